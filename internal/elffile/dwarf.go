@@ -1,0 +1,76 @@
+package elffile
+
+import (
+	"debug/dwarf"
+	"sync"
+)
+
+// debugInfo is a file's DWARF. The lock covers the caches and data, which
+// debug/dwarf does not promise to be safe for concurrent use.
+type debugInfo struct {
+	sync.Mutex
+	data       *dwarf.Data
+	unitRanges []unitRange
+	structures map[string]dwarf.Offset
+}
+
+func (f *File) loadDebugInfo() *debugInfo {
+	source := f
+	if f.elf.Section(".debug_info") == nil && f.elf.Section(".zdebug_info") == nil {
+		if source = f.separate(); source == nil {
+			return nil
+		}
+	}
+	data, err := source.elf.DWARF()
+	if err != nil {
+		return nil
+	}
+	return &debugInfo{data: data}
+}
+
+func (d *debugInfo) entryAt(offset dwarf.Offset) *dwarf.Entry {
+	reader := d.data.Reader()
+	reader.Seek(offset)
+	entry, _ := reader.Next()
+	return entry
+}
+
+// referenced follows an attribute that points at another entry.
+func (d *debugInfo) referenced(entry *dwarf.Entry, attribute dwarf.Attr) *dwarf.Entry {
+	if offset, ok := entry.Val(attribute).(dwarf.Offset); ok {
+		return d.entryAt(offset)
+	}
+	return nil
+}
+
+// children returns the entries directly below one.
+func (d *debugInfo) children(parent *dwarf.Entry) []*dwarf.Entry {
+	if !parent.Children {
+		return nil
+	}
+	reader := d.data.Reader()
+	reader.Seek(parent.Offset)
+	_, _ = reader.Next()
+	var children []*dwarf.Entry
+	for {
+		entry, _ := reader.Next()
+		if entry == nil || entry.Tag == 0 {
+			return children
+		}
+		children = append(children, entry)
+		reader.SkipChildren()
+	}
+}
+
+func text(entry *dwarf.Entry, attribute dwarf.Attr) string {
+	value, _ := entry.Val(attribute).(string)
+	return value
+}
+
+func number(entry *dwarf.Entry, attribute dwarf.Attr) (int64, bool) {
+	value, ok := entry.Val(attribute).(int64)
+	return value, ok
+}
+
+// maxIndirections bounds chains of references, which damage can make circular.
+const maxIndirections = 32

@@ -1,0 +1,199 @@
+// Package elffile reads executables and libraries: symbols, unwind tables,
+// source lines and structure layouts. Each part is parsed on first use, and a
+// File is safe for concurrent use.
+//
+// Addresses are the file's own, before the load bias is added.
+package elffile
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"debug/elf"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"math"
+	"sync"
+)
+
+// File is a parsed ELF file.
+type File struct {
+	// Path is where the process found the file.
+	Path string
+
+	reader io.ReaderAt
+	elf    *elf.File
+
+	dynamic   func() symbolTable
+	static    func() symbolTable
+	hash      func() gnuHash
+	byAddress func() []Symbol
+	imports   func() map[uint64]string
+	separate  func() *File
+	debug     func() *debugInfo
+	// Frames returns the file's unwind tables.
+	Frames func() FrameSections
+
+	separateFile io.Closer
+}
+
+// New parses the headers of a file, which must stay open while it is in use.
+func New(reader io.ReaderAt, path string) (*File, error) {
+	parsed, err := elf.NewFile(reader)
+	if err != nil {
+		return nil, fmt.Errorf("not a valid ELF file: %w", err)
+	}
+	if parsed.Class != elf.ELFCLASS64 || parsed.Machine != elf.EM_X86_64 {
+		return nil, fmt.Errorf("it is built for %v, and only 64-bit x86 can be read", parsed.Machine)
+	}
+	f := &File{Path: path, reader: reader, elf: parsed}
+	f.dynamic = sync.OnceValue(func() symbolTable { return f.symbolTable(elf.SHT_DYNSYM) })
+	f.static = sync.OnceValue(f.loadStaticSymbols)
+	f.hash = sync.OnceValue(f.loadHash)
+	f.byAddress = sync.OnceValue(f.sortSymbols)
+	f.imports = sync.OnceValue(f.loadImports)
+	f.separate = sync.OnceValue(f.findDebugFile)
+	f.debug = sync.OnceValue(f.loadDebugInfo)
+	f.Frames = sync.OnceValue(f.loadFrames)
+	return f, nil
+}
+
+// Close releases the separate debug file, if one was opened.
+func (f *File) Close() error {
+	if f.separateFile == nil {
+		return nil
+	}
+	return f.separateFile.Close()
+}
+
+// HeaderPage is how much of a file's start [CheckSame] compares.
+const HeaderPage = 4096
+
+// ErrDifferentFile means that a path no longer holds what the process loaded.
+var ErrDifferentFile = errors.New("it is not the file that the process loaded (it was rebuilt or replaced)")
+
+// CheckSame compares a file with the first bytes of a loaded module. They hold
+// the segment sizes, the section table's position and any build id.
+func CheckSame(file io.ReaderAt, loaded []byte) error {
+	stored := make([]byte, len(loaded))
+	n, _ := file.ReadAt(stored, 0)
+	if len(loaded) > 0 && (n == 0 || !bytes.Equal(stored[:n], loaded[:n])) {
+		return ErrDifferentFile
+	}
+	return nil
+}
+
+// Bias returns what to add to the file's addresses when its first byte is mapped at start.
+func (f *File) Bias(start uint64) uint64 {
+	for _, program := range f.elf.Progs {
+		if program.Type == elf.PT_LOAD {
+			return start - (program.Vaddr - program.Off)
+		}
+	}
+	return start
+}
+
+// WritableSegments returns the data and bss of the file when it is mapped at start.
+func (f *File) WritableSegments(start uint64) []elf.ProgHeader {
+	var segments []elf.ProgHeader
+	for _, program := range f.elf.Progs {
+		if program.Type == elf.PT_LOAD && program.Flags&elf.PF_W != 0 {
+			segment := program.ProgHeader
+			segment.Vaddr += f.Bias(start)
+			segments = append(segments, segment)
+		}
+	}
+	return segments
+}
+
+// maxSection bounds what one section may expand to.
+const maxSection = 4 << 30
+
+func sectionData(section *elf.Section) []byte {
+	if section == nil || section.Type == elf.SHT_NOBITS || section.Size > maxSection {
+		return nil
+	}
+	data, err := section.Data()
+	if err != nil {
+		return nil
+	}
+	return data
+}
+
+// FrameSections holds .eh_frame and its search table, which may be absent.
+type FrameSections struct {
+	Frames, Index               []byte
+	FramesAddress, IndexAddress uint64
+}
+
+func (f *File) loadFrames() FrameSections {
+	var sections FrameSections
+	if frames := f.elf.Section(".eh_frame"); frames != nil {
+		sections.Frames, sections.FramesAddress = sectionData(frames), frames.Addr
+	}
+	if index := f.elf.Section(".eh_frame_hdr"); index != nil {
+		sections.Index, sections.IndexAddress = sectionData(index), index.Addr
+	}
+	return sections
+}
+
+// Note is one entry of a note segment.
+type Note struct {
+	Owner string
+	Type  elf.NType
+	Body  []byte
+}
+
+// Notes ranges over a note segment, up to any damage.
+func Notes(data []byte) iter.Seq[Note] {
+	return func(yield func(Note) bool) {
+		const headerSize = 12
+		padded := func(size uint32) uint64 { return (uint64(size) + 3) &^ 3 }
+		for len(data) >= headerSize {
+			nameSize, bodySize := binary.LittleEndian.Uint32(data), binary.LittleEndian.Uint32(data[4:])
+			body := headerSize + padded(nameSize)
+			if body+uint64(bodySize) > uint64(len(data)) {
+				return
+			}
+			kind := elf.NType(binary.LittleEndian.Uint32(data[8:]))
+			if !yield(Note{CString(data[headerSize:body]), kind, data[body:][:bodySize]}) {
+				return
+			}
+			data = data[min(body+padded(bodySize), uint64(len(data))):]
+		}
+	}
+}
+
+// CString returns data up to its first NUL.
+func CString(data []byte) string {
+	text, _, _ := bytes.Cut(data, []byte{0})
+	return string(text)
+}
+
+func (f *File) buildID() string {
+	const gnuBuildID = 3
+	for note := range Notes(sectionData(f.elf.Section(".note.gnu.build-id"))) {
+		if note.Owner == "GNU" && note.Type == gnuBuildID {
+			return hex.EncodeToString(note.Body)
+		}
+	}
+	return ""
+}
+
+// Identity names this exact build: by build id or, as many builds have none, by
+// a hash of its code. Installers rewrite paths elsewhere in the file.
+func (f *File) Identity() string {
+	if id := f.buildID(); id != "" {
+		return "build-id-" + id
+	}
+	var content io.Reader = io.NewSectionReader(f.reader, 0, math.MaxInt64)
+	if text := f.elf.Section(".text"); text != nil {
+		content = text.Open()
+	}
+	sum := sha256.New()
+	_, _ = io.Copy(sum, content)
+	return "sha256-" + hex.EncodeToString(sum.Sum(nil)[:20])
+}

@@ -1,0 +1,65 @@
+package image
+
+import "github.com/rankscope/rankscope/pkg/target"
+
+const (
+	pageSize = 4096
+	// maxPages bounds the cache at 16 MiB, however long the queues are.
+	maxPages = 4096
+	// readAhead is how many pages a walk through an array fetches at once.
+	readAhead = 16
+)
+
+// pageCache turns the many small reads of a walk into few large ones.
+type pageCache struct {
+	memory   target.Memory
+	pages    map[target.Address][]byte
+	nextMiss target.Address
+	streak   int
+}
+
+// Forget drops what was read. Call it whenever the process has run.
+func (c *pageCache) Forget() { c.pages = nil }
+
+// ReadMemory implements [target.Memory].
+func (c *pageCache) ReadMemory(p []byte, addr target.Address) error {
+	for len(p) > 0 {
+		start := addr &^ (pageSize - 1)
+		page, ok := c.pages[start]
+		if !ok {
+			page = c.fetch(start)
+		}
+		if page == nil {
+			// The target may hold part of the page, and it words the error.
+			return c.memory.ReadMemory(p, addr)
+		}
+		n := copy(p, page[addr-start:])
+		p, addr = p[n:], addr.Add(int64(n))
+	}
+	return nil
+}
+
+func (c *pageCache) fetch(start target.Address) []byte {
+	if c.pages == nil || len(c.pages) >= maxPages {
+		c.pages = map[target.Address][]byte{}
+	}
+	if c.streak++; start != c.nextMiss {
+		c.streak = 0
+	}
+	count := 1
+	if c.streak >= 4 {
+		count = readAhead
+	}
+	block := make([]byte, count*pageSize)
+	if c.memory.ReadMemory(block, start) != nil {
+		if block = block[:pageSize]; count == 1 || c.memory.ReadMemory(block, start) != nil {
+			c.pages[start] = nil
+			return nil
+		}
+	}
+	for offset := 0; offset < len(block); offset += pageSize {
+		c.pages[start.Add(int64(offset))] = block[offset : offset+pageSize]
+	}
+	c.nextMiss = start.Add(int64(len(block)))
+	return block[:pageSize]
+}

@@ -1,0 +1,206 @@
+// Package image joins a target's memory with the files that it has loaded, and
+// resolves symbols across them.
+package image
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"path"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/rankscope/rankscope/internal/elffile"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// Image is one process's address space. It is not safe for concurrent use.
+type Image struct {
+	pageCache
+	Target target.Target
+
+	files     *Files
+	modules   []*Module
+	byAddress []*Module
+	symbols   map[string]Symbol
+}
+
+// Module is a loaded file, which is opened on first use.
+type Module struct {
+	target.Module
+	image  *Image
+	opened bool
+	file   *elffile.File
+	bias   target.Address
+	err    error
+}
+
+// Symbol is a resolved name. Module is nil if the target resolved it itself
+// and lists no modules, and Size is 0 if unknown.
+type Symbol struct {
+	Name    string
+	Address target.Address
+	Size    int64
+	Module  *Module
+}
+
+// New lists a target's modules. It opens none of them.
+func New(t target.Target, files *Files) (*Image, error) {
+	if t.Arch() != target.AMD64 {
+		return nil, fmt.Errorf("the target is a %s process, and only %s can be read", t.Arch(), target.AMD64)
+	}
+	img := &Image{pageCache: pageCache{memory: t}, Target: t, files: files, symbols: map[string]Symbol{}}
+	if host, ok := t.(target.Modules); ok {
+		modules, err := host.Modules()
+		if err != nil {
+			return nil, err
+		}
+		for _, module := range modules {
+			img.modules = append(img.modules, &Module{Module: module, image: img})
+		}
+	}
+	img.byAddress = slices.SortedFunc(slices.Values(img.modules), func(a, b *Module) int { return cmp.Compare(a.Start, b.Start) })
+	return img, nil
+}
+
+// Modules lists the loaded files, the executable first.
+func (img *Image) Modules() []*Module { return img.modules }
+
+// ModuleAt returns the module that holds an address, or nil.
+func (img *Image) ModuleAt(addr target.Address) *Module {
+	i := sort.Search(len(img.byAddress), func(i int) bool { return img.byAddress[i].Start > addr }) - 1
+	if i < 0 {
+		return nil
+	}
+	module := img.byAddress[i]
+	if addr < module.End {
+		return module
+	}
+	// The end of bss is anonymous memory, which targets do not count.
+	if file, err := module.File(); err == nil {
+		for _, segment := range file.WritableSegments(uint64(module.Start)) {
+			if uint64(addr) < segment.Vaddr+segment.Memsz {
+				return module
+			}
+		}
+	}
+	return nil
+}
+
+// Lookup resolves a global name as the dynamic linker does: the executable
+// comes first, because it holds the live copy of library variables that it uses.
+func (img *Image) Lookup(name string) (Symbol, bool) {
+	symbol, known := img.symbols[name]
+	if !known {
+		symbol = img.resolve(name)
+		img.symbols[name] = symbol
+	}
+	return symbol, symbol.Address != 0
+}
+
+func (img *Image) resolve(name string) Symbol {
+	if host, ok := img.Target.(target.Symbols); ok {
+		if addr, ok := host.LookupSymbol(name); ok {
+			return Symbol{Name: name, Address: addr, Module: img.ModuleAt(addr)}
+		}
+	}
+	for _, module := range img.modules {
+		if file, err := module.File(); err == nil {
+			if symbol, ok := file.Exported(name); ok {
+				return module.relocate(symbol)
+			}
+		}
+	}
+	// A runtime that is linked statically exports nothing.
+	if len(img.modules) > 0 {
+		symbol, _ := img.modules[0].Lookup(name)
+		return symbol
+	}
+	return Symbol{}
+}
+
+// SymbolAt finds the function or variable that covers an address.
+func (img *Image) SymbolAt(addr target.Address) (Symbol, bool) {
+	module := img.ModuleAt(addr)
+	if module == nil {
+		return Symbol{}, false
+	}
+	file, err := module.File()
+	if err != nil {
+		return Symbol{}, false
+	}
+	symbol, ok := file.SymbolAt(module.FileAddress(addr))
+	return module.relocate(symbol), ok
+}
+
+// Unusable describes each module whose file was wanted and could not be used.
+func (img *Image) Unusable() []error {
+	var problems []error
+	for _, module := range img.modules {
+		if module.err != nil {
+			problems = append(problems, fmt.Errorf("%s cannot be used: %w", module.Path, module.err))
+		}
+	}
+	return problems
+}
+
+// Word reads a 64-bit value.
+func (img *Image) Word(addr target.Address) (uint64, error) {
+	var raw [8]byte
+	err := img.ReadMemory(raw[:], addr)
+	return binary.LittleEndian.Uint64(raw[:]), err
+}
+
+// File returns the module's parsed file.
+func (m *Module) File() (*elffile.File, error) {
+	if !m.opened {
+		m.opened = true
+		host, _ := m.image.Target.(target.Modules)
+		if m.file, m.err = m.image.files.open(host, m.image.Target, m.Module); m.err == nil {
+			m.bias = target.Address(m.file.Bias(uint64(m.Start)))
+		}
+	}
+	return m.file, m.err
+}
+
+// Name is the file's name without its folder.
+func (m *Module) Name() string { return path.Base(m.Path) }
+
+// NameHasPrefix reports whether the file's name starts with any of the prefixes.
+func (m *Module) NameHasPrefix(prefixes ...string) bool {
+	name := m.Name()
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// IsExecutable reports whether the module is the program itself.
+func (m *Module) IsExecutable() bool { return m == m.image.modules[0] }
+
+// FileAddress removes the load bias. It is valid once File has succeeded.
+func (m *Module) FileAddress(addr target.Address) uint64 { return uint64(addr - m.bias) }
+
+// LoadedAddress adds the load bias. It is valid once File has succeeded.
+func (m *Module) LoadedAddress(address uint64) target.Address { return target.Address(address) + m.bias }
+
+// Lookup finds a symbol of this module, exported or not.
+func (m *Module) Lookup(name string) (Symbol, bool) {
+	if file, err := m.File(); err == nil {
+		if symbol, ok := file.Lookup(name); ok {
+			return m.relocate(symbol), true
+		}
+	}
+	return Symbol{}, false
+}
+
+// Exports reports whether the module offers any of the names to the dynamic linker.
+func (m *Module) Exports(names ...string) bool {
+	file, err := m.File()
+	return err == nil && slices.ContainsFunc(names, func(name string) bool {
+		_, ok := file.Exported(name)
+		return ok
+	})
+}
+
+func (m *Module) relocate(symbol elffile.Symbol) Symbol {
+	return Symbol{Name: symbol.Name, Address: m.LoadedAddress(symbol.Address), Size: int64(symbol.Size), Module: m}
+}

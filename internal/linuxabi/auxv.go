@@ -1,0 +1,28 @@
+package linuxabi
+
+import (
+	"encoding/binary"
+
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// Auxv is what a process's auxiliary vector says about its address space.
+type Auxv struct {
+	Entry, VDSO target.Address
+}
+
+// ParseAuxv decodes a 64-bit auxiliary vector.
+func ParseAuxv(raw []byte) Auxv {
+	const atEntry, atSysinfoEhdr = 9, 33
+	var auxv Auxv
+	for ; len(raw) >= 16; raw = raw[16:] {
+		value := target.Address(binary.LittleEndian.Uint64(raw[8:]))
+		switch binary.LittleEndian.Uint64(raw) {
+		case atEntry:
+			auxv.Entry = value
+		case atSysinfoEhdr:
+			auxv.VDSO = value
+		}
+	}
+	return auxv
+}

@@ -1,0 +1,61 @@
+package stack
+
+import (
+	"iter"
+
+	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/rankscope/rankscope/internal/image"
+	"github.com/rankscope/rankscope/internal/x86"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// Callee names the function that a frame called, from its call instruction. That
+// survives when a tail call has erased the callee's own frame.
+func Callee(img *image.Image, frame *Frame) (image.Symbol, bool) {
+	if frame.Interrupted || frame.Signal {
+		return image.Symbol{}, false
+	}
+	call, ok := x86.CallBefore(img, frame.PC)
+	if !ok {
+		return image.Symbol{}, false
+	}
+	return Destination(img, call)
+}
+
+// Destination names the function that a call or jump enters, through the PLT
+// or the GOT if need be. An imported one has only a name.
+func Destination(img *image.Image, inst x86.Instruction) (image.Symbol, bool) {
+	slot, ok := inst.Global()
+	if destination, direct := inst.Destination(); direct {
+		if symbol, ok := img.SymbolAt(destination); ok {
+			return symbol, symbol.Address == destination
+		}
+		slot, ok = x86.StubSlot(img, destination)
+	}
+	module := img.ModuleAt(inst.Address)
+	if !ok || module == nil {
+		return image.Symbol{}, false
+	}
+	file, err := module.File()
+	if err != nil {
+		return image.Symbol{}, false
+	}
+	name, ok := file.ImportAt(module.FileAddress(slot))
+	return image.Symbol{Name: name}, ok
+}
+
+// TailCalls ranges over the jumps by which a function leaves for another one.
+func TailCalls(img *image.Image, function image.Symbol) iter.Seq2[target.Address, image.Symbol] {
+	const largest = 64 << 10
+	return func(yield func(target.Address, image.Symbol) bool) {
+		for inst := range x86.Sweep(img, function.Address, min(function.Size, largest)) {
+			if _, branches := inst.Destination(); inst.Op == x86asm.CALL || !branches && inst.Op != x86asm.JMP {
+				continue
+			}
+			if callee, ok := Destination(img, inst); ok && callee.Address != function.Address && !yield(inst.Address, callee) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,141 @@
+// Package layout says where a runtime keeps its fields, and reads through that
+// knowledge.
+//
+// A reader declares each field once, by the runtime's own type and member name.
+// A [Table] holds the values for one build. A version number never picks a
+// table, because two builds of one version differ.
+package layout
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Source says where a value came from.
+type Source string
+
+// The sources, in the order in which they are tried.
+const (
+	// FromFile is a layout file that the user named.
+	FromFile Source = "file"
+	// FromRuntime is a table that the runtime itself publishes for debuggers.
+	FromRuntime Source = "runtime"
+	FromDWARF   Source = "dwarf"
+	// Derived values are worked out from the target's own objects and code.
+	Derived Source = "derived"
+	// FromStore is a table saved earlier for exactly this build.
+	FromStore Source = "stored"
+	// FromHeaders is a probe compiled against the runtime's headers.
+	FromHeaders Source = "headers"
+)
+
+// Entry is one value of a table. A structure has a Size; a member has an Offset
+// and a Size; a bit field also has a Mask; a constant has only a Value.
+type Entry struct {
+	Offset int64  `json:"offset,omitempty"`
+	Size   int64  `json:"size,omitempty"`
+	Mask   uint64 `json:"mask,omitempty"`
+	Value  int64  `json:"value,omitempty"`
+	Source Source `json:"source"`
+}
+
+// Table is the layout of one build of one runtime.
+type Table struct {
+	// Runtime names the reader that the table is for, such as "openmpi".
+	Runtime string `json:"runtime"`
+	// Library is the file name of the runtime's library.
+	Library string `json:"library"`
+	// Identity is the library's build id or, if it has none, a hash of its code.
+	Identity string `json:"identity"`
+	// Entries are named "type" for a structure, "type.member" for a member, and
+	// as the runtime names them for constants.
+	Entries map[string]Entry `json:"entries"`
+}
+
+// Kind is what a declaration asks for.
+type Kind uint8
+
+// The kinds of declaration.
+const (
+	Structure Kind = iota
+	Member
+	BitField
+	Constant
+)
+
+// Declaration is one line of a reader's field list.
+type Declaration struct {
+	Name string
+	Kind Kind
+	// Width is the size that a member must have; 0 allows any.
+	Width int64
+	// Optional ones exist only in some builds, or serve only some answers.
+	Optional bool
+}
+
+// Split gives a member's type name and its path inside that type.
+func (d Declaration) Split() (typeName, member string) {
+	typeName, member, _ = strings.Cut(d.Name, ".")
+	return typeName, member
+}
+
+// WithSource returns a copy of the table with every entry credited to source.
+func (t Table) WithSource(source Source) Table {
+	t.Entries = maps.Clone(t.Entries)
+	for name, entry := range t.Entries {
+		entry.Source = source
+		t.Entries[name] = entry
+	}
+	return t
+}
+
+// maxStructure is far above the size of any runtime's structure.
+const maxStructure = 1 << 20
+
+// Validate checks what can be known without a target: every required entry is
+// there, and members have their declared width, fit their structure and do not
+// overlap.
+func (t Table) Validate(declarations []Declaration) error {
+	members := map[string][]string{}
+	for _, d := range declarations {
+		entry, ok := t.Entries[d.Name]
+		if !ok && !d.Optional {
+			return fmt.Errorf("%s is not known", d.Name)
+		}
+		if !ok || d.Kind == Constant {
+			continue
+		}
+		if entry.Offset < 0 || entry.Offset > maxStructure || entry.Size <= 0 || entry.Size > maxStructure {
+			return fmt.Errorf("%s has an impossible offset (%d) or size (%d)", d.Name, entry.Offset, entry.Size)
+		}
+		if d.Width != 0 && (entry.Size != d.Width || entry.Offset%d.Width != 0) {
+			return fmt.Errorf("%s is %d bytes at offset %d, but must be %d bytes and aligned", d.Name, entry.Size, entry.Offset, d.Width)
+		}
+		typeName, _ := d.Split()
+		if whole, ok := t.Entries[typeName]; ok && entry.Offset+entry.Size > whole.Size {
+			return fmt.Errorf("%s at offset %d lies outside its structure of %d bytes", d.Name, entry.Offset, whole.Size)
+		}
+		if d.Kind == Member {
+			members[typeName] = append(members[typeName], d.Name)
+		}
+	}
+	for _, typeName := range slices.Sorted(maps.Keys(members)) {
+		if err := t.checkOverlap(members[typeName]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t Table) checkOverlap(names []string) error {
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(t.Entries[a].Offset, t.Entries[b].Offset) })
+	for i := 1; i < len(names); i++ {
+		if before := t.Entries[names[i-1]]; before.Offset+before.Size > t.Entries[names[i]].Offset {
+			return fmt.Errorf("%s overlaps %s", names[i-1], names[i])
+		}
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package core
+
+import (
+	"bytes"
+	"cmp"
+	"debug/elf"
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/rankscope/rankscope/internal/elffile"
+	"github.com/rankscope/rankscope/internal/linuxabi"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// notes is what a core says of its process besides memory.
+type notes struct {
+	description target.Description
+	threads     []target.Thread
+	mappings    []linuxabi.Mapping
+	auxv        linuxabi.Auxv
+}
+
+const (
+	noteAuxv  elf.NType = 6
+	noteFiles elf.NType = 0x46494c45
+)
+
+// Offsets in the x86-64 kernel's elf_prstatus and elf_prpsinfo.
+const (
+	statusThreadID  = 32
+	statusRegisters = 112
+	infoPID         = 24
+	infoArguments   = 56
+)
+
+func (n *notes) parse(data []byte) {
+	for note := range elffile.Notes(data) {
+		if note.Owner != "CORE" {
+			continue
+		}
+		switch body := note.Body; {
+		case note.Type == elf.NT_PRSTATUS && len(body) >= statusRegisters+linuxabi.RegistersSize:
+			n.threads = append(n.threads, target.Thread{
+				ID:        int(binary.LittleEndian.Uint32(body[statusThreadID:])),
+				Registers: linuxabi.Registers((*[linuxabi.RegistersSize]byte)(body[statusRegisters:])),
+			})
+		case note.Type == elf.NT_PRPSINFO && len(body) > infoArguments:
+			n.description.PID = int(binary.LittleEndian.Uint32(body[infoPID:]))
+			n.description.Command, _, _ = strings.Cut(elffile.CString(body[infoArguments:]), " ")
+		case note.Type == noteAuxv:
+			n.auxv = linuxabi.ParseAuxv(body)
+		case note.Type == noteFiles:
+			n.mappings = parseMappings(body)
+		}
+	}
+}
+
+// parseMappings decodes NT_FILE: a count, a page size, the ranges, then their paths.
+func parseMappings(body []byte) []linuxabi.Mapping {
+	const headerSize, entrySize = 16, 24
+	if len(body) < headerSize {
+		return nil
+	}
+	count, pageSize := binary.LittleEndian.Uint64(body), binary.LittleEndian.Uint64(body[8:])
+	if body = body[headerSize:]; count > uint64(len(body)/entrySize) {
+		return nil
+	}
+	paths := body[count*entrySize:]
+	mappings := make([]linuxabi.Mapping, count)
+	for i := range mappings {
+		entry := body[i*entrySize:]
+		var path []byte
+		path, paths, _ = bytes.Cut(paths, []byte{0})
+		mappings[i] = linuxabi.Mapping{
+			Start:  target.Address(binary.LittleEndian.Uint64(entry)),
+			End:    target.Address(binary.LittleEndian.Uint64(entry[8:])),
+			Offset: binary.LittleEndian.Uint64(entry[16:]) * pageSize,
+			Path:   string(path),
+		}
+	}
+	slices.SortFunc(mappings, func(a, b linuxabi.Mapping) int { return cmp.Compare(a.Start, b.Start) })
+	return mappings
+}

@@ -1,0 +1,193 @@
+// Package live reads a running Linux process.
+//
+// The process is stopped only inside [Process.WhileStopped]. It then goes on as
+// it was, even if the reader is killed half-way: a stopped process stays
+// stopped and no signal is lost.
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/rankscope/rankscope/internal/linuxabi"
+	"github.com/rankscope/rankscope/internal/procfs"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// ErrGone is wrapped by errors about a process that does not exist or has exited.
+var ErrGone = errors.New("no such process")
+
+// Process is a live process. It holds no resources between stops, and is not
+// safe for concurrent use.
+type Process struct {
+	pid        int
+	startTicks uint64
+	// viaThread is a living thread, through which memory and files are reached.
+	viaThread int
+	threads   []target.Thread
+}
+
+// Open checks that process pid can be read, without stopping it. A thread's id
+// stands for its process.
+func Open(pid int) (*Process, error) {
+	if runtime.GOOS != "linux" || runtime.GOARCH != string(target.AMD64) {
+		return nil, fmt.Errorf("live processes can be read only on linux/amd64, not on %s/%s", runtime.GOOS, runtime.GOARCH)
+	}
+	status, err := procfs.ReadStatus(pid)
+	if err != nil {
+		return nil, gone(pid)
+	}
+	stat, err := procfs.ReadStat(status.Process, status.Process)
+	if err != nil {
+		return nil, gone(pid)
+	}
+	p := &Process{pid: status.Process, startTicks: stat.StartTicks}
+	if p.pid == os.Getpid() {
+		return nil, fmt.Errorf("pid %d is this process itself, which it cannot stop", pid)
+	}
+	if err := p.findLivingThread(); err != nil {
+		return nil, err
+	}
+	if _, err := os.Readlink(procfs.Path(p.viaThread, "exe")); errors.Is(err, os.ErrPermission) {
+		return nil, explainRefusal(p.pid, p.viaThread)
+	} else if err != nil {
+		return nil, fmt.Errorf("pid %d (%s) runs no program: it is a kernel thread, or it is exiting", pid, stat.Name)
+	}
+	return p, nil
+}
+
+func gone(pid int) error { return fmt.Errorf("pid %d: %w", pid, ErrGone) }
+
+func (p *Process) findLivingThread() error {
+	stat, err := procfs.ReadStat(p.pid, p.pid)
+	if err != nil || stat.StartTicks != p.startTicks {
+		return gone(p.pid)
+	}
+	tid, ok := procfs.LivingThread(p.pid)
+	if !ok {
+		return gone(p.pid)
+	}
+	p.viaThread = tid
+	return nil
+}
+
+// Arch implements [target.Target].
+func (*Process) Arch() target.Arch { return target.AMD64 }
+
+// ReadMemory implements [target.Memory]. It also works while the process runs,
+// when what it reads may be changing.
+func (p *Process) ReadMemory(buffer []byte, addr target.Address) error {
+	if len(buffer) == 0 {
+		return nil
+	}
+	if err := readMemory(p.viaThread, buffer, addr); err != nil {
+		return fmt.Errorf("%w at %v: %w", target.ErrUnreadable, addr, err)
+	}
+	return nil
+}
+
+// Modules implements [target.Modules].
+func (p *Process) Modules() ([]target.Module, error) {
+	if err := p.findLivingThread(); err != nil {
+		return nil, err
+	}
+	return procfs.Modules(p.viaThread)
+}
+
+// OpenModule implements [target.Modules]. It looks through the process's own
+// root, so paths inside a container work.
+func (p *Process) OpenModule(module target.Module) (target.File, error) {
+	if module.Path == linuxabi.VDSO {
+		return linuxabi.OpenVDSO(p, module)
+	}
+	path := procfs.Path(p.viaThread, "root"+module.Path)
+	exe := procfs.Path(p.viaThread, "exe")
+	// The exe link still opens an executable that was rebuilt or removed.
+	if link, err := os.Readlink(exe); err == nil && strings.TrimSuffix(link, linuxabi.DeletedSuffix) == module.Path {
+		path = exe
+	}
+	return linuxabi.OpenRegular(path)
+}
+
+// Describe implements [target.Describer].
+func (p *Process) Describe() target.Description {
+	host, _ := os.Hostname()
+	words, _ := procfs.Strings(p.viaThread, "cmdline")
+	description := target.Description{PID: p.pid, Host: host}
+	if len(words) > 0 {
+		description.Command = words[0]
+	}
+	return description
+}
+
+// Threads implements [target.Threads]. Registers are given only inside
+// [Process.WhileStopped].
+func (p *Process) Threads() ([]target.Thread, error) {
+	if p.threads != nil {
+		return p.threads, nil
+	}
+	tids, err := procfs.ThreadIDs(p.pid)
+	if err != nil {
+		return nil, gone(p.pid)
+	}
+	var threads []target.Thread
+	for _, tid := range tids {
+		if thread, ok := p.observe(tid); ok {
+			threads = append(threads, thread)
+		}
+	}
+	p.mainFirst(threads)
+	return threads, nil
+}
+
+func (p *Process) mainFirst(threads []target.Thread) {
+	for i, thread := range threads {
+		if thread.ID == p.pid {
+			copy(threads[1:], threads[:i])
+			threads[0] = thread
+		}
+	}
+}
+
+// observe asks the scheduler about a thread. It gives false for a dead one.
+func (p *Process) observe(tid int) (target.Thread, bool) {
+	stat, err := procfs.ReadStat(p.pid, tid)
+	if err != nil || stat.Dead() {
+		return target.Thread{}, false
+	}
+	thread := target.Thread{ID: tid, CPUTime: stat.CPUTime, Activity: target.Sleeping}
+	if exact, ok := procfs.RunTime(p.pid, tid); ok {
+		thread.CPUTime = exact
+	}
+	switch stat.State {
+	case 'R':
+		thread.Activity = target.Runnable
+	case 'D':
+		thread.Activity = target.InIO
+	case 'T', 't':
+		thread.Activity = target.Stopped
+	}
+	return thread, true
+}
+
+// stopDeadline bounds the wait for a thread in an uninterruptible sleep.
+const stopDeadline = 250 * time.Millisecond
+
+// WhileStopped stops every thread, calls read, and lets them go. A thread that
+// does not stop, because it is stuck in the kernel, is listed without registers.
+func (p *Process) WhileStopped(ctx context.Context, read func() error) error {
+	if err := p.findLivingThread(); err != nil {
+		return err
+	}
+	before, err := p.Threads()
+	if err != nil {
+		return err
+	}
+	defer func() { p.threads = nil }()
+	return p.trace(ctx, before, read)
+}

@@ -1,0 +1,16 @@
+//go:build !linux
+
+package live
+
+import (
+	"context"
+	"errors"
+
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+func readMemory(int, []byte, target.Address) error { return errors.ErrUnsupported }
+
+func (*Process) trace(context.Context, []target.Thread, func() error) error {
+	return errors.ErrUnsupported
+}

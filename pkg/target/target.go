@@ -1,0 +1,130 @@
+// Package target defines what a debugger supplies so that rankscope can read a
+// process through it.
+//
+// A [Target] needs only memory and an architecture. [Symbols], [Modules],
+// [Threads] and [Describer] are optional, because hosts differ in what they
+// have; each reader gives what they allow. The process must not run while it is
+// read. Nothing in rankscope writes to a target.
+package target
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+)
+
+// Address is a location in a target's memory.
+type Address uint64
+
+// Add returns the address offset bytes away.
+func (a Address) Add(offset int64) Address { return a + Address(offset) }
+
+func (a Address) String() string { return fmt.Sprintf("%#x", uint64(a)) }
+
+// Arch names a processor architecture, spelled as in GOARCH.
+type Arch string
+
+// AMD64 is x86-64, the only architecture that can be read.
+const AMD64 Arch = "amd64"
+
+// ErrUnreadable is wrapped by every error about memory that is not there.
+var ErrUnreadable = errors.New("memory is not readable")
+
+// Memory reads a process's address space.
+type Memory interface {
+	// ReadMemory fills all of p from addr, or returns an error that wraps
+	// [ErrUnreadable]. Missing memory must never read as zeros.
+	ReadMemory(p []byte, addr Address) error
+}
+
+// Target is a process that stands still.
+type Target interface {
+	Memory
+	Arch() Arch
+}
+
+// Symbols is implemented by a target that resolves global names itself. It is
+// asked before any module file is searched.
+type Symbols interface {
+	// LookupSymbol returns the address that the process itself uses for name:
+	// where the executable holds a copy of a library's variable, the copy's.
+	LookupSymbol(name string) (Address, bool)
+}
+
+// Module is an executable or shared library in a target's address space.
+type Module struct {
+	Path string
+	// Start is where the file's first byte is mapped, and End lies just past
+	// its last mapping.
+	Start, End Address
+	// FileKey is equal for two modules, in any targets, only if they are the
+	// same file, which is then parsed once. Empty means that nothing is shared.
+	FileKey string
+}
+
+// File is the content of a module.
+type File interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// Modules is implemented by a target that knows its loaded files.
+type Modules interface {
+	// Modules lists the executable first.
+	Modules() ([]Module, error)
+	OpenModule(Module) (File, error)
+}
+
+// Registers holds a thread's general registers.
+type Registers struct {
+	PC Address
+	// General is indexed by the architecture's DWARF register numbers.
+	General []uint64
+	// ThreadPointer is the base of thread-local storage, or 0 if unknown.
+	ThreadPointer Address
+	// InSyscall says that the thread is inside system call number Syscall.
+	InSyscall bool
+	Syscall   int
+}
+
+// Activity is what the kernel's scheduler says of a thread.
+type Activity string
+
+// The empty Activity is unknown, as in a core file.
+const (
+	Runnable Activity = "runnable"
+	Sleeping Activity = "sleeping"
+	// InIO is an uninterruptible sleep, usually on a file system or device.
+	InIO    Activity = "io"
+	Stopped Activity = "stopped"
+)
+
+// Thread is one thread of a target.
+type Thread struct {
+	// ID is the operating system's thread id.
+	ID int
+	// Registers is nil for a thread that could not be stopped.
+	Registers *Registers
+	// Activity and CPUTime are taken just before the thread was stopped.
+	Activity Activity
+	CPUTime  time.Duration
+}
+
+// Threads is implemented by a target that knows its threads.
+type Threads interface {
+	// Threads lists the main thread first.
+	Threads() ([]Thread, error)
+}
+
+// Description identifies a target to a person. Any field may be zero.
+type Description struct {
+	PID     int
+	Host    string
+	Command string
+}
+
+// Describer is implemented by a target that knows which process it is.
+type Describer interface {
+	Describe() Description
+}
