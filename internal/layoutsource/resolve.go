@@ -1,0 +1,161 @@
+// Package layoutsource finds the layout of a runtime in a target: it tries each
+// source in turn and takes the first that passes the reader's checks.
+package layoutsource
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+
+	"github.com/rankscope/rankscope/internal/elffile"
+	"github.com/rankscope/rankscope/internal/image"
+	"github.com/rankscope/rankscope/pkg/layout"
+)
+
+// Sources holds what is known before a target is seen. It is safe for concurrent use.
+type Sources struct {
+	// Given are the tables that the user named.
+	Given []layout.Table
+	// Store holds tables saved for exact builds. It may be empty.
+	Store Store
+
+	mu    sync.Mutex
+	dwarf map[dwarfKey]map[string]layout.Entry
+}
+
+type dwarfKey struct {
+	runtime string
+	file    *elffile.File
+}
+
+// Need is a reader's request for its layout.
+type Need struct {
+	Runtime      string
+	Declarations []layout.Declaration
+	// Modules hold the runtime's code, its main library first. It may be empty.
+	Modules []*image.Module
+	// Derived is what the target itself shows. It completes every other source.
+	Derived map[string]layout.Entry
+	// Check tests a table against the target.
+	Check func(layout.Table) error
+}
+
+// Resolved is the outcome of a search.
+type Resolved struct {
+	// Refused explains each table of the user's that failed the checks.
+	Refused []error
+
+	table   layout.Table
+	library *elffile.File
+}
+
+// Entries returns the layout without the library's identity, which can be slow to compute.
+func (r Resolved) Entries() layout.Table { return r.table }
+
+// Table returns the layout with its library's identity.
+func (r Resolved) Table() layout.Table {
+	if r.library != nil {
+		r.table.Identity = r.library.Identity()
+	}
+	return r.table
+}
+
+// Resolve returns the first layout that passes the checks.
+func (s *Sources) Resolve(need Need) (Resolved, error) {
+	result := Resolved{table: layout.Table{Runtime: need.Runtime}}
+	if len(need.Modules) > 0 {
+		result.table.Library = need.Modules[0].Name()
+		result.library, _ = need.Modules[0].File()
+	}
+	try := func(entries map[string]layout.Entry) error {
+		table := result.table
+		table.Entries = make(map[string]layout.Entry, len(need.Declarations))
+		maps.Copy(table.Entries, need.Derived)
+		maps.Copy(table.Entries, entries)
+		err := table.Validate(need.Declarations)
+		if err == nil {
+			err = need.Check(table)
+		}
+		if err == nil {
+			result.table = table
+		}
+		return err
+	}
+	for _, given := range s.Given {
+		if given.Runtime != need.Runtime {
+			continue
+		}
+		err := unknownName(given, need.Declarations)
+		if err == nil {
+			err = try(given.WithSource(layout.FromFile).Entries)
+		}
+		if err == nil {
+			result.Refused = nil
+			return result, nil
+		}
+		result.Refused = append(result.Refused, fmt.Errorf("the given %s layout does not fit this build and was not used: %w", need.Runtime, err))
+	}
+	if entries := s.fromDWARF(need); len(entries) > 0 && try(entries) == nil {
+		return result, nil
+	}
+	derivedErr := try(nil)
+	if derivedErr == nil {
+		return result, nil
+	}
+	if result.library != nil {
+		stored, err := s.Store.find(need.Runtime, result.library.Identity())
+		if err == nil && stored.Entries != nil && try(stored.WithSource(layout.FromStore).Entries) == nil {
+			return result, nil
+		}
+		derivedErr = errors.Join(derivedErr, err)
+	}
+	return result, derivedErr
+}
+
+// unknownName catches a misspelt entry, which would otherwise be passed over in silence.
+func unknownName(table layout.Table, declarations []layout.Declaration) error {
+	unknown := maps.Clone(table.Entries)
+	for _, d := range declarations {
+		delete(unknown, d.Name)
+	}
+	for name := range unknown {
+		return fmt.Errorf("it has an entry %q that the reader does not know", name)
+	}
+	return nil
+}
+
+func (s *Sources) fromDWARF(need Need) map[string]layout.Entry {
+	entries := map[string]layout.Entry{}
+	for _, module := range need.Modules {
+		file, err := module.File()
+		if err != nil {
+			continue
+		}
+		key := dwarfKey{need.Runtime, file}
+		s.mu.Lock()
+		if s.dwarf == nil {
+			s.dwarf = map[dwarfKey]map[string]layout.Entry{}
+		}
+		if s.dwarf[key] == nil {
+			s.dwarf[key] = FromDWARF(file, need.Declarations)
+		}
+		maps.Copy(entries, s.dwarf[key])
+		s.mu.Unlock()
+	}
+	return entries
+}
+
+// FromDWARF returns the declared entries that a file's debug information has.
+func FromDWARF(file *elffile.File, declarations []layout.Declaration) map[string]layout.Entry {
+	entries := map[string]layout.Entry{}
+	for _, d := range declarations {
+		if d.Kind != layout.Structure && d.Kind != layout.Member {
+			continue
+		}
+		if offset, size, ok := file.Member(d.Split()); ok {
+			entries[d.Name] = layout.Entry{Offset: offset, Size: size, Source: layout.FromDWARF}
+		}
+	}
+	return entries
+}

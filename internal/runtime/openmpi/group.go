@@ -1,0 +1,56 @@
+package openmpi
+
+import (
+	"github.com/rankscope/rankscope/pkg/layout"
+	"github.com/rankscope/rankscope/pkg/mpi"
+)
+
+// processName identifies a process among connected jobs.
+type processName struct{ job, rank uint32 }
+
+func (r *reader) procName(proc layout.Cursor) processName {
+	// An entry with bit 0 set is the name itself, packed for a peer that has not
+	// been needed yet: rank, job family, then the job within its family.
+	if packed := uint64(proc.Address()); packed&1 != 0 {
+		return processName{job: uint32(packed)&0xffff0000 | uint32(packed)>>1&0x7fff, rank: uint32(packed >> 32)}
+	}
+	r.expect(proc, "opal_proc_t_class")
+	return processName{proc.Uint32(r.fields.Proc.Job), proc.Uint32(r.fields.Proc.Rank)}
+}
+
+func (r *reader) ownName() (processName, error) {
+	self := r.global("ompi_proc_local_proc").Element(0)
+	return r.procName(self), self.Err()
+}
+
+const groupIsDense = 0x4
+
+func (r *reader) groupSize(group layout.Cursor) int {
+	size := r.expect(group, "ompi_group_t_class").Int32(r.fields.Group.Size)
+	if size < 0 || size > maxItems {
+		group.Fail(r.fields.Group.Size.Name, inconsistent("it is absurd"))
+		return 0
+	}
+	return int(size)
+}
+
+// dense is false for the compact groups of --enable-sparse-groups, which list no members.
+func (r *reader) dense(group layout.Cursor) bool {
+	return group.Uint32(r.fields.Group.Flags)&groupIsDense != 0
+}
+
+func (r *reader) readGroup(group layout.Cursor, self processName) *mpi.Group {
+	size, members := r.groupSize(group), group.Follow(r.fields.Group.Members)
+	if !r.dense(group) {
+		return &mpi.Group{Runs: []mpi.Run{{Count: size, World: mpi.Unknown}}}
+	}
+	decoded := &mpi.Group{}
+	for i := 0; i < size && group.Err() == nil; i++ {
+		if name := r.procName(members.Element(i)); name.job == self.job {
+			decoded.Append(mpi.Value(name.rank))
+		} else {
+			decoded.Append(mpi.Unknown)
+		}
+	}
+	return decoded
+}

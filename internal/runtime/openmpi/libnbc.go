@@ -1,0 +1,94 @@
+package openmpi
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/rankscope/rankscope/internal/runtime"
+	"github.com/rankscope/rankscope/pkg/layout"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// collectiveSet is every nonblocking collective under way in the process.
+type collectiveSet struct {
+	byCommunicator map[target.Address][]mpi.Collective
+	byAddress      map[target.Address]mpi.Collective
+	err            error
+}
+
+func (r *reader) readCollectives() *collectiveSet {
+	if r.collectives != nil {
+		return r.collectives
+	}
+	set := &collectiveSet{byCommunicator: map[target.Address][]mpi.Collective{}, byAddress: map[target.Address]mpi.Collective{}}
+	r.collectives = set
+	component := r.global("mca_coll_libnbc_component")
+	if set.err = r.layoutErr; r.fields == nil || !r.active() || component.Address() == 0 {
+		return set
+	}
+	f := r.fields
+	if !f.NBCComponent.Active.Present || !f.NBC.Steps.Present {
+		set.err = fmt.Errorf("%w: the layout of this build's nonblocking collectives is not known", mpi.ErrUnsupported)
+		return set
+	}
+	for item := range r.list(component.Inner(f.NBCComponent.Active)) {
+		comm := r.expect(r.expect(item, "ompi_coll_libnbc_request_t_class").Follow(f.NBC.Communicator), "ompi_communicator_t_class")
+		collective := mpi.Collective{Request: item.Address(), Instance: int64(item.Int32(f.NBC.Tag))}
+		r.awaitArray(&collective.Awaits, item.Follow(f.NBC.Steps), item.Int32(f.NBC.StepCount))
+		if component.Err() == nil {
+			set.byAddress[collective.Request] = collective
+			set.byCommunicator[comm.Address()] = append(set.byCommunicator[comm.Address()], collective)
+		}
+	}
+	set.err = component.Err()
+	return set
+}
+
+func (r *reader) awaitArray(awaited *mpi.Awaited, array layout.Cursor, count int32) {
+	if count < 0 || count > maxItems {
+		array.Fail("the number of requests", inconsistent("it is absurd"))
+	}
+	// The array of a collective that is between two steps is null.
+	for i := 0; i < int(count) && array.Address() != 0 && array.Err() == nil; i++ {
+		r.await(awaited, array.Element(i).Address(), 0)
+	}
+}
+
+// await adds a request to a set, unless it is complete.
+func (r *reader) await(awaited *mpi.Awaited, address target.Address, depth int) {
+	req := r.at(address)
+	if r.isA(req, "ompi_request_t_class") && req.Pointer(r.fields.Request.Completion) == requestCompleted {
+		return
+	}
+	_, isCollective := r.readCollectives().byAddress[address]
+	switch {
+	case isCollective || r.readRequests().byAddress[address] != nil:
+		awaited.Requests = append(awaited.Requests, address)
+	case !awaited.Any && depth < maxNesting && r.isA(req, "ompi_comm_request_t_class") && r.awaitCreation(awaited, req, depth):
+	default:
+		awaited.Others++
+	}
+}
+
+const maxNesting = 4
+
+// awaitCreation follows the making of a communicator to the requests of its present step.
+func (r *reader) awaitCreation(awaited *mpi.Awaited, req layout.Cursor, depth int) bool {
+	f, before := r.fields, len(awaited.Requests)
+	for step := range r.list(req.Inner(f.CommRequest.Schedule)) {
+		count := r.expect(step, "ompi_comm_request_item_t_class").Int32(f.CommStep.Count)
+		for i := range min(int(count), int(f.CommStep.Requests.Size/8)) {
+			r.await(awaited, step.Inner(f.CommStep.Requests).Element(i).Address(), depth+1)
+		}
+		break
+	}
+	return req.Err() == nil && len(awaited.Requests) > before
+}
+
+func (r *reader) Collectives(comm mpi.Communicator) iter.Seq2[mpi.Collective, error] {
+	return runtime.Yield(func() ([]mpi.Collective, error) {
+		set := r.readCollectives()
+		return set.byCommunicator[comm.Address], set.err
+	})
+}

@@ -1,0 +1,131 @@
+package openmpi
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/rankscope/rankscope/internal/layoutsource"
+	"github.com/rankscope/rankscope/pkg/layout"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// maxItems bounds every length that is read from the target.
+const maxItems = 1 << 24
+
+func inconsistent(problem string) error { return fmt.Errorf("%w: %s", mpi.ErrInconsistent, problem) }
+
+// isA reports whether an object's class is the named one or descends from it.
+// It leaves the object's walk untouched, so it can test a wild pointer.
+func (r *reader) isA(object layout.Cursor, className string) bool {
+	wanted := r.address(className)
+	if object.Address() == 0 || object.Address()%8 != 0 || wanted == 0 {
+		return false
+	}
+	class := r.at(object.Address()).Follow(r.fields.Object.Class)
+	key := [2]target.Address{class.Address(), wanted}
+	descends, known := r.ancestry[key]
+	if known {
+		return descends
+	}
+	// A class is static data, so the heap's many look-alikes end here.
+	const maxDepth = 12
+	for depth := 0; depth < maxDepth && !descends && r.ModuleAt(class.Address()) != nil; depth++ {
+		descends = class.Address() == wanted
+		class = class.Follow(r.fields.Class.Parent)
+	}
+	r.ancestry[key] = descends
+	return descends
+}
+
+// expect fails the walk unless the object is of the named class.
+func (r *reader) expect(object layout.Cursor, className string) layout.Cursor {
+	if object.Pointer(r.fields.Object.Class); object.Err() == nil && !r.isA(object, className) {
+		object.Fail("the class", inconsistent("it is not "+className))
+	}
+	return object
+}
+
+// list ranges over an opal_list_t. Checking each back link also rules out
+// cycles. Damage ends the loop and fails the cursor's walk.
+func (r *reader) list(list layout.Cursor) iter.Seq[layout.Cursor] {
+	f := r.fields
+	return func(yield func(layout.Cursor) bool) {
+		sentinel := r.expect(list, "opal_list_t_class").Inner(f.List.Sentinel)
+		count := uint64(0)
+		for previous := sentinel; list.Err() == nil; count++ {
+			item := previous.Follow(f.ListItem.Next)
+			if item.Pointer(f.ListItem.Previous) != previous.Address() || count > maxItems {
+				item.Fail("the list link", inconsistent("it does not lead back"))
+			} else if item.Address() == sentinel.Address() {
+				if list.Uint64(f.List.Length) != count {
+					list.Fail(f.List.Length.Name, inconsistent("it differs from the number of items"))
+				}
+				return
+			} else if !yield(item) {
+				return
+			}
+			previous = item
+		}
+	}
+}
+
+// ring ranges over list items that are linked in a circle with no sentinel.
+func (r *reader) ring(first layout.Cursor) iter.Seq[layout.Cursor] {
+	return func(yield func(layout.Cursor) bool) {
+		for item, count := first, 0; item.Address() != 0 && item.Err() == nil && yield(item); count++ {
+			next := item.Follow(r.fields.ListItem.Next)
+			if next.Pointer(r.fields.ListItem.Previous) != item.Address() || count > maxItems {
+				next.Fail("the list link", inconsistent("it does not lead back"))
+			}
+			if item = next; item.Address() == first.Address() {
+				return
+			}
+		}
+	}
+}
+
+// pointerArray ranges over the slots of an opal_pointer_array_t that hold an address.
+func (r *reader) pointerArray(array layout.Cursor) iter.Seq[layout.Cursor] {
+	return func(yield func(layout.Cursor) bool) {
+		size := r.expect(array, "opal_pointer_array_t_class").Int32(r.fields.PointerArray.Size)
+		if size < 0 || size > maxItems {
+			array.Fail(r.fields.PointerArray.Size.Name, inconsistent("it is absurd"))
+		}
+		slots := array.Follow(r.fields.PointerArray.Slots)
+		for i := 0; i < int(size) && array.Err() == nil; i++ {
+			// Since 5.0, the value 1 reserves a slot while its object is made.
+			if object := slots.Element(i); object.Address() > 1 && !yield(object) {
+				return
+			}
+		}
+	}
+}
+
+// freeList ranges over every item that an opal_free_list_t has allocated, in use
+// or not. A chunk does not record its length, and the first and last may differ
+// from the rest, so each ends where the class pointers do.
+func (r *reader) freeList(list layout.Cursor) iter.Seq[layout.Cursor] {
+	f := r.fields
+	return func(yield func(layout.Cursor) bool) {
+		r.expect(list, "opal_free_list_t_class")
+		remaining, class := list.Uint64(f.FreeList.Allocated), list.Pointer(f.FreeList.ItemClass)
+		size, alignment := list.Uint64(f.FreeList.ItemSize), list.Uint64(f.FreeList.Alignment)
+		if remaining > maxItems || size == 0 || size > maxItems || alignment == 0 || alignment > maxItems {
+			list.Fail("the free list's sizes", inconsistent("they are absurd"))
+			return
+		}
+		stride := layoutsource.Align(int64(size), int64(alignment))
+		for chunk := range r.list(list.Inner(f.FreeList.Chunks)) {
+			item := target.Address(layoutsource.Align(int64(chunk.Address())+f.FreeListItem.Whole.Size, int64(alignment)))
+			for ; remaining > 0 && r.at(item).Pointer(f.Object.Class) == class; item = item.Add(stride) {
+				if remaining--; !yield(list.Moved(item)) {
+					return
+				}
+			}
+		}
+		if remaining > 0 {
+			list.Fail("the free list", inconsistent(fmt.Sprintf("%d of its items cannot be found", remaining)))
+		}
+	}
+}

@@ -1,0 +1,202 @@
+// Package openmpi reads Open MPI 4.1 and 5.0. Its files are named after the
+// library's own subsystems.
+package openmpi
+
+import (
+	_ "embed"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/rankscope/rankscope/internal/elffile"
+	"github.com/rankscope/rankscope/internal/image"
+	"github.com/rankscope/rankscope/internal/layoutprobe"
+	"github.com/rankscope/rankscope/internal/layoutsource"
+	"github.com/rankscope/rankscope/internal/runtime"
+	"github.com/rankscope/rankscope/pkg/layout"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+//go:generate go run ../../fieldgen
+
+// Name is the reader's name in layout tables.
+const Name = "openmpi"
+
+//go:embed probe_gen.c.txt
+var probeSource string
+
+// Probe returns the program that prints the layout from installed headers.
+func Probe() layoutprobe.Probe {
+	return layoutprobe.Probe{
+		Runtime: Name, Source: probeSource, Anchor: "PMPI_Init", Essential: "ompi_communicator_t",
+		// Debian's headers include a peruse.h that it does not install.
+		Flags: []string{"-D_PERUSE_INTERNAL_H_", "-include", "mpi.h"},
+	}
+}
+
+type reader struct {
+	runtime.Process
+	fields    *fields
+	resolved  layoutsource.Resolved
+	layoutErr error
+	ancestry  map[[2]target.Address]bool
+	table     *communicatorTable
+	look
+}
+
+// look is what holds only while the process stands still.
+type look struct {
+	tableChecked bool
+	requests     *requestSet
+	collectives  *collectiveSet
+	calls        *callSet
+}
+
+// Open returns a reader if the process has loaded Open MPI.
+func Open(process runtime.Process) (runtime.MPI, bool) {
+	if _, ok := process.Lookup("ompi_mpi_communicators"); !ok {
+		return nil, false
+	}
+	r := &reader{Process: process, ancestry: map[[2]target.Address]bool{}}
+	r.Refresh()
+	return r, true
+}
+
+func (r *reader) Refresh() {
+	r.look = look{}
+	if (r.fields == nil || !r.fields.Communicator.PML.Present && r.usesOB1()) && r.active() {
+		r.resolveLayout()
+	}
+}
+
+func (r *reader) resolveLayout() {
+	var modules []*image.Module
+	for _, name := range []string{"ompi_mpi_finalize", "mca_pml_ob1_recv", "mca_coll_libnbc_component"} {
+		if symbol, _ := r.Lookup(name); symbol.Module != nil && !slices.Contains(modules, symbol.Module) {
+			modules = append(modules, symbol.Module)
+		}
+	}
+	r.resolved, r.layoutErr = r.Process.Layouts.Resolve(layoutsource.Need{
+		Runtime: Name, Declarations: declarations(), Modules: modules, Derived: derive(r.Image),
+		Check: func(table layout.Table) error {
+			candidate := &reader{Process: r.Process, fields: bindFields(table), ancestry: map[[2]target.Address]bool{}}
+			return candidate.check(table)
+		},
+	})
+	if r.fields = nil; r.layoutErr != nil {
+		r.layoutErr = fmt.Errorf("%w: no layout fits this build of Open MPI (%w). Try `rankscope layout generate`", mpi.ErrUnsupported, r.layoutErr)
+		return
+	}
+	r.fields = bindFields(r.resolved.Entries())
+}
+
+func (r *reader) Layouts() ([]layoutsource.Resolved, error) {
+	if r.fields == nil && r.layoutErr == nil {
+		return nil, fmt.Errorf("MPI is %s, so its layout cannot be checked", r.phase())
+	}
+	return []layoutsource.Resolved{r.resolved}, r.layoutErr
+}
+
+// address gives 0 for a symbol that this build lacks.
+func (r *reader) address(name string) target.Address {
+	symbol, _ := r.Lookup(name)
+	return symbol.Address
+}
+
+func (r *reader) at(address target.Address) layout.Cursor { return layout.At(r.Image, address) }
+
+func (r *reader) global(name string) layout.Cursor { return r.at(r.address(name)) }
+
+func (r *reader) globalInt(name string) (int32, bool) {
+	var raw [4]byte
+	address := r.address(name)
+	ok := address != 0 && r.ReadMemory(raw[:], address) == nil
+	return int32(binary.LittleEndian.Uint32(raw[:])), ok
+}
+
+func (r *reader) phase() mpi.Phase {
+	state, ok := r.globalInt("ompi_mpi_state")
+	// ompi_mpi_state knows only the world model. MPI_Init counts as one instance.
+	instances, _ := r.globalInt("ompi_instance_count")
+	const initStarted, finalizeStarted, pastCallbacks, finalized = 1, 3, 4, 5
+	switch {
+	case !ok || state < 0 || state > finalized:
+		return ""
+	case state == initStarted:
+		return mpi.Initializing
+	case state == pastCallbacks && instances <= 1:
+		return mpi.Finalizing
+	case instances > 0 || state > initStarted && state <= finalizeStarted:
+		return mpi.Running
+	case state == finalized:
+		return mpi.Finalized
+	}
+	return mpi.NotInitialized
+}
+
+// active reports whether the library's objects may exist.
+func (r *reader) active() bool {
+	phase := r.phase()
+	return phase == mpi.Running || phase == mpi.Finalizing || phase == ""
+}
+
+// component is the start of an mca_base_component_t. It is a plug-in interface,
+// and so the same in every build.
+type component struct {
+	InterfaceVersion [3]int32
+	Project          [16]byte
+	ProjectVersion   [3]int32
+	Framework        [32]byte
+	FrameworkVersion [3]int32
+	Name             [64]byte
+}
+
+func (r *reader) selectedPML() (name, version string) {
+	var pml component
+	raw := make([]byte, binary.Size(pml))
+	if r.ReadMemory(raw, r.address("mca_pml_base_selected_component")) != nil {
+		return "", ""
+	}
+	if _, err := binary.Decode(raw, binary.LittleEndian, &pml); err != nil || pml.Name[0] == 0 {
+		return "", ""
+	}
+	v := pml.ProjectVersion
+	return elffile.CString(pml.Name[:]), fmt.Sprintf("%d.%d.%d", v[0], v[1], v[2])
+}
+
+func (r *reader) usesOB1() bool {
+	name, _ := r.selectedPML()
+	return name == "ob1"
+}
+
+func (r *reader) Info() mpi.Info {
+	info := mpi.Info{Implementation: "Open MPI", Phase: r.phase(), Rank: mpi.Unknown, Size: mpi.Unknown}
+	info.Transport, info.Version = r.selectedPML()
+	levels := []mpi.ThreadLevel{mpi.ThreadSingle, mpi.ThreadFunneled, mpi.ThreadSerialized, mpi.ThreadMultiple}
+	if level, ok := r.globalInt("ompi_mpi_thread_provided"); ok && level >= 0 && int(level) < len(levels) && r.active() {
+		info.ThreadLevel = levels[level]
+	}
+	// A session asks for its own level, which only this flag reflects.
+	if multiple, _ := r.globalInt("ompi_mpi_thread_multiple"); multiple&0xff != 0 {
+		info.ThreadLevel = mpi.ThreadMultiple
+	} else if state, _ := r.globalInt("ompi_mpi_state"); state == 0 && info.Phase == mpi.Running {
+		info.ThreadLevel = mpi.ThreadSerialized
+	}
+	if r.fields == nil || !r.active() {
+		return info
+	}
+	if self, err := r.ownName(); err == nil {
+		info.Rank, info.Job = mpi.Value(self.rank), strconv.FormatUint(uint64(self.job), 10)
+	}
+	if world := r.global("ompi_mpi_comm_world"); r.isA(world, "ompi_communicator_t_class") {
+		if size := world.Follow(r.fields.Communicator.LocalGroup).Int32(r.fields.Group.Size); world.Err() == nil {
+			info.Size = mpi.Value(size)
+		}
+	}
+	info.Host = r.global("opal_process_info").Follow(r.fields.ProcessInfo.Host).Text(maxHostName)
+	return info
+}
+
+const maxHostName = 255

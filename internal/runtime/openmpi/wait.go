@@ -1,0 +1,271 @@
+package openmpi
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/rankscope/rankscope/internal/runtime"
+	"github.com/rankscope/rankscope/internal/runtime/mpicall"
+	"github.com/rankscope/rankscope/internal/stack"
+	"github.com/rankscope/rankscope/internal/x86"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// callSet is the MPI call of each thread that is in one.
+type callSet struct {
+	list []mpi.Call
+	err  error
+}
+
+func (r *reader) Calls() iter.Seq2[mpi.Call, error] {
+	return runtime.Yield(func() ([]mpi.Call, error) {
+		set := r.readCalls()
+		return set.list, set.err
+	})
+}
+
+func (r *reader) readCalls() *callSet {
+	if r.calls != nil {
+		return r.calls
+	}
+	traces, err := r.Traces()
+	r.calls = &callSet{err: err}
+	certain := err == nil
+	for _, trace := range traces {
+		found, inMPI := mpicall.Find(r.Image, trace)
+		if !inMPI {
+			certain = certain && trace.Err == nil
+			continue
+		}
+		call := mpi.Call{Thread: trace.Thread.ID, Name: found.Name, Inner: found.Inner}
+		r.judge(&call, found.Frames)
+		certain = certain && (call.State != mpi.CallUnknown || call.Inner == "MPI_Finalize")
+		r.calls.list = append(r.calls.list, call)
+	}
+	r.markAwaited(certain)
+	return r.calls
+}
+
+// markAwaited sets each request's Awaited. "No" needs every thread's wait to be known.
+func (r *reader) markAwaited(certain bool) {
+	requests := r.readRequests().byAddress
+	for _, req := range requests {
+		if req.completion > requestCompleted {
+			req.Awaited = mpi.Yes
+		} else if req.Awaited == "" && (certain || !req.Open()) {
+			req.Awaited = mpi.No
+		}
+	}
+	mark := func(addresses []target.Address) {
+		for _, address := range addresses {
+			if req := requests[address]; req != nil {
+				req.Awaited = mpi.Yes
+			}
+		}
+	}
+	for _, call := range r.calls.list {
+		mark(call.Awaits.Requests)
+		for _, address := range call.Awaits.Requests {
+			mark(r.readCollectives().byAddress[address].Awaits.Requests)
+		}
+	}
+}
+
+func (r *reader) judge(call *mpi.Call, frames []stack.Frame) {
+	call.State = mpi.CallUnknown
+	switch {
+	case len(frames) == 0:
+		call.State = mpi.CallInCallback
+		return
+	case mpicall.Polls(call.Inner):
+		call.State = mpi.CallPolling
+		return
+	case r.fields == nil || !r.active() || r.readRequests().err != nil:
+		return
+	case r.handlingMessage(frames):
+		call.State = mpi.CallBusy
+		return
+	}
+	// What runs below opal_progress is not this thread's wait.
+	for i, frame := range frames {
+		if frame.Symbol == "opal_progress" {
+			frames = frames[i+1:]
+			break
+		}
+	}
+	if !r.waitOnSync(call, frames) && !r.waitInLoop(call, frames) {
+		return
+	}
+	if call.State = mpi.CallWaiting; len(call.Awaits.Requests)+call.Awaits.Others == 0 {
+		call.State = mpi.CallBusy
+	} else if strings.HasPrefix(call.Inner, "MPI_Sendrecv") {
+		r.inferPairedReceive(call, frames)
+	}
+}
+
+// handlingMessage recognises a transport's call into ob1. Until it returns, a
+// message can be counted as received and yet be in no queue.
+func (r *reader) handlingMessage(frames []stack.Frame) bool {
+	ob1, _ := r.Lookup("mca_pml_ob1_recv_frag_callback_match")
+	progress := slices.IndexFunc(frames, func(f stack.Frame) bool { return f.Symbol == "opal_progress" })
+	for i, frame := range frames[:max(progress-1, 0)] {
+		if strings.HasPrefix(frame.Symbol, "mca_pml_ob1_recv_frag_") || frame.Module == ob1.Module && frames[i+1].Module != ob1.Module {
+			return true
+		}
+	}
+	return false
+}
+
+// waitInLoop finds the request of a wait that leaves no mark: without threads,
+// the library just spins on the request's completion word.
+func (r *reader) waitInLoop(call *mpi.Call, frames []stack.Frame) bool {
+	const searchedFrames, instructions = 3, 48
+	for i := range frames[:min(len(frames), searchedFrames)] {
+		if !r.spinsOnRequest(&frames[i]) {
+			continue
+		}
+		for access := range x86.LookAhead(r.Image, frames[i].PC, frames[i].Registers, instructions) {
+			_, isStore := access.Args[0].(x86asm.Mem)
+			req := r.at(access.At.Add(-r.fields.Request.Completion.Offset))
+			if (!isStore || access.Op == x86asm.CMP) && access.MemBytes == 8 && r.isA(req, "ompi_request_t_class") {
+				r.await(&call.Awaits, req.Address(), 0)
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (r *reader) spinsOnRequest(frame *stack.Frame) bool {
+	name, _, _ := strings.Cut(frame.Symbol, ".")
+	switch name {
+	case "ompi_request_default_wait", "ompi_request_wait_completion", "mca_pml_ob1_recv", "mca_pml_ob1_send",
+		"mca_pml_ob1_probe", "mca_pml_ob1_mprobe", "mca_pml_ob1_mrecv":
+		return true
+	}
+	// These call opal_progress too, but then return, or go on to other requests.
+	if strings.HasPrefix(name, "ompi_request_default_") || strings.HasPrefix(name, "mca_pml_ob1_i") {
+		return false
+	}
+	callee, _ := stack.Callee(r.Image, frame)
+	return callee.Name == "opal_progress"
+}
+
+// waitOnSync finds the requests that point at a sync object in one of the frames.
+func (r *reader) waitOnSync(call *mpi.Call, frames []stack.Frame) bool {
+	owner, sync, marked := -1, target.Address(0), map[target.Address]bool{}
+	consider := func(address, completion target.Address) {
+		i := slices.IndexFunc(frames, func(f stack.Frame) bool { return f.SP <= completion && completion < f.CFA })
+		if i >= 0 && (owner < 0 || completion < sync) {
+			owner, sync = i, completion
+			clear(marked)
+		}
+		if i >= 0 && completion == sync {
+			marked[address] = true
+		}
+	}
+	for address, req := range r.readRequests().byAddress {
+		if req.completion > requestCompleted {
+			consider(address, req.completion)
+		}
+	}
+	// Requests of other kinds are in no pool, but the waiting function holds them.
+	longestArray := 0
+	for i := range frames {
+		if !r.mayOwnSync(frames, i) {
+			continue
+		}
+		for word := range r.frameWords(&frames[i]) {
+			if req := r.at(word); r.isA(req, "ompi_request_t_class") {
+				consider(word, req.Pointer(r.fields.Request.Completion))
+			}
+			inArray := 0
+			for n := 0; n < maxItems && r.isA(r.at(word).Element(n), "ompi_request_t_class"); n++ {
+				req := r.at(word).Element(n)
+				if consider(req.Address(), req.Pointer(r.fields.Request.Completion)); marked[req.Address()] {
+					inArray++
+				}
+			}
+			longestArray = max(longestArray, inArray)
+		}
+		break
+	}
+	if owner < 0 {
+		return false
+	}
+	needed := int(r.at(sync).Int32(r.fields.Sync.Needed))
+	if needed <= 0 {
+		return true
+	}
+	call.Awaits.Any = strings.HasPrefix(frames[owner].Symbol, "ompi_request_default_wait_any") ||
+		strings.HasPrefix(frames[owner].Symbol, "ompi_request_default_wait_some") || needed < len(marked)
+	for _, address := range slices.Sorted(maps.Keys(marked)) {
+		r.await(&call.Awaits, address, 0)
+	}
+	call.Awaits.Others += max(needed-len(marked), 0)
+	// Without the whole array, a request of another kind could end an any-of wait unseen.
+	if call.Awaits.Any && longestArray < len(marked) {
+		call.Awaits.Others++
+	}
+	return true
+}
+
+func (r *reader) mayOwnSync(frames []stack.Frame, i int) bool {
+	if strings.HasPrefix(frames[i].Symbol, "ompi_request_default_wait_") {
+		return true
+	}
+	return i > 0 && (frames[i-1].Symbol == "ompi_sync_wait_mt" || frames[i-1].Symbol == "sync_wait_mt")
+}
+
+// frameWords ranges over what a frame holds that could be a pointer.
+func (r *reader) frameWords(frame *stack.Frame) iter.Seq[target.Address] {
+	const maxFrameBytes = 4096
+	return func(yield func(target.Address) bool) {
+		seen := map[uint64]bool{}
+		offer := func(word uint64) bool {
+			fresh := word%8 == 0 && word >= 1<<16 && word < 1<<56 && !seen[word]
+			seen[word] = true
+			return !fresh || yield(target.Address(word))
+		}
+		for register := range x86.RegisterCount {
+			if word, known := frame.Registers.Get(register); known && !offer(word) {
+				return
+			}
+		}
+		for at := frame.SP; at < min(frame.CFA, frame.SP+maxFrameBytes); at += 8 {
+			if word, err := r.Word(at); err != nil || !offer(word) {
+				return
+			}
+		}
+	}
+}
+
+// inferPairedReceive marks the receive of an MPI_Sendrecv that is still blocked
+// in its send. It is the latest on that communicator, and the call holds it.
+func (r *reader) inferPairedReceive(call *mpi.Call, frames []stack.Frame) {
+	set := r.readRequests()
+	if len(call.Awaits.Requests) != 1 {
+		return
+	}
+	send := set.byAddress[call.Awaits.Requests[0]]
+	if send == nil || send.Kind != mpi.Send {
+		return
+	}
+	posted := r.posted(r.communicators().byAddress[send.communicator])
+	for i := range frames {
+		if !strings.Contains(frames[i].Symbol, "MPI_Sendrecv") {
+			continue
+		}
+		for word := range r.frameWords(&frames[i]) {
+			if req := set.byAddress[word]; req != nil && req.Kind == mpi.Receive && req.communicator == send.communicator &&
+				req.Open() && uint32(req.Sequence+1) == uint32(posted) {
+				req.Awaited = mpi.Inferred
+			}
+		}
+	}
+}

@@ -1,0 +1,32 @@
+// Package runtime is what the readers in its sub-folders have in common. A
+// reader knows one runtime's structures, and nothing of ptrace, files or output.
+package runtime
+
+import (
+	"github.com/rankscope/rankscope/internal/image"
+	"github.com/rankscope/rankscope/internal/layoutsource"
+	"github.com/rankscope/rankscope/internal/stack"
+	"github.com/rankscope/rankscope/pkg/mpi"
+)
+
+// Process is what a reader is given.
+type Process struct {
+	*image.Image
+	Layouts *layoutsource.Sources
+	// Traces unwinds the threads, once for each stop.
+	Traces func() ([]stack.Trace, error)
+}
+
+// Reader is the part of a runtime's reader that its host needs.
+type Reader interface {
+	// Refresh drops what was read, because the process has run since.
+	Refresh()
+	// Layouts returns the layouts in use, and why any is lacking.
+	Layouts() ([]layoutsource.Resolved, error)
+}
+
+// MPI reads one MPI library.
+type MPI interface {
+	Reader
+	mpi.Library
+}

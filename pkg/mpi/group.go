@@ -1,0 +1,80 @@
+package mpi
+
+import (
+	"iter"
+	"sort"
+)
+
+// Group is an ordered set of processes. Regular groups take a few words
+// whatever their size. Readers share groups, so do not change one.
+type Group struct {
+	Runs []Run
+}
+
+// Run says that the members from local rank Local on have world ranks World,
+// World+Stride and so on. World is Unknown for members outside the job.
+type Run struct {
+	Local, Count int
+	World        Value
+	Stride       int
+}
+
+func (r Run) at(i int) Value {
+	if !r.World.IsNumber() {
+		return Unknown
+	}
+	return r.World + Value(i*r.Stride)
+}
+
+// Append adds a member by its world rank.
+func (g *Group) Append(world Value) {
+	if len(g.Runs) > 0 {
+		last := &g.Runs[len(g.Runs)-1]
+		if last.Count == 1 && last.World.IsNumber() && world.IsNumber() {
+			last.Stride = int(world - last.World)
+		}
+		if last.at(last.Count) == world {
+			last.Count++
+			return
+		}
+	}
+	g.Runs = append(g.Runs, Run{Local: g.Size(), Count: 1, World: world})
+}
+
+// Size is the number of members. A nil group has none.
+func (g *Group) Size() int {
+	if g == nil || len(g.Runs) == 0 {
+		return 0
+	}
+	last := g.Runs[len(g.Runs)-1]
+	return last.Local + last.Count
+}
+
+// WorldRank translates a local rank. [Any] stays so, and a rank that the group
+// lacks gives [Unknown].
+func (g *Group) WorldRank(local Value) Value {
+	if local == Any {
+		return Any
+	}
+	if local < 0 || local >= Value(g.Size()) {
+		return Unknown
+	}
+	run := g.Runs[sort.Search(len(g.Runs), func(i int) bool { return Value(g.Runs[i].Local) > local })-1]
+	return run.at(int(local) - run.Local)
+}
+
+// Members ranges over local ranks and their world ranks.
+func (g *Group) Members() iter.Seq2[int, Value] {
+	return func(yield func(int, Value) bool) {
+		if g == nil {
+			return
+		}
+		for _, run := range g.Runs {
+			for i := range run.Count {
+				if !yield(run.Local+i, run.at(i)) {
+					return
+				}
+			}
+		}
+	}
+}
