@@ -180,7 +180,9 @@ func (m *Module) IsExecutable() bool { return m == m.image.modules[0] }
 func (m *Module) FileAddress(addr target.Address) uint64 { return uint64(addr - m.bias) }
 
 // LoadedAddress adds the load bias. It is valid once File has succeeded.
-func (m *Module) LoadedAddress(address uint64) target.Address { return target.Address(address) + m.bias }
+func (m *Module) LoadedAddress(address uint64) target.Address {
+	return target.Address(address) + m.bias
+}
 
 // Lookup finds a symbol of this module, exported or not.
 func (m *Module) Lookup(name string) (Symbol, bool) {

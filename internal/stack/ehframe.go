@@ -34,7 +34,9 @@ func newFrameTable(sections elffile.FrameSections) *frameTable {
 		t.scan()
 		return t
 	}
-	field := func(at int) uint64 { return t.IndexAddress + uint64(int32(binary.LittleEndian.Uint32(header.data[at:]))) }
+	field := func(at int) uint64 {
+		return t.IndexAddress + uint64(int32(binary.LittleEndian.Uint32(header.data[at:])))
+	}
 	t.count = int(count)
 	t.entry = func(i int) (uint64, uint64) { return field(8 * i), field(8*i+4) - t.FramesAddress }
 	return t

@@ -28,9 +28,11 @@ func Locate(module *image.Module, position target.Address, withLines bool) []elf
 	if len(locations) == 0 {
 		locations = []elffile.Location{{}}
 	}
-	// GCC records no linkage name for a C++ function that is local to its file.
+	// GCC records no linkage name for a C++ function that is local to its file,
+	// and glibc's linkage names are its internal aliases.
 	outer := &locations[len(locations)-1]
-	if symbol, _ := file.SymbolAt(module.FileAddress(position)); outer.Function == "" || strings.HasPrefix(symbol.Name, "_Z") {
+	if symbol, _ := file.SymbolAt(module.FileAddress(position)); outer.Function == "" || strings.HasPrefix(symbol.Name, "_Z") ||
+		symbol.Name != "" && strings.HasPrefix(outer.Function, "__GI_") {
 		outer.Function = symbol.Name
 	}
 	for i := range locations {

@@ -2,12 +2,13 @@
 // process through it.
 //
 // A [Target] needs only memory and an architecture. [Symbols], [Modules],
-// [Threads] and [Describer] are optional, because hosts differ in what they
-// have; each reader gives what they allow. The process must not run while it is
-// read. Nothing in rankscope writes to a target.
+// [Threads], [Describer] and [Stopper] are optional, because hosts differ in
+// what they have; each reader gives what they allow. The process must not run
+// while it is read. Nothing in rankscope writes to a target.
 package target
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -128,3 +129,12 @@ type Description struct {
 type Describer interface {
 	Describe() Description
 }
+
+// Stopper is implemented by a target that runs unless it is told to stop.
+type Stopper interface {
+	// WhileStopped stops the process, calls read, and lets the process go on as it was.
+	WhileStopped(ctx context.Context, read func() error) error
+}
+
+// ErrGone is wrapped by errors about a process that does not exist or has exited.
+var ErrGone = errors.New("no such process")

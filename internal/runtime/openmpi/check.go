@@ -3,6 +3,7 @@ package openmpi
 import (
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/rankscope/rankscope/pkg/layout"
 )
@@ -57,7 +58,8 @@ func (r *reader) checkCommunicators() error {
 	f := r.fields
 	null := r.expect(r.global("ompi_mpi_comm_null"), "ompi_communicator_t_class")
 	require(null, f.Communicator.Name, r.communicatorName(null) == "MPI_COMM_NULL")
-	require(null, f.Communicator.ID, r.communicatorID(null) == "2")
+	// Since 5.0 its id is the first one derived from the world's.
+	require(null, f.Communicator.ID, r.communicatorID(null) == "2" || r.communicatorID(null) == strconv.Itoa(1<<24))
 	require(null, f.Communicator.Rank, null.Int32(f.Communicator.Rank) == procNull)
 	const flagIntrinsic = 0x4
 	require(null, f.Communicator.Flags, null.Uint32(f.Communicator.Flags)&(flagIntrinsic|flagIntercommunicator) == flagIntrinsic)
@@ -82,7 +84,7 @@ func (r *reader) checkCommunicators() error {
 func (r *reader) checkDatatypes() error {
 	f := r.fields
 	// MPI_PACKED and MPI_DOUBLE_INT: few programs rename these.
-	pair := r.expect(r.global("ompi_mpi_double_int"), "ompi_datatype_t_class")
+	pair := r.expect(r.global("ompi_mpi_double_int"), "opal_datatype_t_class")
 	packed := pair.Moved(r.address("ompi_mpi_packed"))
 	require(pair, f.BaseDatatype.Size, pair.Uint64(f.BaseDatatype.Size) == 12 && packed.Uint64(f.BaseDatatype.Size) == 1)
 	require(pair, f.Datatype.Name, pair.Inner(f.Datatype.Name).Text(maxObjectName) == "MPI_DOUBLE_INT" ||

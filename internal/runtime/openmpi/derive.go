@@ -269,15 +269,23 @@ func (d deriver) ob1() {
 	d.eagerHeaderLength()
 }
 
-// eagerHeaderLength is 14, or 16 in debug and heterogeneous builds. Nothing in
-// memory tells which, but the handler of eager messages starts by comparing with it.
+// eagerHeaderLength is 14, or 16 in heterogeneous builds. Nothing in memory tells
+// which, but the handler of eager messages starts by comparing a segment's length with it.
 func (d deriver) eagerHeaderLength() {
 	handler, _ := d.img.Lookup("mca_pml_ob1_recv_frag_callback_match")
+	var holder x86asm.Arg
 	for inst := range x86.Sweep(d.img, handler.Address, 512) {
+		mem, _ := inst.Memory()
+		readsLength := mem.Disp == d.Entries[d.n.Segment.Length.Name].Offset && mem.Base != x86asm.RSP && inst.MemBytes == word
 		// A compiler may test "below n" as "at most n-1".
-		if limit, ok := inst.Immediate(); ok && inst.Op == x86asm.CMP && limit >= 13 && limit <= 16 {
+		if limit, _ := inst.Immediate(); inst.Op == x86asm.CMP && (readsLength || inst.Args[0] == holder) && limit >= 13 && limit <= 16 {
 			d.Constant(d.n.EagerHeaderLength.Name, layoutsource.Align(limit, 2))
 			return
+		}
+		if inst.Op == x86asm.MOV && readsLength {
+			holder = inst.Args[0]
+		} else if inst.Args[0] == holder {
+			holder = nil
 		}
 	}
 }

@@ -187,7 +187,7 @@ func (r *reader) decodeBuffer(set *requestSet, req layout.Cursor, op *mpi.Operat
 	address := req.Pointer(f.PMLRequest.Datatype)
 	known, ok := set.datatypes[address]
 	if !ok {
-		object := r.expect(r.at(address), "ompi_datatype_t_class")
+		object := r.expect(r.at(address), "opal_datatype_t_class")
 		known = datatype{object.Inner(f.Datatype.Name).Text(maxObjectName), object.Uint64(f.BaseDatatype.Size)}
 		if err := object.Err(); err != nil && op.Count != 0 {
 			req.Fail(f.PMLRequest.Datatype.Name, err)

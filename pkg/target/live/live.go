@@ -19,9 +19,6 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// ErrGone is wrapped by errors about a process that does not exist or has exited.
-var ErrGone = errors.New("no such process")
-
 // Process is a live process. It holds no resources between stops, and is not
 // safe for concurrent use.
 type Process struct {
@@ -61,7 +58,7 @@ func Open(pid int) (*Process, error) {
 	return p, nil
 }
 
-func gone(pid int) error { return fmt.Errorf("pid %d: %w", pid, ErrGone) }
+func gone(pid int) error { return fmt.Errorf("pid %d: %w", pid, target.ErrGone) }
 
 func (p *Process) findLivingThread() error {
 	stat, err := procfs.ReadStat(p.pid, p.pid)
@@ -178,7 +175,7 @@ func (p *Process) observe(tid int) (target.Thread, bool) {
 // stopDeadline bounds the wait for a thread in an uninterruptible sleep.
 const stopDeadline = 250 * time.Millisecond
 
-// WhileStopped stops every thread, calls read, and lets them go. A thread that
+// WhileStopped implements [target.Stopper]. A thread that
 // does not stop, because it is stuck in the kernel, is listed without registers.
 func (p *Process) WhileStopped(ctx context.Context, read func() error) error {
 	if err := p.findLivingThread(); err != nil {

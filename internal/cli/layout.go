@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rankscope/rankscope/internal/atomicfile"
+	"github.com/rankscope/rankscope/internal/layoutsource"
+	"github.com/rankscope/rankscope/internal/render"
+	"github.com/rankscope/rankscope/internal/runtime/openmpi"
+	"github.com/rankscope/rankscope/pkg/inspect"
+	"github.com/rankscope/rankscope/pkg/layout"
+)
+
+func (a *app) layoutCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "layout", Short: "Show or make the tables of field offsets that the readers use",
+		Long: "rankscope works out where a runtime keeps its fields by itself. These commands are for\nchecking that, and for the rare build where it fails.",
+		Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error { return errors.New("name a subcommand, such as show or generate") },
+	}
+	command.AddCommand(a.layoutShowCommand(), a.layoutGenerateCommand())
+	return command
+}
+
+func (a *app) layoutShowCommand() *cobra.Command {
+	sel := &selection{}
+	command := &cobra.Command{
+		Use: "show [TARGET...]", Short: "Print each value of a job's layouts, and its source",
+		Long: "Print each value of a job's layouts, and its source. With --format json the output\nis a layout file, which --layout reads.",
+		RunE: a.action(func(_ context.Context, args []string) error {
+			tables, err := a.layoutsOf(sel, args)
+			if err != nil {
+				return err
+			}
+			if a.json() {
+				return layout.Write(a.stdout, tables)
+			}
+			return render.LayoutsText(a.stdout, tables, render.Options{Colour: a.colour()})
+		}),
+	}
+	command.Flags().StringArrayVar(&sel.layouts, "layout", nil, layoutFlagHelp)
+	return command
+}
+
+func (a *app) layoutsOf(sel *selection, args []string) (tables []layout.Table, err error) {
+	if len(args) == 1 {
+		if kind, _ := classify(args[0]); kind == otherFile {
+			if tables, err := layoutsource.ReadFile(args[0]); err == nil {
+				return tables, nil
+			}
+		}
+	}
+	named, err := a.parseTargets(args)
+	if err != nil {
+		return nil, err
+	}
+	if len(named.snapshots) > 0 {
+		return nil, errors.New("a snapshot holds results, not layouts. Name the running job or a core file")
+	}
+	in, err := sel.inspector()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, in.Close()) }()
+	members, err := a.members(in, sel, named)
+	if err != nil {
+		return nil, err
+	}
+	var first error
+	for _, member := range members {
+		tables, err := memberLayouts(in, member)
+		if len(tables) > 0 {
+			if err != nil {
+				a.say("warning: " + err.Error())
+			}
+			return tables, nil
+		}
+		if first == nil {
+			first = err
+		}
+	}
+	if first == nil {
+		first = errors.New("the process has no MPI or OpenMP runtime that rankscope knows")
+	}
+	return nil, first
+}
+
+func memberLayouts(in *inspect.Inspector, member inspect.Member) ([]layout.Table, error) {
+	t, err := member.Open()
+	if err != nil {
+		return nil, err
+	}
+	if closer, ok := t.(io.Closer); ok {
+		defer func() { _ = closer.Close() }()
+	}
+	process, err := in.Open(t)
+	if err != nil {
+		return nil, err
+	}
+	return process.Layouts()
+}
+
+func (a *app) layoutGenerateCommand() *cobra.Command {
+	var compiler, flags, output string
+	command := &cobra.Command{
+		Use: "generate", Short: "Make a layout from Open MPI's installed headers", Args: cobra.NoArgs,
+		Long: `Compile and run a small probe against Open MPI's internal headers. The layout is
+stored for exactly that build, or written to a file for --layout.`,
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			table, err := openmpi.Probe().Run(ctx, compiler, strings.Fields(flags))
+			if err != nil {
+				return err
+			}
+			return a.keepLayout(table, output)
+		}),
+	}
+	command.Flags().StringVar(&compiler, "mpicc", "mpicc", "`path` of the build's compiler wrapper")
+	command.Flags().StringVar(&flags, "cflags", "", "more compiler `flags`, such as -I for a configured source tree")
+	command.Flags().StringVarP(&output, "output", "o", "", "`file` to write instead of storing the layout, or - for standard output")
+	return command
+}
+
+func (a *app) keepLayout(table layout.Table, path string) (err error) {
+	write := func(w io.Writer) error { return layout.Write(w, []layout.Table{table}) }
+	switch path {
+	case "-":
+		return write(a.stdout)
+	case "":
+		path, err = layoutsource.UserStore().Save(table)
+	default:
+		if err = checkOutput(path); err == nil {
+			err = atomicfile.Write(path, write)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if a.json() {
+		return write(a.stdout)
+	}
+	_, err = fmt.Fprintf(a.stdout, "Saved %s: %d values for %s.\n", path, len(table.Entries), table.Library)
+	return err
+}

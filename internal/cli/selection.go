@@ -1,0 +1,164 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rankscope/rankscope/internal/layoutsource"
+	"github.com/rankscope/rankscope/internal/rankset"
+	"github.com/rankscope/rankscope/pkg/inspect"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+	"github.com/rankscope/rankscope/pkg/target"
+	"github.com/rankscope/rankscope/pkg/target/core"
+)
+
+const targetHelp = `A TARGET is a process id (a launcher or any rank means its whole job), core files,
+a folder of cores, or snapshot files. With none, it is your only running job.`
+
+const layoutFlagHelp = "layout `file` to try before any other source"
+
+// selection says what to read, and how.
+type selection struct {
+	only         bool
+	runtimeLines bool
+	ranks        rankFlag
+	layouts      []string
+
+	lines inspect.Lines
+	// overTime takes the several passes that a verdict needs.
+	overTime bool
+	// readsOnlyListed applies --ranks to the reading. Otherwise it only filters
+	// the output, because each rank's state completes its peers'.
+	readsOnlyListed bool
+}
+
+type rankFlag struct {
+	rankset.Set
+	text string
+}
+
+func (f *rankFlag) String() string { return f.text }
+func (*rankFlag) Type() string     { return "ranks" }
+
+type rankValue struct{ *rankFlag }
+
+func (v rankValue) Set(text string) error {
+	set, err := rankset.Parse(text)
+	v.rankFlag.Set, v.text = append(v.rankFlag.Set, set...), text
+	return err
+}
+
+func (s *selection) addFlags(command *cobra.Command) {
+	flags := command.Flags()
+	flags.BoolVar(&s.only, "only", false, "read just the named processes, not their whole job")
+	flags.Var(rankValue{&s.ranks}, "ranks", "only these ranks, such as 0,3-5")
+	flags.StringArrayVar(&s.layouts, "layout", nil, layoutFlagHelp)
+}
+
+func (s *selection) addLinesFlag(command *cobra.Command) {
+	command.Flags().BoolVar(&s.runtimeLines, "runtime-lines", false, "also find source lines in system and runtime libraries, which can be slow")
+}
+
+func (s *selection) inspector() (*inspect.Inspector, error) {
+	options := inspect.Options{LayoutStore: string(layoutsource.UserStore()), Lines: s.lines}
+	if s.runtimeLines {
+		options.Lines = inspect.AllLines
+	}
+	for _, path := range s.layouts {
+		tables, err := layoutsource.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		options.Layouts = append(options.Layouts, tables...)
+	}
+	return inspect.New(options), nil
+}
+
+// members lists the processes behind targets that are not snapshots.
+func (a *app) members(in *inspect.Inspector, sel *selection, named targets) ([]inspect.Member, error) {
+	if len(named.cores) == 0 {
+		return liveMembers(in, named.pids, sel.only)
+	}
+	members := make([]inspect.Member, len(named.cores))
+	for i, path := range named.cores {
+		members[i].Open = func() (target.Target, error) { return core.Open(path) }
+	}
+	return members, nil
+}
+
+// read makes a snapshot of the targets, and warns of what it lacks.
+func (a *app) read(ctx context.Context, sel *selection, args []string) (*snapshot.Snapshot, error) {
+	named, err := a.parseTargets(args)
+	if err != nil {
+		return nil, err
+	}
+	var s *snapshot.Snapshot
+	if len(named.snapshots) > 0 {
+		s, err = loadSnapshots(named.snapshots)
+	} else {
+		s, err = a.capture(ctx, sel, named)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if sel.ranks.Set != nil {
+		unlisted := func(p snapshot.Process) bool { return !p.Rank.IsNumber() || !sel.ranks.Contains(int(p.Rank)) }
+		if !slices.ContainsFunc(s.Latest(), func(p snapshot.Process) bool { return !unlisted(p) }) {
+			return nil, fmt.Errorf("none of the ranks %s was found; the job has %d", sel.ranks.text, s.Size())
+		}
+		for i := range s.Passes {
+			if sel.readsOnlyListed {
+				s.Passes[i].Processes = slices.DeleteFunc(s.Passes[i].Processes, unlisted)
+			}
+		}
+	}
+	a.warn(s)
+	return s, nil
+}
+
+func (a *app) capture(ctx context.Context, sel *selection, named targets) (s *snapshot.Snapshot, err error) {
+	in, err := sel.inspector()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, in.Close()) }()
+	members, err := a.members(in, sel, named)
+	if err != nil {
+		return nil, err
+	}
+	if sel.overTime {
+		return in.Capture(ctx, members)
+	}
+	return in.Look(ctx, members)
+}
+
+// warn gives each problem once, with the ranks that have it.
+func (a *app) warn(s *snapshot.Snapshot) {
+	const shown = 8
+	var problems []string
+	ranks := map[string][]int{}
+	for i := range s.Latest() {
+		p := &s.Latest()[i]
+		for _, problem := range p.Problems {
+			if _, known := ranks[problem]; !known {
+				problems, ranks[problem] = append(problems, problem), nil
+			}
+			if p.Rank.IsNumber() {
+				ranks[problem] = append(ranks[problem], int(p.Rank))
+			}
+		}
+	}
+	for _, problem := range problems[:min(len(problems), shown)] {
+		if len(ranks[problem]) > 0 {
+			problem = rankset.Named("rank", rankset.Sorted(ranks[problem])) + ": " + problem
+		}
+		a.say("warning: " + problem)
+	}
+	if len(problems) > shown {
+		a.say(fmt.Sprintf("warning: there are %d more warnings", len(problems)-shown))
+	}
+}

@@ -1,0 +1,216 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"path"
+	"slices"
+
+	"github.com/rankscope/rankscope/pkg/snapshot"
+)
+
+// branch is a node of the merged tree: one frame, and who has it.
+type branch struct {
+	members
+	threads  int
+	children grouped[step, branch]
+}
+
+type step struct {
+	function, place string
+	application     bool
+}
+
+// StacksText prints every stack, merged into one tree from the outermost frame in.
+func StacksText(w io.Writer, s *snapshot.Snapshot, o Options) error {
+	type route struct {
+		stack int
+		call  string
+	}
+	var root branch
+	paths, helpers := map[route][]*branch{}, 0
+	for _, process := range o.listed(s) {
+		for _, thread := range process.Threads {
+			if thread.Helper && !o.All {
+				helpers++
+				continue
+			}
+			key := route{stack: thread.Stack}
+			if thread.Call != nil {
+				key.call = thread.Call.Name
+			}
+			if paths[key] == nil {
+				at := &root
+				for _, next := range steps(&s.Stacks[thread.Stack], key.call, o) {
+					at = at.children.at(next)
+					paths[key] = append(paths[key], at)
+				}
+			}
+			for _, b := range paths[key] {
+				b.add(process)
+				b.threads++
+			}
+		}
+	}
+	p := newPage(w, o)
+	p.line(bold, headline(s))
+	for _, key := range root.children.keys {
+		p.raw("")
+		p.branch(key, root.children.values[key], "", "")
+	}
+	if !o.All {
+		note := "--all adds the frames inside the runtimes"
+		if helpers > 0 {
+			note += ", and their " + count(helpers, "helper thread", "helper threads")
+		}
+		p.paragraph(faint, note+".")
+	}
+	p.missing(s)
+	return p.done()
+}
+
+// steps lists a stack's frames from the outermost. Unless all are wanted it
+// leaves out start-up code and the inside of an MPI call, where spinning ranks
+// differ by chance.
+func steps(stack *snapshot.Stack, call string, o Options) []step {
+	frames := stack.Frames
+	isApplication := func(f snapshot.Frame) bool { return f.Application }
+	var result []step
+	if stack.Incomplete != "" {
+		result = append(result, step{function: "(outer frames missing: " + stack.Incomplete + ")"})
+	}
+	first := slices.IndexFunc(frames, isApplication)
+	brief := !o.All && first >= 0
+	for brief && !frames[len(frames)-1].Application {
+		frames = frames[:len(frames)-1]
+	}
+	// In a callback, the innermost application frame is not the one that made the call.
+	cut := brief && call != "" && !slices.ContainsFunc(frames[first:], func(f snapshot.Frame) bool { return !f.Application && f.InMPI })
+	if cut {
+		frames = frames[first:]
+	}
+	for _, frame := range slices.Backward(frames) {
+		result = append(result, newStep(frame))
+	}
+	if cut {
+		if site := stack.Site; site != frames[0].Site && site.Function != "" {
+			result = append(result, newStep(snapshot.Frame{Site: site, Application: true}))
+		}
+		result = append(result, step{function: call})
+	}
+	return foldRecursion(result, o)
+}
+
+func foldRecursion(steps []step, o Options) []step {
+	const few = 3
+	var folded []step
+	for i := 0; i < len(steps); {
+		run := 1
+		for !o.All && i+run < len(steps) && steps[i+run] == steps[i] {
+			run++
+		}
+		if run > few {
+			folded = append(folded, steps[i], step{function: "(the same, many times)"})
+		} else {
+			folded = append(folded, steps[i:i+run]...)
+		}
+		i += run
+	}
+	return folded
+}
+
+func newStep(frame snapshot.Frame) step {
+	s := step{function: frame.Function, application: frame.Application}
+	switch {
+	case frame.File != "":
+		s.place = fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line)
+	case frame.Module != "":
+		s.place = path.Base(frame.Module)
+	}
+	if s.function == "" {
+		s.function, s.place = "??", fmt.Sprintf("%s+%#x", s.place, frame.Offset)
+	}
+	if frame.Inlined {
+		s.place += " (inlined)"
+	}
+	return s
+}
+
+// branch prints a chain of frames without indenting it, and indents only where stacks part.
+func (p *page) branch(key step, b *branch, first, rest string) {
+	for shown := -1; ; first = rest {
+		look := plain
+		if key.application {
+			look = bold
+		}
+		line := first + p.styled(look, key.function)
+		if key.place != "" {
+			line += "  " + p.styled(faint, key.place)
+		}
+		if b.threads != shown {
+			who := b.members.String()
+			if shown = b.threads; b.threads > len(b.members) {
+				who += fmt.Sprintf(" (%d threads)", b.threads)
+			}
+			line += "  " + p.styled(green, who)
+		}
+		if p.raw(line); len(b.children.keys) != 1 {
+			break
+		}
+		key = b.children.keys[0]
+		b = b.children.values[key]
+	}
+	for i, child := range b.children.keys {
+		if i < len(b.children.keys)-1 {
+			p.branch(child, b.children.values[child], rest+"├─ ", rest+"│  ")
+		} else {
+			p.branch(child, b.children.values[child], rest+"└─ ", rest+"   ")
+		}
+	}
+}
+
+type stacksJSON struct {
+	jobJSON
+	Processes []stacksProcessJSON `json:"processes"`
+}
+
+type stacksProcessJSON struct {
+	processJSON
+	Threads []stackJSON `json:"threads"`
+}
+
+type stackJSON struct {
+	OSThread   int         `json:"os_tid"`
+	Helper     bool        `json:"helper"`
+	Call       *string     `json:"call"`
+	Incomplete *string     `json:"incomplete"`
+	Frames     []frameJSON `json:"frames"`
+}
+
+type frameJSON struct {
+	PC string `json:"pc"`
+	siteJSON
+	Module  *string `json:"module"`
+	Inlined bool    `json:"inlined"`
+}
+
+// StacksJSON prints every stack for a program.
+func StacksJSON(w io.Writer, s *snapshot.Snapshot, o Options) error {
+	document := stacksJSON{newJobJSON(s), []stacksProcessJSON{}}
+	for _, process := range o.listed(s) {
+		entry := stacksProcessJSON{newProcessJSON(process), []stackJSON{}}
+		for _, thread := range process.Threads {
+			stack := &s.Stacks[thread.Stack]
+			described := stackJSON{OSThread: thread.ID, Helper: thread.Helper, Incomplete: orNull(stack.Incomplete), Frames: []frameJSON{}}
+			if thread.Call != nil {
+				described.Call = orNull(thread.Call.Name)
+			}
+			for _, frame := range stack.Frames {
+				described.Frames = append(described.Frames, frameJSON{process.PC(frame).String(), newSiteJSON(frame.Site), orNull(frame.Module), frame.Inlined})
+			}
+			entry.Threads = append(entry.Threads, described)
+		}
+		document.Processes = append(document.Processes, entry)
+	}
+	return JSON(w, document)
+}

@@ -1,0 +1,170 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/rankscope/rankscope/internal/rankset"
+	"github.com/rankscope/rankscope/pkg/diagnose"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+)
+
+// WhyText prints a verdict for a person.
+func WhyText(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, o Options) error {
+	p := newPage(w, o)
+	colours := map[diagnose.Verdict]style{diagnose.Deadlock: red, diagnose.Stalled: yellow, diagnose.Running: green, diagnose.Unknown: bold}
+	p.raw(p.styled(colours[report.Verdict], strings.ToUpper(string(report.Verdict))) + p.styled(plain, "  "+headline(s)+" "+report.Evidence))
+	if len(report.Findings) > 0 {
+		p.paragraph(bold, report.Findings[0].Summary)
+	}
+	p.raw("")
+	p.cutTable(o, []string{"  RANKS", "IN", "AT", "WAITS FOR", ""}, whyRows(s, report, o))
+	for i, finding := range report.Findings {
+		if i == 0 {
+			p.paragraph(plain, finding.Advice)
+		} else {
+			p.paragraph(plain, "Also: "+finding.Summary)
+		}
+	}
+	if report.Verdict != diagnose.Unknown {
+		p.missing(s)
+	}
+	return p.done()
+}
+
+// situation is what the threads of one row have in common.
+type situation struct {
+	culprit          bool
+	state            diagnose.State
+	in, at, waitsFor string
+	doing            string
+}
+
+type whyGroup struct {
+	members
+	threads []*diagnose.Thread
+}
+
+// detail is how much of a wait still tells rows apart.
+type detail int
+
+const (
+	exactPeers detail = iota
+	relativePeers
+	noPeers
+)
+
+// whyRows folds like threads, giving up detail until the rows fit.
+func whyRows(s *snapshot.Snapshot, report *diagnose.Report, o Options) []row {
+	const comfortable = 12
+	var groups *grouped[situation, whyGroup]
+	for level := exactPeers; level <= noPeers; level++ {
+		if groups = groupThreads(s, report, o, level); o.All || len(groups.keys) <= comfortable {
+			break
+		}
+	}
+	// Culprits come first, then whoever waits.
+	order := func(key situation) int {
+		if key.culprit {
+			return -1
+		}
+		return slices.Index([]diagnose.State{diagnose.Deadlocked, diagnose.Blocked, diagnose.Free}, key.state)
+	}
+	slices.SortStableFunc(groups.keys, func(a, b situation) int { return cmp.Compare(order(a), order(b)) })
+	rows := make([]row, len(groups.keys))
+	for i, key := range groups.keys {
+		rows[i] = groups.values[key].row(key)
+	}
+	return rows
+}
+
+func groupThreads(s *snapshot.Snapshot, report *diagnose.Report, o Options, level detail) *grouped[situation, whyGroup] {
+	groups, size := &grouped[situation, whyGroup]{}, s.Size()
+	// The members of a collective share one list, which can be long.
+	shared := map[*mpi.Value]string{}
+	for i := range report.Processes {
+		p := &report.Processes[i]
+		if !o.lists(p.Process) {
+			continue
+		}
+		if len(p.Threads) == 0 {
+			_, culprit := slices.BinarySearch(report.Culprits, int(p.Rank))
+			groups.at(situation{culprit: culprit, state: diagnose.Free, in: "(" + string(p.State) + ")", at: "-"}).add(p.Process)
+		}
+		for j := range p.Threads {
+			t := &p.Threads[j]
+			key := situation{culprit: t.Culprit, state: t.State, in: callName(t), at: siteText(t.Site)}
+			switch {
+			case len(t.WaitsFor) == 0:
+				key.doing = t.Doing
+			case level == exactPeers || t.Collective:
+				if shared[&t.WaitsFor[0]] == "" {
+					shared[&t.WaitsFor[0]] = peerSet(t.WaitsFor)
+				}
+				key.waitsFor, key.doing = shared[&t.WaitsFor[0]], t.Doing
+			case level == relativePeers:
+				var peers []string
+				for _, peer := range t.WaitsFor {
+					peers = append(peers, relative(peer, p.Rank, size))
+				}
+				slices.Sort(peers)
+				key.waitsFor = strings.Join(peers[:min(len(peers), 7)], " ")
+			}
+			group := groups.at(key)
+			group.add(p.Process)
+			group.threads = append(group.threads, t)
+		}
+	}
+	return groups
+}
+
+func callName(t *diagnose.Thread) string {
+	if t.Call == nil {
+		return "-"
+	}
+	return cmp.Or(t.Call.Name, "MPI")
+}
+
+func peerSet(peers []mpi.Value) string {
+	var ranks []int
+	var parts []string
+	for _, peer := range peers {
+		if peer.IsNumber() {
+			ranks = append(ranks, int(peer))
+		} else if !slices.Contains(parts, peer.String()) {
+			parts = append(parts, peer.String())
+		}
+	}
+	if len(ranks) > 0 {
+		parts = append(parts, rankset.Brief(rankset.Sorted(ranks)))
+	}
+	return strings.Join(parts, " ")
+}
+
+func (g *whyGroup) row(key situation) row {
+	if key.waitsFor == "" || len(g.threads) == 1 {
+		var peers []mpi.Value
+		for _, t := range g.threads {
+			peers = append(peers, t.WaitsFor...)
+		}
+		key.waitsFor = peerSet(peers)
+	}
+	who, notes := g.members.String(), []string{}
+	if len(g.threads) > len(g.members) {
+		who += fmt.Sprintf(" (%d threads)", len(g.threads))
+	}
+	if key.doing != "" {
+		notes = append(notes, key.doing)
+	}
+	if !key.culprit {
+		return row{plain, []string{"  " + who, key.in, key.at, orDash(key.waitsFor), strings.Join(notes, "; ")}}
+	}
+	if p := g.members[0]; len(g.members) == 1 && p.PID != 0 {
+		notes = append(notes, strings.TrimPrefix(fmt.Sprintf("%s, pid %d", p.Host, p.PID), ", "))
+	}
+	return row{bold, []string{"> " + who, key.in, key.at, orDash(key.waitsFor), strings.Join(notes, "; ")}}
+}

@@ -1,0 +1,235 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// endKind says what stands at the end of a chain of waits.
+type endKind uint8
+
+const (
+	notAnEnd endKind = iota
+	// endWorking is a thread outside any known wait.
+	endWorking
+	endPolling
+	endStopped
+	// endInFlight is a message, or a handshake, that is on its way.
+	endInFlight
+	// endMoving is a thread whose wait is over or has changed between passes.
+	endMoving
+	// endOutside is something that the job does not control: I/O, another job.
+	endOutside
+	endMissing
+	// endOpaque is state that could not be read or is not understood.
+	endOpaque
+)
+
+type analysis struct {
+	graph
+	snapshot  *snapshot.Snapshot
+	join      *snapshot.Join
+	report    *Report
+	processes []process
+	byRank    []*process
+	// frozen says that no process could run, so that one pass is all there is.
+	frozen bool
+
+	missingRanks map[mpi.Value]*node
+	wildcards    map[int]*node
+	counted      map[snapshot.Key]bool
+	goneMembers  map[int][]int
+	meetings     []*meeting
+	finalizeAll  *node
+}
+
+// process is a process of the last pass, with its earlier looks.
+type process struct {
+	*Process
+	// earlier has the oldest first, and ends with the pass before the last.
+	earlier []*snapshot.Process
+	threads []thread
+	// sender holds if the process can start new communication.
+	sender *node
+	// background holds if the library can start some by itself.
+	background  *node
+	operations  map[target.Address]operation
+	collectives map[target.Address]*nonblocking
+}
+
+// operation is an entry of a queue, with its communicator.
+type operation struct {
+	*mpi.Operation
+	comm *snapshot.Communicator
+}
+
+type nonblocking struct {
+	mpi.Collective
+	comm *snapshot.Communicator
+	node *node
+}
+
+type thread struct {
+	*Thread
+	process *process
+	node    *node
+	// awaits are the point-to-point operations behind its wait, and started the
+	// nonblocking collectives among what it awaits.
+	awaits  []operation
+	started []*nonblocking
+	meeting *meeting
+	// unproven says that its wait lacks the evidence that confirms a deadlock.
+	unproven   bool
+	finalizing bool
+}
+
+func newAnalysis(s *snapshot.Snapshot) *analysis {
+	latest := s.Latest()
+	a := &analysis{
+		snapshot: s, join: s.Join(), report: &Report{Processes: make([]Process, len(latest))},
+		processes: make([]process, len(latest)), byRank: make([]*process, s.Size()),
+		frozen:       !slices.ContainsFunc(latest, func(p snapshot.Process) bool { return p.State == snapshot.Live }),
+		missingRanks: map[mpi.Value]*node{}, wildcards: map[int]*node{}, counted: map[snapshot.Key]bool{}, goneMembers: map[int][]int{},
+	}
+	for i := range latest {
+		p := &a.processes[i]
+		p.Process = &a.report.Processes[i]
+		if p.Process.Process = &latest[i]; p.Rank.IsNumber() && p.State != snapshot.Unreadable {
+			a.byRank[p.Rank] = p
+		}
+		a.addThreads(p)
+	}
+	a.findEarlierLooks()
+	return a
+}
+
+func (a *analysis) addThreads(p *process) {
+	all := p.Process.Process.Threads
+	for i := range all {
+		if !all[i].Helper {
+			p.Threads = append(p.Threads, Thread{Thread: &all[i], Site: a.snapshot.Stacks[all[i].Stack].Site, State: Free})
+		}
+	}
+	p.threads = make([]thread, len(p.Threads))
+	for i := range p.threads {
+		t := &p.threads[i]
+		t.Thread, t.process = &p.Threads[i], p
+		t.node = a.add(node{thread: t, process: p})
+	}
+	p.sender = a.add(node{any: true, process: p})
+}
+
+// findEarlierLooks pairs processes across passes by host and pid.
+func (a *analysis) findEarlierLooks() {
+	type identity struct {
+		host string
+		pid  int
+		rank mpi.Value
+	}
+	passes := a.snapshot.Passes
+	if len(passes) == 1 {
+		return
+	}
+	index := make(map[identity]*process, len(a.processes))
+	for i := range a.processes {
+		p := &a.processes[i]
+		index[identity{p.Host, p.PID, p.Rank}] = p
+	}
+	for _, pass := range passes[:len(passes)-1] {
+		for i := range pass.Processes {
+			look := &pass.Processes[i]
+			if p := index[identity{look.Host, look.PID, look.Rank}]; p != nil && look.State != snapshot.Unreadable {
+				p.earlier = append(p.earlier, look)
+			}
+		}
+	}
+}
+
+func (a *analysis) rank(rank mpi.Value) *process {
+	if rank < 0 || rank >= mpi.Value(len(a.byRank)) {
+		return nil
+	}
+	return a.byRank[rank]
+}
+
+// connect gives every node its release condition.
+func (a *analysis) connect() {
+	for t := range a.threads {
+		a.connectThread(t)
+	}
+	for i := range a.processes {
+		a.connectSender(&a.processes[i])
+	}
+	a.connectMeetings()
+}
+
+func (a *analysis) threads(yield func(*thread) bool) {
+	for i := range a.processes {
+		for j := range a.processes[i].threads {
+			if !yield(&a.processes[i].threads[j]) {
+				return
+			}
+		}
+	}
+}
+
+// release marks a thread as able to act, for a reason.
+func (t *thread) release(why endKind) { t.node.free, t.node.end = true, why }
+
+func (a *analysis) connectThread(t *thread) {
+	switch {
+	case t.process.State == snapshot.Stopped && !a.frozen:
+		t.release(endStopped)
+	case t.Call != nil:
+		a.connectCall(t)
+	case a.polls(t):
+		t.release(endPolling)
+	case a.snapshot.Stacks[t.Stack].Incomplete != "" && t.Site == (snapshot.Site{}) && t.Activity != target.InIO:
+		t.release(endOpaque)
+	default:
+		t.release(endWorking)
+	}
+}
+
+// connectSender says which threads could make an MPI call.
+func (a *analysis) connectSender(p *process) {
+	if p.State == snapshot.Exited {
+		return
+	}
+	if len(p.threads) == 0 {
+		p.sender.free, p.sender.end = true, endOpaque
+		return
+	}
+	level, inMPI := mpi.ThreadMultiple, 0
+	if p.MPI != nil && p.MPI.Info.ThreadLevel != "" {
+		level = p.MPI.Info.ThreadLevel
+	}
+	for i := range p.threads {
+		if t := &p.threads[i]; t.Call != nil {
+			if inMPI++; t.finalizing {
+				return
+			}
+		}
+	}
+	if p.MPI != nil && p.MPI.Info.Phase == mpi.Finalized {
+		return
+	}
+	// Below THREAD_MULTIPLE a call keeps the other threads out. While there is
+	// none any thread counts, because programs often take more than they asked for.
+	for i := range p.threads {
+		if t := &p.threads[i]; level == mpi.ThreadMultiple || inMPI != 1 || t.Call != nil {
+			p.sender.needs = append(p.sender.needs, t.node)
+		}
+	}
+}
+
+// gone reports whether the process will never communicate again.
+func (p *process) gone() bool { return !p.sender.free && len(p.sender.needs) == 0 }
+
+// inMPI reports whether the process is driving its transports.
+func (p *process) inMPI() bool {
+	return slices.ContainsFunc(p.threads, func(t thread) bool { return t.Call != nil && t.Call.State != mpi.CallInCallback })
+}

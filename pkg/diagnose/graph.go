@@ -1,0 +1,161 @@
+package diagnose
+
+// node is a condition: a thread can act, a rank can send, a message can arrive.
+type node struct {
+	// The node holds if it is free, or once all of its needs do, or any of them.
+	free, any bool
+	needs     []*node
+	// end says why a free node is the end of a chain. Without it, the blame for
+	// waiting on a free node passes on to its needs.
+	end endKind
+	// thread is set on a thread's own node; process on that of a rank or an end.
+	thread  *thread
+	process *process
+	// detail describes an end that has no thread.
+	detail string
+
+	holds    bool
+	missing  int
+	neededBy []*node
+	// order, low and component are the state of the search for components.
+	order, low int
+	component  *component
+}
+
+type graph struct {
+	nodes []*node
+	spare []node
+}
+
+func (g *graph) add(n node) *node {
+	if len(g.spare) == 0 {
+		g.spare = make([]node, 256)
+	}
+	added := &g.spare[0]
+	*added, g.spare, g.nodes = n, g.spare[1:], append(g.nodes, added)
+	return added
+}
+
+func (g *graph) allOf(needs ...*node) *node { return g.combine(false, needs) }
+func (g *graph) anyOf(needs ...*node) *node { return g.combine(true, needs) }
+
+func (g *graph) combine(anyOne bool, needs []*node) *node {
+	if len(needs) == 1 {
+		return needs[0]
+	}
+	return g.add(node{any: anyOne, needs: needs})
+}
+
+// soft is a condition that may come true by itself, but is blamed on another.
+func (g *graph) soft(blamed *node) *node { return g.add(node{free: true, needs: []*node{blamed}}) }
+
+// spread finds every node that can come to hold, in time linear in the graph.
+func (g *graph) spread() {
+	var ready []*node
+	for _, n := range g.nodes {
+		for _, need := range n.needs {
+			need.neededBy = append(need.neededBy, n)
+		}
+		if n.missing = len(n.needs); n.any {
+			n.missing = 1
+		}
+		if n.holds = n.free || n.missing == 0; n.holds {
+			ready = append(ready, n)
+		}
+	}
+	for i := 0; i < len(ready); i++ {
+		for _, waiter := range ready[i].neededBy {
+			if waiter.missing--; waiter.missing == 0 && !waiter.holds {
+				waiter.holds, ready = true, append(ready, waiter)
+			}
+		}
+	}
+}
+
+// ends follows waits from the given nodes to where the chains stop.
+func ends(from []*node) []*node {
+	var found []*node
+	seen := make(map[*node]bool, len(from))
+	for queue := from; len(queue) > 0; queue = queue[1:] {
+		n := queue[0]
+		if seen[n] {
+			continue
+		}
+		if seen[n] = true; n.end != notAnEnd {
+			found = append(found, n)
+		} else {
+			queue = append(queue, n.needs...)
+		}
+	}
+	return found
+}
+
+// component is a set of nodes that never hold and that all wait for each other.
+type component struct {
+	nodes []*node
+	// waitsOutside is set if a member also waits for another such set.
+	waitsOutside bool
+}
+
+// knots returns the components that the given nodes lead to and that wait on
+// nothing outside themselves. It is Tarjan's algorithm without recursion, since
+// a ring can have a million members.
+func knots(from []*node) []*component {
+	type visit struct {
+		*node
+		next int
+	}
+	var result []*component
+	var open []*node
+	var path []visit
+	count := 0
+	enter := func(n *node) {
+		count++
+		n.order, n.low, open, path = count, count, append(open, n), append(path, visit{node: n})
+	}
+	for _, root := range from {
+		if root.order == 0 {
+			enter(root)
+		}
+		for len(path) > 0 {
+			v := &path[len(path)-1]
+			if v.next < len(v.needs) {
+				need := v.needs[v.next]
+				if v.next++; !need.holds && need.order == 0 {
+					enter(need)
+				} else if !need.holds && need.component == nil {
+					v.low = min(v.low, need.order)
+				}
+				continue
+			}
+			n := v.node
+			if path = path[:len(path)-1]; len(path) > 0 {
+				path[len(path)-1].low = min(path[len(path)-1].low, n.low)
+			}
+			if n.low == n.order {
+				if c := closeComponent(&open, n); !c.waitsOutside {
+					result = append(result, c)
+				}
+			}
+		}
+	}
+	return result
+}
+
+func closeComponent(open *[]*node, root *node) *component {
+	first := len(*open) - 1
+	for (*open)[first] != root {
+		first--
+	}
+	c := &component{nodes: append([]*node(nil), (*open)[first:]...)}
+	*open = (*open)[:first]
+	for _, n := range c.nodes {
+		n.component = c
+	}
+	for _, n := range c.nodes {
+		for _, need := range n.needs {
+			c.waitsOutside = c.waitsOutside || !need.holds && need.component != c
+		}
+	}
+	return c
+}

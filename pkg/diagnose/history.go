@@ -1,0 +1,135 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+func threadIn(look *snapshot.Process, id int) *snapshot.Thread {
+	if i := slices.IndexFunc(look.Threads, func(t snapshot.Thread) bool { return t.ID == id }); i >= 0 {
+		return &look.Threads[i]
+	}
+	return nil
+}
+
+// before returns the thread and its process as they were in the pass before the last.
+func (t *thread) before() (*snapshot.Thread, *snapshot.Process) {
+	if len(t.process.earlier) == 0 {
+		return nil, nil
+	}
+	look := t.process.earlier[len(t.process.earlier)-1]
+	return threadIn(look, t.ID), look
+}
+
+// hadChanceToRun reports whether a thread that could have moved on would have.
+func (t *thread) hadChanceToRun(before *snapshot.Thread) bool {
+	return t.Activity == target.Sleeping || t.CPUTime-before.CPUTime >= ChanceToRun
+}
+
+// stayedInCall reports whether a thread was in the same call, for the same
+// requests, in the last two passes. The same stack twice would prove nothing,
+// but a request gets a new sequence number each time it is used.
+func (a *analysis) stayedInCall(t *thread) bool {
+	if a.frozen {
+		return true
+	}
+	before, look := t.before()
+	if before == nil || before.Call == nil || !t.hadChanceToRun(before) {
+		return false
+	}
+	was, is := before.Call, t.Call
+	if was.Inner != is.Inner || was.State != is.State || was.Awaits.Others != is.Awaits.Others || !slices.Equal(was.Awaits.Requests, is.Awaits.Requests) ||
+		a.snapshot.Stacks[before.Stack].Site != t.Site {
+		return false
+	}
+	if len(t.awaits) == 0 {
+		return true
+	}
+	earlier := indexOperations(look)
+	return !slices.ContainsFunc(t.awaits, func(op operation) bool {
+		old := earlier[op.Request]
+		return old.Operation == nil || old.comm.ID != op.comm.ID || old.Envelope != op.Envelope ||
+			old.Sequence != op.Sequence || old.Status != op.Status || old.Moved != op.Moved
+	})
+}
+
+func indexOperations(look *snapshot.Process) map[target.Address]operation {
+	index := map[target.Address]operation{}
+	for c := range look.Communicators() {
+		comm := &look.MPI.Communicators[c]
+		for _, items := range [][]mpi.Operation{comm.Sends.Items, comm.Receives.Items} {
+			for i := range items {
+				index[items[i].Request] = operation{&items[i], comm}
+			}
+		}
+	}
+	return index
+}
+
+// polls reports whether a thread was seen testing for something. One that
+// sleeps between its tests is caught inside MPI only now and then.
+func (a *analysis) polls(t *thread) bool { return a.timesPolling(t) > 0 }
+
+func (a *analysis) timesPolling(t *thread) int {
+	times := 0
+	count := func(look *snapshot.Thread) {
+		if look != nil && look.Call != nil && look.Call.State == mpi.CallPolling {
+			times++
+		}
+	}
+	count(t.Thread.Thread)
+	for _, look := range t.process.earlier {
+		count(threadIn(look, t.ID))
+	}
+	// A probe that finds nothing still takes a place in the order of receives.
+	if p := t.process; t == &p.threads[0] && len(p.earlier) > 0 && !p.inMPI() && !p.progressed() {
+		if sumPosted(p.earlier[0]) != sumPosted(p.Process.Process) {
+			times += len(p.earlier)
+		}
+	}
+	return times
+}
+
+func sumPosted(look *snapshot.Process) (sum mpi.Value) {
+	for i := range look.Communicators() {
+		sum += look.MPI.Communicators[i].Posted
+	}
+	return sum
+}
+
+// progressed reports whether any message or request of the process has advanced.
+func (p *process) progressed() bool {
+	if len(p.earlier) == 0 {
+		return false
+	}
+	now, state := traffic(p.Process.Process), p.State == snapshot.Exited
+	return slices.ContainsFunc(p.earlier, func(look *snapshot.Process) bool {
+		return traffic(look) != now || state != (look.State == snapshot.Exited)
+	})
+}
+
+// traffic folds everything that changes when communication advances.
+func traffic(look *snapshot.Process) (digest uint64) {
+	fold := func(value uint64) { digest = (digest ^ value) * 0x100000001b3 }
+	for i := range look.Communicators() {
+		comm := &look.MPI.Communicators[i]
+		fold(1)
+		for _, channel := range comm.Channels {
+			if channel.Sent != 0 || channel.Received != 0 {
+				fold(uint64(channel.Peer)<<32 | uint64(channel.Sent)<<16 | uint64(channel.Received))
+			}
+		}
+		for _, items := range [][]mpi.Operation{comm.Sends.Items, comm.Receives.Items, comm.Unexpected.Items} {
+			for j := range items {
+				if op := &items[j]; op.Kind != mpi.Probe {
+					fold(uint64(op.Sequence) + 1)
+					fold(uint64(op.Moved)<<8 | uint64(len(op.Status)))
+				}
+			}
+		}
+	}
+	return digest
+}

@@ -1,0 +1,166 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/rankscope/rankscope/internal/rankset"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+)
+
+const evidenceProgress = "Messages moved between the looks."
+
+// conclude turns the solved graph into a report.
+func (a *analysis) conclude() *Report {
+	var deadlocked, blocked, finalizing []*node
+	for t := range a.threads {
+		switch {
+		case !t.node.holds:
+			t.State = Deadlocked
+			if !t.finalizing {
+				deadlocked = append(deadlocked, t.node)
+			}
+		case t.finalizing && len(a.finalizeAll.needs) > 0:
+			t.State, finalizing = Blocked, append(finalizing, t.node)
+		case !t.node.free && !t.finalizing:
+			t.State, blocked = Blocked, append(blocked, t.node)
+		}
+		a.describe(t)
+	}
+	// MPI_Finalize waits for everyone, so it points at nobody in particular.
+	if len(blocked) == 0 {
+		blocked = finalizing
+	}
+	switch {
+	case len(deadlocked) > 0:
+		a.concludeDeadlock(deadlocked)
+	case slices.ContainsFunc(a.processes, func(p process) bool { return p.progressed() }):
+		a.report.Verdict, a.report.Evidence = Running, evidenceProgress
+	default:
+		a.concludeStall(blocked)
+	}
+	a.report.Culprits = rankset.Sorted(a.report.Culprits)
+	return a.report
+}
+
+func (a *analysis) concludeDeadlock(deadlocked []*node) {
+	found := knots(deadlocked)
+	confirmed := true
+	for _, knot := range found {
+		a.blame(knot)
+	}
+	for _, n := range deadlocked {
+		confirmed = confirmed && !n.thread.unproven
+	}
+	a.report.Verdict, a.report.Confirmed = Deadlock, confirmed
+	switch {
+	case confirmed && a.frozen:
+		a.report.Evidence = "Confirmed: nothing in flight."
+	case confirmed:
+		a.report.Evidence = "Confirmed: no progress, nothing in flight."
+	case a.frozen:
+		a.report.Evidence = "Not confirmed: a message may have been in flight."
+	default:
+		a.report.Evidence = "Not confirmed: nothing changed, but the library keeps no counters that prove it."
+	}
+	a.explainDeadlock(deadlocked, found)
+}
+
+func (a *analysis) blameProcess(p *process) {
+	if p.Rank.IsNumber() {
+		a.report.Culprits = append(a.report.Culprits, int(p.Rank))
+	}
+}
+
+func (a *analysis) blameThread(t *thread) {
+	t.Culprit = true
+	a.blameProcess(t.process)
+}
+
+// blame picks a knot's culprits: the rank that is gone, else the fewest ranks
+// that a collective lacks, else every member.
+func (a *analysis) blame(knot *component) {
+	if p := knot.nodes[0].process; len(knot.nodes) == 1 && p != nil && p.sender == knot.nodes[0] {
+		a.blameProcess(p)
+		if focus := p.Focus(); focus != nil {
+			focus.Culprit = true
+		}
+		return
+	}
+	threads := threadsAt(knot.nodes)
+	odd := map[int]bool{}
+	for _, m := range smallestAbsences(threads) {
+		for _, rank := range m.absent {
+			odd[rank] = true
+		}
+	}
+	if !slices.ContainsFunc(threads, func(t *thread) bool { return odd[int(t.process.Rank)] }) {
+		odd = nil
+	}
+	for _, t := range threads {
+		if odd == nil || odd[int(t.process.Rank)] {
+			a.blameThread(t)
+		}
+	}
+}
+
+// smallestAbsences returns the threads' meetings that lack the fewest members.
+func smallestAbsences(threads []*thread) []*meeting {
+	var smallest []*meeting
+	seen := map[*meeting]bool{}
+	for _, t := range threads {
+		m := t.meeting
+		if m == nil || len(m.absent) == 0 || seen[m] {
+			continue
+		}
+		if seen[m] = true; len(smallest) > 0 && len(m.absent) < len(smallest[0].absent) {
+			smallest = nil
+		}
+		if len(smallest) == 0 || len(m.absent) == len(smallest[0].absent) {
+			smallest = append(smallest, m)
+		}
+	}
+	return smallest
+}
+
+func (a *analysis) concludeStall(blocked []*node) {
+	chainEnds := ends(blocked)
+	if len(blocked) == 0 {
+		chainEnds = a.idleEnds()
+	}
+	byKind := map[endKind][]*node{}
+	for _, n := range chainEnds {
+		byKind[n.end] = append(byKind[n.end], n)
+	}
+	moving := len(byKind[endMoving]) + len(byKind[endInFlight])
+	switch {
+	case len(byKind[endMissing])+len(byKind[endOpaque]) > 0:
+		a.report.Verdict, a.report.Evidence = Unknown, "Part of the job could not be judged."
+		a.explainUnknown(byKind)
+	case len(chainEnds) == 0:
+		a.report.Verdict, a.report.Evidence = Running, "Nothing waits."
+	case !a.frozen && len(a.snapshot.Passes) == 1, a.frozen && moving == len(chainEnds):
+		a.report.Verdict, a.report.Evidence = Unknown, "One look cannot tell whether the job moves."
+		a.find(Incomplete, "The waits may be about to end: messages are in flight, or the job was running.", "Run `rankscope why` on the running job, which takes several looks.")
+	case len(byKind[endMoving]) == len(chainEnds):
+		a.report.Verdict, a.report.Evidence = Running, "The waits change between the looks."
+	default:
+		a.report.Verdict, a.report.Evidence = Stalled, "No deadlock: the waits end at something that can still act."
+		a.explainStall(blocked, byKind)
+	}
+}
+
+// idleEnds lists, for a job in which no thread is known to be blocked, what
+// keeps that from meaning "running".
+func (a *analysis) idleEnds() []*node {
+	var found []*node
+	for t := range a.threads {
+		persistent := t.node.end == endPolling && 2*a.timesPolling(t) > len(t.process.earlier)
+		if persistent || t.node.end == endOpaque || t.node.end == endStopped || t.node.end == endMoving {
+			found = append(found, t.node)
+		}
+	}
+	if len(a.snapshot.MissingRanks()) > 0 || slices.ContainsFunc(a.processes, func(p process) bool { return p.State == snapshot.Unreadable }) {
+		found = append(found, a.end(endMissing, nil, ""))
+	}
+	return found
+}

@@ -1,0 +1,98 @@
+package inspect
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/rankscope/rankscope/internal/elffile"
+	"github.com/rankscope/rankscope/internal/image"
+	"github.com/rankscope/rankscope/internal/runtime/mpicall"
+	"github.com/rankscope/rankscope/internal/stack"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// frameNamer turns machine frames into source frames, once for each code address.
+type frameNamer struct {
+	lines Lines
+	mu    sync.Mutex
+	known map[codeAddress][]elffile.Location
+}
+
+type codeAddress struct {
+	file   *elffile.File
+	offset target.Address
+}
+
+func isApplication(frame *stack.Frame) bool {
+	return frame.Module != nil && !frame.InSystemLibrary() && !mpicall.IsSupport(frame.Module)
+}
+
+func (n *frameNamer) locate(module *image.Module, position target.Address, application bool) []elffile.Location {
+	if module == nil {
+		return []elffile.Location{{}}
+	}
+	file, _ := module.File()
+	key := codeAddress{file, position - module.Start}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.known == nil {
+		n.known = map[codeAddress][]elffile.Location{}
+	}
+	if n.known[key] == nil {
+		n.known[key] = stack.Locate(module, position, n.lines == AllLines || n.lines == ApplicationLines && application)
+	}
+	return n.known[key]
+}
+
+// describe names a thread's frames, and notes in the process where their modules lie.
+func (n *frameNamer) describe(img *image.Image, trace stack.Trace, process *snapshot.Process) snapshot.Stack {
+	described := snapshot.Stack{}
+	if trace.Err != nil {
+		described.Incomplete = trace.Err.Error()
+	}
+	call, inMPI := mpicall.Find(img, trace)
+	if call.TailCall != 0 {
+		described.Site = snapshot.Site(n.locate(img.ModuleAt(call.TailCall), call.TailCall, true)[0])
+	}
+	for i := range trace.Frames {
+		machine := &trace.Frames[i]
+		frame := snapshot.Frame{Offset: uint64(machine.PC), Application: isApplication(machine), InMPI: inMPI && i <= call.Entry}
+		if machine.Module != nil {
+			frame.Module = machine.Module.Path
+			frame.Offset = uint64(machine.PC - moduleStart(process, machine.Module))
+		}
+		// Inside the call, only a callback's frames are the application's.
+		if inMPI && i <= call.Entry && (i < len(call.Frames) || i == call.Entry) {
+			frame.Application = false
+		}
+		locations := n.locate(machine.Module, machine.Position(), isApplication(machine))
+		for j, location := range locations {
+			frame.Site, frame.Inlined = snapshot.Site(location), j < len(locations)-1
+			described.Frames = append(described.Frames, frame)
+			last := &described.Frames[len(described.Frames)-1]
+			last.Application = last.Application && !isBoilerplate(last.Site)
+			if described.Site == (snapshot.Site{}) && last.Application && (!inMPI || i > call.Entry) {
+				described.Site = last.Site
+			}
+		}
+	}
+	return described
+}
+
+// isBoilerplate recognises code in the application's own file that its author did not write.
+func isBoilerplate(site snapshot.Site) bool {
+	prefixes := []string{"MPI::", "PMPI::", "boost::mpi::", "std::", "__gnu_cxx::"}
+	return site.Function == "_start" || slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(site.Function, prefix) })
+}
+
+func moduleStart(process *snapshot.Process, module *image.Module) target.Address {
+	for _, known := range process.Modules {
+		if known.Path == module.Path {
+			return known.Start
+		}
+	}
+	process.Modules = append(process.Modules, snapshot.Module{Path: module.Path, Start: module.Start})
+	return module.Start
+}

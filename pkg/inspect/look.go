@@ -1,0 +1,171 @@
+package inspect
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/rankscope/rankscope/internal/launch"
+	"github.com/rankscope/rankscope/internal/runtime"
+	"github.com/rankscope/rankscope/internal/runtime/mpicall"
+	"github.com/rankscope/rankscope/internal/stack"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// look is one reading of one process. Only what can change is read while the
+// process is stopped; frames are named afterwards.
+type look struct {
+	*Process
+	builder *snapshot.Builder
+	result  snapshot.Process
+	calls   []mpi.Call
+	// torn says that a structure contradicted itself.
+	torn bool
+}
+
+// look reads the process. One caught while changing a list is read again.
+func (p *Process) look(ctx context.Context, builder *snapshot.Builder) (snapshot.Process, error) {
+	const attempts = 4
+	stopper, runs := p.image.Target.(target.Stopper)
+	for attempt := 1; ; attempt++ {
+		l := &look{Process: p, builder: builder, result: snapshot.Process{Rank: mpi.Unknown, State: snapshot.Frozen}}
+		start := time.Now()
+		if !runs {
+			l.read()
+		} else if err := stopper.WhileStopped(ctx, func() error { l.read(); return nil }); err != nil {
+			return snapshot.Process{}, err
+		} else {
+			l.result.State, l.result.Time, l.result.Paused = snapshot.Live, start, time.Since(start)
+			if slices.ContainsFunc(l.stacks, func(t stack.Trace) bool { return t.Thread.Activity == target.Stopped }) {
+				l.result.State = snapshot.Stopped
+			}
+		}
+		if !l.torn || l.result.State != snapshot.Live || attempt == attempts {
+			l.finish()
+			p.image.Forget()
+			return l.result, nil
+		}
+		time.Sleep(time.Duration(attempt) * time.Millisecond)
+	}
+}
+
+func (l *look) read() {
+	l.Refresh()
+	if _, err := l.traces(); err != nil {
+		l.result.Problems = append(l.result.Problems, err.Error())
+	}
+	if l.mpi != nil {
+		l.result.MPI = l.readMPI()
+		l.calls, _ = runtime.Collect(l.mpi.Calls())
+	}
+}
+
+func (l *look) outcome(items int, err error) snapshot.Outcome {
+	switch {
+	case err == nil:
+		return snapshot.Outcome{State: snapshot.Complete}
+	case errors.Is(err, mpi.ErrUnsupported) && items == 0:
+		return snapshot.Outcome{State: snapshot.Unsupported, Reason: err.Error()}
+	}
+	l.torn = l.torn || !errors.Is(err, mpi.ErrUnsupported)
+	if items == 0 {
+		return snapshot.Outcome{State: snapshot.NotReadable, Reason: err.Error()}
+	}
+	return snapshot.Outcome{State: snapshot.Partial, Reason: err.Error()}
+}
+
+func (l *look) queue(operations iter.Seq2[mpi.Operation, error]) snapshot.Queue {
+	items, err := runtime.Collect(operations)
+	return snapshot.Queue{Outcome: l.outcome(len(items), err), Items: items}
+}
+
+func (l *look) readMPI() *snapshot.MPI {
+	communicators, err := runtime.Collect(l.mpi.Communicators())
+	state := &snapshot.MPI{Info: l.mpi.Info(), Outcome: l.outcome(len(communicators), err)}
+	groups := map[*mpi.Group]int{}
+	index := func(group *mpi.Group) int {
+		if _, known := groups[group]; !known {
+			groups[group] = l.builder.Group(group)
+		}
+		return groups[group]
+	}
+	for _, comm := range communicators {
+		channels, channelErr := runtime.Collect(l.mpi.Channels(comm))
+		collectives, err := runtime.Collect(l.mpi.Collectives(comm))
+		if err != nil && state.State == snapshot.Complete {
+			state.Outcome = l.outcome(len(communicators), err)
+		}
+		state.Communicators = append(state.Communicators, snapshot.Communicator{
+			ID: comm.ID, Name: comm.Name, Rank: comm.Rank, Local: index(comm.Local), Remote: index(comm.Remote), Posted: comm.Posted,
+			Sends: l.queue(l.mpi.Sends(comm)), Receives: l.queue(l.mpi.Receives(comm)), Unexpected: l.queue(l.mpi.Unexpected(comm)),
+			Channels: channels, Counted: channelErr == nil, Collectives: collectives,
+		})
+	}
+	return state
+}
+
+// finish does the work that needs no stop.
+func (l *look) finish() {
+	result := &l.result
+	if describer, ok := l.image.Target.(target.Describer); ok {
+		description := describer.Describe()
+		result.PID, result.Host, result.Command = description.PID, description.Host, description.Command
+	}
+	for _, trace := range l.stacks {
+		thread := snapshot.Thread{
+			ID: trace.Thread.ID, Activity: trace.Thread.Activity, CPUTime: trace.Thread.CPUTime, Helper: mpicall.IsHelper(trace),
+			Stack: l.builder.Stack(l.inspector.names.describe(l.image, trace, result)),
+		}
+		if i := slices.IndexFunc(l.calls, func(call mpi.Call) bool { return call.Thread == thread.ID }); i >= 0 {
+			thread.Call = &l.calls[i]
+		}
+		result.Threads = append(result.Threads, thread)
+	}
+	l.identify()
+	for _, err := range l.image.Unusable() {
+		result.Problems = append(result.Problems, err.Error())
+	}
+	for _, reader := range l.readers() {
+		layouts, _ := reader.Layouts()
+		for _, resolved := range layouts {
+			for _, err := range resolved.Refused {
+				result.Problems = append(result.Problems, err.Error())
+			}
+		}
+	}
+}
+
+// identify takes the process's place in its job from MPI, and from the
+// launcher's variables where MPI does not know it (yet).
+func (l *look) identify() {
+	result := &l.result
+	if l.place == nil {
+		place, launched := launch.Parse(l.image.Environment(launch.Prefixes()...))
+		if l.place = &place; !launched {
+			place.Rank = -1
+		}
+	}
+	if result.Job, result.JobSize = l.place.Namespace, l.place.Size; l.place.Rank >= 0 {
+		result.Rank = mpi.Value(l.place.Rank)
+	}
+	if result.MPI == nil {
+		return
+	}
+	info := result.MPI.Info
+	if info.Rank >= 0 && info.Rank < snapshot.MaxRanks {
+		result.Rank = info.Rank
+	}
+	if info.Size > 0 && info.Size <= snapshot.MaxRanks {
+		result.JobSize = int(info.Size)
+	}
+	if result.Job == "" {
+		result.Job = info.Job
+	}
+	if result.Host == "" {
+		result.Host = info.Host
+	}
+}

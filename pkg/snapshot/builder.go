@@ -1,0 +1,159 @@
+package snapshot
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/rankscope/rankscope/pkg/mpi"
+)
+
+// Builder assembles a snapshot, storing each stack and group once. The zero
+// value is ready, and it is safe for concurrent use.
+type Builder struct {
+	mu             sync.Mutex
+	snapshot       Snapshot
+	stacks, groups map[string]int
+}
+
+func intern[T Stack | mpi.Group](index *map[string]int, list *[]T, key []byte, item T) int {
+	if known, ok := (*index)[string(key)]; ok {
+		return known
+	}
+	if *index == nil {
+		*index = map[string]int{}
+	}
+	(*index)[string(key)], *list = len(*list), append(*list, item)
+	return len(*list) - 1
+}
+
+// Stack returns the index of a stack.
+func (b *Builder) Stack(stack Stack) int {
+	key := fmt.Appendln(nil, stack.Site, stack.Incomplete)
+	for _, frame := range stack.Frames {
+		key = append(append(binary.AppendUvarint(key, frame.Offset), frame.Module...), 0)
+		key = append(append(binary.AppendUvarint(key, uint64(frame.Line)), frame.Function...), 0)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return intern(&b.stacks, &b.snapshot.Stacks, key, stack)
+}
+
+// Group returns the index of a group, or [NoGroup] for nil.
+func (b *Builder) Group(group *mpi.Group) int {
+	if group == nil {
+		return NoGroup
+	}
+	var key []byte
+	for _, run := range group.Runs {
+		key = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(key, int64(run.Count)), int64(run.World)), int64(run.Stride))
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return intern(&b.groups, &b.snapshot.Groups, key, *group)
+}
+
+// AddPass appends a pass, and takes ownership of the processes. It refuses
+// processes of different jobs, and a rank that appears twice.
+func (b *Builder) AddPass(processes []Process) error {
+	slices.SortStableFunc(processes, func(a, b Process) int {
+		return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Host, b.Host), cmp.Compare(a.PID, b.PID))
+	})
+	if err := checkOneJob(processes); err != nil {
+		return err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.snapshot.Passes = append(b.snapshot.Passes, Pass{processes})
+	return nil
+}
+
+// ErrDifferentJobs is wrapped by the error for processes that cannot be one job.
+var ErrDifferentJobs = errors.New("the processes are not of one job")
+
+func checkOneJob(sorted []Process) error {
+	var first *Process
+	for i := range sorted {
+		p := &sorted[i]
+		if first == nil && p.Job != "" {
+			first = p
+		}
+		if p.Job != "" && p.Job != first.Job {
+			return fmt.Errorf("%w: pid %d is of job %s and pid %d of job %s. Give one job at a time", ErrDifferentJobs, first.PID, first.Job, p.PID, p.Job)
+		}
+		if i > 0 && p.Rank.IsNumber() && sorted[i-1].Rank == p.Rank {
+			return fmt.Errorf("%w: rank %d appears twice, as pid %d and pid %d. Give each rank once", ErrDifferentJobs, p.Rank, sorted[i-1].PID, p.PID)
+		}
+	}
+	return nil
+}
+
+// Snapshot returns what has been added so far.
+func (b *Builder) Snapshot() *Snapshot {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	snapshot := b.snapshot
+	return &snapshot
+}
+
+// Merge joins snapshots of different processes of one job. Their last passes
+// are aligned. The parts must not be used afterwards.
+func Merge(parts ...*Snapshot) (*Snapshot, error) {
+	if len(parts) == 0 {
+		return nil, errors.New("there are no snapshots to merge")
+	}
+	if len(parts) == 1 {
+		return parts[0], nil
+	}
+	var b Builder
+	longest := slices.MaxFunc(parts, func(a, b *Snapshot) int { return cmp.Compare(len(a.Passes), len(b.Passes)) })
+	passes := make([][]Process, len(longest.Passes))
+	for _, part := range parts {
+		b.adopt(part)
+		for i, pass := range part.Passes {
+			at := len(passes) - len(part.Passes) + i
+			passes[at] = append(passes[at], pass.Processes...)
+		}
+	}
+	for _, processes := range passes {
+		if err := b.AddPass(processes); err != nil {
+			return nil, err
+		}
+	}
+	return b.Snapshot(), nil
+}
+
+// adopt takes over a part's stacks and groups, and renumbers its references to them.
+func (b *Builder) adopt(part *Snapshot) {
+	stacks, groups := make([]int, len(part.Stacks)), make([]int, len(part.Groups))
+	for i, stack := range part.Stacks {
+		stacks[i] = b.Stack(stack)
+	}
+	for i := range part.Groups {
+		groups[i] = b.Group(&part.Groups[i])
+	}
+	for _, pass := range part.Passes {
+		for _, p := range pass.Processes {
+			for i := range p.Threads {
+				p.Threads[i].Stack = stacks[p.Threads[i].Stack]
+			}
+			for i := range p.Communicators() {
+				comm := &p.MPI.Communicators[i]
+				if comm.Local = groups[comm.Local]; comm.Remote != NoGroup {
+					comm.Remote = groups[comm.Remote]
+				}
+			}
+		}
+	}
+}
+
+// Communicators returns the process's communicators; without MPI there are none.
+func (p *Process) Communicators() []Communicator {
+	if p.MPI == nil {
+		return nil
+	}
+	return p.MPI.Communicators
+}

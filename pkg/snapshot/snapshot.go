@@ -1,0 +1,219 @@
+// Package snapshot holds the state of a whole job as plain data, and saves,
+// loads and merges it.
+//
+// A snapshot is safe to attach to a ticket: it has no message payloads, no raw
+// memory and no environment beyond the runtimes' own settings.
+package snapshot
+
+import (
+	"time"
+
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// Snapshot is one or more looks at every process of a job.
+type Snapshot struct {
+	// Stacks and Groups are stored once, and referred to by index.
+	Stacks []Stack
+	Groups []mpi.Group
+	// Passes are in order of time. There is at least one.
+	Passes []Pass
+}
+
+// Pass is one look at each process. The processes were read one after another,
+// and are sorted by rank, host and pid.
+type Pass struct {
+	Processes []Process
+}
+
+// State says how a process was found.
+type State string
+
+// The states of a process.
+const (
+	// Live ran before and after the look.
+	Live State = "live"
+	// Stopped had been stopped by a signal.
+	Stopped State = "stopped"
+	// Frozen is a core file, or a process that a debugger holds.
+	Frozen State = "frozen"
+	// Exited is known to have ended.
+	Exited State = "exited"
+	// Unreadable exists, but could not be read. Its Problems say why.
+	Unreadable State = "unreadable"
+)
+
+// Process is one look at one process.
+type Process struct {
+	// Rank is in MPI_COMM_WORLD, and is Unknown without MPI.
+	Rank mpi.Value
+	// JobSize is the number of ranks in the job, or 0 if unknown.
+	JobSize int
+	// Job tells one job from another. It may be empty.
+	Job           string
+	PID           int
+	Host, Command string
+	Time          time.Time
+	// Paused is how long the process was kept from running.
+	Paused time.Duration
+	State  State
+	// Problems are warnings for the user.
+	Problems []string
+	// Modules says where the files named by this process's frames are loaded.
+	Modules []Module
+	// Threads has the main thread first.
+	Threads []Thread
+	// MPI is nil if the process has loaded none.
+	MPI *MPI
+}
+
+// Module is a loaded file.
+type Module struct {
+	Path  string
+	Start target.Address
+}
+
+// PC returns the address of one of the process's frames.
+func (p *Process) PC(frame Frame) target.Address {
+	for _, module := range p.Modules {
+		if module.Path == frame.Module {
+			return module.Start + target.Address(frame.Offset)
+		}
+	}
+	return target.Address(frame.Offset)
+}
+
+// Thread is one look at one thread.
+type Thread struct {
+	ID       int
+	Activity target.Activity
+	CPUTime  time.Duration
+	// Stack indexes [Snapshot.Stacks].
+	Stack int
+	// Helper marks a thread that a runtime started for its own work.
+	Helper bool
+	// Call is nil outside MPI.
+	Call *mpi.Call
+}
+
+// Stack is a thread's frames, innermost first.
+type Stack struct {
+	Frames []Frame
+	// Site is the application's own place: where it made its MPI call, or else
+	// its innermost frame. It is zero if there is none.
+	Site Site
+	// Incomplete says why outer frames are missing.
+	Incomplete string
+}
+
+// Site is a place in the source. Any field may be zero.
+type Site struct {
+	Function, File string
+	Line           int
+}
+
+// Frame is one function of a stack.
+type Frame struct {
+	Site
+	// Module is a path. Offset counts from its start, or from 0 if it is empty.
+	Module string
+	Offset uint64
+	// Inlined marks a function that shares its machine frame with the next one.
+	Inlined bool
+	// Application is false in system libraries, MPI and OpenMP.
+	Application bool
+	// InMPI marks the frames of the thread's MPI call, from its entry inwards.
+	InMPI bool
+}
+
+// Completeness says how much of a list could be read. An empty list means
+// "nothing there" only if it is Complete.
+type Completeness string
+
+// The degrees of completeness.
+const (
+	Complete    Completeness = "complete"
+	Partial     Completeness = "partial"
+	Unsupported Completeness = "unsupported"
+	NotReadable Completeness = "unreadable"
+)
+
+// Outcome is the result of reading a list.
+type Outcome struct {
+	State Completeness
+	// Reason is empty for a complete list.
+	Reason string
+}
+
+// MPI is the state of a process's MPI library.
+type MPI struct {
+	Info mpi.Info
+	// Outcome is about the list of communicators.
+	Outcome
+	Communicators []Communicator
+}
+
+// NoGroup is the Remote of a communicator that is no intercommunicator.
+const NoGroup = -1
+
+// Communicator is one communicator as one process sees it.
+type Communicator struct {
+	ID, Name string
+	Rank     int
+	// Local and Remote index [Snapshot.Groups].
+	Local, Remote int
+	Posted        mpi.Value
+
+	Sends, Receives, Unexpected Queue
+	// Channels are sorted by peer. They mean something only if Counted.
+	Channels    []mpi.Channel
+	Counted     bool
+	Collectives []mpi.Collective
+}
+
+// Peers returns the index of the group that peer ranks refer to.
+func (c *Communicator) Peers() int {
+	if c.Remote != NoGroup {
+		return c.Remote
+	}
+	return c.Local
+}
+
+// Queue is one message queue.
+type Queue struct {
+	Outcome
+	Items []mpi.Operation
+}
+
+// Latest returns the processes of the last pass.
+func (s *Snapshot) Latest() []Process { return s.Passes[len(s.Passes)-1].Processes }
+
+// Size is the number of ranks in the job, or 0 without MPI.
+func (s *Snapshot) Size() int {
+	size := 0
+	for i := range s.Latest() {
+		p := &s.Latest()[i]
+		if size = max(size, p.JobSize); p.Rank.IsNumber() {
+			size = max(size, int(p.Rank)+1)
+		}
+	}
+	return size
+}
+
+// MissingRanks lists the ranks of which nothing is known.
+func (s *Snapshot) MissingRanks() []int {
+	known := make([]bool, s.Size())
+	for i := range s.Latest() {
+		if p := &s.Latest()[i]; p.Rank.IsNumber() && p.State != Unreadable {
+			known[p.Rank] = true
+		}
+	}
+	var missing []int
+	for rank := range known {
+		if !known[rank] {
+			missing = append(missing, rank)
+		}
+	}
+	return missing
+}

@@ -1,0 +1,54 @@
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/rankscope/rankscope/pkg/mpi"
+)
+
+// MaxRanks bounds the size of a job.
+const MaxRanks = 1 << 24
+
+func isRank(v mpi.Value) bool { return v >= 0 && v < MaxRanks }
+
+// validate checks every number that users of a snapshot index or allocate by.
+func (s *Snapshot) validate() error {
+	if len(s.Passes) == 0 || len(s.Latest()) == 0 {
+		return errors.New("it holds no process")
+	}
+	for _, group := range s.Groups {
+		next := 0
+		for _, run := range group.Runs {
+			ranksFit := run.World == mpi.Unknown || isRank(run.World) && max(run.Stride, -run.Stride) < MaxRanks &&
+				isRank(run.World+mpi.Value((run.Count-1)*run.Stride))
+			if run.Local != next || run.Count < 1 || run.Count > MaxRanks-next || !ranksFit {
+				return errors.New("it has an impossible group")
+			}
+			next += run.Count
+		}
+	}
+	for _, pass := range s.Passes {
+		for i := range pass.Processes {
+			if p := &pass.Processes[i]; !s.holds(p) || i > 0 && p.Rank < pass.Processes[i-1].Rank {
+				return fmt.Errorf("pid %d has an impossible rank, stack or group", p.PID)
+			}
+		}
+		if err := checkOneJob(pass.Processes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Snapshot) holds(p *Process) bool {
+	ok := (p.Rank == mpi.Unknown || isRank(p.Rank)) && p.JobSize >= 0 && p.JobSize <= MaxRanks
+	for _, thread := range p.Threads {
+		ok = ok && thread.Stack >= 0 && thread.Stack < len(s.Stacks)
+	}
+	for i := range p.Communicators() {
+		comm := &p.MPI.Communicators[i]
+		ok = ok && comm.Local >= 0 && comm.Local < len(s.Groups) && comm.Remote >= NoGroup && comm.Remote < len(s.Groups)
+	}
+	return ok
+}
