@@ -87,7 +87,13 @@ func (u *unit) path(file *dwarf.LineFile) string {
 	if file == nil {
 		return ""
 	}
-	if dir := text(u.entry, dwarf.AttrCompDir); !path.IsAbs(file.Name) && path.IsAbs(dir) {
+	dir, main := text(u.entry, dwarf.AttrCompDir), text(u.entry, dwarf.AttrName)
+	// In DWARF 5, debug/dwarf puts the folder even before an absolute name, as
+	// clang gives to the unit's own file.
+	if path.IsAbs(main) && file.Name == path.Join(dir, main) {
+		return main
+	}
+	if !path.IsAbs(file.Name) && path.IsAbs(dir) {
 		return path.Join(dir, file.Name)
 	}
 	return file.Name

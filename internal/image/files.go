@@ -55,13 +55,6 @@ func (files *Files) open(host target.Modules, memory target.Memory, module targe
 	return shared.parsed, shared.err
 }
 
-// Opened returns how many files have been opened.
-func (files *Files) Opened() int {
-	files.mu.Lock()
-	defer files.mu.Unlock()
-	return len(files.all)
-}
-
 // Close closes every file.
 func (files *Files) Close() error {
 	files.mu.Lock()

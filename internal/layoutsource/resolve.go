@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/rankscope/rankscope/internal/elffile"
@@ -119,8 +120,8 @@ func unknownName(table layout.Table, declarations []layout.Declaration) error {
 	for _, d := range declarations {
 		delete(unknown, d.Name)
 	}
-	for name := range unknown {
-		return fmt.Errorf("it has an entry %q that the reader does not know", name)
+	if len(unknown) > 0 {
+		return fmt.Errorf("it has an entry %q that the reader does not know", slices.Min(slices.Collect(maps.Keys(unknown))))
 	}
 	return nil
 }

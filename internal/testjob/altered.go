@@ -1,0 +1,28 @@
+package testjob
+
+import (
+	"encoding/binary"
+
+	"github.com/rankscope/rankscope/pkg/target"
+	"github.com/rankscope/rankscope/pkg/target/live"
+)
+
+// Altered shows a stopped process with some words of its memory replaced, to
+// test damage on real structures. The process itself is not changed.
+type Altered struct {
+	*live.Process
+	Words map[target.Address]uint64
+}
+
+// ReadMemory implements [target.Memory].
+func (a *Altered) ReadMemory(p []byte, addr target.Address) error {
+	err := a.Process.ReadMemory(p, addr)
+	for at, word := range a.Words {
+		for i, b := range binary.LittleEndian.AppendUint64(nil, word) {
+			if offset := at.Add(int64(i)) - addr; offset < target.Address(len(p)) {
+				p[offset] = b
+			}
+		}
+	}
+	return err
+}

@@ -1,0 +1,65 @@
+// Package testjob builds and runs real parallel jobs for tests and benchmarks.
+package testjob
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"sync"
+	"testing"
+	"time"
+)
+
+var announced sync.Map
+
+// Skip passes over a test that needs something missing, and says so. In CI that
+// is a failure: a green run must mean that everything ran.
+func Skip(t testing.TB, missing string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("CI must not skip: %s", missing)
+	}
+	if _, repeated := announced.LoadOrStore(missing, true); !repeated && !testing.Verbose() {
+		announce(fmt.Sprintf("skipping some tests: %s (`make test` installs what it can)\n", missing))
+	}
+	t.Skip(missing)
+}
+
+// announce writes to the go command's own standard error, because it hides the
+// output of a package that passes.
+func announce(text string) {
+	parent, err := os.OpenFile(fmt.Sprintf("/proc/%d/fd/2", os.Getppid()), os.O_WRONLY|os.O_APPEND, 0)
+	if err == nil {
+		_, _ = parent.WriteString(text)
+		_ = parent.Close()
+	}
+}
+
+// Need skips the test unless the programs are installed.
+func Need(t testing.TB, programs ...string) {
+	t.Helper()
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil {
+			Skip(t, program+" is not installed")
+		}
+	}
+}
+
+// Exhaustive reports whether soaks and the full cross product are wanted.
+func Exhaustive() bool { return os.Getenv("RANKSCOPE_TEST_ALL") != "" }
+
+// Eventually waits until check returns nil, and fails with its last error.
+func Eventually(t testing.TB, check func() error) {
+	t.Helper()
+	const patience = 90 * time.Second
+	for start, pause := time.Now(), 5*time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+		err := check()
+		if err == nil {
+			return
+		}
+		if time.Since(start) > patience {
+			t.Fatalf("still after %v: %v", patience, err)
+		}
+		time.Sleep(pause)
+	}
+}

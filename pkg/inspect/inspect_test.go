@@ -1,0 +1,131 @@
+package inspect_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/rankscope/rankscope/internal/image"
+	"github.com/rankscope/rankscope/internal/runtime"
+	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/pkg/diagnose"
+	"github.com/rankscope/rankscope/pkg/inspect"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
+	"github.com/rankscope/rankscope/pkg/target/live"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func inspector(t *testing.T) *inspect.Inspector {
+	in := inspect.New(inspect.Options{})
+	t.Cleanup(func() { _ = in.Close() })
+	return in
+}
+
+func TestCommunicatorsChangeOnlyWhenTheProgramChangesThem(t *testing.T) {
+	testjob.Each(t, testjob.OpenMPIs(), func(t *testing.T, build testjob.MPI) {
+		job := build.Run(t, "mpi/stepping.c", 3)
+		process := must(inspector(t).Open(must(live.Open(job.PIDs[0]))))
+		library := must(process.MPI())
+		var list []mpi.Communicator
+		for i, want := range []struct {
+			changed bool
+			partner mpi.Value
+		}{{true, 1}, {false, 1}, {true, 2}, {true, 2}} {
+			job.AwaitOutput(fmt.Sprintf("step %d", i+1))
+			process.Refresh()
+			changed := must(library.CommunicatorsChanged())
+			list = must(runtime.Collect(library.Communicators()))
+			if partner := list[len(list)-1].Local.WorldRank(1); changed != want.changed || partner != want.partner {
+				t.Errorf("step %d: changed %v, partner %v; want %+v", i+1, changed, partner, want)
+			}
+			_ = must(os.Create(filepath.Join(job.Dir, fmt.Sprintf("next.%d", i+1)))).Close()
+		}
+		if len(list) != 4 || list[2].Local != list[3].Local {
+			t.Errorf("a communicator and its duplicate do not share their group: %+v", list)
+		}
+	})
+}
+
+type counting struct {
+	*live.Process
+	mu     *sync.Mutex
+	opened map[string]int
+}
+
+func (c counting) OpenModule(module target.Module) (target.File, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.opened[filepath.Base(module.Path)]++
+	return c.Process.OpenModule(module)
+}
+
+func TestEachLibraryIsParsedOnceForTheJob(t *testing.T) {
+	job := testjob.Debian().Run(t, "hangs/mpi/recv_ring.c", 4)
+	in, shared := inspector(t), counting{mu: &sync.Mutex{}, opened: map[string]int{}}
+	var members []inspect.Member
+	for _, pid := range job.PIDs {
+		members = append(members, inspect.Member{Open: func() (target.Target, error) {
+			return counting{must(live.Open(pid)), shared.mu, shared.opened}, nil
+		}})
+	}
+	testjob.Eventually(t, func() error {
+		if diff := cmp.Diff([]int{0, 1, 2, 3}, diagnose.Explain(must(in.Capture(t.Context(), members))).Culprits); diff != "" {
+			return fmt.Errorf("culprits: %s", diff)
+		}
+		return nil
+	})
+	delete(shared.opened, "[vdso]")
+	for name, times := range shared.opened {
+		if times != 1 {
+			t.Errorf("%s was opened %d times", name, times)
+		}
+	}
+	if shared.opened["recv_ring"] != 1 {
+		t.Errorf("the program is not among %v", shared.opened)
+	}
+}
+
+// bare is the least that a debugger can supply, with its own symbols.
+type bare struct {
+	target.Target
+	lookup func(string) (target.Address, bool)
+}
+
+func (b bare) LookupSymbol(name string) (target.Address, bool) { return b.lookup(name) }
+
+func TestMemoryAndSymbolsAreEnoughForTheQueues(t *testing.T) {
+	process := must(live.Open(testjob.Debian().Run(t, "hangs/mpi/queues.c", 3).PIDs[1]))
+	library := must(must(inspector(t).Open(bare{process, symbolsOf(t, process)})).MPI())
+	if info := library.Info(); info.Rank != 1 || info.Size != 3 {
+		t.Errorf("the process is %+v", info)
+	}
+	testjob.Eventually(t, func() error {
+		library = must(must(inspector(t).Open(bare{process, symbolsOf(t, process)})).MPI())
+		messages, err := runtime.Collect(library.Unexpected(must(runtime.Collect(library.Communicators()))[0]))
+		if err != nil || len(messages) != 2 || messages[1].Envelope != (mpi.Envelope{Peer: 2, PeerWorld: 2, Tag: 22, Bytes: 20}) {
+			return fmt.Errorf("the messages are %+v (%w)", messages, err)
+		}
+		return nil
+	})
+}
+
+func symbolsOf(t *testing.T, process *live.Process) func(string) (target.Address, bool) {
+	files := &image.Files{}
+	t.Cleanup(func() { _ = files.Close() })
+	img := must(image.New(process, files))
+	return func(name string) (target.Address, bool) {
+		symbol, ok := img.Lookup(name)
+		return symbol.Address, ok
+	}
+}

@@ -1,0 +1,78 @@
+package layout
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+func example() Table {
+	return Table{Runtime: "example", Library: "libexample.so", Identity: "build-id-01", Entries: map[string]Entry{
+		"node": {Size: 16}, "node.next": {Size: 8}, "node.value": {Offset: 8, Size: 4}, "node.flag": {Offset: 12, Size: 4, Mask: 2},
+	}}
+}
+
+func TestALayoutFileReadsAsEditorsSaveIt(t *testing.T) {
+	var saved bytes.Buffer
+	if err := Write(&saved, []Table{example()}); err != nil {
+		t.Fatal(err)
+	}
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(saved.String())
+	for _, text := range []string{saved.String(), "\ufeff" + strings.ReplaceAll(saved.String(), "\n", "\r\n"), wide} {
+		tables, err := Read(strings.NewReader(text))
+		if diff := cmp.Diff([]Table{example()}, tables); diff != "" {
+			t.Errorf("%v: %s", err, diff)
+		}
+	}
+	for text, message := range map[string]string{
+		"": "not valid JSON", "{}": `lacks "schema"`, `{"schema": 2}`: "format 2", "{\"schema\": 1,\n\"layouts\": 3}": "line 2",
+	} {
+		if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), message) {
+			t.Errorf("%q gave %v", text, err)
+		}
+	}
+}
+
+func TestImpossibleTablesAreRefused(t *testing.T) {
+	declarations := []Declaration{{Name: "node"}, {Name: "node.next", Kind: Member, Width: 8}, {Name: "node.value", Kind: Member, Width: 4}}
+	if err := example().Validate(declarations); err != nil {
+		t.Fatal(err)
+	}
+	for message, entry := range map[string]Entry{
+		"overlaps": {Offset: 4, Size: 4}, "outside": {Offset: 16, Size: 4}, "aligned": {Offset: 9, Size: 4}, "impossible": {Offset: -4, Size: 4},
+	} {
+		table := example()
+		table.Entries["node.value"] = entry
+		if err := table.Validate(declarations); err == nil || !strings.Contains(err.Error(), message) {
+			t.Errorf("%+v gave %v", entry, err)
+		}
+	}
+}
+
+type memory []byte
+
+func (m memory) ReadMemory(p []byte, addr target.Address) error {
+	if int(addr)+len(p) > len(m) {
+		return target.ErrUnreadable
+	}
+	copy(p, m[addr:])
+	return nil
+}
+
+func TestACursorKeepsItsFirstErrorWithTheField(t *testing.T) {
+	next, value, flag := Bind[Pointer](example(), "node.next"), Bind[int32](example(), "node.value"), Bind[bool](example(), "node.flag")
+	node := At(memory{0: 64, 8: 7, 12: 3, 15: 0}, 0)
+	if node.Int32(value) != 7 || !node.Bool(flag) || node.Err() != nil {
+		t.Fatal("the first node is misread")
+	}
+	node.Follow(next).Int32(value)
+	if node.Bool(flag) || !errors.Is(node.Err(), target.ErrUnreadable) || !strings.HasPrefix(node.Err().Error(), "node.value of the object at 0x40") {
+		t.Errorf("the error is %v", node.Err())
+	}
+}

@@ -1,0 +1,35 @@
+package mpi
+
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestAGroupGivesBackItsMembers(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		members := rapid.SliceOf(rapid.SampledFrom([]Value{0, 1, 2, 3, 4, 6, Unknown})).Draw(t, "members")
+		var group Group
+		for _, member := range members {
+			group.Append(member)
+		}
+		for local, world := range group.Members() {
+			if world != members[local] || group.WorldRank(Value(local)) != world {
+				t.Fatalf("member %d is wrong in %+v", local, group)
+			}
+		}
+		if group.Size() != len(members) || group.WorldRank(Value(len(members))) != Unknown || group.WorldRank(Any) != Any {
+			t.Fatalf("the edges of %+v are wrong", group)
+		}
+	})
+}
+
+func TestARegularGroupIsOneRun(t *testing.T) {
+	var group Group
+	for world := Value(30000); world >= 0; world -= 3 {
+		group.Append(world)
+	}
+	if len(group.Runs) != 1 {
+		t.Errorf("it has %d runs", len(group.Runs))
+	}
+}

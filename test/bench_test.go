@@ -1,0 +1,74 @@
+package test
+
+import (
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/rankscope/rankscope/internal/testjob"
+)
+
+// cost is the median time of a command, and its largest resident size in MB.
+type cost struct {
+	time   time.Duration
+	memory float64
+}
+
+// measure runs a command, which must print want.
+func measure(b *testing.B, runs int, want string, command ...string) cost {
+	b.Helper()
+	var times []time.Duration
+	var c cost
+	for range runs {
+		process, start := exec.Command(command[0], command[1:]...), time.Now()
+		r := execute(b, process)
+		if times = append(times, time.Since(start)); !strings.Contains(r.stdout, want) {
+			b.Fatalf("%v did not print %q:\n%s%s", command, want, r.stdout, r.stderr)
+		}
+		c.memory = max(c.memory, float64(process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024)
+	}
+	slices.Sort(times)
+	c.time = times[runs/2]
+	return c
+}
+
+func gdbBacktraces(b *testing.B, runs, pid int) time.Duration {
+	testjob.Need(b, "gdb")
+	return measure(b, runs, "#1 ", "gdb", "-nx", "-batch", "-p", strconv.Itoa(pid), "-ex", "thread apply all bt").time
+}
+
+// compare reports our cost beside a peer's, and fails below the target ratio.
+func compare(b *testing.B, ours cost, peer time.Duration, target float64) {
+	b.Helper()
+	ratio := float64(peer) / float64(ours.time)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(ours.time.Seconds()*1000, "ms")
+	b.ReportMetric(ours.memory, "MB")
+	b.ReportMetric(peer.Seconds()*1000, "peer-ms")
+	b.ReportMetric(ratio, "times-faster")
+	if ratio < target {
+		b.Errorf("%v against the peer's %v is %.1f times faster, and the target is %g", ours.time, peer, ratio, target)
+	}
+}
+
+func BenchmarkQueuesOf32RanksAgainstGDB(b *testing.B) {
+	for _, build := range testjob.OpenMPIs() {
+		b.Run(build.Name, func(b *testing.B) {
+			job := build.Run(b, "hangs/mpi/recv_ring.c", 32)
+			awaitVerdict(b, hang{verdict: "deadlock"}, job.Target())
+			job.Stop()
+			ours := measure(b, 9, "32 ranks", binary(b, "cmd/rankscope"), "queues", job.Target())
+			var peer time.Duration
+			for _, pid := range job.PIDs {
+				peer += gdbBacktraces(b, 1, pid)
+			}
+			if compare(b, ours, peer, 50); ours.memory >= 100 {
+				b.Errorf("it took %.0f MB, and the limit is 100", ours.memory)
+			}
+		})
+	}
+}

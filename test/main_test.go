@@ -1,0 +1,119 @@
+// Package test runs the real rankscope binary on real jobs.
+package test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/pkg/mpi"
+)
+
+var scratch string
+
+func TestMain(m *testing.M) {
+	var err error
+	if scratch, err = os.MkdirTemp("", "rankscope-test"); err != nil {
+		panic(err)
+	}
+	status := m.Run()
+	_ = os.RemoveAll(scratch)
+	os.Exit(status)
+}
+
+func binary(t testing.TB, pkg string) string {
+	t.Helper()
+	path, err := testjob.Binary(scratch, pkg)
+	must(t, err)
+	return path
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+type result struct {
+	stdout, stderr string
+	status         int
+}
+
+func execute(t testing.TB, command *exec.Cmd) result {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	command.Stdout, command.Stderr = &stdout, &stderr
+	// The user's own stored layouts must not help.
+	command.Env = append(command.Environ(), "XDG_DATA_HOME="+filepath.Join(scratch, "data"), "OMPI_CC=gcc")
+	if err := command.Run(); err != nil {
+		if _, exited := errors.AsType[*exec.ExitError](err); !exited {
+			t.Fatal(err)
+		}
+	}
+	return result{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
+}
+
+func rankscope(t testing.TB, args ...string) result {
+	t.Helper()
+	return execute(t, exec.Command(binary(t, "cmd/rankscope"), args...))
+}
+
+// ask runs a command for its JSON document.
+func ask[T any](t testing.TB, args ...string) (T, result) {
+	t.Helper()
+	r := rankscope(t, append(args, "--format", "json")...)
+	var document T
+	if err := json.Unmarshal([]byte(r.stdout), &document); err != nil || !strings.Contains(r.stdout, `"schema": 1`) {
+		t.Fatalf("rankscope %v gave status %d and no document (%v):\n%s%s", args, r.status, err, r.stdout, r.stderr)
+	}
+	return document, r
+}
+
+func differ[T any](want, got T) error {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		return fmt.Errorf("-want +got:\n%s", diff[:min(len(diff), 4000)])
+	}
+	return nil
+}
+
+func same[T any](t testing.TB, what string, want, got T) {
+	t.Helper()
+	if err := differ(want, got); err != nil {
+		t.Errorf("%s: %v", what, err)
+	}
+}
+
+func contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
+
+// The documents are declared here again, from the manual, so that a renamed key fails a test.
+
+type process struct {
+	Rank   mpi.Value `json:"rank"`
+	PID    int       `json:"pid"`
+	Host   string    `json:"host"`
+	Exited bool      `json:"exited"`
+}
+
+type site struct {
+	Function string `json:"function"`
+	File     string `json:"file"`
+	Line     int    `json:"line"`
+}

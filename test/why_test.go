@@ -1,0 +1,188 @@
+package test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/pkg/mpi"
+)
+
+type whyDocument struct {
+	Verdict        string `json:"verdict"`
+	Confirmed      bool   `json:"confirmed"`
+	Culprits       []int  `json:"culprits"`
+	CulpritThreads []struct {
+		Rank      mpi.Value `json:"rank"`
+		OSThread  int       `json:"os_tid"`
+		ThreadNum mpi.Value `json:"thread_num"`
+	} `json:"culprit_threads"`
+	MissingRanks []int `json:"missing_ranks"`
+	Findings     []struct {
+		Kind    string `json:"kind"`
+		Summary string `json:"summary"`
+	} `json:"findings"`
+	Processes []struct {
+		process
+		Call    string `json:"call"`
+		Site    site   `json:"site"`
+		Threads []struct {
+			OSThread int         `json:"os_tid"`
+			WaitsFor []mpi.Value `json:"waits_for"`
+		} `json:"threads"`
+	} `json:"processes"`
+}
+
+// hang is a row of a cases.tsv. Zero fields are not checked.
+type hang struct {
+	source           string
+	args             []string
+	ranks            int
+	verdict, finding string
+	culprits         []int
+	calls            []string
+	threads          []int
+}
+
+func readCases(t *testing.T, folder string) []hang {
+	t.Helper()
+	text, err := os.ReadFile(testjob.Source(folder + "/cases.tsv"))
+	must(t, err)
+	words := func(field string) []string {
+		if field == "-" || field == "*" {
+			return nil
+		}
+		return strings.Split(field, ",")
+	}
+	numbers := func(field string) (list []int) {
+		for _, word := range words(field) {
+			number, err := strconv.Atoi(word)
+			must(t, err)
+			list = append(list, number)
+		}
+		return list
+	}
+	var cases []hang
+	for _, line := range strings.Split(strings.TrimSpace(string(text)), "\n")[1:] {
+		f := strings.Split(line, "\t")
+		command := strings.Fields(f[0])
+		cases = append(cases, hang{
+			source: folder + "/" + command[0], args: command[1:], ranks: numbers(f[1])[0], verdict: f[2],
+			culprits: numbers(f[3]), finding: strings.Join(words(f[4]), ""), calls: words(f[5]), threads: numbers(f[6]),
+		})
+	}
+	return cases
+}
+
+func (h hang) name() string {
+	return strings.Join(append([]string{filepath.Base(h.source)}, h.args...), " ")
+}
+
+func (h hang) check(d whyDocument, status int) error {
+	errs := []error{differ(h.verdict, d.Verdict), differ(map[string]int{"deadlock": 3, "unknown": 4}[h.verdict], status)}
+	if h.culprits != nil {
+		errs = append(errs, differ(h.culprits, d.Culprits))
+	}
+	var kinds []string
+	for _, finding := range d.Findings {
+		kinds = append(kinds, finding.Kind)
+	}
+	if h.finding != "" && !slices.Contains(kinds, h.finding) {
+		errs = append(errs, fmt.Errorf("the findings %v lack %s", kinds, h.finding))
+	}
+	for _, p := range d.Processes {
+		if h.calls == nil || h.calls[p.Rank] == "*" || h.calls[p.Rank] == "Finalize" && p.Exited {
+			continue
+		}
+		errs = append(errs, differ(strings.TrimSuffix("MPI_"+h.calls[p.Rank], "MPI_-"), p.Call))
+	}
+	if h.threads != nil {
+		var threads []int
+		for _, thread := range d.CulpritThreads {
+			threads = append(threads, int(thread.ThreadNum))
+		}
+		errs = append(errs, differ(h.threads, slices.Sorted(slices.Values(threads))))
+	}
+	return errors.Join(errs...)
+}
+
+// awaitVerdict waits until a job has come to its hang. A false deadlock on the way fails at once.
+func awaitVerdict(t testing.TB, want hang, targets ...string) whyDocument {
+	t.Helper()
+	var document whyDocument
+	_, liveErr := strconv.Atoi(targets[0])
+	testjob.Eventually(t, func() error {
+		var r result
+		document, r = ask[whyDocument](t, append([]string{"why"}, targets...)...)
+		err := want.check(document, r.status)
+		if err == nil {
+			return nil
+		}
+		err = fmt.Errorf("%w\n%s", err, rankscope(t, append([]string{"why"}, targets...)...).stdout)
+		if liveErr != nil || document.Verdict == "deadlock" && want.verdict != "deadlock" {
+			t.Fatal(err)
+		}
+		return err
+	})
+	return document
+}
+
+func TestKnownHangsGetTheirVerdict(t *testing.T) {
+	testjob.Each(t, testjob.OpenMPIs(), func(t *testing.T, build testjob.MPI) {
+		for _, want := range readCases(t, "hangs") {
+			if !strings.HasPrefix(want.source, "hangs/mpi/") {
+				continue
+			}
+			t.Run(want.name(), func(t *testing.T) {
+				job := build.Run(t, want.source, want.ranks)
+				document := awaitVerdict(t, want, job.Target())
+				same(t, "confirmed", want.verdict == "deadlock", document.Confirmed)
+				if want.finding != "polling" && want.verdict != "running" {
+					awaitVerdict(t, want, job.KernelCores())
+				}
+			})
+		}
+	})
+}
+
+func TestACycleIsExplainedWithEachCallSite(t *testing.T) {
+	const source = "hangs/mpi/recv_ring.c"
+	job := testjob.Debian().Run(t, source, 4)
+	line := testjob.LineOf(t, source, "MPI_Recv")
+	for rank, p := range awaitVerdict(t, hang{verdict: "deadlock", culprits: []int{0, 1, 2, 3}}, job.Target()).Processes {
+		same(t, "site", site{"main", testjob.Source(source), line}, p.Site)
+		same(t, "waits for", []mpi.Value{mpi.Value(rank+3) % 4}, p.Threads[0].WaitsFor)
+	}
+	live := rankscope(t, "why", job.Target())
+	contains(t, live.stdout, "DEADLOCK  4 ranks on 1 node", fmt.Sprintf("rank 0 waits in MPI_Recv at recv_ring.c:%d for tag 7 from rank 3", line))
+
+	saved := filepath.Join(t.TempDir(), "saved")
+	rankscope(t, "capture", job.Target(), "-o", saved)
+	same(t, "from a snapshot", live.stdout, rankscope(t, "why", saved).stdout)
+	same(t, "stacks from a snapshot", rankscope(t, "stacks", job.Target()).stdout, rankscope(t, "stacks", saved).stdout)
+}
+
+func TestMissingRanksLeaveTheVerdictOpenUntilTheyAreGiven(t *testing.T) {
+	job, dir := testjob.Debian().Run(t, "hangs/mpi/recv_ring.c", 4), t.TempDir()
+	deadlock := hang{verdict: "deadlock", culprits: []int{0, 1, 2, 3}}
+	awaitVerdict(t, deadlock, job.Target())
+	same(t, "missing", []int{0, 2, 3}, awaitVerdict(t, hang{verdict: "unknown"}, strconv.Itoa(job.PIDs[1]), "--only").MissingRanks)
+
+	low, high := filepath.Join(dir, "low"), filepath.Join(dir, "high")
+	rankscope(t, "capture", job.Target(), "--ranks", "0-1", "-o", low)
+	rankscope(t, "capture", job.Target(), "--ranks", "[2,3]", "-o", high)
+	same(t, "missing", []int{2, 3}, awaitVerdict(t, hang{verdict: "unknown"}, low).MissingRanks)
+	awaitVerdict(t, deadlock, low, high)
+	same(t, "processes with --ranks", 1, len(awaitVerdict(t, deadlock, dir, "--ranks", "2").Processes))
+}
+
+func TestTheShippedSnapshotIsExplained(t *testing.T) {
+	awaitVerdict(t, hang{verdict: "deadlock", culprits: []int{0, 1}, finding: "needs-buffering", calls: []string{"Send", "Send", "Recv", "Recv"}},
+		testjob.Source("../examples/halo.snapshot"))
+}
