@@ -4,7 +4,7 @@ linters:
   enable: [errorlint, misspell, nolintlint, unconvert, unparam, usestdlibvars, wastedassign]
   settings:
     misspell:
-      ignore-rules: [cancelled]
+      ignore-rules: [cancelled, rela]
 formatters:
   enable: [gofmt]
 issues:

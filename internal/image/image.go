@@ -45,6 +45,9 @@ type Symbol struct {
 	Module  *Module
 }
 
+// SizeUpTo returns the symbol's size, or limit if that is less or the size is unknown.
+func (s Symbol) SizeUpTo(limit int64) int64 { return min(cmp.Or(s.Size, limit), limit) }
+
 // New lists a target's modules. It opens none of them.
 func New(t target.Target, files *Files) (*Image, error) {
 	if t.Arch() != target.AMD64 {
@@ -86,6 +89,12 @@ func (img *Image) ModuleAt(addr target.Address) *Module {
 		}
 	}
 	return nil
+}
+
+// MayBeStatic reports whether an address could be a module's code or data. Any
+// could, in a target that lists no modules.
+func (img *Image) MayBeStatic(addr target.Address) bool {
+	return len(img.modules) == 0 && addr != 0 || img.ModuleAt(addr) != nil
 }
 
 // Lookup resolves a global name as the dynamic linker does: the executable

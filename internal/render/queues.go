@@ -131,9 +131,10 @@ func newEntry(comm *snapshot.Communicator, op *mpi.Operation, status mpi.Status,
 		queue: string(op.Kind), communicator: communicatorLabel(comm), peer: op.Peer, peerWorld: op.PeerWorld,
 		tag: op.Tag.String(), bytes: op.Bytes.String(), awaited: op.Awaited == mpi.Yes || op.Awaited == mpi.Inferred,
 	}
-	if op.Kind == mpi.Message {
+	switch op.Kind {
+	case mpi.Message:
 		e.queue = "unexpected"
-	} else if op.Kind == mpi.Probe {
+	case mpi.Probe:
 		e.bytes = ""
 	}
 	if op.Count.IsNumber() {
@@ -204,7 +205,7 @@ func queueRows(busy []*snapshot.Process, entries map[*snapshot.Process][]entry, 
 		if total > screenRows && len(b.rows) > share && !o.All {
 			b.rows = shorten(b.rows, share)
 		}
-		b.rows[0].cells[0] = b.members.String()
+		b.rows[0].cells[0] = b.String()
 		rows = append(rows, b.rows...)
 	}
 	return rows

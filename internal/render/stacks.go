@@ -148,7 +148,7 @@ func (p *page) branch(key step, b *branch, first, rest string) {
 			line += "  " + p.styled(faint, key.place)
 		}
 		if b.threads != shown {
-			who := b.members.String()
+			who := b.String()
 			if shown = b.threads; b.threads > len(b.members) {
 				who += fmt.Sprintf(" (%d threads)", b.threads)
 			}

@@ -153,7 +153,7 @@ func (g *whyGroup) row(key situation) row {
 		}
 		key.waitsFor = peerSet(peers)
 	}
-	who, notes := g.members.String(), []string{}
+	who, notes := g.String(), []string{}
 	if len(g.threads) > len(g.members) {
 		who += fmt.Sprintf(" (%d threads)", len(g.threads))
 	}

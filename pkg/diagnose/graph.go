@@ -37,7 +37,6 @@ func (g *graph) add(n node) *node {
 }
 
 func (g *graph) allOf(needs ...*node) *node { return g.combine(false, needs) }
-func (g *graph) anyOf(needs ...*node) *node { return g.combine(true, needs) }
 
 func (g *graph) combine(anyOne bool, needs []*node) *node {
 	if len(needs) == 1 {

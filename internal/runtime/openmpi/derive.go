@@ -138,7 +138,7 @@ func (d deriver) processes() {
 
 	// The host's name is the first pointer, after the process's own names since 5.0.
 	symbol, _ := d.img.Lookup("opal_process_info")
-	info := d.read(symbol.Address, min(symbol.Size, 1024))
+	info := d.read(symbol.Address, symbol.SizeUpTo(1024))
 	if offset, ok := info.find(word, word, func(offset int64) bool {
 		return info.pointer(offset) != 0 && hostName.MatchString(layout.At(d.img, info.pointer(offset)).Text(maxHostName))
 	}); ok {
@@ -295,7 +295,7 @@ func (d deriver) nonblocking() {
 	// The active list follows the component's pool of requests.
 	component, _ := d.img.Lookup("mca_coll_libnbc_component")
 	const searched = 1024
-	if class, ok := d.findClass(d.read(component.Address, min(component.Size, searched)), "opal_free_list_t"); ok {
+	if class, ok := d.findClass(d.read(component.Address, component.SizeUpTo(searched)), "opal_free_list_t"); ok {
 		d.Span(n.NBCComponent.Active.Name, class-d.Entries[n.Object.Class.Name].Offset+d.sizeOf("opal_free_list_t"), list)
 	}
 	// A row offset and a flag precede the tag, and three pointers end the request.

@@ -30,7 +30,7 @@ func (r *reader) isA(object layout.Cursor, className string) bool {
 	}
 	// A class is static data, so the heap's many look-alikes end here.
 	const maxDepth = 12
-	for depth := 0; depth < maxDepth && !descends && r.ModuleAt(class.Address()) != nil; depth++ {
+	for depth := 0; depth < maxDepth && !descends && r.MayBeStatic(class.Address()); depth++ {
 		descends = class.Address() == wanted
 		class = class.Follow(r.fields.Class.Parent)
 	}
