@@ -57,7 +57,7 @@ The exit status is 3 for a deadlock, and 4 if no verdict is possible.`,
 }
 
 func (a *app) explain(s *snapshot.Snapshot, options render.Options) error {
-	if err := requireMPI(s); err != nil {
+	if err := requireMPI(s); err != nil && s.Latest()[0].OpenMP == nil {
 		a.say("warning: " + err.Error())
 	}
 	report := diagnose.Explain(s)
@@ -95,6 +95,16 @@ func requireMPI(s *snapshot.Snapshot) error {
 	return fmt.Errorf("pid %d (%s) has no MPI library loaded. `rankscope jobs` lists the MPI jobs on this node", p.PID, p.Command)
 }
 
+func (a *app) threadsCommand() *cobra.Command {
+	v := &view{}
+	return a.viewCommand(&cobra.Command{
+		Use: "threads", Short: "Show OpenMP threads, teams, tasks, locks and control variables",
+		Long: "Show what every OpenMP thread is doing, as a tree of regions, threads and tasks.",
+	}, v, "list each thread with its control variables, and the runtime's environment", func(s *snapshot.Snapshot) error {
+		return a.print(s, v, render.ThreadsText, render.ThreadsJSON)
+	})
+}
+
 func (a *app) stacksCommand() *cobra.Command {
 	v := &view{}
 	command := a.viewCommand(&cobra.Command{
@@ -104,6 +114,7 @@ func (a *app) stacksCommand() *cobra.Command {
 		return a.print(s, v, render.StacksText, render.StacksJSON)
 	})
 	v.addLinesFlag(command)
+	command.Flags().BoolVar(&v.options.Logical, "logical", false, "continue each OpenMP worker's stack into the thread that opened its region")
 	return command
 }
 

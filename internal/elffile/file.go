@@ -15,7 +15,9 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"math"
+	"slices"
 	"sync"
 )
 
@@ -27,15 +29,18 @@ type File struct {
 	reader io.ReaderAt
 	elf    *elf.File
 
-	dynamic   func() symbolTable
-	static    func() symbolTable
-	hash      func() gnuHash
-	byAddress func() []Symbol
-	imports   func() map[uint64]string
-	separate  func() *File
-	debug     func() *debugInfo
+	dynamic     func() symbolTable
+	static      func() symbolTable
+	hash        func() gnuHash
+	byAddress   func() []Symbol
+	imports     func() map[uint64]string
+	importNames func() []string
+	separate    func() *File
+	debug       func() *debugInfo
 	// Frames returns the file's unwind tables.
 	Frames func() FrameSections
+	// Constants returns the file's read-only data.
+	Constants func() []byte
 
 	separateFile io.Closer
 }
@@ -55,9 +60,11 @@ func New(reader io.ReaderAt, path string) (*File, error) {
 	f.hash = sync.OnceValue(f.loadHash)
 	f.byAddress = sync.OnceValue(f.sortSymbols)
 	f.imports = sync.OnceValue(f.loadImports)
+	f.importNames = sync.OnceValue(func() []string { return slices.Sorted(maps.Values(f.imports())) })
 	f.separate = sync.OnceValue(f.findDebugFile)
 	f.debug = sync.OnceValue(f.loadDebugInfo)
 	f.Frames = sync.OnceValue(f.loadFrames)
+	f.Constants = sync.OnceValue(func() []byte { return sectionData(parsed.Section(".rodata")) })
 	return f, nil
 }
 

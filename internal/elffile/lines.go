@@ -74,6 +74,23 @@ func (f *File) Locate(address uint64) []Location {
 	return append(locations, here)
 }
 
+// Heading returns the line at which the function that starts at an address is
+// written. Its first instruction may belong to a later one.
+func (f *File) Heading(address uint64) (file string, line int) {
+	d := f.debug()
+	if d == nil {
+		return "", 0
+	}
+	d.Lock()
+	defer d.Unlock()
+	if u := d.unitAt(address); u != nil {
+		if i := slices.IndexFunc(u.rows, func(row lineRow) bool { return row.low == address }); i >= 0 {
+			return u.path(u.rows[i].file), u.rows[i].line
+		}
+	}
+	return "", 0
+}
+
 func (u *unit) callSite(inlined *dwarf.Entry) Location {
 	line, _ := number(inlined, dwarf.AttrCallLine)
 	site := Location{Line: int(line)}
@@ -142,7 +159,7 @@ func (d *debugInfo) loadRows(u *unit) {
 	for row := previous; reader.Next(&row) == nil; previous = row {
 		if previous.EndSequence {
 			dropped = discarded(row.Address)
-		} else if !dropped && row.Address > previous.Address {
+		} else if !dropped && row.Address >= previous.Address {
 			u.rows = append(u.rows, lineRow{previous.Address, row.Address, previous.File, previous.Line})
 		}
 	}

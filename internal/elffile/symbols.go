@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"encoding/binary"
+	"iter"
 	"slices"
 	"sort"
 	"strings"
@@ -128,6 +129,22 @@ func (f *File) Lookup(name string) (Symbol, bool) {
 	return f.static().scan(name)
 }
 
+// WithPrefix ranges over the symbols, exported or not, whose names start with a prefix.
+func (f *File) WithPrefix(prefix string) iter.Seq[Symbol] {
+	return func(yield func(Symbol) bool) {
+		for _, table := range []symbolTable{f.static(), f.dynamic()} {
+			for i := range table.count() {
+				if !bytes.HasPrefix(table.name(i), []byte(prefix)) {
+					continue
+				}
+				if symbol, ok := table.defined(i); ok && !yield(symbol) {
+					return
+				}
+			}
+		}
+	}
+}
+
 func (f *File) sortSymbols() []Symbol {
 	symbols := make([]Symbol, 0, f.dynamic().count()+f.static().count())
 	for _, table := range []symbolTable{f.dynamic(), f.static()} {
@@ -187,4 +204,20 @@ func (f *File) loadImports() map[uint64]string {
 func (f *File) ImportAt(slot uint64) (string, bool) {
 	name, ok := f.imports()[slot]
 	return name, ok
+}
+
+// Imports reports whether the file takes from others a symbol that starts with any of the prefixes.
+func (f *File) Imports(prefixes ...string) bool {
+	names := f.importNames()
+	return slices.ContainsFunc(prefixes, func(prefix string) bool {
+		i, _ := slices.BinarySearch(names, prefix)
+		return i < len(names) && strings.HasPrefix(names[i], prefix)
+	})
+}
+
+// InGOT reports whether an address is a slot of the global offset table.
+func (f *File) InGOT(address uint64) bool {
+	return slices.ContainsFunc(f.elf.Sections, func(s *elf.Section) bool {
+		return strings.HasPrefix(s.Name, ".got") && address-s.Addr < s.Size
+	})
 }

@@ -36,7 +36,8 @@ type Need struct {
 	Declarations []layout.Declaration
 	// Modules hold the runtime's code, its main library first. It may be empty.
 	Modules []*image.Module
-	// Derived is what the target itself shows. It completes every other source.
+	// Derived is what the target itself shows. It completes every other source,
+	// and what comes from the runtime's own table gives way only to the user's.
 	Derived map[string]layout.Entry
 	// Check tests a table against the target.
 	Check func(layout.Table) error
@@ -73,7 +74,11 @@ func (s *Sources) Resolve(need Need) (Resolved, error) {
 		table := result.table
 		table.Entries = make(map[string]layout.Entry, len(need.Declarations))
 		maps.Copy(table.Entries, need.Derived)
-		maps.Copy(table.Entries, entries)
+		for name, entry := range entries {
+			if entry.Source == layout.FromFile || table.Entries[name].Source != layout.FromRuntime {
+				table.Entries[name] = entry
+			}
+		}
 		err := table.Validate(need.Declarations)
 		if err == nil {
 			err = need.Check(table)

@@ -3,6 +3,7 @@ package render
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -27,7 +28,9 @@ type Options struct {
 	All bool
 	// Internal also shows the MPI library's own requests.
 	Internal bool
-	Colour   bool
+	// Logical continues the stack of an OpenMP worker into the thread that opened its region.
+	Logical bool
+	Colour  bool
 }
 
 func (o Options) lists(p *snapshot.Process) bool {
@@ -144,11 +147,14 @@ func count(n int, singular, plural string) string {
 
 // headline gives "4 ranks on 1 node, Open MPI 4.1.4 (ob1)."
 func headline(s *snapshot.Snapshot) string {
-	hosts, library := map[string]bool{}, ""
+	hosts, library, threading := map[string]bool{}, "", ""
 	for i := range s.Latest() {
 		p := &s.Latest()[i]
 		if p.Host != "" {
 			hosts[p.Host] = true
+		}
+		if p.OpenMP != nil && p.OpenMP.Info.Started {
+			threading = p.OpenMP.Info.Implementation
 		}
 		if p.MPI != nil && !strings.HasSuffix(library, ")") {
 			if library = strings.TrimSpace(p.MPI.Info.Implementation + " " + p.MPI.Info.Version); p.MPI.Info.Transport != "" {
@@ -165,10 +171,10 @@ func headline(s *snapshot.Snapshot) string {
 	if len(hosts) > 0 {
 		text += " on " + count(len(hosts), "node", "nodes")
 	}
-	if library == "" {
-		library = "no MPI"
+	if library != "" && threading != "" {
+		library += " and " + threading
 	}
-	return text + ", " + library + "."
+	return text + ", " + cmp.Or(library, threading, "no MPI") + "."
 }
 
 func (p *page) missing(s *snapshot.Snapshot) {

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"encoding/binary"
 	"fmt"
 	"io"
 	"path"
@@ -26,6 +27,8 @@ func StacksText(w io.Writer, s *snapshot.Snapshot, o Options) error {
 	type route struct {
 		stack int
 		call  string
+		// opener stands for the frames that continue the stack.
+		opener string
 	}
 	var root branch
 	paths, helpers := map[route][]*branch{}, 0
@@ -39,9 +42,10 @@ func StacksText(w io.Writer, s *snapshot.Snapshot, o Options) error {
 			if thread.Call != nil {
 				key.call = thread.Call.Name
 			}
-			if paths[key] == nil {
+			stack, opener := o.stackOf(s, process, &thread)
+			if key.opener = opener; paths[key] == nil {
 				at := &root
-				for _, next := range steps(&s.Stacks[thread.Stack], key.call, o) {
+				for _, next := range steps(stack, key.call, o) {
 					at = at.children.at(next)
 					paths[key] = append(paths[key], at)
 				}
@@ -69,34 +73,62 @@ func StacksText(w io.Writer, s *snapshot.Snapshot, o Options) error {
 	return p.done()
 }
 
+// stackOf gives a thread's stack and, if that is continued, a key for the frames that were added.
+func (o Options) stackOf(s *snapshot.Snapshot, p *snapshot.Process, thread *snapshot.Thread) (*snapshot.Stack, string) {
+	if !o.Logical || thread.Opener == nil {
+		return &s.Stacks[thread.Stack], ""
+	}
+	stack, key := s.LogicalStack(p, thread), []byte{}
+	for _, frame := range stack.Frames {
+		key = binary.AppendUvarint(key, frame.Offset)
+	}
+	return &stack, string(key)
+}
+
 // steps lists a stack's frames from the outermost. Unless all are wanted it
-// leaves out start-up code and the inside of an MPI call, where spinning ranks
-// differ by chance.
+// leaves out start-up code and the inside of the runtimes, where spinning
+// threads differ by chance.
 func steps(stack *snapshot.Stack, call string, o Options) []step {
 	frames := stack.Frames
-	isApplication := func(f snapshot.Frame) bool { return f.Application }
 	var result []step
 	if stack.Incomplete != "" {
 		result = append(result, step{function: "(outer frames missing: " + stack.Incomplete + ")"})
 	}
-	first := slices.IndexFunc(frames, isApplication)
-	brief := !o.All && first >= 0
-	for brief && !frames[len(frames)-1].Application {
+	brief := !o.All && slices.ContainsFunc(frames, func(f snapshot.Frame) bool { return f.Application || f.InOpenMP })
+	if !brief {
+		for _, frame := range slices.Backward(frames) {
+			result = append(result, newStep(frame))
+		}
+		return foldRecursion(result, o)
+	}
+	for last := frames[len(frames)-1]; !last.Application && !last.InOpenMP; last = frames[len(frames)-1] {
 		frames = frames[:len(frames)-1]
 	}
-	// In a callback, the innermost application frame is not the one that made the call.
-	cut := brief && call != "" && !slices.ContainsFunc(frames[first:], func(f snapshot.Frame) bool { return !f.Application && f.InMPI })
-	if cut {
-		frames = frames[first:]
+	if frames[len(frames)-1].InOpenMP {
+		result = append(result, step{function: "(OpenMP worker)"})
 	}
-	for _, frame := range slices.Backward(frames) {
-		result = append(result, newStep(frame))
+	first := slices.IndexFunc(frames, func(f snapshot.Frame) bool { return f.Application })
+	if first < 0 {
+		first = len(frames)
 	}
-	if cut {
-		if site := stack.Site; site != frames[0].Site && site.Function != "" {
-			result = append(result, newStep(snapshot.Frame{Site: site, Application: true}))
+	for _, frame := range slices.Backward(frames[first:]) {
+		if !frame.InOpenMP {
+			result = append(result, newStep(frame))
 		}
-		result = append(result, step{function: call})
+	}
+	// A function that ended in a tail call has a site but no frame.
+	erased := stack.Site.Function != "" && !slices.ContainsFunc(frames, func(f snapshot.Frame) bool { return f.Site == stack.Site })
+	if erased {
+		result = append(result, newStep(snapshot.Frame{Site: stack.Site, Application: true}))
+	}
+	// In a callback, the innermost application frame is not the one that made the call.
+	if call != "" && !slices.ContainsFunc(frames[first:], func(f snapshot.Frame) bool { return !f.Application && f.InMPI }) {
+		return foldRecursion(append(result, step{function: call}), o)
+	}
+	for i, frame := range slices.Backward(frames[:first]) {
+		if !frame.InOpenMP || i == first-1 && first < len(frames) && frame.Function != "" && !erased {
+			result = append(result, newStep(frame))
+		}
 	}
 	return foldRecursion(result, o)
 }
@@ -200,7 +232,7 @@ func StacksJSON(w io.Writer, s *snapshot.Snapshot, o Options) error {
 	for _, process := range o.listed(s) {
 		entry := stacksProcessJSON{newProcessJSON(process), []stackJSON{}}
 		for _, thread := range process.Threads {
-			stack := &s.Stacks[thread.Stack]
+			stack, _ := o.stackOf(s, process, &thread)
 			described := stackJSON{OSThread: thread.ID, Helper: thread.Helper, Incomplete: orNull(stack.Incomplete), Frames: []frameJSON{}}
 			if thread.Call != nil {
 				described.Call = orNull(thread.Call.Name)

@@ -5,6 +5,7 @@ package runtime
 import (
 	"github.com/rankscope/rankscope/internal/image"
 	"github.com/rankscope/rankscope/internal/layoutsource"
+	"github.com/rankscope/rankscope/internal/runtime/openmp"
 	"github.com/rankscope/rankscope/internal/stack"
 	"github.com/rankscope/rankscope/pkg/mpi"
 )
@@ -29,4 +30,11 @@ type Reader interface {
 type MPI interface {
 	Reader
 	mpi.Library
+}
+
+// OpenMP reads one OpenMP runtime.
+type OpenMP interface {
+	Reader
+	// Read takes all that the runtime shows. The process must stand still.
+	Read() *openmp.State
 }

@@ -16,11 +16,19 @@ func Callee(img *image.Image, frame *Frame) (image.Symbol, bool) {
 	if frame.Interrupted || frame.Signal {
 		return image.Symbol{}, false
 	}
-	call, ok := x86.CallBefore(img, frame.PC)
-	if !ok {
+	if call, ok := x86.CallBefore(img, frame.PC); ok {
+		if symbol, ok := Destination(img, call); ok {
+			return symbol, true
+		}
+	}
+	// OpenMP runtimes call the application's code through a pointer.
+	register, ok := x86.CallThroughRegister(img, frame.PC)
+	pointer, known := frame.Registers.Get(register)
+	if !ok || !known {
 		return image.Symbol{}, false
 	}
-	return Destination(img, call)
+	symbol, ok := img.SymbolAt(target.Address(pointer))
+	return symbol, ok && symbol.Address == target.Address(pointer)
 }
 
 // Destination names the function that a call or jump enters, through the PLT

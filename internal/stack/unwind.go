@@ -30,8 +30,8 @@ type Frame struct {
 	Registers x86.Registers
 	// SP and CFA bound the frame's part of the stack. CFA is 0 if unknown.
 	SP, CFA target.Address
-	// Function is where the function's code starts, even if it has no name; 0 if unknown.
-	Function target.Address
+	// Function and FunctionEnd bound the function's code, even if it has no name; 0 if unknown.
+	Function, FunctionEnd target.Address
 	// Module is nil for code outside every file.
 	Module *image.Module
 	// Symbol is the linker's name for the function, or empty.
@@ -70,10 +70,10 @@ type codePosition struct {
 // step is all that is needed to leave a frame at one position.
 type step struct {
 	row
-	function uint64
-	signal   bool
-	symbol   string
-	err      error
+	function, functionEnd uint64
+	signal                bool
+	symbol                string
+	err                   error
 }
 
 func (u *Unwinder) stepAt(position codePosition) *step {
@@ -92,7 +92,7 @@ func (u *Unwinder) stepAt(position codePosition) *step {
 	function, err := u.tables[position.file].find(position.address)
 	s := &step{symbol: symbol.Name, err: err}
 	if err == nil {
-		s.function, s.signal = function.start, function.common.signalFrame
+		s.function, s.functionEnd, s.signal = function.start, function.end, function.common.signalFrame
 		s.row, s.err = function.rulesAt(position.address)
 	}
 	u.steps[position] = s
@@ -140,7 +140,7 @@ func (u *Unwinder) leave(img *image.Image, frame *Frame) (Frame, error) {
 	if frame.Symbol = s.symbol; s.err != nil {
 		return Frame{}, fmt.Errorf("%s at %v: %w", frame.Module.Name(), frame.PC, s.err)
 	}
-	frame.Function, frame.Signal = frame.Module.LoadedAddress(s.function), s.signal
+	frame.Function, frame.FunctionEnd, frame.Signal = frame.Module.LoadedAddress(s.function), frame.Module.LoadedAddress(s.functionEnd), s.signal
 	if s.columns[returnAddressColumn].kind == undefined {
 		return Frame{}, nil
 	}

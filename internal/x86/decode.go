@@ -104,6 +104,17 @@ func CallBefore(memory target.Memory, returnAddress target.Address) (Instruction
 	return Instruction{}, false
 }
 
+// CallThroughRegister recognises a call like "call *%rbx" that ends at a return address.
+func CallThroughRegister(memory target.Memory, returnAddress target.Address) (Register, bool) {
+	for _, length := range []int64{3, 2} {
+		if inst, ok := Decode(memory, returnAddress.Add(-length)); ok && inst.Op == x86asm.CALL && inst.Next() == returnAddress {
+			register, _, ok := general(inst.Args[0])
+			return register, ok
+		}
+	}
+	return 0, false
+}
+
 // StubSlot returns the GOT slot through which the PLT stub at addr jumps.
 func StubSlot(memory target.Memory, addr target.Address) (target.Address, bool) {
 	for inst := range Sweep(memory, addr, 16) {

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -8,6 +9,7 @@ import (
 	"github.com/rankscope/rankscope/internal/elffile"
 	"github.com/rankscope/rankscope/internal/image"
 	"github.com/rankscope/rankscope/internal/runtime/mpicall"
+	"github.com/rankscope/rankscope/internal/runtime/openmp"
 	"github.com/rankscope/rankscope/internal/stack"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -15,9 +17,10 @@ import (
 
 // frameNamer turns machine frames into source frames, once for each code address.
 type frameNamer struct {
-	lines Lines
-	mu    sync.Mutex
-	known map[codeAddress][]elffile.Location
+	lines    Lines
+	mu       sync.Mutex
+	known    map[codeAddress][]elffile.Location
+	headings map[codeAddress]elffile.Location
 }
 
 type codeAddress struct {
@@ -26,7 +29,7 @@ type codeAddress struct {
 }
 
 func isApplication(frame *stack.Frame) bool {
-	return frame.Module != nil && !frame.InSystemLibrary() && !mpicall.IsSupport(frame.Module)
+	return frame.Module != nil && !frame.InSystemLibrary() && !mpicall.IsSupport(frame.Module) && !openmp.IsRuntime(frame.Module)
 }
 
 func (n *frameNamer) locate(module *image.Module, position target.Address, application bool) []elffile.Location {
@@ -46,19 +49,42 @@ func (n *frameNamer) locate(module *image.Module, position target.Address, appli
 	return n.known[key]
 }
 
+// heading names the function that starts at an address, with its first line.
+func (n *frameNamer) heading(module *image.Module, start target.Address) elffile.Location {
+	locations := n.locate(module, start, true)
+	heading := locations[len(locations)-1]
+	if heading.File == "" {
+		return heading
+	}
+	file, _ := module.File()
+	key := codeAddress{file, start - module.Start}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if _, known := n.headings[key]; !known {
+		if n.headings == nil {
+			n.headings = map[codeAddress]elffile.Location{}
+		}
+		heading.File, heading.Line = file.Heading(module.FileAddress(start))
+		n.headings[key] = heading
+	}
+	return n.headings[key]
+}
+
 // describe names a thread's frames, and notes in the process where their modules lie.
-func (n *frameNamer) describe(img *image.Image, trace stack.Trace, process *snapshot.Process) snapshot.Stack {
+// If tailCall is not 0, it is the jump by which the thread entered OpenMP.
+func (n *frameNamer) describe(img *image.Image, trace stack.Trace, tailCall target.Address, process *snapshot.Process) snapshot.Stack {
 	described := snapshot.Stack{}
 	if trace.Err != nil {
 		described.Incomplete = trace.Err.Error()
 	}
 	call, inMPI := mpicall.Find(img, trace)
-	if call.TailCall != 0 {
-		described.Site = snapshot.Site(n.locate(img.ModuleAt(call.TailCall), call.TailCall, true)[0])
+	if tailCall = cmp.Or(call.TailCall, tailCall); tailCall != 0 {
+		described.Site = snapshot.Site(n.locate(img.ModuleAt(tailCall), tailCall, true)[0])
 	}
 	for i := range trace.Frames {
 		machine := &trace.Frames[i]
 		frame := snapshot.Frame{Offset: uint64(machine.PC), Application: isApplication(machine), InMPI: inMPI && i <= call.Entry}
+		frame.InOpenMP = inOpenMP(trace.Frames[i:])
 		if machine.Module != nil {
 			frame.Module = machine.Module.Path
 			frame.Offset = uint64(machine.PC - moduleStart(process, machine.Module))
@@ -79,6 +105,11 @@ func (n *frameNamer) describe(img *image.Image, trace stack.Trace, process *snap
 		}
 	}
 	return described
+}
+
+func inOpenMP(frames []stack.Frame) bool {
+	i := slices.IndexFunc(frames, func(f stack.Frame) bool { return !f.InSystemLibrary() || f.Signal })
+	return i >= 0 && openmp.IsRuntime(frames[i].Module)
 }
 
 // isBoilerplate recognises code in the application's own file that its author did not write.

@@ -65,6 +65,7 @@ type Process struct {
 	inspector *Inspector
 	image     *image.Image
 	mpi       runtime.MPI
+	openMP    []runtime.OpenMP
 	// place is read once. Its Rank is -1 if no launcher started the process.
 	place *launch.Place
 
@@ -88,6 +89,7 @@ func (in *Inspector) Open(t target.Target) (*Process, error) {
 			break
 		}
 	}
+	p.openMP = findOpenMP(process)
 	return p, nil
 }
 
@@ -95,6 +97,9 @@ func (p *Process) readers() []runtime.Reader {
 	var readers []runtime.Reader
 	if p.mpi != nil {
 		readers = append(readers, p.mpi)
+	}
+	for _, reader := range p.openMP {
+		readers = append(readers, reader)
 	}
 	return readers
 }

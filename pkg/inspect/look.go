@@ -10,8 +10,10 @@ import (
 	"github.com/rankscope/rankscope/internal/launch"
 	"github.com/rankscope/rankscope/internal/runtime"
 	"github.com/rankscope/rankscope/internal/runtime/mpicall"
+	"github.com/rankscope/rankscope/internal/runtime/openmp"
 	"github.com/rankscope/rankscope/internal/stack"
 	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/ompd"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -23,6 +25,7 @@ type look struct {
 	builder *snapshot.Builder
 	result  snapshot.Process
 	calls   []mpi.Call
+	teams   *openmp.State
 	// torn says that a structure contradicted itself.
 	torn bool
 }
@@ -62,16 +65,20 @@ func (l *look) read() {
 		l.result.MPI = l.readMPI()
 		l.calls, _ = runtime.Collect(l.mpi.Calls())
 	}
+	if l.teams = l.readOpenMP(); l.teams != nil {
+		l.result.OpenMP = &snapshot.OpenMP{Info: l.teams.Info, Outcome: l.outcome(len(l.teams.Threads), l.teams.Err)}
+	}
 }
 
 func (l *look) outcome(items int, err error) snapshot.Outcome {
+	unsupported := errors.Is(err, mpi.ErrUnsupported) || errors.Is(err, ompd.ErrUnsupported)
 	switch {
 	case err == nil:
 		return snapshot.Outcome{State: snapshot.Complete}
-	case errors.Is(err, mpi.ErrUnsupported) && items == 0:
+	case unsupported && items == 0:
 		return snapshot.Outcome{State: snapshot.Unsupported, Reason: err.Error()}
 	}
-	l.torn = l.torn || !errors.Is(err, mpi.ErrUnsupported)
+	l.torn = l.torn || !unsupported
 	if items == 0 {
 		return snapshot.Outcome{State: snapshot.NotReadable, Reason: err.Error()}
 	}
@@ -118,13 +125,14 @@ func (l *look) finish() {
 	for _, trace := range l.stacks {
 		thread := snapshot.Thread{
 			ID: trace.Thread.ID, Activity: trace.Thread.Activity, CPUTime: trace.Thread.CPUTime, Helper: mpicall.IsHelper(trace),
-			Stack: l.builder.Stack(l.inspector.names.describe(l.image, trace, result)),
+			Stack: l.builder.Stack(l.inspector.names.describe(l.image, trace, l.tailCall(trace), result)),
 		}
 		if i := slices.IndexFunc(l.calls, func(call mpi.Call) bool { return call.Thread == thread.ID }); i >= 0 {
 			thread.Call = &l.calls[i]
 		}
 		result.Threads = append(result.Threads, thread)
 	}
+	l.finishOpenMP()
 	l.identify()
 	for _, err := range l.image.Unusable() {
 		result.Problems = append(result.Problems, err.Error())

@@ -66,6 +66,8 @@ type Process struct {
 	Threads []Thread
 	// MPI is nil if the process has loaded none.
 	MPI *MPI
+	// OpenMP is nil if the process has loaded none.
+	OpenMP *OpenMP
 }
 
 // Module is a loaded file.
@@ -95,6 +97,8 @@ type Thread struct {
 	Helper bool
 	// Call is nil outside MPI.
 	Call *mpi.Call
+	// Opener is where another thread opened the OpenMP region that this one works for. It may be nil.
+	Opener *Opener
 }
 
 // Stack is a thread's frames, innermost first.
@@ -125,6 +129,8 @@ type Frame struct {
 	Application bool
 	// InMPI marks the frames of the thread's MPI call, from its entry inwards.
 	InMPI bool
+	// InOpenMP marks the frames of an OpenMP runtime, and of the system libraries that it has called.
+	InOpenMP bool
 }
 
 // Completeness says how much of a list could be read. An empty list means

@@ -31,7 +31,7 @@ func (s *Snapshot) validate() error {
 	for _, pass := range s.Passes {
 		for i := range pass.Processes {
 			if p := &pass.Processes[i]; !s.holds(p) || i > 0 && p.Rank < pass.Processes[i-1].Rank {
-				return fmt.Errorf("pid %d has an impossible rank, stack or group", p.PID)
+				return fmt.Errorf("pid %d has an impossible rank, stack, group or team", p.PID)
 			}
 		}
 		if err := checkOneJob(pass.Processes); err != nil {
@@ -46,6 +46,7 @@ func (s *Snapshot) holds(p *Process) bool {
 	for _, thread := range p.Threads {
 		ok = ok && thread.Stack >= 0 && thread.Stack < len(s.Stacks)
 	}
+	ok = ok && (p.OpenMP == nil || p.OpenMP.valid())
 	for i := range p.Communicators() {
 		comm := &p.MPI.Communicators[i]
 		ok = ok && comm.Local >= 0 && comm.Local < len(s.Groups) && comm.Remote >= NoGroup && comm.Remote < len(s.Groups)

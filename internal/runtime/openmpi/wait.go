@@ -180,7 +180,7 @@ func (r *reader) waitOnSync(call *mpi.Call, frames []stack.Frame) bool {
 		if !r.mayOwnSync(frames, i) {
 			continue
 		}
-		for word := range r.frameWords(&frames[i]) {
+		for word := range frames[i].Words(r.Image) {
 			if req := r.at(word); r.isA(req, "ompi_request_t_class") {
 				consider(word, req.Pointer(r.fields.Request.Completion))
 			}
@@ -222,29 +222,6 @@ func (r *reader) mayOwnSync(frames []stack.Frame, i int) bool {
 	return i > 0 && (frames[i-1].Symbol == "ompi_sync_wait_mt" || frames[i-1].Symbol == "sync_wait_mt")
 }
 
-// frameWords ranges over what a frame holds that could be a pointer.
-func (r *reader) frameWords(frame *stack.Frame) iter.Seq[target.Address] {
-	const maxFrameBytes = 4096
-	return func(yield func(target.Address) bool) {
-		seen := map[uint64]bool{}
-		offer := func(word uint64) bool {
-			fresh := word%8 == 0 && word >= 1<<16 && word < 1<<56 && !seen[word]
-			seen[word] = true
-			return !fresh || yield(target.Address(word))
-		}
-		for register := range x86.RegisterCount {
-			if word, known := frame.Registers.Get(register); known && !offer(word) {
-				return
-			}
-		}
-		for at := frame.SP; at < min(frame.CFA, frame.SP+maxFrameBytes); at += 8 {
-			if word, err := r.Word(at); err != nil || !offer(word) {
-				return
-			}
-		}
-	}
-}
-
 // inferPairedReceive marks the receive of an MPI_Sendrecv that is still blocked
 // in its send. It is the latest on that communicator, and the call holds it.
 func (r *reader) inferPairedReceive(call *mpi.Call, frames []stack.Frame) {
@@ -261,7 +238,7 @@ func (r *reader) inferPairedReceive(call *mpi.Call, frames []stack.Frame) {
 		if !strings.Contains(frames[i].Symbol, "MPI_Sendrecv") {
 			continue
 		}
-		for word := range r.frameWords(&frames[i]) {
+		for word := range frames[i].Words(r.Image) {
 			if req := set.byAddress[word]; req != nil && req.Kind == mpi.Receive && req.communicator == send.communicator &&
 				req.Open() && uint32(req.Sequence+1) == uint32(posted) {
 				req.Awaited = mpi.Inferred

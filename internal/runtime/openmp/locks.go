@@ -1,0 +1,107 @@
+package openmp
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rankscope/rankscope/internal/image"
+	"github.com/rankscope/rankscope/internal/stack"
+	"github.com/rankscope/rankscope/internal/x86"
+	"github.com/rankscope/rankscope/pkg/ompd"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// Unnamed is the name of the critical section that has none.
+const Unnamed = "(unnamed)"
+
+// unnamedMark stands for GOMP_critical_start's lock, which is no argument.
+const unnamedMark = 1
+
+// LockKind gives the kind of lock that a construct takes, or "".
+func (c Construct) LockKind() ompd.LockKind {
+	return map[Construct]ompd.LockKind{
+		SetLock: ompd.SimpleLock, SetNestLock: ompd.NestLock, Critical: ompd.CriticalLock, Atomic: ompd.AtomicLock,
+	}[c]
+}
+
+// VariableName names the static variable at an address, or gives "".
+func VariableName(img *image.Image, address target.Address) string {
+	symbol, ok := img.SymbolAt(address)
+	if !ok || IsRuntime(symbol.Module) {
+		return ""
+	}
+	if name, isCritical := strings.CutPrefix(symbol.Name, ".gomp_critical_user_"); isCritical {
+		if name = strings.TrimSuffix(name, ".var"); name == "" {
+			return Unnamed
+		}
+		return name
+	}
+	// GCC numbers the static variables of functions.
+	name := stack.Demangle(symbol.Name)
+	if stem, suffix, found := strings.Cut(name, "."); found && stem != "" && strings.Trim(suffix, "0123456789") == "" {
+		name = stem
+	}
+	if offset := address - symbol.Address; offset != 0 {
+		return fmt.Sprintf("%s+%d", name, uint64(offset))
+	}
+	return name
+}
+
+// markLocks keeps, as marks, the static locks that a function has taken and not released.
+func (s *Stacks) markLocks(call x86.Instruction, facts *x86.Facts) {
+	callee, _ := stack.Destination(s.Image, call)
+	entry, releases := entryPoint(callee.Name), false
+	if entry.Construct == Other {
+		taking := strings.NewReplacer("_end_critical", "_critical", "_name_end", "_name_start", "critical_end", "critical_start", "_unset_", "_set_")
+		entry, releases = entryPoint(taking.Replace(callee.Name)), true
+	}
+	if entry.Construct != Critical && entry.Construct != SetLock {
+		return
+	}
+	mark, known := uint64(unnamedMark), true
+	if entry.Argument >= 0 {
+		mark, known = facts.Passed(x86.Activation{Memory: s.Image}, entry.Argument, stack.Pointer)
+	}
+	switch {
+	case releases:
+		facts.Marks = slices.DeleteFunc(facts.Marks, func(held uint64) bool { return !known || held == mark })
+	case known && !slices.Contains(facts.Marks, mark):
+		facts.Marks = append(facts.Marks, mark)
+	}
+}
+
+// InferOwners gives each lock without a recorded owner the one thread, if there
+// is just one, whose code lies between taking and releasing it.
+func (s *Stacks) InferOwners(state *State, traces []stack.Trace) {
+	if !slices.ContainsFunc(state.Locks, func(lock *ompd.Lock) bool { return lock.Owner == 0 }) {
+		return
+	}
+	holders := map[uint64][]int{}
+	for _, trace := range traces {
+		for i := range trace.Frames {
+			if frame := &trace.Frames[i]; s.mayTakeLocks(frame.Module) {
+				for _, mark := range s.Marks(frame) {
+					holders[mark] = append(holders[mark], trace.Thread.ID)
+				}
+			}
+		}
+	}
+	for _, lock := range state.Locks {
+		candidates := holders[uint64(lock.Address)]
+		if lock.Name == Unnamed {
+			candidates = append(candidates, holders[unnamedMark]...)
+		}
+		if candidates = slices.Compact(candidates); lock.Owner == 0 && len(candidates) == 1 {
+			lock.Owner, lock.OwnerInferred = candidates[0], true
+		}
+	}
+}
+
+func (s *Stacks) mayTakeLocks(module *image.Module) bool {
+	if module == nil || module == s.module {
+		return false
+	}
+	file, err := module.File()
+	return err == nil && file.Imports("GOMP_critical_", "__kmpc_critical", "omp_set_lock")
+}

@@ -1,0 +1,59 @@
+package x86
+
+import (
+	"slices"
+
+	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// Spin is a short loop that makes no call and reads one address again and again.
+type Spin struct {
+	Access
+	// Pauses says that it has the instruction that marks a deliberate wait.
+	Pauses bool
+}
+
+// SpinAt recognises such a loop around pc.
+func SpinAt(memory target.Memory, pc target.Address, regs Registers) (Spin, bool) {
+	loop := loopFrom(memory, pc, nil)
+	var spin Spin
+	var changed uint16
+	for _, inst := range loop {
+		changed |= inst.written()
+		spin.Pauses = spin.Pauses || inst.Op == x86asm.PAUSE
+	}
+	regs.known &^= changed
+	for _, inst := range loop {
+		if _, usesMemory := inst.Memory(); !usesMemory || inst.Op == x86asm.LEA {
+			continue
+		}
+		_, first := inst.Args[0].(x86asm.Mem)
+		at, known := regs.address(inst)
+		if !known || first && inst.Op != x86asm.CMP && inst.Op != x86asm.TEST || spin.At != 0 && spin.At != at {
+			return Spin{}, false
+		}
+		spin.Access = Access{inst, at}
+	}
+	return spin, spin.At != 0
+}
+
+// loopFrom extends a path until it comes back to its start, and returns the shortest such.
+func loopFrom(memory target.Memory, pc target.Address, path []Instruction) []Instruction {
+	const longest = 10
+	if len(path) > 0 && pc == path[0].Address {
+		return path
+	}
+	inst, ok := Decode(memory, pc)
+	if !ok || len(path) == longest || inst.Op == x86asm.CALL || inst.Op == x86asm.SYSCALL {
+		return nil
+	}
+	var shortest []Instruction
+	for _, next := range inst.successors() {
+		if loop := loopFrom(memory, next, append(slices.Clip(path), inst)); loop != nil && (shortest == nil || len(loop) < len(shortest)) {
+			shortest = loop
+		}
+	}
+	return shortest
+}
