@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -70,5 +71,23 @@ func BenchmarkQueuesOf32RanksAgainstGDB(b *testing.B) {
 				b.Errorf("it took %.0f MB, and the limit is 100", ours.memory)
 			}
 		})
+	}
+}
+
+func BenchmarkThreadsAgainstGDB(b *testing.B) {
+	for _, build := range []testjob.OpenMP{testjob.GCC(), testjob.Clang()} {
+		program, times := build.Compile(b, reportSource), map[int]time.Duration{}
+		for _, threads := range []int{64, 640} {
+			b.Run(fmt.Sprintf("%s/%d", build.Name, threads), func(b *testing.B) {
+				job := testjob.RunAlone(b, append(testjob.Sleeping(), "OMP_NUM_THREADS="+strconv.Itoa(threads)), program, "wide")
+				job.AwaitState(job.PIDs[0], 'S')
+				job.Stop()
+				ours := measure(b, 9, "missing from the barrier: thread 5\n", binary(b, "cmd/rankscope"), "threads", job.Target())
+				compare(b, ours, gdbBacktraces(b, 5, job.PIDs[0]), 5)
+				if times[threads] = ours.time; times[64] > 0 && ours.time > times[64]*time.Duration(threads/64) {
+					b.Errorf("%v is more than linear: 64 threads took %v", ours.time, times[64])
+				}
+			})
+		}
 	}
 }

@@ -100,7 +100,7 @@ func (a *app) threadsCommand() *cobra.Command {
 	return a.viewCommand(&cobra.Command{
 		Use: "threads", Short: "Show OpenMP threads, teams, tasks, locks and control variables",
 		Long: "Show what every OpenMP thread is doing, as a tree of regions, threads and tasks.",
-	}, v, "list each thread with its control variables, and the runtime's environment", func(s *snapshot.Snapshot) error {
+	}, v, "list each thread with its control variables, and OpenMP's environment variables", func(s *snapshot.Snapshot) error {
 		return a.print(s, v, render.ThreadsText, render.ThreadsJSON)
 	})
 }

@@ -23,6 +23,7 @@ type threadsProcessJSON struct {
 	Locks       []lockJSON    `json:"locks"`
 	Controls    []settingJSON `json:"controls"`
 	Environment []settingJSON `json:"environment"`
+	Defaults    []settingJSON `json:"defaults"`
 }
 
 type runtimeJSON struct {
@@ -182,7 +183,7 @@ func ThreadsJSON(w io.Writer, s *snapshot.Snapshot, o Options) error {
 		places, setting := sites(s, p), func(s *ompd.Setting) settingJSON { return settingJSON(*s) }
 		entry.Threads = mapped(state.Threads, func(t *ompd.Thread) threadJSON { return newThreadJSON(state, t, places[t.OSThread]) })
 		entry.Teams, entry.Tasks = mapped(state.Regions, newTeamJSON), mapped(state.Tasks, newTaskJSON)
-		entry.Controls, entry.Environment = mapped(state.Settings, setting), mapped(state.Environment, setting)
+		entry.Controls, entry.Environment, entry.Defaults = mapped(state.Settings, setting), mapped(state.Environment, setting), mapped(state.Defaults, setting)
 		entry.Locks = mapped(state.Locks, func(l *ompd.Lock) lockJSON {
 			return lockJSON{hexOrNull(l.Address), l.Kind, orNull(l.Name), list(l.Waiters), orNull(l.Owner), l.OwnerInferred}
 		})

@@ -2,7 +2,9 @@ package testjob
 
 import (
 	"encoding/binary"
+	"testing"
 
+	"github.com/rankscope/rankscope/internal/image"
 	"github.com/rankscope/rankscope/pkg/target"
 	"github.com/rankscope/rankscope/pkg/target/live"
 )
@@ -12,6 +14,22 @@ import (
 type Altered struct {
 	*live.Process
 	Words map[target.Address]uint64
+}
+
+// Image opens a process whose memory the test can seem to change.
+func Image(t testing.TB, pid int) (*image.Image, *Altered) {
+	t.Helper()
+	process, err := live.Open(pid)
+	if err != nil {
+		t.Fatal(err)
+	}
+	altered, files := &Altered{Process: process}, &image.Files{}
+	t.Cleanup(func() { _ = files.Close() })
+	img, err := image.New(altered, files)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return img, altered
 }
 
 // ReadMemory implements [target.Memory].

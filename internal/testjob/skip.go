@@ -49,9 +49,13 @@ func Need(t testing.TB, programs ...string) {
 func Exhaustive() bool { return os.Getenv("RANKSCOPE_TEST_ALL") != "" }
 
 // Eventually waits until check returns nil, and fails with its last error.
+// RANKSCOPE_TEST_PATIENCE, such as 3s, makes a failure come sooner.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	const patience = 90 * time.Second
+	patience, err := time.ParseDuration(os.Getenv("RANKSCOPE_TEST_PATIENCE"))
+	if err != nil {
+		patience = 90 * time.Second
+	}
 	for start, pause := time.Now(), 5*time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
 		err := check()
 		if err == nil {

@@ -86,7 +86,7 @@ func (p *Process) OpenMP() (ompd.Runtime, error) {
 // nameOpenMP copies a reader's state, and names the code in it.
 func (p *Process) nameOpenMP(state *openmp.State, named *snapshot.OpenMP) {
 	named.Threads, named.Regions, named.Tasks, named.Locks = values(state.Threads), values(state.Regions), values(state.Tasks), values(state.Locks)
-	named.Settings, named.Environment = state.Settings, state.Environment
+	named.Settings, named.Environment, named.Defaults = state.Settings, state.Environment, state.Defaults
 	for i := range named.Regions {
 		p.nameCode(&named.Regions[i].Code)
 	}
@@ -188,6 +188,7 @@ func (v runtimeView) Settings() iter.Seq2[ompd.Setting, error] { return each(v.s
 func (v runtimeView) Environment() iter.Seq2[ompd.Setting, error] {
 	return each(v.state.Environment, v.err)
 }
+func (v runtimeView) Defaults() iter.Seq2[ompd.Setting, error]    { return each(v.state.Defaults, v.err) }
 func (v runtimeView) Thread(osThread int) (ompd.Thread, bool)     { return found(v.state.Thread(osThread)) }
 func (v runtimeView) Region(id ompd.RegionID) (ompd.Region, bool) { return found(v.state.Region(id)) }
 func (v runtimeView) Task(id ompd.TaskID) (ompd.Task, bool)       { return found(v.state.Task(id)) }

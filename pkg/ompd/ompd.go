@@ -35,8 +35,11 @@ type Runtime interface {
 	Locks() iter.Seq2[Lock, error]
 	// Settings lists the control variables of the whole process, such as "cancel-var".
 	Settings() iter.Seq2[Setting, error]
-	// Environment lists the runtime's own environment variables.
+	// Environment lists the process's OMP_, GOMP_, KMP_ and LIBOMP_ variables.
 	Environment() iter.Seq2[Setting, error]
+	// Defaults lists libomp's environment block. The runtime writes that before it
+	// reads its environment, so it does not show what the user has set.
+	Defaults() iter.Seq2[Setting, error]
 
 	Thread(osThread int) (Thread, bool)
 	Region(RegionID) (Region, bool)

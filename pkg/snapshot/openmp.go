@@ -11,11 +11,11 @@ import (
 type OpenMP struct {
 	Info ompd.Info
 	Outcome
-	Threads               []ompd.Thread
-	Regions               []ompd.Region
-	Tasks                 []ompd.Task
-	Locks                 []ompd.Lock
-	Settings, Environment []ompd.Setting
+	Threads                         []ompd.Thread
+	Regions                         []ompd.Region
+	Tasks                           []ompd.Task
+	Locks                           []ompd.Lock
+	Settings, Environment, Defaults []ompd.Setting
 }
 
 // Thread finds a thread by its operating system id. It may give nil, and o may be nil.

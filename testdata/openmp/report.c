@@ -50,8 +50,8 @@ static void serialized(int no) {
 #pragma omp parallel num_threads(3)
   {
     if (omp_get_thread_num() == 0) stay(4);
-#pragma omp parallel if (no)
-#pragma omp parallel num_threads(1)
+#pragma omp parallel if (no) /* first serialized */
+#pragma omp parallel num_threads(1) /* second serialized */
     {
       if (omp_get_ancestor_thread_num(1) == 1) {
 #pragma omp parallel if (no)
@@ -106,7 +106,6 @@ static void tasks(void) {
 }
 
 int main(int argc, char **argv) {
-  char format[512];
   const char *mode = argc > 1 ? argv[1] : "";
   if (strcmp(mode, "untouched") == 0) {
     ready(0);
@@ -114,10 +113,8 @@ int main(int argc, char **argv) {
   }
   omp_set_nested(1);
   omp_set_max_active_levels(3);
-  omp_set_affinity_format("thread %n");
-  omp_get_affinity_format(format, sizeof format);
-  printf("setting cancel-var=%s\nsetting max-task-priority-var=%d\nsetting affinity-format-var=%s\nsetting num-procs-var=%d\n",
-         omp_get_cancellation() ? "true" : "false", omp_get_max_task_priority(), format, omp_get_num_procs());
+  printf("setting cancel-var=%s\nsetting max-task-priority-var=%d\nsetting num-procs-var=%d\n", omp_get_cancellation() ? "true" : "false",
+         omp_get_max_task_priority(), omp_get_num_procs());
   if (strcmp(mode, "nested") == 0) nested();
   if (strcmp(mode, "serialized") == 0) serialized(argc < 0);
   if (strcmp(mode, "controls") == 0) controls();

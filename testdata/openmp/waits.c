@@ -221,7 +221,7 @@ static void forked(void) {
   long_work();
 }
 
-#if _OPENMP >= 201811 || __GNUC__ >= 11 && !defined OLD_RUNTIME
+#ifdef WITH_DETACH
 static void detached(void) {
 #pragma omp parallel num_threads(2)
 #pragma omp master

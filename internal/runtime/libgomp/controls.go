@@ -1,11 +1,8 @@
 package libgomp
 
 import (
-	"maps"
 	"math"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/rankscope/rankscope/internal/runtime/openmp"
 	"github.com/rankscope/rankscope/pkg/layout"
@@ -61,16 +58,5 @@ func (l *look) readSettings() {
 			l.Set("affinity-format-var", text.Text(longest))
 		}
 	}
-	// The runtime parses the environment once, and keeps no text of it.
-	environment := l.Image.Environment("OMP_", "GOMP_")
-	for _, name := range slices.Sorted(maps.Keys(environment)) {
-		l.State.Environment = append(l.State.Environment, ompd.Setting{Name: name, Value: environment[name], Inferred: true})
-	}
-	for _, pair := range [][2]string{
-		{"nthreads-list", "OMP_NUM_THREADS"}, {"bind-list", "OMP_PROC_BIND"}, {"stacksize-var", "OMP_STACKSIZE"}, {"display-affinity-var", "OMP_DISPLAY_AFFINITY"},
-	} {
-		if value := strings.ToLower(strings.ReplaceAll(environment[pair[1]], " ", "")); value != "" {
-			l.Settings = append(l.Settings, ompd.Setting{Name: pair[0], Value: value, Inferred: true})
-		}
-	}
+	l.ReadEnvironment(l.Image)
 }

@@ -49,7 +49,7 @@ func (l *look) unposted(semaphore target.Address) bool { return l.value(semaphor
 func (l *look) readWaits() {
 	for _, t := range l.threads {
 		if region := l.Region(t.Region); region != nil && t.Task != 0 {
-			l.stacks.PlaceRegions(l.State, t.Thread, t.visits)
+			l.stacks.PlaceRegions(l.State, t.Thread, t.trace.Frames, t.visits)
 			if visit := l.Current(t.Thread, t.visits); visit != nil {
 				l.readWait(t, region, visit)
 			}

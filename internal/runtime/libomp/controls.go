@@ -49,49 +49,68 @@ func (l *look) schedule(record layout.Cursor) ompd.Schedule {
 }
 
 // returned reads the variable that an exported function loads after it has seen that the runtime is set up.
-func (l *look) returned(function string) (uint64, bool) {
+func (l *look) returned(function string, width int) (uint64, bool) {
 	for i, access := range openmp.Globals(l.Image, l.module, function) {
-		if i > 0 && access.Op == x86asm.MOV && (access.MemBytes == 4) == (function == "omp_get_num_procs") {
+		if i > 0 && access.Op == x86asm.MOV && access.MemBytes == width {
 			return openmp.Load(l.Image, access)
 		}
 	}
 	return 0, false
 }
 
+const longestText = 1 << 16
+
 func (l *look) readSettings() {
+	l.readDebugVariables()
+	if cancel, ok := l.returned("omp_get_cancellation", 4); ok {
+		l.Set("cancel-var", strconv.FormatBool(cancel != 0))
+	}
+	if priority, ok := l.returned("omp_get_max_task_priority", 4); ok {
+		l.Set("max-task-priority-var", strconv.FormatUint(priority, 10))
+	}
+	if size, ok := l.returned("kmp_get_stacksize_s", word); ok {
+		l.Set("stacksize-var", strconv.FormatUint(size, 10)+"B")
+	}
+	if processors, ok := l.returned("omp_get_num_procs", 4); ok && processors > 0 {
+		l.Set("num-procs-var", strconv.FormatUint(processors, 10))
+	}
+	if format, ok := l.returned("omp_get_affinity_format", word); ok {
+		l.Set("affinity-format-var", l.at(target.Address(format)).Text(longestText))
+	}
+	f := l.fields
+	l.readList("nthreads-list", "__kmp_nested_nth", f.ThreadCounts.Values, f.ThreadCounts.Used, strconv.Itoa)
+	l.readList("bind-list", "__kmp_nested_proc_bind", f.Bindings.Values, f.Bindings.Used, openmp.BindName)
+	l.ReadEnvironment(l.Image)
+}
+
+// readList reads a list with a value for each level of nesting. No function shows where a stripped build has it.
+func (l *look) readList(name, variable string, values layout.Field[layout.Pointer], used layout.Field[int32], spell func(int) string) {
+	symbol, ok := l.module.Lookup(variable)
+	if !ok {
+		return
+	}
+	list, words := l.at(symbol.Address), []string{}
+	for i := range int64(min(list.Int32(used), openmp.MaxLevels)) {
+		words = append(words, spell(int(list.Follow(values).Int32(layout.Field[int32]{Entry: layout.Entry{Offset: 4 * i}, Present: true}))))
+	}
+	if list.Err() == nil && len(words) > 0 {
+		l.Set(name, strings.Join(words, ","))
+	}
+}
+
+func (l *look) readDebugVariables() {
 	// In a stripped build only their place says what these variables are, so the first must hold its known text.
-	const library, longest = "libompd.so", 1 << 16
+	const library = "libompd.so"
 	if l.at(l.table["ompd_dll_locations"]).Element(0).Element(0).Text(len(library)+1) != library {
 		return
 	}
 	state, _ := l.Word(l.table["ompd_state"])
 	l.Info.Debug = state&1 != 0
 	l.Set("debug-var", strconv.FormatBool(l.Info.Debug))
-
-	environment := map[string]string{}
-	for entry := range strings.Lines(l.at(l.table["ompd_env_block"]).Element(0).Text(longest)) {
+	for entry := range strings.Lines(l.at(l.table["ompd_env_block"]).Element(0).Text(longestText)) {
 		name, value, _ := strings.Cut(strings.TrimSpace(entry), "=")
 		if value = strings.Trim(value, "'"); value != "" && value != "undefined" {
-			environment[name], l.State.Environment = value, append(l.State.Environment, ompd.Setting{Name: name, Value: value})
+			l.Defaults = append(l.Defaults, ompd.Setting{Name: name, Value: value})
 		}
-	}
-	// No call changes these after the start.
-	for _, pair := range [][2]string{
-		{"nthreads-list", "OMP_NUM_THREADS"}, {"bind-list", "OMP_PROC_BIND"}, {"cancel-var", "OMP_CANCELLATION"},
-		{"max-task-priority-var", "OMP_MAX_TASK_PRIORITY"}, {"display-affinity-var", "OMP_DISPLAY_AFFINITY"},
-		{"tool-var", "OMP_TOOL"}, {"tool-libraries-var", "OMP_TOOL_LIBRARIES"}, {"tool-verbose-init-var", "OMP_TOOL_VERBOSE_INIT"},
-	} {
-		if value, ok := environment[pair[1]]; ok {
-			l.Set(pair[0], strings.NewReplacer("TRUE", "true", "FALSE", "false", "master", "primary").Replace(value))
-		}
-	}
-	if size, ok := l.returned("kmp_get_stacksize_s"); ok {
-		l.Set("stacksize-var", strconv.FormatUint(size, 10)+"B")
-	}
-	if processors, ok := l.returned("omp_get_num_procs"); ok && processors > 0 {
-		l.Set("num-procs-var", strconv.FormatUint(processors, 10))
-	}
-	if format, ok := l.returned("omp_get_affinity_format"); ok {
-		l.Set("affinity-format-var", l.at(target.Address(format)).Text(longest))
 	}
 }

@@ -87,6 +87,14 @@ type fields struct {
 		Kind  layout.Field[int32]
 		Chunk layout.Field[int32]
 	}
+	ThreadCounts struct {
+		Values layout.Field[layout.Pointer]
+		Used   layout.Field[int32]
+	}
+	Bindings struct {
+		Values layout.Field[layout.Pointer]
+		Used   layout.Field[int32]
+	}
 	ToolThread struct {
 		Data   layout.Field[uint64]
 		State  layout.Field[int32]
@@ -215,6 +223,10 @@ func bindFields(table layout.Table) *fields {
 	f.Controls.Device = layout.Bind[int32](table, "kmp_internal_control_t.default_device")
 	f.Schedule.Kind = layout.Bind[int32](table, "kmp_r_sched_t.r_sched_type")
 	f.Schedule.Chunk = layout.Bind[int32](table, "kmp_r_sched_t.chunk")
+	f.ThreadCounts.Values = layout.Bind[layout.Pointer](table, "kmp_nested_nthreads_t.nth")
+	f.ThreadCounts.Used = layout.Bind[int32](table, "kmp_nested_nthreads_t.used")
+	f.Bindings.Values = layout.Bind[layout.Pointer](table, "kmp_nested_proc_bind_t.bind_types")
+	f.Bindings.Used = layout.Bind[int32](table, "kmp_nested_proc_bind_t.used")
 	f.ToolThread.Data = layout.Bind[uint64](table, "ompt_thread_info_t.thread_data")
 	f.ToolThread.State = layout.Bind[int32](table, "ompt_thread_info_t.state")
 	f.ToolThread.WaitID = layout.Bind[uint64](table, "ompt_thread_info_t.wait_id")
@@ -316,6 +328,10 @@ func declarations() []layout.Declaration {
 		{Name: "kmp_internal_control_t.default_device", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "kmp_r_sched_t.r_sched_type", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "kmp_r_sched_t.chunk", Kind: layout.Member, Width: 4, Optional: false},
+		{Name: "kmp_nested_nthreads_t.nth", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "kmp_nested_nthreads_t.used", Kind: layout.Member, Width: 4, Optional: false},
+		{Name: "kmp_nested_proc_bind_t.bind_types", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "kmp_nested_proc_bind_t.used", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "ompt_thread_info_t.thread_data", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "ompt_thread_info_t.state", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "ompt_thread_info_t.wait_id", Kind: layout.Member, Width: 8, Optional: false},

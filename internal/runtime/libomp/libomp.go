@@ -38,7 +38,9 @@ func Open(process runtime.Process, module *image.Module) (runtime.OpenMP, bool) 
 	if !module.Exports("__kmpc_fork_call") || !module.Exports("kmp_set_blocktime") {
 		return nil, false
 	}
-	return &reader{Process: process, module: module, stacks: openmp.NewStacks(process.Image, module)}, true
+	r := &reader{Process: process, module: module, stacks: openmp.NewStacks(process.Image, module)}
+	r.stacks.Source = r.source
+	return r, true
 }
 
 func (r *reader) Refresh() {}
@@ -118,7 +120,7 @@ type thread struct {
 	record target.Address
 	// global is the runtime's own id, which is unique in the process.
 	global int32
-	trace  *stack.Trace
+	frames []stack.Frame
 	visits []openmp.Visit
 }
 

@@ -41,8 +41,8 @@ func (l *look) readThreads() {
 			list.Fail("the list of threads", openmp.Inconsistent("it has fewer than the runtime counts"))
 		} else if record.Address() != 0 {
 			t := &thread{Thread: &ompd.Thread{Tool: l.toolThread(record)}, record: record.Address(), global: global}
-			if t.trace = byHandle[descriptor.Pointer(f.Descriptor.Handle)]; t.trace != nil {
-				t.OSThread, t.visits = t.trace.Thread.ID, l.stacks.Visits(*t.trace)
+			if trace := byHandle[descriptor.Pointer(f.Descriptor.Handle)]; trace != nil {
+				t.OSThread, t.frames, t.visits = trace.Thread.ID, trace.Frames, l.stacks.Visits(*trace)
 			}
 			l.threads, l.Threads = append(l.threads, t), append(l.Threads, t.Thread)
 			l.byGlobal[global], l.byRecord[t.record] = t, t
@@ -90,7 +90,7 @@ func (l *look) place(t *thread) bool {
 		}
 	}
 	l.Enter(t.Thread, region, number)
-	if t.trace == nil && region.Level > 0 {
+	if t.frames == nil && region.Level > 0 {
 		t.State = ""
 	}
 	return true
@@ -114,10 +114,9 @@ func (l *look) addTeam(team layout.Cursor, parent *ompd.Region, parentNumber int
 		})
 		parentNumber = 0
 	}
-	// Only the region that took the team leaves its place there.
-	l.Regions[len(l.Regions)-levels].Code = l.source(team.Pointer(f.Team.Source))
-	// A serialized team keeps the function of an earlier region.
+	// A serialized team keeps the place of some earlier region. The stack tells the right one.
 	if size > 1 {
+		region.Code = l.source(team.Pointer(f.Team.Source))
 		if region.Code.Address = team.Pointer(f.Team.Function); l.ModuleAt(region.Code.Address) == l.module {
 			// For GCC's code that is a wrapper, whose first argument is the function.
 			region.Code.Address = l.at(team.Pointer(f.Team.Arguments)).Element(0).Address()
@@ -128,9 +127,9 @@ func (l *look) addTeam(team layout.Cursor, parent *ompd.Region, parentNumber int
 }
 
 // source reads a location that the compiler has left: ";file;function;line;column;;".
-func (l *look) source(ident target.Address) ompd.Code {
+func (r *reader) source(ident target.Address) ompd.Code {
 	const longest = 4096
-	parts := strings.Split(l.at(ident).Follow(l.fields.Source.Text).Text(longest), ";")
+	parts := strings.Split(r.at(ident).Follow(r.fields.Source.Text).Text(longest), ";")
 	if len(parts) < 5 || parts[0] != "" {
 		return ompd.Code{}
 	}

@@ -15,7 +15,7 @@ func (l *look) readWaits() {
 		if region == nil || t.Task == 0 {
 			continue
 		}
-		l.stacks.PlaceRegions(l.State, t.Thread, t.visits)
+		l.stacks.PlaceRegions(l.State, t.Thread, t.frames, t.visits)
 		if visit := l.Current(t.Thread, t.visits); visit != nil {
 			l.readWait(t, region, visit)
 		}

@@ -49,12 +49,11 @@ func VariableName(img *image.Image, address target.Address) string {
 }
 
 // markLocks keeps, as marks, the static locks that a function has taken and not released.
-func (s *Stacks) markLocks(call x86.Instruction, facts *x86.Facts) {
-	callee, _ := stack.Destination(s.Image, call)
-	entry, releases := entryPoint(callee.Name), false
-	if entry.Construct == Other {
+func (s *Stacks) markLocks(callee string, facts *x86.Facts) {
+	entry, releases := entryPoint(callee), false
+	if strings.Contains(callee, "critical_end") || strings.Contains(callee, "_end_critical") || strings.Contains(callee, "critical_name_end") || strings.HasPrefix(callee, "omp_unset_") {
 		taking := strings.NewReplacer("_end_critical", "_critical", "_name_end", "_name_start", "critical_end", "critical_start", "_unset_", "_set_")
-		entry, releases = entryPoint(taking.Replace(callee.Name)), true
+		entry, releases = entryPoint(taking.Replace(callee)), true
 	}
 	if entry.Construct != Critical && entry.Construct != SetLock {
 		return
@@ -65,7 +64,7 @@ func (s *Stacks) markLocks(call x86.Instruction, facts *x86.Facts) {
 	}
 	switch {
 	case releases:
-		facts.Marks = slices.DeleteFunc(facts.Marks, func(held uint64) bool { return !known || held == mark })
+		facts.Marks = slices.DeleteFunc(facts.Marks, func(held uint64) bool { return !known && held&serializedMark == 0 || held == mark })
 	case known && !slices.Contains(facts.Marks, mark):
 		facts.Marks = append(facts.Marks, mark)
 	}
@@ -80,7 +79,7 @@ func (s *Stacks) InferOwners(state *State, traces []stack.Trace) {
 	holders := map[uint64][]int{}
 	for _, trace := range traces {
 		for i := range trace.Frames {
-			if frame := &trace.Frames[i]; s.mayTakeLocks(frame.Module) {
+			if frame := &trace.Frames[i]; s.calls(frame.Module, "GOMP_critical_", "__kmpc_critical", "omp_set_lock") {
 				for _, mark := range s.Marks(frame) {
 					holders[mark] = append(holders[mark], trace.Thread.ID)
 				}
@@ -98,10 +97,11 @@ func (s *Stacks) InferOwners(state *State, traces []stack.Trace) {
 	}
 }
 
-func (s *Stacks) mayTakeLocks(module *image.Module) bool {
+// calls reports whether a module of the application imports any such function.
+func (s *Stacks) calls(module *image.Module, prefixes ...string) bool {
 	if module == nil || module == s.module {
 		return false
 	}
 	file, err := module.File()
-	return err == nil && file.Imports("GOMP_critical_", "__kmpc_critical", "omp_set_lock")
+	return err == nil && file.Imports(prefixes...)
 }

@@ -24,12 +24,12 @@ func Inconsistent(problem string) error { return fmt.Errorf("%w: %s", ompd.ErrIn
 
 // State is all that a runtime shows during one stop. Its code is not named yet.
 type State struct {
-	Info                  ompd.Info
-	Threads               []*ompd.Thread
-	Regions               []*ompd.Region
-	Tasks                 []*ompd.Task
-	Locks                 []*ompd.Lock
-	Settings, Environment []ompd.Setting
+	Info                            ompd.Info
+	Threads                         []*ompd.Thread
+	Regions                         []*ompd.Region
+	Tasks                           []*ompd.Task
+	Locks                           []*ompd.Lock
+	Settings, Environment, Defaults []ompd.Setting
 	// TailCalls has, by thread, the jump by which a function now without a frame entered the runtime.
 	TailCalls map[int]target.Address
 	// Err says why the lists are incomplete.
@@ -85,11 +85,6 @@ func (s *State) Controls(controls ompd.Controls) *ompd.Controls {
 		s.controls[controls] = &controls
 	}
 	return s.controls[controls]
-}
-
-// Set adds a control variable of the process.
-func (s *State) Set(name, value string) {
-	s.Settings = append(s.Settings, ompd.Setting{Name: name, Value: value})
 }
 
 // PlaceAll offers each thread to place until none more is taken. Each round
@@ -189,12 +184,4 @@ func findMissing(region *ompd.Region, arrived map[int]ompd.BarrierKind) {
 			region.Missing = append(region.Missing, number)
 		}
 	}
-}
-
-// BindName gives the name of an omp_proc_bind_t.
-func BindName(policy int) string {
-	if names := []string{"false", "true", "primary", "close", "spread", "intel"}; policy >= 0 && policy < len(names) {
-		return names[policy]
-	}
-	return fmt.Sprint(policy)
 }

@@ -115,13 +115,19 @@ type Stacks struct {
 	stack.Flows
 	// TeamEnd, if not 0, is the function without a name in which a region's thread 0 ends it.
 	TeamEnd target.Address
-	module  *image.Module
+	// Source, if not nil, reads a location that the compiler has passed to the runtime.
+	Source func(target.Address) ompd.Code
+	module *image.Module
 }
 
 // NewStacks starts with no knowledge of any function.
 func NewStacks(img *image.Image, module *image.Module) *Stacks {
 	s := &Stacks{Flows: stack.Flows{Image: img}, module: module}
-	s.OnCall = s.markLocks
+	s.OnCall = func(call x86.Instruction, facts *x86.Facts) {
+		callee, _ := stack.Destination(img, call)
+		s.markLocks(callee.Name, facts)
+		s.markSerialized(callee.Name, facts)
+	}
 	return s
 }
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rankscope/rankscope/internal/image"
 	"github.com/rankscope/rankscope/internal/layoutsource"
 	"github.com/rankscope/rankscope/internal/runtime"
 	"github.com/rankscope/rankscope/internal/stack"
@@ -15,22 +14,12 @@ import (
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
-	"github.com/rankscope/rankscope/pkg/target/live"
 )
 
 // open reads a rank whose memory the test can seem to change.
 func open(t *testing.T, pid int) (*reader, *testjob.Altered) {
 	t.Helper()
-	process, err := live.Open(pid)
-	if err != nil {
-		t.Fatal(err)
-	}
-	altered, files := &testjob.Altered{Process: process}, &image.Files{}
-	t.Cleanup(func() { _ = files.Close() })
-	img, err := image.New(altered, files)
-	if err != nil {
-		t.Fatal(err)
-	}
+	img, altered := testjob.Image(t, pid)
 	library, _ := Open(runtime.Process{Image: img, Layouts: &layoutsource.Sources{}, Traces: func() ([]stack.Trace, error) { return nil, stack.ErrNoThreads }})
 	r := library.(*reader)
 	if r.layoutErr != nil {
