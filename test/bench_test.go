@@ -83,7 +83,7 @@ func BenchmarkThreadsAgainstGDB(b *testing.B) {
 				job.AwaitState(job.PIDs[0], 'S')
 				job.Stop()
 				ours := measure(b, 9, "missing from the barrier: thread 5\n", binary(b, "cmd/rankscope"), "threads", job.Target())
-				compare(b, ours, gdbBacktraces(b, 5, job.PIDs[0]), 5)
+				compare(b, ours, gdbBacktraces(b, 5, job.PIDs[0]), map[int]float64{64: 5, 640: 1}[threads])
 				if times[threads] = ours.time; times[64] > 0 && ours.time > times[64]*time.Duration(threads/64) {
 					b.Errorf("%v is more than linear: 64 threads took %v", ours.time, times[64])
 				}

@@ -144,12 +144,11 @@ func (p threadsProcess) reports() map[int]selfReport {
 }
 
 // awaitThreads waits until a live process passes a check. A file must pass it at once.
-func awaitThreads(t testing.TB, target string, check func(threadsProcess) error) threadsProcess {
+func awaitThreads(t testing.TB, target string, check func(threadsProcess) error) {
 	t.Helper()
-	var p threadsProcess
 	testjob.Eventually(t, func() error {
 		document, _ := ask[threadsDocument](t, "threads", target)
-		p = document.Processes[0]
+		p := document.Processes[0]
 		err := differ("complete", p.State)
 		if err == nil {
 			err = check(p)
@@ -162,7 +161,6 @@ func awaitThreads(t testing.TB, target string, check func(threadsProcess) error)
 		}
 		return err
 	})
-	return p
 }
 
 func eachOpenMP(t *testing.T, test func(*testing.T, testjob.OpenMP)) {

@@ -39,7 +39,7 @@ func (l *look) awaitLock(t *thread, visit *openmp.Visit) {
 	}
 	l.locks[inner] = cmp.Or(variable, inner)
 	lock := ompd.Lock{Address: l.locks[inner], Kind: kind, Name: openmp.VariableName(l.Image, variable)}
-	if kind == ompd.CriticalLock && l.ModuleAt(variable) == l.module {
+	if kind == ompd.CriticalLock && (l.ModuleAt(variable) == l.module || visit.TakesNoLock()) {
 		lock.Name = openmp.Unnamed
 	}
 	if owner != nil {

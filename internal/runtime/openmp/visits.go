@@ -110,6 +110,9 @@ type Visit struct {
 	tailCall target.Address
 }
 
+// TakesNoLock reports whether the application has called an entry point whose lock is the runtime's own.
+func (v *Visit) TakesNoLock() bool { return v.called == Entry{v.Construct, -1} }
+
 // Stacks reads the stacks of one process for one runtime.
 type Stacks struct {
 	stack.Flows
