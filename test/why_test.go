@@ -73,9 +73,20 @@ func readCases(t *testing.T, folder string) []hang {
 		f := strings.Split(line, "\t")
 		command := strings.Fields(f[0])
 		cases = append(cases, hang{
-			source: folder + "/" + command[0], args: command[1:], ranks: numbers(f[1])[0], verdict: f[2],
+			source: filepath.Join(folder, command[0]), args: command[1:], ranks: numbers(f[1])[0], verdict: f[2],
 			culprits: numbers(f[3]), finding: strings.Join(words(f[4]), ""), calls: words(f[5]), threads: numbers(f[6]),
 		})
+		// A twin has its verdict, then its culprits: ranks if it has any, else threads.
+		if h := &cases[len(cases)-1]; len(f) > 7 && f[7] != "-" {
+			verdict, culprits, _ := strings.Cut(f[7], " ")
+			twin := hang{source: h.source, args: append(slices.Clone(h.args), "twin"), ranks: h.ranks, verdict: verdict}
+			if culprits != "" && h.ranks > 0 {
+				twin.culprits = numbers(culprits)
+			} else if culprits != "" {
+				twin.threads = numbers(culprits)
+			}
+			cases = append(cases, twin)
+		}
 	}
 	return cases
 }
@@ -133,20 +144,62 @@ func awaitVerdict(t testing.TB, want hang, targets ...string) whyDocument {
 	return document
 }
 
-func TestKnownHangsGetTheirVerdict(t *testing.T) {
+// allCases has the reference hangs, then a program and its twin for each kind of wait.
+func allCases(t *testing.T) []hang { return append(readCases(t, "hangs"), readCases(t, ".")...) }
+
+// verify also takes cores, except of jobs that can be judged only live.
+func (h hang) verify(t *testing.T, job *testjob.Job) {
+	document := awaitVerdict(t, h, job.Target())
+	// No counter shows that a call on a window has not returned.
+	if !slices.ContainsFunc(h.calls, func(call string) bool { return slices.Contains([]string{"Win_start", "Win_wait", "Win_lock"}, call) }) {
+		same(t, "confirmed", h.verdict == "deadlock", document.Confirmed)
+	}
+	if h.finding != "polling" && h.verdict != "running" && (testjob.Exhaustive() || !slices.Contains(h.args, "twin")) {
+		awaitVerdict(t, h, job.KernelCores())
+	}
+}
+
+// compiler builds each source once.
+func compiler(t *testing.T, compile func(testing.TB, string, ...string) string) func(source string) string {
+	programs := map[string]string{}
+	return func(source string) string {
+		if programs[source] == "" {
+			programs[source] = compile(t, source)
+		}
+		return programs[source]
+	}
+}
+
+func TestHangsOfMPIGetTheirVerdict(t *testing.T) {
 	testjob.Each(t, testjob.OpenMPIs(), func(t *testing.T, build testjob.MPI) {
-		for _, want := range readCases(t, "hangs") {
-			if !strings.HasPrefix(want.source, "hangs/mpi/") {
+		program := compiler(t, build.Compile)
+		for _, want := range allCases(t) {
+			// Two builds of 4.1 differ in their layouts, not in how they wait.
+			if want.ranks == 0 || build.Name == "openmpi-4.1" && len(want.args) > 0 && !testjob.Exhaustive() {
 				continue
 			}
+			command := append([]string{program(want.source)}, want.args...)
 			t.Run(want.name(), func(t *testing.T) {
-				job := build.Run(t, want.source, want.ranks)
-				document := awaitVerdict(t, want, job.Target())
-				same(t, "confirmed", want.verdict == "deadlock", document.Confirmed)
-				if want.finding != "polling" && want.verdict != "running" {
-					awaitVerdict(t, want, job.KernelCores())
-				}
+				want.verify(t, build.Start(t, testjob.Launch{Ranks: want.ranks, Command: command}))
 			})
+		}
+	})
+}
+
+func TestHangsOfThreadsGetTheirVerdict(t *testing.T) {
+	eachOpenMP(t, func(t *testing.T, build testjob.OpenMP) {
+		program := compiler(t, build.Compile)
+		for _, want := range allCases(t) {
+			if want.ranks > 0 || build.Library != "" && slices.Contains(want.args, "twin") && !testjob.Exhaustive() {
+				continue
+			}
+			command := append([]string{program(want.source)}, want.args...)
+			verify := func(t *testing.T, env []string) { want.verify(t, testjob.RunAlone(t, env, command...)) }
+			if testjob.Exhaustive() || build.Library == "" && want.verdict == "deadlock" {
+				eachSetUp(t, build, want.name(), verify)
+			} else {
+				t.Run(want.name(), func(t *testing.T) { verify(t, nil) })
+			}
 		}
 	})
 }

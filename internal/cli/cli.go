@@ -83,8 +83,8 @@ relink, debug build or rerun, and goes on as it was. Start with: rankscope why
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 deadlock, 4 no verdict possible.`,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}
-	root.PersistentFlags().StringVar(&a.format, "format", "text", "output `format`: text or json")
-	root.AddCommand(a.whyCommand(), a.queuesCommand(), a.threadsCommand(), a.stacksCommand(), a.captureCommand(), a.jobsCommand(), a.layoutCommand(), a.versionCommand())
+	root.PersistentFlags().StringVar(&a.format, "format", "text", "output `format`: text or json; for why also dot")
+	root.AddCommand(a.whyCommand(), a.queuesCommand(), a.threadsCommand(), a.stacksCommand(), a.captureCommand(), a.runCommand(), a.jobsCommand(), a.layoutCommand(), a.versionCommand())
 	return root
 }
 
@@ -103,8 +103,10 @@ func (a *app) action(work func(ctx context.Context, args []string) error, moreFo
 
 func (a *app) json() bool { return a.format == "json" }
 
-func (a *app) colour() bool {
-	file, ok := a.stdout.(*os.File)
+func (a *app) colour() bool { return takesColour(a.stdout) }
+
+func takesColour(w io.Writer) bool {
+	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 

@@ -52,20 +52,27 @@ func (a *app) whyCommand() *cobra.Command {
 		Use: "why", Short: "Say why a job hangs, and where to look",
 		Long: `Say whether a job is deadlocked, stalled or running, and which ranks are to blame.
 The exit status is 3 for a deadlock, and 4 if no verdict is possible.`,
-		Example: "  rankscope why\n  rankscope why 41877\n  rankscope why cores/",
-	}, v, "give every distinct wait its own row", func(s *snapshot.Snapshot) error { return a.explain(s, v.options) })
+		Example: "  rankscope why\n  rankscope why 41877\n  rankscope why cores/\n  rankscope why --format dot | dot -Tsvg >hang.svg",
+	}, v, "give every distinct wait its own row", func(s *snapshot.Snapshot) error { return a.explain(s, v.options) }, "dot")
 }
 
 func (a *app) explain(s *snapshot.Snapshot, options render.Options) error {
-	if err := requireMPI(s); err != nil && s.Latest()[0].OpenMP == nil {
+	report := diagnose.Explain(s)
+	if err := requireMPI(s); err != nil && s.Latest()[0].OpenMP == nil && len(report.Findings) == 0 {
 		a.say("warning: " + err.Error())
 	}
-	report := diagnose.Explain(s)
 	a.status = map[diagnose.Verdict]int{diagnose.Deadlock: statusDeadlock, diagnose.Unknown: statusNoVerdict}[report.Verdict]
-	if a.json() {
-		return render.WhyJSON(a.stdout, s, report, options)
+	return a.printVerdict(a.stdout, s, report, options)
+}
+
+func (a *app) printVerdict(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, options render.Options) error {
+	switch a.format {
+	case "json":
+		return render.WhyJSON(w, s, report, options)
+	case "dot":
+		return render.WhyDot(w, s, report, options)
 	}
-	return render.WhyText(a.stdout, s, report, options)
+	return render.WhyText(w, s, report, options)
 }
 
 func (a *app) queuesCommand() *cobra.Command {

@@ -21,7 +21,7 @@ type Job struct {
 	// Size counts the ranks on all nodes; 0 if unknown.
 	Size int
 	User int
-	// Ranks are sorted. A job that no launcher started has one, numbered [NoRank].
+	// Ranks are sorted. A job that no launcher started has its process and that one's forks, numbered [NoRank].
 	Ranks []Rank
 	// Exited are ranks that are proven to have ended.
 	Exited []int
@@ -176,6 +176,12 @@ func (f *Finder) Of(pid int) (Job, error) {
 			below = append(below, job)
 		}
 	}
+	if len(below) == 0 && own == nil {
+		below = f.unlaunchedBelow(pid)
+	}
+	if i := slices.IndexFunc(below, func(job Job) bool { return job.Handle() == pid }); i >= 0 {
+		return below[i], nil
+	}
 	switch {
 	// A batch script has a rank of its own under some schedulers, and a rank may spawn a job.
 	case own != nil && (len(below) == 0 || f.use(pid) != NoMPI):
@@ -186,6 +192,16 @@ func (f *Finder) Of(pid int) (Job, error) {
 		return Job{}, &AmbiguousError{fmt.Sprintf("pid %d has started %d jobs", pid, len(below)), below}
 	}
 	return f.Only(pid), nil
+}
+
+// unlaunchedBelow lists the programs without a launcher at or below a process, such as a script.
+func (f *Finder) unlaunchedBelow(pid int) []Job {
+	return f.unlaunched(func(p *process) bool { return f.Descends(p.pid, pid) })
+}
+
+// Descends reports whether a process is an ancestor itself, or lies below it.
+func (f *Finder) Descends(pid, ancestor int) bool {
+	return pid == ancestor || slices.Contains(f.ancestors(pid), ancestor)
 }
 
 // Only returns a job of just one process.

@@ -92,20 +92,39 @@ func (t table) launcherOf(p *process) int {
 }
 
 // Unlaunched lists the processes that have loaded MPI or OpenMP without a
-// launcher, each as a job of its own. It leaves out their forked children.
-func (f *Finder) Unlaunched() []Job {
+// launcher, each as a job together with its forked children.
+func (f *Finder) Unlaunched() []Job { return f.unlaunched(func(*process) bool { return true }) }
+
+func (f *Finder) unlaunched(wanted func(*process) bool) []Job {
 	var jobs []Job
 	found := map[int]bool{}
 	for _, p := range f.sorted {
-		if p.launched {
-			continue
-		}
-		modules, _ := procfs.Modules(p.pid)
-		if found[p.pid] = slices.ContainsFunc(modules, isParallelRuntime); found[p.pid] && !found[p.parent] {
-			jobs = append(jobs, f.Only(p.pid))
+		if !p.launched && wanted(p) {
+			modules, _ := procfs.Modules(p.pid)
+			found[p.pid] = slices.ContainsFunc(modules, isParallelRuntime)
 		}
 	}
+	for _, p := range f.sorted {
+		if !found[p.pid] || found[p.parent] && sameProgram(p.pid, p.parent) {
+			continue
+		}
+		job := f.Only(p.pid)
+		for i := 0; i < len(job.Ranks); i++ {
+			for _, child := range f.sorted {
+				if found[child.pid] && child.parent == job.Ranks[i].PID && sameProgram(child.pid, p.pid) {
+					job.Ranks = append(job.Ranks, Rank{NoRank, child.pid})
+				}
+			}
+		}
+		jobs = append(jobs, job)
+	}
 	return jobs
+}
+
+func sameProgram(a, b int) bool {
+	first, _ := os.Readlink(procfs.Path(a, "exe"))
+	second, _ := os.Readlink(procfs.Path(b, "exe"))
+	return first == second
 }
 
 func isParallelRuntime(module target.Module) bool {

@@ -23,6 +23,7 @@ func WhyText(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, o Optio
 	}
 	p.raw("")
 	p.cutTable(o, []string{"  RANKS", "IN", "AT", "WAITS FOR", ""}, whyRows(s, report, o))
+	p.topFrames(s, report)
 	for i, finding := range report.Findings {
 		if i == 0 {
 			p.paragraph(plain, finding.Advice)
@@ -36,6 +37,30 @@ func WhyText(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, o Optio
 	return p.done()
 }
 
+// topFrames shows where the first culprit outside every known wait is.
+func (p *page) topFrames(s *snapshot.Snapshot, report *diagnose.Report) {
+	const shown = 6
+	for i := range report.Processes {
+		process := &report.Processes[i]
+		n := slices.IndexFunc(process.Threads, func(t diagnose.Thread) bool { return t.Culprit && t.In == "" })
+		if n < 0 {
+			continue
+		}
+		group := whyGroup{members: members{process.Process}, threads: []*diagnose.Thread{&process.Threads[n]}, threaded: len(process.Threads) > 1}
+		p.paragraph(faint, "Top frames of "+group.who()+":")
+		frames := slices.DeleteFunc(slices.Clone(s.Stacks[process.Threads[n].Stack].Frames), func(f snapshot.Frame) bool { return f.InOpenMP && f.Function == "" })
+		// The frames of the application matter most, however deep a library has gone.
+		if first := slices.IndexFunc(frames, func(f snapshot.Frame) bool { return f.Application }); first > shown/2 {
+			frames = slices.Concat(frames[:1], []snapshot.Frame{{Site: snapshot.Site{Function: "..."}}}, frames[first-1:])
+		}
+		for _, frame := range frames[:min(len(frames), shown)] {
+			step := newStep(frame)
+			p.line(plain, "  "+joined(step.function, step.place))
+		}
+		return
+	}
+}
+
 // situation is what the threads of one row have in common.
 type situation struct {
 	culprit          bool
@@ -47,6 +72,30 @@ type situation struct {
 type whyGroup struct {
 	members
 	threads []*diagnose.Thread
+	// threaded says that a member has more than one thread.
+	threaded bool
+}
+
+// who names the ranks of a group and, where they have several, its threads.
+func (g *whyGroup) who() string {
+	var numbers []int
+	for _, t := range g.threads {
+		if t.Number.IsNumber() {
+			numbers = append(numbers, int(t.Number))
+		}
+	}
+	complete := len(numbers) == len(g.threads)
+	switch numbers = rankset.Sorted(numbers); {
+	case !g.threaded:
+		return g.String()
+	case complete && len(numbers)*len(g.members) == len(g.threads):
+		return g.String() + " " + rankset.Named("thread", numbers)
+	case len(g.threads) == 1:
+		return fmt.Sprintf("%v tid %d", g.members, g.threads[0].ID)
+	case len(g.threads) > len(g.members):
+		return fmt.Sprintf("%v (%d threads)", g.members, len(g.threads))
+	}
+	return g.String()
 }
 
 // detail is how much of a wait still tells rows apart.
@@ -58,8 +107,8 @@ const (
 	noPeers
 )
 
-// whyRows folds like threads, giving up detail until the rows fit.
-func whyRows(s *snapshot.Snapshot, report *diagnose.Report, o Options) []row {
+// foldThreads groups like threads, giving up detail until the groups fit a screen.
+func foldThreads(s *snapshot.Snapshot, report *diagnose.Report, o Options) *grouped[situation, whyGroup] {
 	const comfortable = 12
 	var groups *grouped[situation, whyGroup]
 	for level := exactPeers; level <= noPeers; level++ {
@@ -75,6 +124,11 @@ func whyRows(s *snapshot.Snapshot, report *diagnose.Report, o Options) []row {
 		return slices.Index([]diagnose.State{diagnose.Deadlocked, diagnose.Blocked, diagnose.Free}, key.state)
 	}
 	slices.SortStableFunc(groups.keys, func(a, b situation) int { return cmp.Compare(order(a), order(b)) })
+	return groups
+}
+
+func whyRows(s *snapshot.Snapshot, report *diagnose.Report, o Options) []row {
+	groups := foldThreads(s, report, o)
 	rows := make([]row, len(groups.keys))
 	for i, key := range groups.keys {
 		rows[i] = groups.values[key].row(key)
@@ -97,7 +151,7 @@ func groupThreads(s *snapshot.Snapshot, report *diagnose.Report, o Options, leve
 		}
 		for j := range p.Threads {
 			t := &p.Threads[j]
-			key := situation{culprit: t.Culprit, state: t.State, in: callName(t), at: siteText(t.Site)}
+			key := situation{culprit: t.Culprit, state: t.State, in: orDash(t.In), at: siteText(t.Site)}
 			switch {
 			case len(t.WaitsFor) == 0:
 				key.doing = t.Doing
@@ -116,17 +170,10 @@ func groupThreads(s *snapshot.Snapshot, report *diagnose.Report, o Options, leve
 			}
 			group := groups.at(key)
 			group.add(p.Process)
-			group.threads = append(group.threads, t)
+			group.threads, group.threaded = append(group.threads, t), group.threaded || len(p.Threads) > 1
 		}
 	}
 	return groups
-}
-
-func callName(t *diagnose.Thread) string {
-	if t.Call == nil {
-		return "-"
-	}
-	return cmp.Or(t.Call.Name, "MPI")
 }
 
 func peerSet(peers []mpi.Value) string {
@@ -153,10 +200,7 @@ func (g *whyGroup) row(key situation) row {
 		}
 		key.waitsFor = peerSet(peers)
 	}
-	who, notes := g.String(), []string{}
-	if len(g.threads) > len(g.members) {
-		who += fmt.Sprintf(" (%d threads)", len(g.threads))
-	}
+	who, notes := g.who(), []string{}
 	if key.doing != "" {
 		notes = append(notes, key.doing)
 	}

@@ -22,7 +22,7 @@ type whyJSON struct {
 type culpritThreadJSON struct {
 	Rank      mpi.Value `json:"rank"`
 	OSThread  int       `json:"os_tid"`
-	ThreadNum *int      `json:"thread_num"`
+	ThreadNum mpi.Value `json:"thread_num"`
 }
 
 type findingJSON struct {
@@ -43,11 +43,14 @@ type whyProcessJSON struct {
 }
 
 type whyThreadJSON struct {
-	OSThread int `json:"os_tid"`
+	OSThread  int       `json:"os_tid"`
+	ThreadNum mpi.Value `json:"thread_num"`
 	callJSON
-	State    diagnose.State `json:"state"`
-	Doing    *string        `json:"doing"`
-	WaitsFor []mpi.Value    `json:"waits_for"`
+	In              *string        `json:"in"`
+	State           diagnose.State `json:"state"`
+	Doing           *string        `json:"doing"`
+	WaitsFor        []mpi.Value    `json:"waits_for"`
+	WaitsForThreads []int          `json:"waits_for_threads"`
 }
 
 func newCallJSON(t *diagnose.Thread) callJSON {
@@ -75,9 +78,9 @@ func WhyJSON(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, o Optio
 		entry := whyProcessJSON{newProcessJSON(p.Process), newCallJSON(p.Focus()), []whyThreadJSON{}}
 		for j := range p.Threads {
 			t := &p.Threads[j]
-			entry.Threads = append(entry.Threads, whyThreadJSON{t.ID, newCallJSON(t), t.State, orNull(t.Doing), list(t.WaitsFor)})
+			entry.Threads = append(entry.Threads, whyThreadJSON{t.ID, t.Number, newCallJSON(t), orNull(t.In), t.State, orNull(t.Doing), list(t.WaitsFor), list(t.WaitsForThreads)})
 			if t.Culprit {
-				document.CulpritThreads = append(document.CulpritThreads, culpritThreadJSON{Rank: p.Rank, OSThread: t.ID})
+				document.CulpritThreads = append(document.CulpritThreads, culpritThreadJSON{p.Rank, t.ID, t.Number})
 			}
 		}
 		if o.lists(p.Process) {

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -61,4 +62,17 @@ func Demangle(name string) string {
 	}
 	// Without a bound, a short name can expand to gigabytes. This one is 4 KiB.
 	return demangle.Filter(name, demangle.NoParams, demangle.MaxLength(12))
+}
+
+// VariableName names an address inside a static variable, as in "locks+8".
+func VariableName(symbol image.Symbol, address target.Address) string {
+	// GCC numbers the static variables of functions.
+	name := Demangle(symbol.Name)
+	if stem, suffix, found := strings.Cut(name, "."); found && stem != "" && strings.Trim(suffix, "0123456789") == "" {
+		name = stem
+	}
+	if offset := address - symbol.Address; offset != 0 {
+		return fmt.Sprintf("%s+%d", name, uint64(offset))
+	}
+	return name
 }

@@ -13,6 +13,8 @@ type Spin struct {
 	Access
 	// Pauses says that it has the instruction that marks a deliberate wait.
 	Pauses bool
+	// Computes says that it does more than load, test and jump.
+	Computes bool
 }
 
 // SpinAt recognises such a loop around pc.
@@ -23,10 +25,15 @@ func SpinAt(memory target.Memory, pc target.Address, regs Registers) (Spin, bool
 	for _, inst := range loop {
 		changed |= inst.written()
 		spin.Pauses = spin.Pauses || inst.Op == x86asm.PAUSE
+		_, jumps := inst.Destination()
+		spin.Computes = spin.Computes || !jumps && !slices.Contains([]x86asm.Op{
+			x86asm.MOV, x86asm.MOVZX, x86asm.MOVSX, x86asm.MOVSXD, x86asm.CMP, x86asm.TEST, x86asm.AND, x86asm.OR, x86asm.PAUSE, x86asm.NOP, x86asm.MFENCE,
+		}, inst.Op)
 	}
 	regs.known &^= changed
 	for _, inst := range loop {
-		if _, usesMemory := inst.Memory(); !usesMemory || inst.Op == x86asm.LEA {
+		// Compilers write a fence as a locked operation on the stack.
+		if mem, usesMemory := inst.Memory(); !usesMemory || inst.Op == x86asm.LEA || inst.Op == x86asm.OR && mem.Base == x86asm.RSP {
 			continue
 		}
 		_, first := inst.Args[0].(x86asm.Mem)

@@ -2,8 +2,10 @@ package diagnose
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/ompd"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -44,6 +46,8 @@ type analysis struct {
 	goneMembers  map[int][]int
 	meetings     []*meeting
 	finalizeAll  *node
+	// progressed reports whether any message of the job has moved.
+	progressed func() bool
 }
 
 // process is a process of the last pass, with its earlier looks.
@@ -58,6 +62,13 @@ type process struct {
 	background  *node
 	operations  map[target.Address]operation
 	collectives map[target.Address]*nonblocking
+
+	byID map[int]*thread
+	// anyThread, teams and tasks are nodes that are made when a wait needs them.
+	anyThread *node
+	teams     map[ompd.RegionID]*node
+	tasks     []*node
+	barriers  map[barrierKey]*barrier
 }
 
 // operation is an entry of a queue, with its communicator.
@@ -82,8 +93,19 @@ type thread struct {
 	started []*nonblocking
 	meeting *meeting
 	// unproven says that its wait lacks the evidence that confirms a deadlock.
-	unproven   bool
-	finalizing bool
+	unproven                 bool
+	finalizing, initializing bool
+	// inferred says that only its call's arguments show which collective it is in.
+	inferred bool
+
+	omp *ompd.Thread
+	// local says that it waits for threads of its own process: at a barrier, or for a lock, named here.
+	local         bool
+	barrier       *barrier
+	lock          string
+	lockID        target.Address
+	owner         *thread
+	ownerInferred bool
 }
 
 func newAnalysis(s *snapshot.Snapshot) *analysis {
@@ -103,20 +125,24 @@ func newAnalysis(s *snapshot.Snapshot) *analysis {
 		a.addThreads(p)
 	}
 	a.findEarlierLooks()
+	a.progressed = sync.OnceValue(func() bool { return slices.ContainsFunc(a.processes, func(p process) bool { return p.progressed() }) })
 	return a
 }
 
 func (a *analysis) addThreads(p *process) {
 	all := p.Process.Process.Threads
 	for i := range all {
-		if !all[i].Helper {
-			p.Threads = append(p.Threads, Thread{Thread: &all[i], Site: a.snapshot.Stacks[all[i].Stack].Site, State: Free})
+		if omp := p.OpenMP.Thread(all[i].ID); !all[i].Helper && (omp == nil || omp.State != ompd.Idle) {
+			p.Threads = append(p.Threads, Thread{Thread: &all[i], Number: mpi.Unknown, Site: a.snapshot.Stacks[all[i].Stack].Site, State: Free})
 		}
 	}
-	p.threads = make([]thread, len(p.Threads))
+	p.threads, p.byID = make([]thread, len(p.Threads)), make(map[int]*thread, len(p.Threads))
 	for i := range p.threads {
 		t := &p.threads[i]
-		t.Thread, t.process = &p.Threads[i], p
+		t.Thread, t.process, t.omp, p.byID[p.Threads[i].ID] = &p.Threads[i], p, p.OpenMP.Thread(p.Threads[i].ID), t
+		if t.In = t.construct(); t.omp != nil && t.omp.Region != 0 && p.OpenMP.Info.Started {
+			t.Number = mpi.Value(t.omp.Number)
+		}
 		t.node = a.add(node{thread: t, process: p})
 	}
 	p.sender = a.add(node{any: true, process: p})
@@ -183,12 +209,16 @@ func (a *analysis) connectThread(t *thread) {
 	switch {
 	case t.process.State == snapshot.Stopped && !a.frozen:
 		t.release(endStopped)
+	case t.waitsLocally() && (t.Call == nil || t.Call.State == mpi.CallInCallback):
+		a.connectLocalWait(t)
 	case t.Call != nil:
 		a.connectCall(t)
 	case a.polls(t):
 		t.release(endPolling)
 	case a.snapshot.Stacks[t.Stack].Incomplete != "" && t.Site == (snapshot.Site{}) && t.Activity != target.InIO:
 		t.release(endOpaque)
+	case t.hasLeftMPI():
+		t.release(endMoving)
 	default:
 		t.release(endWorking)
 	}

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -30,7 +31,8 @@ type meetingKey struct {
 func synchronizes(call string) bool {
 	switch strings.TrimPrefix(call, "MPI_") {
 	case "Barrier", "Allreduce", "Allgather", "Alltoall", "Reduce_scatter_block",
-		"Comm_dup", "Comm_dup_with_info", "Comm_split", "Comm_split_type", "Comm_create",
+		"Comm_dup", "Comm_dup_with_info", "Comm_split", "Comm_split_type", "Comm_create", "Cart_create", "Cart_sub", "Graph_create",
+		"Dist_graph_create", "Dist_graph_create_adjacent", "File_open", "Win_free", "Win_fence",
 		"Win_create", "Win_allocate", "Win_allocate_shared", "Win_create_dynamic":
 		return true
 	}
@@ -39,6 +41,9 @@ func synchronizes(call string) bool {
 
 // meetingOf tells from a thread's transfers which collective it is in.
 func meetingOf(t *thread) (meetingKey, *snapshot.Communicator, bool) {
+	if t.inferred {
+		return meetingKey{comm: t.communicator().Key(), call: t.Call.Inner}, t.communicator(), true
+	}
 	if t.Call == nil || t.Call.State != mpi.CallWaiting {
 		return meetingKey{}, nil, false
 	}
@@ -49,7 +54,9 @@ func meetingOf(t *thread) (meetingKey, *snapshot.Communicator, bool) {
 		return meetingKey{comm: t.started[0].comm.Key(), instance: t.started[0].Instance}, t.started[0].comm, true
 	}
 	if i := slices.IndexFunc(t.awaits, func(op operation) bool { return op.Internal }); i >= 0 {
-		return meetingKey{comm: t.awaits[i].comm.Key(), call: t.Call.Inner}, t.awaits[i].comm, true
+		// A library may split one call over several communicators of its own.
+		comm := cmp.Or(t.communicator(), t.awaits[i].comm)
+		return meetingKey{comm: comm.Key(), call: t.Call.Inner}, comm, true
 	}
 	return meetingKey{}, nil, false
 }
@@ -58,7 +65,11 @@ func (a *analysis) connectMeetings() {
 	byKey := map[meetingKey]*meeting{}
 	// unsettled has the calls in which some thread may be on its way out.
 	unsettled := map[string]bool{}
+	var initializing []*thread
 	for t := range a.threads {
+		if t.initializing {
+			initializing = append(initializing, t)
+		}
 		key, comm, ok := meetingOf(t)
 		if t.Call != nil && (!ok || !a.atRest(t)) {
 			unsettled[t.Call.Name], unsettled[t.Call.Inner] = true, true
@@ -73,6 +84,7 @@ func (a *analysis) connectMeetings() {
 		t.meeting = byKey[key]
 		t.meeting.waiting = append(t.meeting.waiting, t)
 	}
+	a.connectInitialization(initializing)
 	complete := !slices.Contains(a.byRank, nil)
 	for _, m := range a.meetings {
 		// A member that is not in the call may have left it already. But then all
@@ -115,8 +127,12 @@ func (m *meeting) present(p *process) bool {
 	return false
 }
 
-func (p *process) inCall(name string) bool {
-	return slices.ContainsFunc(p.threads, func(t thread) bool { return t.Call != nil && (t.Call.Name == name || t.Call.Inner == name) })
+// mayBeIn reports whether a rank is in the meeting's call, and not known to be on another communicator.
+func (p *process) mayBeIn(m *meeting) bool {
+	return slices.ContainsFunc(p.threads, func(t thread) bool {
+		return t.Call != nil && (t.Call.Name == m.call || t.Call.Inner == m.call) &&
+			(t.Call.Arguments == nil || m.waiting[0].Call.Arguments == nil || t.Call.Arguments.Communicator == m.comm.ID)
+	})
 }
 
 // findAbsent lists who keeps a meeting waiting. If everyone is needed, it also
@@ -130,7 +146,7 @@ func (a *analysis) findAbsent(m *meeting, everyone bool) {
 	wildcard := false
 	for _, t := range m.waiting {
 		for _, op := range t.awaits {
-			if op.comm.Key() == m.meetingKey.comm && op.Internal {
+			if op.Internal && (m.call != "" || op.comm.Key() == m.meetingKey.comm) {
 				consider(op.PeerWorld)
 				wildcard = wildcard || op.Peer == mpi.Any
 			}
@@ -145,15 +161,18 @@ func (a *analysis) findAbsent(m *meeting, everyone bool) {
 	var needs []*node
 	for _, rank := range m.absent {
 		m.waitsFor = append(m.waitsFor, mpi.Value(rank))
-		// A library may split one call over several communicators of its own.
-		if p := a.rank(mpi.Value(rank)); everyone && p != nil && !p.inCall(m.call) {
+		if p := a.rank(mpi.Value(rank)); everyone && p != nil && !p.mayBeIn(m) {
 			needs = append(needs, p.sender)
 		}
 	}
-	if len(needs) > 0 {
-		arrival := a.allOf(needs...)
-		for _, t := range m.waiting {
+	arrival := a.allOf(needs...)
+	for _, t := range m.waiting {
+		switch {
+		case len(needs) > 0:
 			t.node.needs = append(t.node.needs, arrival)
+			t.unproven = t.unproven || t.inferred
+		case t.inferred:
+			t.release(endOpaque)
 		}
 	}
 }

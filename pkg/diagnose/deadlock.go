@@ -25,10 +25,17 @@ func (a *analysis) explainDeadlock(deadlocked []*node, found []*component) {
 		}
 	}
 	involved = append(involved, bereft...)
+	a.explainLoners(involved)
 	a.explainMeetings(involved)
 	a.explainMismatches(involved)
 	a.explainBuffering(involved)
 	a.explainGone(bereft)
+	// Where messages are part of the cycle, only the whole of it explains anything.
+	if slices.ContainsFunc(involved, func(t *thread) bool { return !t.local }) {
+		defer a.explainLocksAndBarriers(involved)
+	} else {
+		a.explainLocksAndBarriers(involved)
+	}
 	a.explainCycles(cycles)
 }
 
@@ -169,7 +176,11 @@ func (a *analysis) explainCycles(cycles [][]*thread) {
 	if len(cycles) > 1 {
 		summary += fmt.Sprintf(" (one of %d such cycles)", len(cycles))
 	}
-	a.find(Cycle, summary, "One of them has to go first. Reorder the calls, or use nonblocking ones.")
+	advice := "One of them has to go first. Reorder the calls, or use nonblocking ones."
+	if slices.ContainsFunc(threads, func(t *thread) bool { return t.local }) {
+		advice = "A thread must not wait for something that can only happen after it has gone on."
+	}
+	a.find(Cycle, summary, advice)
 }
 
 // briefly completes "waits in MPI_Recv for ...".
@@ -177,7 +188,7 @@ func (t *thread) briefly() string {
 	switch {
 	case t.meeting != nil && len(t.meeting.absent) > 0:
 		return rankset.Named("rank", t.meeting.absent)
-	case t.meeting != nil:
+	case t.meeting != nil && len(t.WaitsFor) > 0:
 		return peerName(t.WaitsFor[0])
 	case len(t.awaits) == 1:
 		return t.awaits[0].wanted()
@@ -208,7 +219,7 @@ func walk(from *thread, limit int) []*thread {
 func (a *analysis) explainMeetings(involved []*thread) {
 	meetings := smallestAbsences(involved)
 	if len(meetings) == 0 {
-		if i := slices.IndexFunc(involved, func(t *thread) bool { return t.meeting != nil }); i >= 0 {
+		if i := slices.IndexFunc(involved, func(t *thread) bool { return t.meeting != nil && len(t.awaits) > 0 }); i >= 0 {
 			m := involved[i].meeting
 			a.find(CollectiveMismatch, fmt.Sprintf("%s in %s%s, but wait there for each other", subject(m.waiting, "is", "are"), m.name(), involved[i].at()),
 				"Their arguments disagree: compare the root, the counts and the datatypes.")

@@ -45,6 +45,11 @@ const (
 	TagMismatch          Kind = "tag-mismatch"
 	CommunicatorMismatch Kind = "communicator-mismatch"
 	NeedsBuffering       Kind = "needs-buffering"
+	FreedRequest         Kind = "freed-request"
+	LockCycle            Kind = "lock-cycle"
+	SelfLock             Kind = "self-lock"
+	BarrierAbsent        Kind = "barrier-absent"
+	WorkersLost          Kind = "workers-lost"
 	SlowRank             Kind = "slow-rank"
 	SlowThread           Kind = "slow-thread"
 	Polling              Kind = "polling"
@@ -66,6 +71,8 @@ type Report struct {
 	Verdict Verdict
 	// Confirmed says of a deadlock that evidence rules out any progress.
 	Confirmed bool
+	// Unchanged is how long every thread of a live deadlock has been seen in the same wait.
+	Unchanged time.Duration
 	// Evidence is one sentence on what the verdict rests on.
 	Evidence string
 	// Culprits are the sorted ranks to look at, without their victims.
@@ -84,7 +91,7 @@ func (r *Report) Settled() bool {
 // Process is the diagnosis of one process.
 type Process struct {
 	*snapshot.Process
-	// Threads are the application's own, without the runtimes' helpers.
+	// Threads are the application's own, without the runtimes' helpers and idle workers.
 	Threads []Thread
 }
 
@@ -118,6 +125,10 @@ const (
 // Thread is the diagnosis of one thread.
 type Thread struct {
 	*snapshot.Thread
+	// Number is the thread's in its innermost OpenMP team, or Unknown.
+	Number mpi.Value
+	// In is the MPI call or the construct that it is in, such as "omp barrier", or empty.
+	In      string
 	Site    snapshot.Site
 	State   State
 	Culprit bool
@@ -125,6 +136,8 @@ type Thread struct {
 	Doing string
 	// WaitsFor are the world ranks that it waits for, sorted. Threads may share the slice.
 	WaitsFor []mpi.Value
+	// WaitsForThreads are the ids of the threads of its own process that it is known to wait for.
+	WaitsForThreads []int
 	// Collective says that WaitsFor are the members that a collective lacks.
 	Collective bool
 }

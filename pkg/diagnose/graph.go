@@ -11,6 +11,8 @@ type node struct {
 	// thread is set on a thread's own node; process on that of a rank or an end.
 	thread  *thread
 	process *process
+	// blamed, if not nil, is the one among all that could release the node that is likely to.
+	blamed *node
 	// detail describes an end that has no thread.
 	detail string
 
@@ -82,6 +84,8 @@ func ends(from []*node) []*node {
 		}
 		if seen[n] = true; n.end != notAnEnd {
 			found = append(found, n)
+		} else if n.blamed != nil && n.blamed.holds {
+			queue = append(queue, n.blamed)
 		} else {
 			queue = append(queue, n.needs...)
 		}

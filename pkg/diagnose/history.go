@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"slices"
+	"time"
 
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
@@ -24,9 +25,9 @@ func (t *thread) before() (*snapshot.Thread, *snapshot.Process) {
 	return threadIn(look, t.ID), look
 }
 
-// hadChanceToRun reports whether a thread that could have moved on would have.
-func (t *thread) hadChanceToRun(before *snapshot.Thread) bool {
-	return t.Activity == target.Sleeping || t.CPUTime-before.CPUTime >= ChanceToRun
+// ranBetween reports whether a thread that could have moved on between two looks would have.
+func ranBetween(before, after *snapshot.Thread) bool {
+	return after.Activity == target.Sleeping || after.CPUTime-before.CPUTime >= ChanceToRun
 }
 
 // stayedInCall reports whether a thread was in the same call, for the same
@@ -37,11 +38,11 @@ func (a *analysis) stayedInCall(t *thread) bool {
 		return true
 	}
 	before, look := t.before()
-	if before == nil || before.Call == nil || !t.hadChanceToRun(before) {
+	if before == nil || before.Call == nil || !ranBetween(before, t.Thread.Thread) {
 		return false
 	}
 	was, is := before.Call, t.Call
-	if was.Inner != is.Inner || was.State != is.State || was.Awaits.Others != is.Awaits.Others || !slices.Equal(was.Awaits.Requests, is.Awaits.Requests) ||
+	if was.Inner != is.Inner || was.State != is.State || was.Awaits.Others != is.Awaits.Others || was.Awaits.Freed != is.Awaits.Freed || !slices.Equal(was.Awaits.Requests, is.Awaits.Requests) ||
 		a.snapshot.Stacks[before.Stack].Site != t.Site {
 		return false
 	}
@@ -54,6 +55,69 @@ func (a *analysis) stayedInCall(t *thread) bool {
 		return old.Operation == nil || old.comm.ID != op.comm.ID || old.Envelope != op.Envelope ||
 			old.Sequence != op.Sequence || old.Status != op.Status || old.Moved != op.Moved
 	})
+}
+
+// unchangedLooks counts the looks before the last in which a thread was in the same wait, going back until one differs.
+func (t *thread) unchangedLooks() (count int) {
+	later := t.Thread.Thread
+	for _, look := range slices.Backward(t.process.earlier) {
+		was := threadIn(look, t.ID)
+		if was == nil || !t.sameLocalWait(was, look) || (was.Call == nil) != (t.Call == nil) {
+			break
+		}
+		// Another thread may change the stack of one whose requests prove that it waits.
+		if t.Call != nil && (was.Call.Inner != t.Call.Inner || len(t.awaits) == 0 && (was.Fingerprint != t.Fingerprint || !ranBetween(was, later))) {
+			break
+		}
+		count, later = count+1, was
+	}
+	return count
+}
+
+func (t *thread) sameLocalWait(was *snapshot.Thread, look *snapshot.Process) bool {
+	if t.Call != nil && !t.waitsLocally() {
+		return true
+	}
+	if t.omp == nil || !t.omp.State.Waits() {
+		return was.Wait != nil && t.Wait != nil && *was.Wait == *t.Wait
+	}
+	omp := look.OpenMP.Thread(t.ID)
+	return omp != nil && omp.State == t.omp.State && omp.Barrier == t.omp.Barrier && omp.Lock == t.omp.Lock && omp.Progress == t.omp.Progress &&
+		look.OpenMP.Region(omp.Region).Address == t.process.OpenMP.Region(t.omp.Region).Address
+}
+
+// unchangedFor is the time that unchangedLooks covers.
+func (t *thread) unchangedFor() time.Duration {
+	if count, earlier := t.unchangedLooks(), t.process.earlier; count > 0 {
+		return t.process.Time.Sub(earlier[len(earlier)-count].Time)
+	}
+	return 0
+}
+
+// countLooks counts the looks, the last included, in which a thread passes a test.
+func (t *thread) countLooks(test func(*snapshot.Thread) bool) (count int) {
+	for _, look := range append(slices.Clip(t.process.earlier), t.process.Process.Process) {
+		if was := threadIn(look, t.ID); was != nil && test(was) {
+			count++
+		}
+	}
+	return count
+}
+
+// mostlyIdle tells a call that waits from one that copies or computes. A loop that spins is not always caught giving way.
+func (t *thread) mostlyIdle() bool {
+	return 2*t.countLooks(func(was *snapshot.Thread) bool { return was.Call != nil && was.Call.Idles }) > len(t.process.earlier)
+}
+
+func (t *thread) hasLeftMPI() bool {
+	return t.countLooks(func(was *snapshot.Thread) bool { return was.Call != nil }) > 0
+}
+
+func (t *thread) timesSpinning() int {
+	if t.Wait == nil || t.Wait.Kind != snapshot.Spinning {
+		return 0
+	}
+	return t.countLooks(func(was *snapshot.Thread) bool { return was.Wait != nil && *was.Wait == *t.Wait })
 }
 
 func indexOperations(look *snapshot.Process) map[target.Address]operation {
@@ -74,16 +138,7 @@ func indexOperations(look *snapshot.Process) map[target.Address]operation {
 func (a *analysis) polls(t *thread) bool { return a.timesPolling(t) > 0 }
 
 func (a *analysis) timesPolling(t *thread) int {
-	times := 0
-	count := func(look *snapshot.Thread) {
-		if look != nil && look.Call != nil && look.Call.State == mpi.CallPolling {
-			times++
-		}
-	}
-	count(t.Thread.Thread)
-	for _, look := range t.process.earlier {
-		count(threadIn(look, t.ID))
-	}
+	times := t.countLooks(func(was *snapshot.Thread) bool { return was.Call != nil && was.Call.State == mpi.CallPolling })
 	// A probe that finds nothing still takes a place in the order of receives.
 	if p := t.process; t == &p.threads[0] && len(p.earlier) > 0 && !p.inMPI() && !p.progressed() {
 		if sumPosted(p.earlier[0]) != sumPosted(p.Process.Process) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
@@ -23,10 +24,9 @@ func (a *analysis) connectCall(t *thread) {
 	case call.Inner == "MPI_Finalize" && call.State != mpi.CallWaiting && t.process.MPI != nil && t.process.MPI.Info.Phase == mpi.Finalizing:
 		t.finalizing = true
 		t.node.needs = []*node{a.everyoneFinalizes()}
-	case call.State != mpi.CallWaiting:
-		if t.release(endOpaque); !a.stayedInCall(t) && len(t.process.earlier) > 0 {
-			t.release(endMoving)
-		}
+	case call.State != mpi.CallWaiting, !strings.HasPrefix(call.Inner, "MPI_Wait") && call.Awaits.Freed > 0,
+		len(call.Awaits.Requests) == 0 && synchronizes(call.Inner):
+		a.connectOpaque(t)
 	default:
 		t.node.needs = []*node{a.awaited(t, t.process, call.Awaits)}
 		if !a.stayedInCall(t) {
@@ -97,6 +97,10 @@ func (a *analysis) awaited(t *thread, p *process, awaits mpi.Awaited) *node {
 	}
 	if awaits.Others > 0 {
 		needs = append(needs, a.end(endOutside, p, "a request that is no message: file I/O, one-sided access or a generalized request"))
+	}
+	if awaits.Freed > 0 {
+		// Only another thread, by using the request anew, can complete it.
+		needs = append(needs, a.anyThread(p))
 	}
 	if len(needs) == 0 {
 		return a.end(endMoving, p, "")

@@ -38,12 +38,7 @@ func (a *analysis) explainStall(blocked []*node, byKind map[endKind][]*node) {
 			fmt.Sprintf("Resume it with `kill -CONT %d`.", threads[0].process.PID))
 	}
 	if threads := blame(endWorking); len(threads) > 0 {
-		t := threads[0]
-		summary := t.name() + " is " + t.where()
-		if t.Doing != "" {
-			summary += ", " + t.Doing
-		}
-		a.find(SlowRank, summary+likewise(threads)+waiting, "It may only be slow. If it stays there, the bug is in that code: see `rankscope stacks`.")
+		a.explainSlow(threads, threadsAt(blocked))
 	}
 	if threads := blame(endPolling); len(threads) > 0 {
 		a.find(Polling, subject(threads, "polls", "poll")+threads[0].at()+" and no message moves"+waiting,
@@ -63,8 +58,33 @@ func (a *analysis) explainStall(blocked []*node, byKind map[endKind][]*node) {
 			a.find(Transport, "a message "+nodes[0].detail+" is on its way and does not arrive",
 				"The calls match, so suspect the network or the transport rather than the program.")
 		} else {
-			a.find(SlowRank, subject(threadsAt(blocked), "waits", "wait")+", in the end, for "+nodes[0].detail, "What it waits for cannot be seen from here.")
+			slow := map[bool]Kind{false: SlowRank, true: SlowThread}[blocked[0].thread.local]
+			a.find(slow, subject(threadsAt(blocked), "waits", "wait")+", in the end, for "+nodes[0].detail, "What it waits for cannot be seen from here.")
 		}
+	}
+}
+
+// explainSlow tells a rank that other ranks wait for from a thread that its own process waits for.
+func (a *analysis) explainSlow(slow, blocked []*thread) {
+	describe := func(t *thread) string {
+		if t.Doing == "" {
+			return t.name() + " is " + t.where()
+		}
+		return t.name() + " is " + t.where() + ", " + t.Doing
+	}
+	const advice = "It may only be slow. If it stays there, the bug is in that code: see `rankscope stacks`."
+	if remote := having(blocked, func(t *thread) bool { return !t.local }); len(remote) > 0 {
+		a.find(SlowRank, describe(slow[0])+likewise(slow)+", while "+subject(remote, "waits", "wait"), advice)
+	}
+	teams := map[*process][]*thread{}
+	for _, t := range having(blocked, func(t *thread) bool { return t.local }) {
+		teams[t.process] = append(teams[t.process], t)
+	}
+	if late := having(slow, func(t *thread) bool { return teams[t.process] != nil }); len(late) > 0 {
+		waiting := teams[late[0].process]
+		a.find(SlowThread, describe(late[0])+likewise(late)+", while "+threadSubject(waiting, "waits ", "wait ")+waiting[0].where(), advice)
+	} else if len(blocked) == 0 {
+		a.find(SlowThread, describe(slow[0])+likewise(slow), "No thread of the process is left to change that variable, but a signal or another process still could.")
 	}
 }
 

@@ -21,7 +21,8 @@ func (a *analysis) conclude() *Report {
 			}
 		case t.finalizing && len(a.finalizeAll.needs) > 0:
 			t.State, finalizing = Blocked, append(finalizing, t.node)
-		case !t.node.free && !t.finalizing:
+		// A team that is at work waits now and then.
+		case !t.node.free && !t.finalizing && (!t.local || t.unchangedLooks() == len(t.process.earlier)):
 			t.State, blocked = Blocked, append(blocked, t.node)
 		}
 		a.describe(t)
@@ -33,7 +34,7 @@ func (a *analysis) conclude() *Report {
 	switch {
 	case len(deadlocked) > 0:
 		a.concludeDeadlock(deadlocked)
-	case slices.ContainsFunc(a.processes, func(p process) bool { return p.progressed() }):
+	case a.progressed():
 		a.report.Verdict, a.report.Evidence = Running, evidenceProgress
 	default:
 		a.concludeStall(blocked)
@@ -45,14 +46,24 @@ func (a *analysis) conclude() *Report {
 func (a *analysis) concludeDeadlock(deadlocked []*node) {
 	found := knots(deadlocked)
 	confirmed := true
-	for _, knot := range found {
-		a.blame(knot)
+	if dispute := a.findDispute(); dispute != nil {
+		a.explainDispute(dispute)
+	} else {
+		for _, knot := range found {
+			a.blame(knot)
+		}
+		a.explainDeadlock(deadlocked, found)
 	}
+	messages := false
+	a.report.Unchanged = deadlocked[0].thread.unchangedFor()
 	for _, n := range deadlocked {
 		confirmed = confirmed && !n.thread.unproven
+		messages, a.report.Unchanged = messages || !n.thread.local, min(a.report.Unchanged, n.thread.unchangedFor())
 	}
 	a.report.Verdict, a.report.Confirmed = Deadlock, confirmed
 	switch {
+	case !messages:
+		a.report.Evidence = "Confirmed: no thread can release another."
 	case confirmed && a.frozen:
 		a.report.Evidence = "Confirmed: nothing in flight."
 	case confirmed:
@@ -62,7 +73,6 @@ func (a *analysis) concludeDeadlock(deadlocked []*node) {
 	default:
 		a.report.Evidence = "Not confirmed: nothing changed, but the library keeps no counters that prove it."
 	}
-	a.explainDeadlock(deadlocked, found)
 }
 
 func (a *analysis) blameProcess(p *process) {
@@ -96,7 +106,7 @@ func (a *analysis) blame(knot *component) {
 	if !slices.ContainsFunc(threads, func(t *thread) bool { return odd[int(t.process.Rank)] }) {
 		odd = nil
 	}
-	for _, t := range threads {
+	for _, t := range withoutBystanders(threads) {
 		if odd == nil || odd[int(t.process.Rank)] {
 			a.blameThread(t)
 		}
@@ -141,7 +151,7 @@ func (a *analysis) concludeStall(blocked []*node) {
 	case !a.frozen && len(a.snapshot.Passes) == 1, a.frozen && moving == len(chainEnds):
 		a.report.Verdict, a.report.Evidence = Unknown, "One look cannot tell whether the job moves."
 		a.find(Incomplete, "The waits may be about to end: messages are in flight, or the job was running.", "Run `rankscope why` on the running job, which takes several looks.")
-	case len(byKind[endMoving]) == len(chainEnds):
+	case len(byKind[endMoving]) == len(chainEnds), len(blocked) == 0 && len(byKind[endMoving]) > 0 && len(byKind[endStopped]) == 0:
 		a.report.Verdict, a.report.Evidence = Running, "The waits change between the looks."
 	default:
 		a.report.Verdict, a.report.Evidence = Stalled, "No deadlock: the waits end at something that can still act."
@@ -153,6 +163,14 @@ func (a *analysis) concludeStall(blocked []*node) {
 // keeps that from meaning "running".
 func (a *analysis) idleEnds() []*node {
 	var found []*node
+	for i := range a.processes {
+		// Threads that all spin have none left to change their variables.
+		if p := &a.processes[i]; !slices.ContainsFunc(p.threads, func(t thread) bool { return t.timesSpinning() <= len(p.earlier) }) {
+			for j := range p.threads {
+				found = append(found, p.threads[j].node)
+			}
+		}
+	}
 	for t := range a.threads {
 		persistent := t.node.end == endPolling && 2*a.timesPolling(t) > len(t.process.earlier)
 		if persistent || t.node.end == endOpaque || t.node.end == endStopped || t.node.end == endMoving {

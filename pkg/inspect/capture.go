@@ -44,7 +44,8 @@ func (in *Inspector) Look(ctx context.Context, members []Member) (*snapshot.Snap
 
 // Capture takes as many passes as a verdict needs: one for cores and stopped
 // jobs, two for a job that is running or plainly deadlocked, and a few more,
-// within about half a second, for any other.
+// within about half a second, for any other. A deadlock that no counter confirms
+// gets one more, with all processes stopped at once.
 func (in *Inspector) Capture(ctx context.Context, members []Member) (*snapshot.Snapshot, error) {
 	const maxPasses = 6
 	return in.newCapture(members).run(ctx, maxPasses)
@@ -60,6 +61,7 @@ type member struct {
 	Member
 	target  target.Target
 	process *Process
+	turn    *turn
 }
 
 func (in *Inspector) newCapture(members []Member) *capture {
@@ -72,7 +74,7 @@ func (in *Inspector) newCapture(members []Member) *capture {
 
 func (c *capture) run(ctx context.Context, maxPasses int) (*snapshot.Snapshot, error) {
 	for passes := 1; ; passes++ {
-		processes, err := c.pass(ctx, passes == 1)
+		processes, err := c.pass(ctx, passes == 1, passes > maxPasses)
 		if err != nil {
 			return nil, err
 		}
@@ -81,8 +83,13 @@ func (c *capture) run(ctx context.Context, maxPasses int) (*snapshot.Snapshot, e
 			return nil, err
 		}
 		taken := c.builder.Snapshot()
-		if !live || passes == maxPasses || passes > 1 && diagnose.Explain(taken).Settled() {
+		if !live || maxPasses == 1 || passes > maxPasses {
 			return taken, nil
+		}
+		if passes > 1 {
+			if report := diagnose.Explain(taken); report.Settled() || passes == maxPasses && report.Verdict != diagnose.Deadlock {
+				return taken, nil
+			}
 		}
 		if err := c.letRun(ctx); err != nil {
 			return nil, err
@@ -90,12 +97,20 @@ func (c *capture) run(ctx context.Context, maxPasses int) (*snapshot.Snapshot, e
 	}
 }
 
-func (c *capture) pass(ctx context.Context, first bool) ([]snapshot.Process, error) {
+func (c *capture) pass(ctx context.Context, first, together bool) ([]snapshot.Process, error) {
 	processes, errs := make([]snapshot.Process, len(c.members)), make([]error, len(c.members))
 	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
+	var shared *moment
+	if together {
+		shared = newMoment(len(c.members))
+	} else {
+		workers.SetLimit(runtime.GOMAXPROCS(0))
+	}
 	for i := range c.members {
 		workers.Go(func() error {
+			c.members[i].turn = &turn{moment: shared}
+			// A process that cannot be stopped must not hold up the others.
+			defer c.members[i].turn.take(func() {})
 			if ctx.Err() == nil {
 				processes[i], errs[i] = c.read(ctx, &c.members[i])
 			}
@@ -152,7 +167,7 @@ func (c *capture) lookAt(ctx context.Context, m *member) (result snapshot.Proces
 				return result, err
 			}
 		}
-		if result, err = m.process.look(ctx, &c.builder); err != nil || !retry || !m.process.outdated() {
+		if result, err = m.process.look(ctx, &c.builder, m.turn); err != nil || !retry || !m.process.outdated() {
 			return result, err
 		}
 		m.process = nil

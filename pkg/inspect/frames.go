@@ -10,6 +10,7 @@ import (
 	"github.com/rankscope/rankscope/internal/image"
 	"github.com/rankscope/rankscope/internal/runtime/mpicall"
 	"github.com/rankscope/rankscope/internal/runtime/openmp"
+	"github.com/rankscope/rankscope/internal/runtime/python"
 	"github.com/rankscope/rankscope/internal/stack"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -72,12 +73,12 @@ func (n *frameNamer) heading(module *image.Module, start target.Address) elffile
 
 // describe names a thread's frames, and notes in the process where their modules lie.
 // If tailCall is not 0, it is the jump by which the thread entered OpenMP.
-func (n *frameNamer) describe(img *image.Image, trace stack.Trace, tailCall target.Address, process *snapshot.Process) snapshot.Stack {
+func (n *frameNamer) describe(img *image.Image, trace stack.Trace, state threadState, tailCall target.Address, process *snapshot.Process) snapshot.Stack {
 	described := snapshot.Stack{}
 	if trace.Err != nil {
 		described.Incomplete = trace.Err.Error()
 	}
-	call, inMPI := mpicall.Find(img, trace)
+	call, inMPI := state.call, state.inMPI
 	if tailCall = cmp.Or(call.TailCall, tailCall); tailCall != 0 {
 		described.Site = snapshot.Site(n.locate(img.ModuleAt(tailCall), tailCall, true)[0])
 	}
@@ -93,7 +94,14 @@ func (n *frameNamer) describe(img *image.Image, trace stack.Trace, tailCall targ
 		if inMPI && i <= call.Entry && (i < len(call.Frames) || i == call.Entry) {
 			frame.Application = false
 		}
-		locations := n.locate(machine.Module, machine.Position(), isApplication(machine))
+		if len(state.script.Frames) > 0 {
+			if i == state.script.Host {
+				addScript(&described, frame, state.script.Frames)
+			}
+			// The interpreter and its binding to MPI are not the user's code.
+			frame.Application = frame.Application && i < state.script.Host && !python.IsMachinery(machine.Module)
+		}
+		locations := n.locate(machine.Module, machine.Position(), isApplication(machine) && !python.IsMachinery(machine.Module))
 		for j, location := range locations {
 			frame.Site, frame.Inlined = snapshot.Site(location), j < len(locations)-1
 			described.Frames = append(described.Frames, frame)
@@ -105,6 +113,16 @@ func (n *frameNamer) describe(img *image.Image, trace stack.Trace, tailCall targ
 		}
 	}
 	return described
+}
+
+// addScript puts an interpreter's frames above the machine frame that runs them.
+func addScript(described *snapshot.Stack, host snapshot.Frame, frames []elffile.Location) {
+	for _, location := range frames {
+		host.Site, host.Inlined, host.Application = snapshot.Site(location), true, !python.IsBinding(location.File)
+		if described.Frames = append(described.Frames, host); host.Application && described.Site == (snapshot.Site{}) {
+			described.Site = host.Site
+		}
+	}
 }
 
 func inOpenMP(frames []stack.Frame) bool {

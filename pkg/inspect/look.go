@@ -26,12 +26,14 @@ type look struct {
 	result  snapshot.Process
 	calls   []mpi.Call
 	teams   *openmp.State
+	// threads parallel the stacks.
+	threads []threadState
 	// torn says that a structure contradicted itself.
 	torn bool
 }
 
 // look reads the process. One caught while changing a list is read again.
-func (p *Process) look(ctx context.Context, builder *snapshot.Builder) (snapshot.Process, error) {
+func (p *Process) look(ctx context.Context, builder *snapshot.Builder, turn *turn) (snapshot.Process, error) {
 	const attempts = 4
 	stopper, runs := p.image.Target.(target.Stopper)
 	for attempt := 1; ; attempt++ {
@@ -39,7 +41,7 @@ func (p *Process) look(ctx context.Context, builder *snapshot.Builder) (snapshot
 		start := time.Now()
 		if !runs {
 			l.read()
-		} else if err := stopper.WhileStopped(ctx, func() error { l.read(); return nil }); err != nil {
+		} else if err := stopper.WhileStopped(ctx, func() error { turn.take(l.read); return nil }); err != nil {
 			return snapshot.Process{}, err
 		} else {
 			l.result.State, l.result.Time, l.result.Paused = snapshot.Live, start, time.Since(start)
@@ -65,6 +67,7 @@ func (l *look) read() {
 		l.result.MPI = l.readMPI()
 		l.calls, _ = runtime.Collect(l.mpi.Calls())
 	}
+	l.readThreads()
 	if l.teams = l.readOpenMP(); l.teams != nil {
 		l.result.OpenMP = &snapshot.OpenMP{Info: l.teams.Info, Outcome: l.outcome(len(l.teams.Threads), l.teams.Err)}
 	}
@@ -109,7 +112,7 @@ func (l *look) readMPI() *snapshot.MPI {
 		state.Communicators = append(state.Communicators, snapshot.Communicator{
 			ID: comm.ID, Name: comm.Name, Rank: comm.Rank, Local: index(comm.Local), Remote: index(comm.Remote), Posted: comm.Posted,
 			Sends: l.queue(l.mpi.Sends(comm)), Receives: l.queue(l.mpi.Receives(comm)), Unexpected: l.queue(l.mpi.Unexpected(comm)),
-			Channels: channels, Counted: channelErr == nil, Collectives: collectives,
+			Channels: channels, Counted: channelErr == nil, Collectives: collectives, Window: l.mpi.Window(comm),
 		})
 	}
 	return state
@@ -122,10 +125,11 @@ func (l *look) finish() {
 		description := describer.Describe()
 		result.PID, result.Host, result.Command = description.PID, description.Host, description.Command
 	}
-	for _, trace := range l.stacks {
+	for n, trace := range l.stacks {
 		thread := snapshot.Thread{
 			ID: trace.Thread.ID, Activity: trace.Thread.Activity, CPUTime: trace.Thread.CPUTime, Helper: mpicall.IsHelper(trace),
-			Stack: l.builder.Stack(l.inspector.names.describe(l.image, trace, l.tailCall(trace), result)),
+			Stack: l.builder.Stack(l.inspector.names.describe(l.image, trace, l.threads[n], l.tailCall(trace), result)),
+			Wait:  l.threads[n].wait, Fingerprint: l.threads[n].fingerprint,
 		}
 		if i := slices.IndexFunc(l.calls, func(call mpi.Call) bool { return call.Thread == thread.ID }); i >= 0 {
 			thread.Call = &l.calls[i]

@@ -2,6 +2,7 @@ package mpi
 
 import (
 	"iter"
+	"slices"
 	"sort"
 )
 
@@ -77,4 +78,18 @@ func (g *Group) Members() iter.Seq2[int, Value] {
 			}
 		}
 	}
+}
+
+// Contains reports whether a world rank is a member.
+func (g *Group) Contains(world Value) bool {
+	if g == nil || !world.IsNumber() {
+		return false
+	}
+	return slices.ContainsFunc(g.Runs, func(run Run) bool {
+		steps := 0
+		if run.Stride != 0 && run.World.IsNumber() {
+			steps = int(world-run.World) / run.Stride
+		}
+		return steps >= 0 && steps < run.Count && run.at(steps) == world
+	})
 }

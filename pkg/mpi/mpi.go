@@ -39,6 +39,8 @@ type Library interface {
 	Channels(Communicator) iter.Seq2[Channel, error]
 	// Collectives lists the nonblocking collectives under way.
 	Collectives(Communicator) iter.Seq2[Collective, error]
+	// Window returns the one-sided window that owns a communicator, or nil.
+	Window(Communicator) *Window
 	// Calls lists the threads that are inside MPI.
 	Calls() iter.Seq2[Call, error]
 }
@@ -177,6 +179,8 @@ type Awaited struct {
 	// Others counts awaited requests that no queue describes, such as
 	// generalized requests and file I/O.
 	Others int
+	// Freed counts awaited requests that the application has freed, and that will never be marked complete.
+	Freed int
 	// Any says that one completion is enough.
 	Any bool
 }
@@ -208,4 +212,45 @@ type Call struct {
 	Inner  string
 	State  CallState
 	Awaits Awaited
+	// Idles says that the thread is giving way to others, as only a wait does.
+	Idles bool
+	// Arguments is nil unless the call is a collective or synchronizes a window, and its communicator is known.
+	Arguments *Arguments
+}
+
+// Arguments are what could be recovered of a call's own.
+type Arguments struct {
+	// Communicator is a [Communicator.ID]: for a window or a file, that of its own.
+	Communicator string
+	// Root is that of a collective, or the target of a lock. It is Unknown otherwise.
+	Root Value
+	// Lock is the kind that the call asks for, or empty.
+	Lock LockKind
+}
+
+// LockKind is the kind of a lock on a window.
+type LockKind string
+
+// The kinds of lock.
+const (
+	Exclusive LockKind = "exclusive"
+	Shared    LockKind = "shared"
+)
+
+// WindowLock is a lock that a process holds.
+type WindowLock struct {
+	// Target is a rank in the window, or Any for all.
+	Target Value
+	Kind   LockKind
+}
+
+// Window is the state of one process's epochs on a one-sided window.
+type Window struct {
+	// Known is false if the rest cannot be read from the window's component.
+	Known bool
+	// Access is the group of an open MPI_Win_start, and Exposure that of an open MPI_Win_post. They may be nil.
+	Access, Exposure *Group
+	// Completed counts the members of Exposure that have called MPI_Win_complete.
+	Completed int
+	Locks     []WindowLock
 }

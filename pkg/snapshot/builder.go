@@ -36,6 +36,7 @@ func (b *Builder) Stack(stack Stack) int {
 	for _, frame := range stack.Frames {
 		key = append(append(binary.AppendUvarint(key, frame.Offset), frame.Module...), 0)
 		key = append(append(binary.AppendUvarint(key, uint64(frame.Line)), frame.Function...), 0)
+		key = append(append(key, frame.File...), 0)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -99,8 +100,7 @@ func (b *Builder) Snapshot() *Snapshot {
 	return &snapshot
 }
 
-// Merge joins snapshots of different processes of one job. Their last passes
-// are aligned. The parts must not be used afterwards.
+// Merge joins snapshots of different processes of one job. Their last passes are aligned.
 func Merge(parts ...*Snapshot) (*Snapshot, error) {
 	if len(parts) == 0 {
 		return nil, errors.New("there are no snapshots to merge")
@@ -112,8 +112,7 @@ func Merge(parts ...*Snapshot) (*Snapshot, error) {
 	longest := slices.MaxFunc(parts, func(a, b *Snapshot) int { return cmp.Compare(len(a.Passes), len(b.Passes)) })
 	passes := make([][]Process, len(longest.Passes))
 	for _, part := range parts {
-		b.adopt(part)
-		for i, pass := range part.Passes {
+		for i, pass := range b.adopt(part) {
 			at := len(passes) - len(part.Passes) + i
 			passes[at] = append(passes[at], pass.Processes...)
 		}
@@ -126,8 +125,17 @@ func Merge(parts ...*Snapshot) (*Snapshot, error) {
 	return b.Snapshot(), nil
 }
 
-// adopt takes over a part's stacks and groups, and renumbers its references to them.
-func (b *Builder) adopt(part *Snapshot) {
+// Sequence joins snapshots of the same processes, taken in this order, into one with all their passes.
+func Sequence(parts ...*Snapshot) *Snapshot {
+	var b Builder
+	for _, part := range parts {
+		b.snapshot.Passes = append(b.snapshot.Passes, b.adopt(part)...)
+	}
+	return b.Snapshot()
+}
+
+// adopt takes in a part's stacks and groups, and returns a copy of its passes that refers to them.
+func (b *Builder) adopt(part *Snapshot) []Pass {
 	stacks, groups := make([]int, len(part.Stacks)), make([]int, len(part.Groups))
 	for i, stack := range part.Stacks {
 		stacks[i] = b.Stack(stack)
@@ -135,10 +143,15 @@ func (b *Builder) adopt(part *Snapshot) {
 	for i := range part.Groups {
 		groups[i] = b.Group(&part.Groups[i])
 	}
-	for _, pass := range part.Passes {
+	passes := make([]Pass, len(part.Passes))
+	for n, pass := range part.Passes {
 		for _, p := range pass.Processes {
+			p.Threads = slices.Clone(p.Threads)
 			for i := range p.Threads {
 				p.Threads[i].Stack = stacks[p.Threads[i].Stack]
+			}
+			if p.MPI != nil {
+				p.MPI = &MPI{p.MPI.Info, p.MPI.Outcome, slices.Clone(p.MPI.Communicators)}
 			}
 			for i := range p.Communicators() {
 				comm := &p.MPI.Communicators[i]
@@ -146,8 +159,10 @@ func (b *Builder) adopt(part *Snapshot) {
 					comm.Remote = groups[comm.Remote]
 				}
 			}
+			passes[n].Processes = append(passes[n].Processes, p)
 		}
 	}
+	return passes
 }
 
 // Communicators returns the process's communicators; without MPI there are none.

@@ -97,8 +97,34 @@ type Thread struct {
 	Helper bool
 	// Call is nil outside MPI.
 	Call *mpi.Call
+	// Wait is nil unless the thread waits in a way that neither MPI nor OpenMP knows of.
+	Wait *Wait
+	// Fingerprint is a hash of the registers and stack contents with which the application called MPI.
+	Fingerprint uint64
 	// Opener is where another thread opened the OpenMP region that this one works for. It may be nil.
 	Opener *Opener
+}
+
+// WaitKind says what a [Wait] is.
+type WaitKind string
+
+// The kinds of wait.
+const (
+	// Mutex is pthread_mutex_lock, and Joining is pthread_join. Neither has a time limit.
+	Mutex   WaitKind = "mutex"
+	Joining WaitKind = "join"
+	// Spinning is a loop of the application's own that only reads one variable.
+	Spinning WaitKind = "spin"
+)
+
+// Wait is a wait for another thread.
+type Wait struct {
+	Kind   WaitKind
+	Object target.Address
+	// Name is that of the mutex or the variable, or empty.
+	Name string
+	// Thread is the mutex's owner or the thread to be joined, or 0.
+	Thread int
 }
 
 // Stack is a thread's frames, innermost first.
@@ -123,7 +149,7 @@ type Frame struct {
 	// Module is a path. Offset counts from its start, or from 0 if it is empty.
 	Module string
 	Offset uint64
-	// Inlined marks a function that shares its machine frame with the next one.
+	// Inlined marks a function that shares its machine frame with the next one, as those of an interpreter do.
 	Inlined bool
 	// Application is false in system libraries, MPI and OpenMP.
 	Application bool
@@ -176,6 +202,8 @@ type Communicator struct {
 	Channels    []mpi.Channel
 	Counted     bool
 	Collectives []mpi.Collective
+	// Window is nil unless a window owns the communicator.
+	Window *mpi.Window
 }
 
 // Peers returns the index of the group that peer ranks refer to.

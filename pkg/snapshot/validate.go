@@ -17,15 +17,9 @@ func (s *Snapshot) validate() error {
 	if len(s.Passes) == 0 || len(s.Latest()) == 0 {
 		return errors.New("it holds no process")
 	}
-	for _, group := range s.Groups {
-		next := 0
-		for _, run := range group.Runs {
-			ranksFit := run.World == mpi.Unknown || isRank(run.World) && max(run.Stride, -run.Stride) < MaxRanks &&
-				isRank(run.World+mpi.Value((run.Count-1)*run.Stride))
-			if run.Local != next || run.Count < 1 || run.Count > MaxRanks-next || !ranksFit {
-				return errors.New("it has an impossible group")
-			}
-			next += run.Count
+	for i := range s.Groups {
+		if !possible(&s.Groups[i]) {
+			return errors.New("it has an impossible group")
 		}
 	}
 	for _, pass := range s.Passes {
@@ -41,6 +35,22 @@ func (s *Snapshot) validate() error {
 	return nil
 }
 
+func possible(group *mpi.Group) bool {
+	if group == nil {
+		return true
+	}
+	next := 0
+	for _, run := range group.Runs {
+		ranksFit := run.World == mpi.Unknown || isRank(run.World) && max(run.Stride, -run.Stride) < MaxRanks &&
+			isRank(run.World+mpi.Value((run.Count-1)*run.Stride))
+		if run.Local != next || run.Count < 1 || run.Count > MaxRanks-next || !ranksFit {
+			return false
+		}
+		next += run.Count
+	}
+	return true
+}
+
 func (s *Snapshot) holds(p *Process) bool {
 	ok := (p.Rank == mpi.Unknown || isRank(p.Rank)) && p.JobSize >= 0 && p.JobSize <= MaxRanks
 	for _, thread := range p.Threads {
@@ -49,7 +59,8 @@ func (s *Snapshot) holds(p *Process) bool {
 	ok = ok && (p.OpenMP == nil || p.OpenMP.valid())
 	for i := range p.Communicators() {
 		comm := &p.MPI.Communicators[i]
-		ok = ok && comm.Local >= 0 && comm.Local < len(s.Groups) && comm.Remote >= NoGroup && comm.Remote < len(s.Groups)
+		ok = ok && comm.Local >= 0 && comm.Local < len(s.Groups) && comm.Remote >= NoGroup && comm.Remote < len(s.Groups) &&
+			(comm.Window == nil || possible(comm.Window.Access) && possible(comm.Window.Exposure))
 	}
 	return ok
 }

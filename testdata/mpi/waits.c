@@ -78,14 +78,19 @@ static void persistent(void) {
   MPI_Wait(&request, IGNORE);
 }
 
-/* Rank 0 waits on a copy of a handle that it has freed. */
+/* Rank 0 waits on a copy of a handle that it has freed. The message comes, and that does not help. */
 static void freed(void) {
   MPI_Request request, copy;
-  all_but_one();
-  MPI_Irecv(&value, 1, MPI_INT, 1, 1, WORLD, &request);
-  copy = request;
-  MPI_Request_free(&request);
-  MPI_Wait(&copy, IGNORE);
+  if (rank == 0) {
+    MPI_Irecv(&value, 1, MPI_INT, 1, 1, WORLD, &request);
+    copy = request;
+    if (!twin) MPI_Request_free(&request);
+  }
+  MPI_Barrier(WORLD);
+  ready(rank);
+  if (rank == 0) MPI_Wait(&copy, IGNORE);
+  if (rank == 1 && twin) long_work();
+  if (rank == 1) MPI_Send(&value, 1, MPI_INT, 0, 1, WORLD);
 }
 
 static void detach(void) {
@@ -174,7 +179,8 @@ static void other_communicator(void) {
 static void roots(void) {
   ready(rank);
   if (rank == 1 && twin) long_work();
-  MPI_Bcast(large, LARGE, MPI_INT, rank == 1 ? 1 : 0, WORLD);
+  int root = rank == 1 ? 1 : 0;
+  MPI_Bcast(large, LARGE, MPI_INT, root, WORLD);
   MPI_Barrier(WORLD);
 }
 
@@ -278,6 +284,14 @@ static void win_lock(void) {
   MPI_Win_unlock(1, win);
 }
 
+/* Rank 1 ends without MPI_Finalize, which the launcher has been told to allow. */
+static void exited(void) {
+  ready(rank);
+  if (rank == 1 && twin) long_work();
+  if (rank == 1) _exit(0);
+  MPI_Recv(&value, 1, MPI_INT, 1, 1, WORLD, IGNORE);
+}
+
 static void finalize(void) {
   ready(rank);
   if (rank == 1) stray(0);
@@ -310,7 +324,6 @@ static void join(void) {
 
 /* Healthy: many kinds of wait, over and over. */
 static void busy(void) {
-  MPI_Win win = window();
   MPI_Request requests[2];
   MPI_Comm copy;
   int right = (rank + 1) % size, left = (rank + size - 1) % size;
@@ -327,7 +340,6 @@ static void busy(void) {
     MPI_Wait(&requests[0], IGNORE);
     MPI_Comm_free(&copy);
   }
-  MPI_Win_free(&win);
 }
 
 /* Healthy, and without any message: only windows show that it moves. */
@@ -353,7 +365,7 @@ int main(int argc, char **argv) {
       MODE(persistent), MODE(freed), MODE(detach), MODE(iprobe), MODE(generalized), MODE(barrier), MODE(bcast), MODE(gather), MODE(scatter),
       MODE(alltoall), MODE(scan), MODE(comm_dup), MODE(comm_split), MODE(iallreduce), MODE(comm_free), MODE(inter_barrier),
       MODE(other_communicator), MODE(roots), MODE(reduce_roots), MODE(file_open), MODE(file_write), MODE(file_close), MODE(win_create),
-      MODE(win_fence), MODE(win_free), MODE(win_start), MODE(win_wait), MODE(win_lock), MODE(finalize), MODE(region_end), MODE(join),
+      MODE(win_fence), MODE(win_free), MODE(win_start), MODE(win_wait), MODE(win_lock), MODE(exited), MODE(finalize), MODE(region_end), MODE(join),
       MODE(busy), MODE(busy_windows)};
   const char *mode = argc > 1 ? argv[1] : "", *place = getenv("OMPI_COMM_WORLD_RANK");
   int threaded = strcmp(mode, "region_end") == 0 || strcmp(mode, "join") == 0 || getenv("THREADS"), provided;

@@ -40,11 +40,16 @@ func IsSupport(module *image.Module) bool {
 		"libfabric", "libpsm", "libibverbs", "librdmacm", "libhcoll", "libsharp")
 }
 
-// IsHelper reports whether MPI started the thread for its own work.
+// keepsThreads recognises libraries that have threads of their own, which never call MPI.
+func keepsThreads(module *image.Module) bool {
+	return module != nil && !module.IsExecutable() && module.NameHasPrefix("libopenblas", "libscipy_openblas", "libblis", "libcuda.", "libhsa-runtime")
+}
+
+// IsHelper reports whether MPI, or a library such as OpenBLAS, started the thread for its own work.
 func IsHelper(trace stack.Trace) bool {
 	for _, frame := range slices.Backward(trace.Frames) {
 		if !frame.InSystemLibrary() {
-			return trace.Err == nil && IsSupport(frame.Module)
+			return trace.Err == nil && (IsSupport(frame.Module) || keepsThreads(frame.Module))
 		}
 	}
 	return false
@@ -146,4 +151,12 @@ func innermostCallback(img *image.Image, frames []stack.Frame, entry int) int {
 		}
 	}
 	return -1
+}
+
+// Idles reports whether a call is giving way to others: it yields, sleeps, or runs the library's progress function.
+func Idles(trace stack.Trace, call Call, progress string) bool {
+	const yield, nanosleep, futex, clockNanosleep = 24, 35, 202, 230
+	registers := trace.Thread.Registers
+	return len(call.Frames) > 0 && (registers.InSyscall && slices.Contains([]int{yield, nanosleep, futex, clockNanosleep}, registers.Syscall) ||
+		slices.ContainsFunc(call.Frames, func(f stack.Frame) bool { return f.Symbol == progress || f.Symbol == "sched_yield" }))
 }

@@ -1,7 +1,6 @@
 package openmp
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -37,15 +36,7 @@ func VariableName(img *image.Image, address target.Address) string {
 		}
 		return name
 	}
-	// GCC numbers the static variables of functions.
-	name := stack.Demangle(symbol.Name)
-	if stem, suffix, found := strings.Cut(name, "."); found && stem != "" && strings.Trim(suffix, "0123456789") == "" {
-		name = stem
-	}
-	if offset := address - symbol.Address; offset != 0 {
-		return fmt.Sprintf("%s+%d", name, uint64(offset))
-	}
-	return name
+	return stack.VariableName(symbol, address)
 }
 
 // markLocks keeps, as marks, the static locks that a function has taken and not released.

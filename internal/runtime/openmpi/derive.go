@@ -49,6 +49,7 @@ func derive(img *image.Image) map[string]layout.Entry {
 	d.requests()
 	d.ob1()
 	d.nonblocking()
+	d.windows()
 	return d.Entries
 }
 
@@ -200,10 +201,16 @@ func (d deriver) communicators() {
 	d.matcherPointer(size)
 }
 
-// matcherPointer finds c_pml_comm in any live communicator.
-func (d deriver) matcherPointer(size int64) {
+// partial reads through what has been derived so far.
+func (d deriver) partial() *reader {
 	partial := &reader{fields: bindFields(layout.Table{Entries: d.Entries}), ancestry: map[[2]target.Address]bool{}}
 	partial.Image = d.img
+	return partial
+}
+
+// matcherPointer finds c_pml_comm in any live communicator.
+func (d deriver) matcherPointer(size int64) {
+	partial := d.partial()
 	for live := range partial.liveCommunicators(partial.global("ompi_mpi_communicators")) {
 		comm := d.read(live.Address(), size)
 		if offset, ok := comm.find(word, word, func(offset int64) bool {
@@ -305,6 +312,6 @@ func (d deriver) nonblocking() {
 	// A step is a list item, a callback, its requests and their count.
 	if step, item := d.sizeOf("ompi_comm_request_item_t"), d.sizeOf("opal_list_item_t"); step > item+2*word {
 		d.Span(n.CommRequest.Schedule.Name, d.sizeOf("ompi_comm_request_t")-list, list)
-		d.Place(n.CommStep.Count.Name, d.Span(n.CommStep.Requests.Name, item+word, step-item-2*word))
+		d.Span(n.CommStep.Requests.Name, item+word, step-item-2*word)
 	}
 }

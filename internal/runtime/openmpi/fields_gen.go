@@ -160,7 +160,38 @@ type fields struct {
 	CommStep struct {
 		Whole    layout.Field[layout.Embedded]
 		Requests layout.Field[layout.Embedded]
-		Count    layout.Field[int32]
+	}
+	File struct {
+		Whole        layout.Field[layout.Embedded]
+		Communicator layout.Field[layout.Pointer]
+	}
+	Window struct {
+		Whole  layout.Field[layout.Embedded]
+		Module layout.Field[layout.Pointer]
+	}
+	SharedWindow struct {
+		Access   layout.Field[layout.Pointer]
+		Exposure layout.Field[layout.Pointer]
+		Locks    layout.Field[layout.Pointer]
+		State    layout.Field[layout.Pointer]
+	}
+	SharedState struct {
+		Completed layout.Field[int32]
+	}
+	RemoteWindow struct {
+		State     layout.Field[layout.Pointer]
+		Epoch     layout.Field[layout.Embedded]
+		Exposure  layout.Field[layout.Pointer]
+		LockCount layout.Field[int64]
+		Locks     layout.Field[layout.Pointer]
+	}
+	RemoteState struct {
+		Completed layout.Field[int64]
+	}
+	Epoch struct {
+		Module layout.Field[layout.Pointer]
+		Kind   layout.Field[int32]
+		Detail layout.Field[layout.Embedded]
 	}
 	EagerHeaderLength layout.Field[int64]
 }
@@ -267,7 +298,24 @@ func bindFields(table layout.Table) *fields {
 	f.CommRequest.Schedule = layout.Bind[layout.Embedded](table, "ompi_comm_request_t.schedule")
 	f.CommStep.Whole = layout.Bind[layout.Embedded](table, "ompi_comm_request_item_t")
 	f.CommStep.Requests = layout.Bind[layout.Embedded](table, "ompi_comm_request_item_t.subreq")
-	f.CommStep.Count = layout.Bind[int32](table, "ompi_comm_request_item_t.subreq_count")
+	f.File.Whole = layout.Bind[layout.Embedded](table, "ompi_file_t")
+	f.File.Communicator = layout.Bind[layout.Pointer](table, "ompi_file_t.f_comm")
+	f.Window.Whole = layout.Bind[layout.Embedded](table, "ompi_win_t")
+	f.Window.Module = layout.Bind[layout.Pointer](table, "ompi_win_t.w_osc_module")
+	f.SharedWindow.Access = layout.Bind[layout.Pointer](table, "ompi_osc_sm_module_t.start_group")
+	f.SharedWindow.Exposure = layout.Bind[layout.Pointer](table, "ompi_osc_sm_module_t.post_group")
+	f.SharedWindow.Locks = layout.Bind[layout.Pointer](table, "ompi_osc_sm_module_t.outstanding_locks")
+	f.SharedWindow.State = layout.Bind[layout.Pointer](table, "ompi_osc_sm_module_t.my_node_state")
+	f.SharedState.Completed = layout.Bind[int32](table, "ompi_osc_sm_node_state_t.complete_count")
+	f.RemoteWindow.State = layout.Bind[layout.Pointer](table, "ompi_osc_rdma_module_t.state")
+	f.RemoteWindow.Epoch = layout.Bind[layout.Embedded](table, "ompi_osc_rdma_module_t.all_sync")
+	f.RemoteWindow.Exposure = layout.Bind[layout.Pointer](table, "ompi_osc_rdma_module_t.pw_group")
+	f.RemoteWindow.LockCount = layout.Bind[int64](table, "ompi_osc_rdma_module_t.passive_target_access_epoch")
+	f.RemoteWindow.Locks = layout.Bind[layout.Pointer](table, "ompi_osc_rdma_module_t.outstanding_lock_array")
+	f.RemoteState.Completed = layout.Bind[int64](table, "ompi_osc_rdma_state_t.num_complete_msgs")
+	f.Epoch.Module = layout.Bind[layout.Pointer](table, "ompi_osc_rdma_sync_t.module")
+	f.Epoch.Kind = layout.Bind[int32](table, "ompi_osc_rdma_sync_t.type")
+	f.Epoch.Detail = layout.Bind[layout.Embedded](table, "ompi_osc_rdma_sync_t.sync")
 	f.EagerHeaderLength = layout.Bind[int64](table, "OMPI_PML_OB1_MATCH_HDR_LEN")
 	return f
 }
@@ -374,7 +422,24 @@ func declarations() []layout.Declaration {
 		{Name: "ompi_comm_request_t.schedule", Kind: layout.Member, Width: 0, Optional: true},
 		{Name: "ompi_comm_request_item_t", Kind: layout.Structure, Width: 0, Optional: true},
 		{Name: "ompi_comm_request_item_t.subreq", Kind: layout.Member, Width: 0, Optional: true},
-		{Name: "ompi_comm_request_item_t.subreq_count", Kind: layout.Member, Width: 4, Optional: true},
+		{Name: "ompi_file_t", Kind: layout.Structure, Width: 0, Optional: true},
+		{Name: "ompi_file_t.f_comm", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_win_t", Kind: layout.Structure, Width: 0, Optional: true},
+		{Name: "ompi_win_t.w_osc_module", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_osc_sm_module_t.start_group", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_osc_sm_module_t.post_group", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_osc_sm_module_t.outstanding_locks", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_osc_sm_module_t.my_node_state", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_osc_sm_node_state_t.complete_count", Kind: layout.Member, Width: 4, Optional: true},
+		{Name: "ompi_osc_rdma_module_t.state", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_osc_rdma_module_t.all_sync", Kind: layout.Member, Width: 0, Optional: true},
+		{Name: "ompi_osc_rdma_module_t.pw_group", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_osc_rdma_module_t.passive_target_access_epoch", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_osc_rdma_module_t.outstanding_lock_array", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_osc_rdma_state_t.num_complete_msgs", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_osc_rdma_sync_t.module", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_osc_rdma_sync_t.type", Kind: layout.Member, Width: 4, Optional: true},
+		{Name: "ompi_osc_rdma_sync_t.sync", Kind: layout.Member, Width: 0, Optional: true},
 		{Name: "OMPI_PML_OB1_MATCH_HDR_LEN", Kind: layout.Constant, Width: 0, Optional: true},
 	}
 }

@@ -3,6 +3,7 @@ package openmpi
 import (
 	"fmt"
 	"iter"
+	"math"
 
 	"github.com/rankscope/rankscope/internal/runtime"
 	"github.com/rankscope/rankscope/pkg/layout"
@@ -63,6 +64,8 @@ func (r *reader) await(awaited *mpi.Awaited, address target.Address, depth int) 
 	}
 	_, isCollective := r.readCollectives().byAddress[address]
 	switch {
+	case depth == 0 && r.wasFreed(req):
+		awaited.Freed++
 	case isCollective || r.readRequests().byAddress[address] != nil:
 		awaited.Requests = append(awaited.Requests, address)
 	case !awaited.Any && depth < maxNesting && r.isA(req, "ompi_comm_request_t_class") && r.awaitCreation(awaited, req, depth):
@@ -73,13 +76,28 @@ func (r *reader) await(awaited *mpi.Awaited, address target.Address, depth int) 
 
 const maxNesting = 4
 
+// wasFreed recognises a request that the application has given back. ob1 returns
+// such a one to its pool when it ends, and never marks it as complete.
+func (r *reader) wasFreed(req layout.Cursor) bool {
+	return r.usesOB1() && r.isA(req, "mca_pml_base_request_t_class") &&
+		(req.Int32(r.fields.Request.State) == stateFree || req.Int32(r.fields.PMLRequest.Freed) != 0)
+}
+
 // awaitCreation follows the making of a communicator to the requests of its present step.
 func (r *reader) awaitCreation(awaited *mpi.Awaited, req layout.Cursor, depth int) bool {
 	f, before := r.fields, len(awaited.Requests)
 	for step := range r.list(req.Inner(f.CommRequest.Schedule)) {
-		count := r.expect(step, "ompi_comm_request_item_t_class").Int32(f.CommStep.Count)
-		for i := range min(int(count), int(f.CommStep.Requests.Size/8)) {
-			r.await(awaited, step.Inner(f.CommStep.Requests).Element(i).Address(), depth+1)
+		requests := r.expect(step, "ompi_comm_request_item_t_class").Inner(f.CommStep.Requests)
+		// The count follows the requests. Later 5.0 releases put flags before it, in what was padding.
+		room := f.CommStep.Requests.Size / word
+		tail, count := uint64(requests.Element(int(room)).Address()), 0
+		for _, half := range []uint64{tail & math.MaxUint32, tail >> 32} {
+			if half <= uint64(room) {
+				count = max(count, int(half))
+			}
+		}
+		for i := range count {
+			r.await(awaited, requests.Element(i).Address(), depth+1)
 		}
 		break
 	}

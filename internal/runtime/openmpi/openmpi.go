@@ -14,6 +14,7 @@ import (
 	"github.com/rankscope/rankscope/internal/layoutprobe"
 	"github.com/rankscope/rankscope/internal/layoutsource"
 	"github.com/rankscope/rankscope/internal/runtime"
+	"github.com/rankscope/rankscope/internal/stack"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -43,6 +44,9 @@ type reader struct {
 	layoutErr error
 	ancestry  map[[2]target.Address]bool
 	table     *communicatorTable
+	flows     stack.Flows
+	// probed has the components whose first window has been used to derive their layout.
+	probed map[string]bool
 	look
 }
 
@@ -52,6 +56,7 @@ type look struct {
 	requests     *requestSet
 	collectives  *collectiveSet
 	calls        *callSet
+	windows      map[target.Address]*window
 }
 
 // Open returns a reader if the process has loaded Open MPI.
@@ -59,7 +64,7 @@ func Open(process runtime.Process) (runtime.MPI, bool) {
 	if _, ok := process.Lookup("ompi_mpi_communicators"); !ok {
 		return nil, false
 	}
-	r := &reader{Process: process, ancestry: map[[2]target.Address]bool{}}
+	r := &reader{Process: process, ancestry: map[[2]target.Address]bool{}, flows: stack.Flows{Image: process.Image}, probed: map[string]bool{}}
 	r.Refresh()
 	return r, true
 }
@@ -67,6 +72,8 @@ func Open(process runtime.Process) (runtime.MPI, bool) {
 func (r *reader) Refresh() {
 	r.look = look{}
 	if (r.fields == nil || !r.fields.Communicator.PML.Present && r.usesOB1()) && r.active() {
+		r.resolveLayout()
+	} else if r.fields != nil && r.active() && r.hasNewKindOfWindow() {
 		r.resolveLayout()
 	}
 }

@@ -33,7 +33,7 @@ func TestDerivedLayoutsEqualDWARFAndTheHeaders(t *testing.T) {
 	builds := 0
 	testjob.Each(t, testjob.OpenMPIs(), func(t *testing.T, build testjob.MPI) {
 		t.Setenv("OMPI_CC", "gcc")
-		r, _ := open(t, build.Run(t, "hangs/mpi/recv_ring.c", 1).PIDs[0])
+		r, _ := open(t, build.Run(t, "mpi/windows.c", 2).PIDs[0])
 		derived := derive(r.Image)
 		for _, declared := range declarations() {
 			if _, ok := derived[declared.Name]; !ok {

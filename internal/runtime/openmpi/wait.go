@@ -44,6 +44,7 @@ func (r *reader) readCalls() *callSet {
 		}
 		call := mpi.Call{Thread: trace.Thread.ID, Name: found.Name, Inner: found.Inner}
 		r.judge(&call, found.Frames)
+		call.Idles, call.Arguments = mpicall.Idles(trace, found, "opal_progress"), r.arguments(found, trace.Frames)
 		certain = certain && (call.State != mpi.CallUnknown || call.Inner == "MPI_Finalize")
 		r.calls.list = append(r.calls.list, call)
 	}
@@ -91,6 +92,10 @@ func (r *reader) judge(call *mpi.Call, frames []stack.Frame) {
 		call.State = mpi.CallBusy
 		return
 	}
+	if call.Inner == "MPI_Buffer_detach" {
+		r.awaitBuffered(call)
+		return
+	}
 	// What runs below opal_progress is not this thread's wait.
 	for i, frame := range frames {
 		if frame.Symbol == "opal_progress" {
@@ -101,10 +106,21 @@ func (r *reader) judge(call *mpi.Call, frames []stack.Frame) {
 	if !r.waitOnSync(call, frames) && !r.waitInLoop(call, frames) {
 		return
 	}
-	if call.State = mpi.CallWaiting; len(call.Awaits.Requests)+call.Awaits.Others == 0 {
+	if call.State = mpi.CallWaiting; len(call.Awaits.Requests)+call.Awaits.Others+call.Awaits.Freed == 0 {
 		call.State = mpi.CallBusy
 	} else if strings.HasPrefix(call.Inner, "MPI_Sendrecv") {
 		r.inferPairedReceive(call, frames)
+	}
+}
+
+// awaitBuffered makes a call wait for every send that still uses the attached buffer.
+func (r *reader) awaitBuffered(call *mpi.Call) {
+	call.State = mpi.CallBusy
+	requests := r.readRequests().byAddress
+	for _, address := range slices.Sorted(maps.Keys(requests)) {
+		if req := requests[address]; req.Mode == mpi.Buffered && req.Open() {
+			call.State, call.Awaits.Requests = mpi.CallWaiting, append(call.Awaits.Requests, address)
+		}
 	}
 }
 

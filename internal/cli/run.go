@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rankscope/rankscope/internal/jobs"
+	"github.com/rankscope/rankscope/internal/render"
+	"github.com/rankscope/rankscope/internal/watchdog"
+	"github.com/rankscope/rankscope/pkg/diagnose"
+	"github.com/rankscope/rankscope/pkg/inspect"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+)
+
+// durationFlag also takes a bare number, as seconds.
+type durationFlag struct{ *time.Duration }
+
+func (durationFlag) Type() string { return "duration" }
+
+func (f durationFlag) Set(text string) (err error) {
+	if _, notNumber := strconv.ParseFloat(text, 64); notNumber == nil {
+		text += "s"
+	}
+	if *f.Duration, err = time.ParseDuration(text); err != nil || *f.Duration <= 0 {
+		return errors.New("give a time above zero, such as 90s or 5m")
+	}
+	return nil
+}
+
+func (a *app) runCommand() *cobra.Command {
+	w, sel, output := &watchdog.Watchdog{HangAfter: time.Minute, Say: a.say}, &selection{}, ""
+	command := &cobra.Command{
+		Use: "run [flags] -- COMMAND...", Short: "Launch a job, and report if it hangs",
+		Long: `Launch a job, passing input, output, signals and exit status through. When it stops
+making progress, print the verdict on standard error and save a snapshot.
+
+SIGUSR1 asks for a report now, and SIGTERM gets one before it is passed on. With
+--kill, a deadlocked job is ended and the status is 3. A slow job is never ended.`,
+		Example: "  rankscope run --hang-after 2m --kill -- mpirun -n 64 ./solver",
+		RunE: a.action(func(ctx context.Context, args []string) (err error) {
+			if len(args) == 0 {
+				return usageError{errors.New("name the command to run, after --")}
+			}
+			if output == "" {
+				output = fmt.Sprintf("rankscope-%d.snapshot", os.Getpid())
+			}
+			if err := checkOutput(output); err != nil {
+				return err
+			}
+			if w.Inspector, err = sel.inspector(); err != nil {
+				return err
+			}
+			defer func() { _ = w.Inspector.Close() }()
+			w.Jobs = func(pid int) ([]watchdog.Job, error) { return watchedJobs(w.Inspector, pid) }
+			w.Report = func(reason string, s *snapshot.Snapshot, report *diagnose.Report) {
+				a.reportHang(reason, s, report, output)
+			}
+			// Signals are for the job, and must not cut a report short.
+			result, err := w.Run(context.WithoutCancel(ctx), args)
+			if a.status = result.Status; result.Killed {
+				a.status = statusDeadlock
+			}
+			return err
+		}),
+	}
+	flags := command.Flags()
+	flags.SetInterspersed(false)
+	flags.Var(durationFlag{&w.HangAfter}, "hang-after", "how long the job must stand still before it is reported")
+	flags.BoolVar(&w.Kill, "kill", false, "end a deadlocked job")
+	flags.StringVarP(&output, "output", "o", "", "`file` for the snapshot (default rankscope-PID.snapshot)")
+	flags.StringArrayVar(&sel.layouts, "layout", nil, layoutFlagHelp)
+	return command
+}
+
+func watchedJobs(in *inspect.Inspector, pid int) ([]watchdog.Job, error) {
+	finder, err := scan(in)
+	if err != nil {
+		return nil, err
+	}
+	job, err := finder.Of(pid)
+	found := []jobs.Job{job}
+	if several, ok := errors.AsType[*jobs.AmbiguousError](err); ok {
+		found = several.Jobs
+	} else if err != nil {
+		return nil, err
+	}
+	watched := make([]watchdog.Job, len(found))
+	for i, job := range found {
+		// A launcher that the command did not start, such as a scheduler's daemon, is not ours to end.
+		if watched[i].Members = jobMembers(job); finder.Descends(job.Launcher, pid) {
+			watched[i].PIDs = []int{job.Launcher}
+		}
+		for _, rank := range job.Ranks {
+			if finder.Descends(rank.PID, pid) {
+				watched[i].PIDs = append(watched[i].PIDs, rank.PID)
+			}
+		}
+	}
+	return watched, nil
+}
+
+func (a *app) reportHang(reason string, s *snapshot.Snapshot, report *diagnose.Report, path string) {
+	a.say(reason)
+	a.warn(s)
+	_ = a.printVerdict(a.stderr, s, report, render.Options{Colour: takesColour(a.stderr)})
+	if err := s.Save(path); err != nil {
+		a.say("warning: " + err.Error())
+	} else {
+		a.say("saved " + path)
+	}
+}
