@@ -91,3 +91,43 @@ func BenchmarkThreadsAgainstGDB(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkWhyOnASmallLiveJob(b *testing.B) {
+	// The second takes every pass that there is.
+	for _, mode := range []string{"barrier", "win_lock"} {
+		b.Run(mode, func(b *testing.B) {
+			job := testjob.Debian().Run(b, mpiWaits, 4, mode)
+			awaitVerdict(b, hang{verdict: "deadlock"}, job.Target())
+			ours := measure(b, 5, "DEADLOCK", binary(b, "cmd/rankscope"), "why", job.Target())
+			var peer time.Duration
+			for _, pid := range job.PIDs {
+				peer += gdbBacktraces(b, 1, pid)
+			}
+			if compare(b, ours, peer, 1); ours.time > time.Second {
+				b.Errorf("it took %v, and the limit is a second", ours.time)
+			}
+		})
+	}
+}
+
+// Two runs of one job differ by more than 1%, so the job itself adds up the
+// time that it loses in gaps, with the watchdog and without.
+func BenchmarkAHealthyJobUnderTheWatchdog(b *testing.B) {
+	build := testjob.Debian()
+	command, env := build.Command(b, testjob.Launch{Ranks: 2, Command: []string{build.Compile(b, "mpi/steady.c"), "62"}})
+	var rounds, lost [2]float64
+	for i, prefix := range [][]string{nil, {binary(b, "cmd/rankscope"), "run", "--"}} {
+		job := testjob.Start(b, env, append(prefix, command...)...)
+		job.Wait()
+		if _, err := fmt.Sscanf(job.Output(), "%g rounds, %g", &rounds[i], &lost[i]); err != nil {
+			b.Fatalf("%v: %s", err, job.Output())
+		}
+	}
+	slowdown := 100 * ((1-lost[0])/(1-lost[1]) - 1)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(slowdown, "%-slower")
+	b.ReportMetric(rounds[1]/rounds[0], "rounds-ratio")
+	if slowdown >= 1 {
+		b.Errorf("the job is %.2f%% slower, and the limit is 1%%", slowdown)
+	}
+}

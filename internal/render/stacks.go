@@ -162,7 +162,7 @@ func newStep(frame snapshot.Frame) step {
 	if s.function == "" {
 		s.function, s.place = "??", fmt.Sprintf("%s+%#x", s.place, frame.Offset)
 	}
-	if frame.Inlined {
+	if frame.Inlined && path.Ext(frame.File) != ".py" {
 		s.place += " (inlined)"
 	}
 	return s

@@ -27,7 +27,7 @@ func WhyText(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, o Optio
 	for i, finding := range report.Findings {
 		if i == 0 {
 			p.paragraph(plain, finding.Advice)
-		} else {
+		} else if finding.Kind != diagnose.Cycle || !restatesCycle(report.Findings[0].Kind) {
 			p.paragraph(plain, "Also: "+finding.Summary)
 		}
 	}
@@ -35,6 +35,10 @@ func WhyText(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, o Optio
 		p.missing(s)
 	}
 	return p.done()
+}
+
+func restatesCycle(kind diagnose.Kind) bool {
+	return slices.Contains([]diagnose.Kind{diagnose.LockCycle, diagnose.SelfLock, diagnose.WorkersLost, diagnose.FreedRequest, diagnose.BarrierAbsent}, kind)
 }
 
 // topFrames shows where the first culprit outside every known wait is.
@@ -201,13 +205,15 @@ func (g *whyGroup) row(key situation) row {
 		key.waitsFor = peerSet(peers)
 	}
 	who, notes := g.who(), []string{}
-	if key.doing != "" {
+	if key.waitsFor == "" && key.state != diagnose.Free {
+		key.waitsFor = key.doing
+	} else if key.doing != "" {
 		notes = append(notes, key.doing)
 	}
 	if !key.culprit {
 		return row{plain, []string{"  " + who, key.in, key.at, orDash(key.waitsFor), strings.Join(notes, "; ")}}
 	}
-	if p := g.members[0]; len(g.members) == 1 && p.PID != 0 {
+	if p := g.members[0]; len(g.members) == 1 && p.PID != 0 && p.Rank.IsNumber() {
 		notes = append(notes, strings.TrimPrefix(fmt.Sprintf("%s, pid %d", p.Host, p.PID), ", "))
 	}
 	return row{bold, []string{"> " + who, key.in, key.at, orDash(key.waitsFor), strings.Join(notes, "; ")}}

@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"iter"
 
-	"golang.org/x/arch/x86/x86asm"
-
 	"github.com/rankscope/rankscope/internal/image"
 	"github.com/rankscope/rankscope/internal/x86"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -36,11 +34,6 @@ func (f *Flows) flow(frame *Frame) *x86.Flow {
 		f.functions[frame.Function] = x86.Follow(f.Image, frame.Function, frame.FunctionEnd, f.OnCall)
 	}
 	return f.functions[frame.Function]
-}
-
-// InPauseLoop reports whether a frame is in a loop that has the instruction which marks a deliberate wait.
-func (f *Flows) InPauseLoop(frame *Frame) bool {
-	return frame.Function != 0 && f.flow(frame).LoopsThrough(frame.PC, x86asm.PAUSE)
 }
 
 // at returns what holds before a frame's present instruction.

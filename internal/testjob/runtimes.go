@@ -82,7 +82,7 @@ func compilerFor(source string) (plain, wrapper string) {
 	switch filepath.Ext(source) {
 	case ".cpp":
 		return "g++", "mpicxx"
-	case ".f90":
+	case ".f90", ".F90":
 		return "gfortran", "mpifort"
 	}
 	return "gcc", "mpicc"

@@ -65,9 +65,16 @@ func (f *Facts) clone() *Facts {
 // meet keeps what other has too, and reports whether anything was lost.
 func (f *Facts) meet(other *Facts) (changed bool) {
 	for i, v := range f.registers {
-		if v.origin != unknown && v != other.registers[i] {
-			f.registers[i], changed = value{}, true
+		theirs := other.registers[i]
+		if v.origin == unknown || v == theirs {
+			continue
 		}
+		// Two loads of one variable, with no call since, still tell where the value is.
+		joined := value{}
+		if v.id, theirs.id = 0, 0; v == theirs && v.global != 0 && !Register(i).CalleeSaved() {
+			joined = v
+		}
+		f.registers[i], changed = joined, changed || joined != f.registers[i]
 	}
 	before := len(f.slots) + len(f.Marks)
 	maps.DeleteFunc(f.slots, func(offset int64, v value) bool { return v != other.slots[offset] })
@@ -279,7 +286,7 @@ func (f *Facts) Passed(a Activation, n, width int) (uint64, bool) {
 
 func (f *Facts) locate(a Activation, wanted value, width int) (uint64, bool) {
 	holds := func(v value) bool {
-		return (v.origin == received || v.origin == produced) && v.origin == wanted.origin && v.id == wanted.id && (!v.narrow || width <= 4)
+		return (v.origin == received || v.origin == produced && v.id != 0) && v.origin == wanted.origin && v.id == wanted.id && (!v.narrow || width <= 4)
 	}
 	for register, v := range f.registers {
 		if number, known := a.Registers.Get(Register(register)); known && holds(v) {

@@ -140,24 +140,3 @@ func (f *Flow) CallEndingAt(returnAddress target.Address) (Instruction, bool) {
 	}
 	return Instruction{}, false
 }
-
-// LoopsThrough reports whether the function can come back to an address by way of an instruction of some kind.
-func (f *Flow) LoopsThrough(address target.Address, op x86asm.Op) bool {
-	type place struct {
-		address target.Address
-		passed  bool
-	}
-	seen := map[place]bool{}
-	for pending := []place{{address, false}}; len(pending) > 0; pending = pending[1:] {
-		inst, ok := f.code[pending[0].address]
-		if !ok {
-			continue
-		}
-		for _, next := range inst.successors() {
-			if p := (place{next, pending[0].passed || inst.Op == op}); !seen[p] {
-				seen[p], pending = true, append(pending, p)
-			}
-		}
-	}
-	return seen[place{address, true}]
-}

@@ -13,6 +13,8 @@ import (
 type Access struct {
 	Instruction
 	At target.Address
+	// before is what the registers hold when the instruction is reached.
+	before Registers
 }
 
 // LookAhead ranges over the memory that a function would touch if it went on
@@ -35,7 +37,7 @@ func LookAhead(memory target.Memory, pc target.Address, regs Registers, limit in
 				continue
 			}
 			seen[p.pc] = true
-			if at, ok := p.regs.address(inst); ok && inst.Op != x86asm.LEA && !yield(Access{inst, at}) {
+			if at, ok := p.regs.address(inst); ok && inst.Op != x86asm.LEA && !yield(Access{inst, at, p.regs}) {
 				return
 			}
 			p.regs.step(memory, inst)
@@ -44,6 +46,35 @@ func LookAhead(memory target.Memory, pc target.Address, regs Registers, limit in
 			}
 		}
 	}
+}
+
+// Comparand gives the number with which the accessed value is compared: at once,
+// after it is loaded, or by a function that gets the two as its arguments.
+func (a Access) Comparand(memory target.Memory) (uint64, bool) {
+	const window = 24
+	regs := a.before
+	var loaded x86asm.Arg
+	for inst := range Sweep(memory, a.Address, window) {
+		isValue := func(arg x86asm.Arg) bool {
+			_, isMemory := arg.(x86asm.Mem)
+			return isMemory && inst.Address == a.Address || loaded != nil && arg == loaded
+		}
+		switch {
+		case inst.Op == x86asm.CMP && isValue(inst.Args[0]):
+			return regs.source(memory, inst, inst.Args[1])
+		case inst.Op == x86asm.CMP && isValue(inst.Args[1]):
+			return regs.source(memory, inst, inst.Args[0])
+		case inst.Op == x86asm.CALL && (loaded == x86asm.EDI || loaded == x86asm.RDI):
+			number, known := regs.Get(RSI)
+			return truncate(number, a.MemBytes), known
+		case inst.Op == x86asm.MOV && isValue(inst.Args[1]):
+			loaded = inst.Args[0]
+		case len(inst.successors()) != 1 || inst.Op == x86asm.CALL || inst.Op == x86asm.JMP:
+			return 0, false
+		}
+		regs.step(memory, inst)
+	}
+	return 0, false
 }
 
 // successors lists where the function itself can go next.
@@ -101,11 +132,11 @@ func (r *Registers) result(memory target.Memory, inst Instruction) (uint64, bool
 		at, known := r.address(inst)
 		return uint64(at), known
 	case x86asm.MOV:
-		return r.source(memory, inst)
+		return r.source(memory, inst, inst.Args[1])
 	case x86asm.ADD, x86asm.SUB:
 		reg, isRegister := inst.Args[0].(x86asm.Reg)
 		left, leftKnown := r.operand(reg)
-		right, rightKnown := r.source(memory, inst)
+		right, rightKnown := r.source(memory, inst, inst.Args[1])
 		if inst.Op == x86asm.SUB {
 			right = -right
 		}
@@ -115,8 +146,8 @@ func (r *Registers) result(memory target.Memory, inst Instruction) (uint64, bool
 	}
 }
 
-func (r *Registers) source(memory target.Memory, inst Instruction) (uint64, bool) {
-	switch arg := inst.Args[1].(type) {
+func (r *Registers) source(memory target.Memory, inst Instruction, operand x86asm.Arg) (uint64, bool) {
+	switch arg := operand.(type) {
 	case x86asm.Reg:
 		return r.operand(arg)
 	case x86asm.Imm:

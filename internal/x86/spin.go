@@ -41,7 +41,7 @@ func SpinAt(memory target.Memory, pc target.Address, regs Registers) (Spin, bool
 		if !known || first && inst.Op != x86asm.CMP && inst.Op != x86asm.TEST || spin.At != 0 && spin.At != at {
 			return Spin{}, false
 		}
-		spin.Access = Access{inst, at}
+		spin.Access = Access{inst, at, regs}
 	}
 	return spin, spin.At != 0
 }

@@ -142,6 +142,10 @@ func (a *analysis) addThreads(p *process) {
 		t.Thread, t.process, t.omp, p.byID[p.Threads[i].ID] = &p.Threads[i], p, p.OpenMP.Thread(p.Threads[i].ID), t
 		if t.In = t.construct(); t.omp != nil && t.omp.Region != 0 && p.OpenMP.Info.Started {
 			t.Number = mpi.Value(t.omp.Number)
+			// A worker has no frame of the application's left there.
+			if code := p.OpenMP.Region(t.omp.Region).Code; t.omp.State == ompd.Barrier && t.omp.Barrier != ompd.InnerBarrier && code.File != "" {
+				t.Site = snapshot.Site{Function: code.Function, File: code.File, Line: code.Line}
+			}
 		}
 		t.node = a.add(node{thread: t, process: p})
 	}

@@ -236,6 +236,8 @@ func (a *analysis) explainMeetings(involved []*thread) {
 		advice := "Every member of a communicator must call its collectives in the same order."
 		if other.meetingKey.comm != m.meetingKey.comm {
 			advice = "It is the same call on another communicator. Check which one each rank passes."
+		} else if !synchronizes(m.call) || !synchronizes(other.call) {
+			advice += " A rank that names another root can also leave a collective early."
 		}
 		a.find(CollectiveMismatch, fmt.Sprintf("%s in %s%s, instead of %s", subject(other.waiting, "is", "are"), other.name(), other.waiting[0].at(), waiters), advice)
 	}

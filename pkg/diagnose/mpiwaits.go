@@ -180,7 +180,7 @@ func (a *analysis) anyMember(op operation) *node {
 func (a *analysis) completion(t *thread, p *process, op operation) *node {
 	if t != nil {
 		t.awaits = append(t.awaits, op)
-		t.unproven = t.unproven || !a.isCounted(op)
+		t.unproven = t.unproven || !a.isCounted(op) || a.frozen && a.hasEnded(op.PeerWorld)
 	}
 	queue := &op.comm.Receives
 	if op.Kind == mpi.Send {
@@ -193,6 +193,9 @@ func (a *analysis) completion(t *thread, p *process, op operation) *node {
 		return a.end(endOpaque, p, queue.Reason)
 	case op.Kind == mpi.Send:
 		return a.sendCompletion(p, op)
+	case a.frozen && !a.isCounted(op):
+		// Only a second look could show that no message is on its way.
+		return a.end(endInFlight, p, "")
 	}
 	return a.receiveCompletion(p, op)
 }
@@ -202,9 +205,10 @@ func (a *analysis) isCounted(op operation) bool {
 	counts := func(peer mpi.Value) bool {
 		theirs := a.join.Counterpart(op.comm, peer)
 		if theirs == nil {
-			// A peer that has exited, or freed the communicator, took its counters along.
-			// Only a second pass shows that its last message is not still on its way.
-			return !a.frozen
+			// A peer that has freed the communicator took its counters along. One that
+			// has ended has handed over its last message, and a missing one can act anyway.
+			rank := a.snapshot.Groups[op.comm.Peers()].WorldRank(peer)
+			return a.rank(rank) == nil || a.hasEnded(rank)
 		}
 		return theirs.Counted
 	}
@@ -219,6 +223,11 @@ func (a *analysis) isCounted(op operation) bool {
 		}
 	}
 	return a.counted[key]
+}
+
+func (a *analysis) hasEnded(rank mpi.Value) bool {
+	p := a.rank(rank)
+	return p != nil && (p.State == snapshot.Exited || p.phase() == mpi.Finalized)
 }
 
 // transfer is a message that has left, or a pair that has matched. It may need
@@ -284,7 +293,7 @@ func (a *analysis) sendCompletion(p *process, op operation) *node {
 	// A send that the receiver has not seen, and that needs its answer, waits for it to enter MPI.
 	needsAnswer := op.Mode == mpi.Synchronous || op.Bytes >= surelyUnbuffered
 	unseen := theirs != nil && theirs.Counted && op.Sequence.IsNumber() && int16(uint16(op.Sequence)-theirs.Channel(op.comm.Rank).Received) > 0
-	left := theirs == nil && !a.frozen && (peer.State == snapshot.Exited || peer.MPI != nil && peer.MPI.Info.Phase == mpi.Finalized)
+	left := theirs == nil && !a.frozen && a.hasEnded(op.PeerWorld)
 	if needsAnswer && (unseen || left) && !peer.inMPI() {
 		return peer.sender
 	}

@@ -87,7 +87,7 @@ func (t *thread) at() string {
 func (t *thread) where() string {
 	switch {
 	case t.In == endOfRegion:
-		return "at the end of the region"
+		return "at the end of the region" + t.at()
 	case t.In != "":
 		return "in " + t.In + t.at()
 	case t.process.MPI == nil:

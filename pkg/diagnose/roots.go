@@ -34,7 +34,8 @@ func (a *analysis) findDispute() *dispute {
 	return nil
 }
 
-// explainDispute blames all but the largest party, or all on a tie.
+// explainDispute blames all but the largest party, or all on a tie. Members that
+// have left count for no party, because their roots are gone.
 func (a *analysis) explainDispute(d *dispute) {
 	roots := slices.Sorted(maps.Keys(d.byRoot))
 	slices.SortStableFunc(roots, func(x, y mpi.Value) int { return len(d.byRoot[x]) - len(d.byRoot[y]) })

@@ -69,7 +69,7 @@ func (a *analysis) concludeDeadlock(deadlocked []*node) {
 	case confirmed:
 		a.report.Evidence = "Confirmed: no progress, nothing in flight."
 	case a.frozen:
-		a.report.Evidence = "Not confirmed: a message may have been in flight."
+		a.report.Evidence = "Not confirmed: one look has no counters that prove it."
 	default:
 		a.report.Evidence = "Not confirmed: nothing changed, but the library keeps no counters that prove it."
 	}

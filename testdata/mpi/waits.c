@@ -190,6 +190,13 @@ static void reduce_roots(void) {
   MPI_Reduce(large, other, 1, MPI_INT, MPI_SUM, rank, WORLD);
 }
 
+static void one_root(void) {
+  static int all[4 * LARGE];
+  ready(rank);
+  if (rank == 1 && twin) long_work();
+  MPI_Gather(large, LARGE, MPI_INT, all, LARGE, MPI_INT, rank == 1, WORLD);
+}
+
 static MPI_File open_file(void) {
   MPI_File file;
   MPI_File_open(WORLD, "waits.out", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
@@ -364,7 +371,7 @@ int main(int argc, char **argv) {
       MODE(ssend), MODE(sendrecv), MODE(sendrecv_replace), MODE(mprobe), MODE(waitany), MODE(waitsome), MODE(waitall), MODE(wait_wildcard),
       MODE(persistent), MODE(freed), MODE(detach), MODE(iprobe), MODE(generalized), MODE(barrier), MODE(bcast), MODE(gather), MODE(scatter),
       MODE(alltoall), MODE(scan), MODE(comm_dup), MODE(comm_split), MODE(iallreduce), MODE(comm_free), MODE(inter_barrier),
-      MODE(other_communicator), MODE(roots), MODE(reduce_roots), MODE(file_open), MODE(file_write), MODE(file_close), MODE(win_create),
+      MODE(other_communicator), MODE(roots), MODE(reduce_roots), MODE(one_root), MODE(file_open), MODE(file_write), MODE(file_close), MODE(win_create),
       MODE(win_fence), MODE(win_free), MODE(win_start), MODE(win_wait), MODE(win_lock), MODE(exited), MODE(finalize), MODE(region_end), MODE(join),
       MODE(busy), MODE(busy_windows)};
   const char *mode = argc > 1 ? argv[1] : "", *place = getenv("OMPI_COMM_WORLD_RANK");

@@ -218,6 +218,7 @@ static void forked(void) {
   }
   ready(0);
 #pragma omp parallel num_threads(twin ? 1 : 3)
+  step++;
   long_work();
 }
 

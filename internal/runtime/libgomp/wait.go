@@ -53,6 +53,10 @@ func (l *look) readWaits() {
 			if visit := l.Current(t.Thread, t.visits); visit != nil {
 				l.readWait(t, region, visit)
 			}
+			// Until its thread 0 is at work or waits, a team may still be getting its workers.
+			if t.Number == 0 && (t.State == ompd.Barrier || len(t.visits) == 0 || !t.visits[0].Current) {
+				l.findLost(region)
+			}
 			if t.Barrier == "" && l.Task(t.Task).Explicit {
 				t.Barrier = openmp.ArrivedAt(l.State, t.Thread, t.visits, l.Task(t.Task).Code.Address != 0)
 			}
@@ -156,16 +160,11 @@ func (l *look) checkBarriers() {
 	for _, t := range l.threads {
 		arrived[place{t.Region, t.Barrier}]++
 	}
-	checked := map[ompd.RegionID]bool{}
 	for _, t := range l.threads {
 		if t.State != ompd.Barrier {
 			continue
 		}
 		region := l.Region(t.Region)
-		if !checked[t.Region] {
-			checked[t.Region] = true
-			l.findLost(region)
-		}
 		team, size := l.at(region.Address), uint32(len(region.Members))
 		generation, awaited := team.Uint32(f.Team.Generation), team.Uint32(f.Team.Awaited)
 		if t.Barrier == ompd.FinalBarrier {

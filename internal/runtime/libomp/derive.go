@@ -25,6 +25,8 @@ func (r *reader) derive() map[string]layout.Entry {
 	}
 	d, f := layoutsource.NewBuilder(declarations()), bindFields(layout.Table{Entries: own})
 	d.Place(f.Descriptor.Global.Name, f.Descriptor.Number.Offset+4)
+	d.Place(f.Thread.Loop.Name, f.Thread.Team.Offset+3*word)
+	d.Place(f.Loop.Shared.Name, 2*word)
 	d.Place(f.Thread.TaskTeam.Name, f.Thread.Task.Offset-word)
 	// Less than a line of task state precedes the barriers, and five lines of free lists and sleep state follow.
 	const taskState, barrierSize, tail = 5 * word, 3 * line, 5 * line

@@ -11,6 +11,7 @@ type fields struct {
 	Thread struct {
 		Descriptor  layout.Field[layout.Embedded]
 		Team        layout.Field[layout.Pointer]
+		Loop        layout.Field[layout.Pointer]
 		Tool        layout.Field[layout.Embedded]
 		TaskTeam    layout.Field[layout.Pointer]
 		Task        layout.Field[layout.Pointer]
@@ -117,6 +118,9 @@ type fields struct {
 		Task   layout.Field[layout.Embedded]
 		Parent layout.Field[layout.Pointer]
 	}
+	Loop struct {
+		Shared layout.Field[layout.Pointer]
+	}
 	Group struct {
 		Count layout.Field[int32]
 		Outer layout.Field[layout.Pointer]
@@ -168,6 +172,7 @@ func bindFields(table layout.Table) *fields {
 	f.Info.Whole = layout.Bind[layout.Embedded](table, "kmp_info_t")
 	f.Thread.Descriptor = layout.Bind[layout.Embedded](table, "kmp_base_info_t.th_info")
 	f.Thread.Team = layout.Bind[layout.Pointer](table, "kmp_base_info_t.th_team")
+	f.Thread.Loop = layout.Bind[layout.Pointer](table, "kmp_base_info_t.th_dispatch")
 	f.Thread.Tool = layout.Bind[layout.Embedded](table, "kmp_base_info_t.ompt_thread_info")
 	f.Thread.TaskTeam = layout.Bind[layout.Pointer](table, "kmp_base_info_t.th_task_team")
 	f.Thread.Task = layout.Bind[layout.Pointer](table, "kmp_base_info_t.th_current_task")
@@ -239,6 +244,7 @@ func bindFields(table layout.Table) *fields {
 	f.Lightweight.Team = layout.Bind[layout.Embedded](table, "ompt_lw_taskteam_t.ompt_team_info")
 	f.Lightweight.Task = layout.Bind[layout.Embedded](table, "ompt_lw_taskteam_t.ompt_task_info")
 	f.Lightweight.Parent = layout.Bind[layout.Pointer](table, "ompt_lw_taskteam_t.parent")
+	f.Loop.Shared = layout.Bind[layout.Pointer](table, "kmp_disp_t.th_dispatch_sh_current")
 	f.Group.Count = layout.Bind[int32](table, "kmp_taskgroup_t.count")
 	f.Group.Outer = layout.Bind[layout.Pointer](table, "kmp_taskgroup_t.parent")
 	f.Node.Successors = layout.Bind[layout.Pointer](table, "kmp_base_depnode_t.successors")
@@ -273,6 +279,7 @@ func declarations() []layout.Declaration {
 		{Name: "kmp_info_t", Kind: layout.Structure, Width: 0, Optional: false},
 		{Name: "kmp_base_info_t.th_info", Kind: layout.Member, Width: 0, Optional: false},
 		{Name: "kmp_base_info_t.th_team", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "kmp_base_info_t.th_dispatch", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "kmp_base_info_t.ompt_thread_info", Kind: layout.Member, Width: 0, Optional: false},
 		{Name: "kmp_base_info_t.th_task_team", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "kmp_base_info_t.th_current_task", Kind: layout.Member, Width: 8, Optional: false},
@@ -344,6 +351,7 @@ func declarations() []layout.Declaration {
 		{Name: "ompt_lw_taskteam_t.ompt_team_info", Kind: layout.Member, Width: 0, Optional: false},
 		{Name: "ompt_lw_taskteam_t.ompt_task_info", Kind: layout.Member, Width: 0, Optional: false},
 		{Name: "ompt_lw_taskteam_t.parent", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "kmp_disp_t.th_dispatch_sh_current", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "kmp_taskgroup_t.count", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "kmp_taskgroup_t.parent", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "kmp_base_depnode_t.successors", Kind: layout.Member, Width: 8, Optional: false},

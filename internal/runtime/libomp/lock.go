@@ -82,8 +82,8 @@ func (l *look) lockState(inner target.Address, t *thread) (owner *thread, held b
 	case tagFutex:
 		owner = l.byGlobal[int32(content>>9)-1]
 	}
-	// A thread that has just got the lock is still in the call, so its own name proves a wait only while it waits.
-	return owner, owner != nil && (owner != t || l.awaitsTurn(&t.visits[0]))
+	// A thread that has just got the lock is still in the call, so its own name proves a wait only while it yields or sleeps.
+	return owner, owner != nil && (owner != t || t.visits[0].Inner > 0)
 }
 
 // queues reports whether a thread is in the queue of a queuing lock.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/runtime/openmp"
+	"github.com/rankscope/rankscope/internal/x86"
 	"github.com/rankscope/rankscope/pkg/ompd"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -34,7 +35,8 @@ func (l *look) readWait(t *thread, region *ompd.Region, visit *openmp.Visit) {
 	case construct.LockKind() != "":
 		l.awaitLock(t, visit)
 	case construct == openmp.Ordered:
-		t.State, t.Held = ompd.Ordered, l.awaitsTurn(visit)
+		t.State = ompd.Ordered
+		l.checkTurn(t, visit)
 	case construct == openmp.Taskgroup:
 		group := record.Follow(f.Task.Group)
 		t.State, t.Held, t.Progress = ompd.Taskgroup, group.Int32(f.Group.Count) > 0, uint64(record.Uint32(f.Task.Waits))
@@ -62,10 +64,23 @@ func (l *look) readWait(t *thread, region *ompd.Region, visit *openmp.Visit) {
 	}
 }
 
-// awaitsTurn tests the word of a wait that calls a predicate until the word reaches a value.
-func (l *look) awaitsTurn(visit *openmp.Visit) bool {
-	// The loop gives way to other threads only after its test has failed.
-	return visit.Inner > 0 && visit.Frames[0].Symbol == "sched_yield" || l.stacks.Spins(visit)
+// checkTurn compares a loop's count of ordered iterations with the one that a thread
+// waits for. Their types and places vary, so the wait's own code has to show them.
+func (l *look) checkTurn(t *thread, visit *openmp.Visit) {
+	const counters, instructions = 4 * word, 80
+	shared := l.at(t.record).Follow(l.fields.Thread.Loop).Pointer(l.fields.Loop.Shared)
+	for i := visit.Inner; i <= min(visit.Inner+2, visit.Outer) && shared != 0; i++ {
+		for access := range x86.LookAhead(l.Image, visit.Frames[i].PC, visit.Frames[i].Registers, instructions) {
+			if access.At-shared >= counters {
+				continue
+			}
+			done, readable := openmp.Load(l.Image, access)
+			if wanted, known := access.Comparand(l.Image); known && readable {
+				t.Held, t.Progress = done < wanted, wanted+1
+				return
+			}
+		}
+	}
 }
 
 // checkBarrier finds whether a thread is in the present barrier, or has yet to leave the last.

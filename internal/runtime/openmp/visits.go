@@ -268,14 +268,3 @@ func (s *State) Current(thread *ompd.Thread, visits []Visit) *Visit {
 	}
 	return &visits[0]
 }
-
-// Spins reports whether a visit is inside a loop that pauses the processor, as only a wait does.
-func (s *Stacks) Spins(visit *Visit) bool {
-	// The loop's test and its way of yielding may be functions of their own.
-	for i := visit.Inner; i <= min(visit.Inner+1, visit.Outer); i++ {
-		if s.InPauseLoop(&visit.Frames[i]) {
-			return true
-		}
-	}
-	return false
-}

@@ -1,0 +1,233 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/rankscope/rankscope/internal/testjob"
+)
+
+const mpiWaits = "mpi/waits.c"
+
+func findCase(t *testing.T, mode string) hang {
+	for _, h := range allCases(t) {
+		if h.source == mpiWaits && strings.Join(h.args, " ") == mode {
+			return h
+		}
+	}
+	t.Fatalf("there is no case %s", mode)
+	return hang{}
+}
+
+func TestWaitsAreUnderstoodInOtherSetUps(t *testing.T) {
+	windows := []string{"win_fence", "win_start", "win_wait", "win_lock", "win_lock twin"}
+	for _, c := range []struct {
+		build testjob.MPI
+		env   string
+		modes []string
+	}{
+		{testjob.Debian(), "WINDOW=shared", windows},
+		{testjob.OpenMPI5(), "OMPI_MCA_osc=rdma", windows},
+		{testjob.Debian(), "THREADS=1", []string{"ssend", "waitany", "detach", "barrier", "comm_dup", "win_lock"}},
+		{testjob.OpenMPI5(), "THREADS=1", []string{"sendrecv", "waitsome", "persistent", "iallreduce", "comm_dup", "file_write"}},
+	} {
+		program := c.build.Compile(t, mpiWaits)
+		for _, mode := range c.modes {
+			t.Run(fmt.Sprint(c.build.Name, " ", c.env, " ", mode), func(t *testing.T) {
+				want := findCase(t, mode)
+				want.verify(t, c.build.Start(t, testjob.Launch{Ranks: want.ranks, Command: append([]string{program}, want.args...), Env: []string{c.env}}))
+			})
+		}
+	}
+}
+
+func TestAWindowThatWorksByMessagesIsJudgedLive(t *testing.T) {
+	build := testjob.Debian()
+	job := build.Start(t, testjob.Launch{Ranks: 2, Command: []string{build.Compile(t, mpiWaits), "win_lock"}, Env: []string{"OMPI_MCA_osc=pt2pt"}})
+	same(t, "confirmed", false, awaitVerdict(t, hang{verdict: "deadlock", culprits: []int{0, 1}, calls: []string{"Win_unlock", "Recv"}}, job.Target()).Confirmed)
+}
+
+func TestASkippedCollectiveIsFoundWithoutItsQueues(t *testing.T) {
+	build := testjob.OpenMPI5()
+	job := build.Start(t, testjob.Launch{
+		Ranks: 4, Command: []string{build.Compile(t, "hangs/mpi/early_return.c")},
+		Env: []string{"OMPI_MCA_pml=ucx", "OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any"},
+	})
+	same(t, "confirmed", false, awaitVerdict(t, hang{verdict: "deadlock", culprits: []int{1}, finding: "collective-absent"}, job.Target()).Confirmed)
+}
+
+func TestARankThatIsStoppedOrKilledOrHasExited(t *testing.T) {
+	testjob.Each(t, testjob.OpenMPIs(), func(t *testing.T, build testjob.MPI) {
+		program := build.Compile(t, mpiWaits)
+		gone := hang{verdict: "deadlock", culprits: []int{1}, finding: "peer-gone"}
+		t.Run("by signals", func(t *testing.T) {
+			job := build.Start(t, testjob.Launch{Ranks: 3, Command: []string{program, "exited", "twin"}})
+			job.Stop(job.PIDs[1])
+			awaitVerdict(t, hang{verdict: "stalled", culprits: []int{1}, finding: "stopped-rank"}, job.Target())
+			// A launcher that saw the rank die would end the job.
+			job.Stop(job.Launcher)
+			job.Signal(syscall.SIGKILL, job.PIDs[1])
+			awaitVerdict(t, gone, job.Target())
+		})
+		t.Run("by itself", func(t *testing.T) {
+			awaitVerdict(t, gone, build.Start(t, testjob.Launch{
+				Ranks: 3, Command: []string{program, "exited"}, Env: []string{"OMPI_MCA_orte_allowed_exit_without_sync=1", "PRTE_MCA_prte_allowed_exit_without_sync=1"},
+			}).Target())
+		})
+	})
+}
+
+func TestAMessageThatNeverArrivesBlamesTheTransport(t *testing.T) {
+	build := testjob.Debian()
+	job := build.Start(t, testjob.Launch{Ranks: 2, Command: []string{build.Compile(t, "hangs/mpi/healthy.c")}, TwoNodes: true})
+	awaitVerdict(t, hang{verdict: "running"}, job.Target())
+	// The job has a network of its own, and this takes that down.
+	testjob.Need(t, "nsenter")
+	cut := execute(t, exec.Command("nsenter", "--preserve-credentials", "-U", "-n", "-t", strconv.Itoa(job.PIDs[0]), "ip", "link", "set", "lo", "down"))
+	same(t, "cutting the network", "", cut.stderr)
+	awaitVerdict(t, hang{verdict: "stalled", finding: "transport"}, job.Target())
+}
+
+func TestWorkersLostInAFork(t *testing.T) {
+	job := testjob.RunAlone(t, nil, testjob.GCC().Compile(t, waitsSource), "forked")
+	lost := hang{verdict: "deadlock", finding: "workers-lost", threads: []int{0}}
+	awaitVerdict(t, lost, job.Target())
+	lost.verify(t, job)
+	awaitVerdict(t, hang{verdict: "running"}, testjob.RunAlone(t, nil, testjob.GCC().Compile(t, waitsSource), "forked", "twin").Target())
+	// libomp starts anew in the child.
+	awaitVerdict(t, hang{verdict: "running"}, testjob.RunAlone(t, nil, testjob.Clang().Compile(t, waitsSource), "forked").Target())
+}
+
+func TestADetachedTaskCanStillBeFulfilled(t *testing.T) {
+	for _, build := range []testjob.OpenMP{testjob.GCC(), testjob.Clang()} {
+		t.Run(build.Name, func(t *testing.T) {
+			awaitVerdict(t, hang{verdict: "stalled", finding: "slow-thread"}, testjob.RunAlone(t, nil, build.Compile(t, waitsSource, "-DWITH_DETACH"), "detached").Target())
+		})
+	}
+}
+
+func TestTheSiteIsTheUsersInEveryLanguage(t *testing.T) {
+	build := testjob.Debian()
+	fortran := func(binding string) func(*testing.T, string) []string {
+		return func(t *testing.T, source string) []string {
+			return []string{build.Compile(t, source, "-DBINDING="+binding)}
+		}
+	}
+	for name, c := range map[string]struct {
+		source  string
+		command func(t *testing.T, source string) []string
+	}{
+		"mpif.h": {"mpi/languages.F90", fortran("1")}, "use mpi": {"mpi/languages.F90", fortran("2")}, "use mpi_f08": {"mpi/languages.F90", fortran("3")},
+		"C++": {"mpi/languages.cpp", func(t *testing.T, source string) []string { return []string{build.Compile(t, source)} }},
+		"mpi4py": {"mpi/languages.py", func(t *testing.T, source string) []string {
+			if exec.Command("/usr/bin/python3", "-c", "import mpi4py").Run() != nil {
+				testjob.Skip(t, "mpi4py is not installed")
+			}
+			return []string{"/usr/bin/python3", testjob.Source(source)}
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			job := build.Start(t, testjob.Launch{Ranks: 3, Command: c.command(t, c.source)})
+			want := hang{verdict: "deadlock", culprits: []int{1}, finding: "collective-absent", calls: []string{"Allreduce", "*", "Allreduce"}}
+			awaitVerdict(t, want, job.Target())
+			for rank, p := range awaitVerdict(t, want, job.KernelCores()).Processes {
+				line := testjob.LineOf(t, c.source, map[bool]string{true: " strays", false: " reduces"}[rank == 1])
+				same(t, "site", fmt.Sprint(testjob.Source(c.source), line), fmt.Sprint(p.Site.File, p.Site.Line))
+			}
+		})
+	}
+}
+
+func TestPythonFramesAreReadInEachGeneration(t *testing.T) {
+	const source = "stacks/nested.py"
+	for _, version := range []string{"3.9", "3.10", "3.12", "3.14"} {
+		t.Run(version, func(t *testing.T) {
+			python := filepath.Join(testjob.Installed("python-"+version), "bin", "python")
+			if _, err := os.Stat(python); err != nil {
+				testjob.Skip(t, "Python "+version+" is not installed")
+			}
+			job := testjob.RunAlone(t, nil, python, testjob.Source(source))
+			job.AwaitState(job.PIDs[0], 'S')
+			want := []site{{"größe", "", testjob.LineOf(t, source, "# sleeps")}, {"step", "", testjob.LineOf(t, source, "# maps")}, {"<module>", "", testjob.LineOf(t, source, "# starts")}}
+			testjob.Eventually(t, func() error {
+				document, _ := ask[stacksDocument](t, "stacks", job.Target())
+				var got []site
+				for _, f := range document.Processes[0].Threads[0].Frames {
+					if f.File == testjob.Source(source) {
+						got = append(got, site{f.Function, "", f.Line})
+					}
+				}
+				return differ(want, got)
+			})
+		})
+	}
+}
+
+func TestASlowRankIsShownWithItsFramesAndWhatItDoes(t *testing.T) {
+	job := testjob.Debian().Run(t, "hangs/mpi/slow_rank.c", 4)
+	awaitVerdict(t, hang{verdict: "stalled", culprits: []int{2}, calls: []string{"Barrier", "Barrier", "-", "Barrier"}}, job.Target())
+	contains(t, rankscope(t, "why", job.Target()).stdout, "Top frames of [2]:", "nanosleep", "main  slow_rank.c:", ", sleeping, while ranks [0-1,3] wait")
+}
+
+func TestTheGraphFoldsLikeRanks(t *testing.T) {
+	testjob.Need(t, "dot")
+	job := testjob.Debian().Run(t, mpiWaits, 5, "barrier")
+	awaitVerdict(t, hang{verdict: "deadlock", calls: []string{"Barrier", "Recv", "Barrier", "Barrier", "Barrier"}}, job.Target())
+	r := rankscope(t, "why", job.Target(), "--format", "dot")
+	layout := exec.Command("dot", "-Tplain")
+	layout.Stdin = strings.NewReader(r.stdout)
+	drawn := execute(t, layout)
+	contains(t, drawn.stdout, `"[0,2-4]\nMPI_Barrier`, "edge n0 n1", "edge n1 n0")
+	same(t, "status, nodes and complaints", fmt.Sprint(3, 2, ""), fmt.Sprint(r.status, strings.Count(drawn.stdout, "\nnode "), drawn.stderr))
+}
+
+func TestHealthyJobsAreNeverCalledDeadlocked(t *testing.T) {
+	withMPI := func(build testjob.MPI, source string, ranks int, args ...string) func(*testing.T) *testjob.Job {
+		return func(t *testing.T) *testjob.Job { return build.Run(t, source, ranks, args...) }
+	}
+	alone := func(build testjob.OpenMP) func(*testing.T) *testjob.Job {
+		return func(t *testing.T) *testjob.Job {
+			return testjob.RunAlone(t, nil, build.Compile(t, waitsSource), "busy")
+		}
+	}
+	looks, running, all := 10, 0, 0
+	if testjob.Exhaustive() {
+		looks = 200
+	}
+	for name, start := range map[string]func(*testing.T) *testjob.Job{
+		"ring": withMPI(testjob.Debian(), "hangs/mpi/healthy.c", 4), "mixed 4.1": withMPI(testjob.Debian(), mpiWaits, 3, "busy"),
+		"mixed 5.0": withMPI(testjob.OpenMPI5(), mpiWaits, 4, "busy"), "windows 4.1": withMPI(testjob.Debian(), mpiWaits, 3, "busy_windows"),
+		"windows 5.0": withMPI(testjob.OpenMPI5(), mpiWaits, 2, "busy_windows"), "libgomp": alone(testjob.GCC()), "libomp": alone(testjob.Clang()),
+	} {
+		t.Run(name, func(t *testing.T) {
+			job, saved := start(t), filepath.Join(t.TempDir(), "saved")
+			awaitVerdict(t, hang{verdict: "running"}, job.Target())
+			for i := range looks {
+				rankscope(t, "capture", job.Target(), "-o", saved)
+				r := rankscope(t, "why", saved)
+				if all++; strings.HasPrefix(r.stdout, "RUNNING") {
+					running++
+				} else if t.Log(r.stdout); r.status == 3 {
+					t.Fatal("that is a false deadlock")
+				}
+				// A job that is stopped as a whole gives one pass, at any point of its work.
+				if i%2 == 0 {
+					job.Stop()
+					if r := rankscope(t, "why", job.Target()); r.status == 3 {
+						t.Fatalf("a false deadlock of the stopped job:\n%s", r.stdout)
+					}
+					job.Signal(syscall.SIGCONT, job.PIDs...)
+				}
+			}
+		})
+	}
+	if t.Logf("%d of %d looks gave running", running, all); 100*running < 95*all {
+		t.Error("that is under 95%")
+	}
+}
