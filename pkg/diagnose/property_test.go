@@ -97,9 +97,9 @@ func check(t *testing.T, property func(*rapid.T)) {
 	if testjob.Exhaustive() {
 		rounds = 1000
 	}
-	// rapid draws a hundred cases each time, and a seed makes those the same.
+	// rapid runs a property a hundred times.
 	rapid.Check(t, func(t *rapid.T) {
-		for range rapid.Just(rounds).Draw(t, "cases") {
+		for range rounds {
 			property(t)
 		}
 	})
