@@ -3,7 +3,7 @@ GOTEST = go test -p 1 -count=1
 # Property tests draw the same cases in every run, unless this is set otherwise.
 export RAPID_SEED ?= 1
 
-.PHONY: build demo runtimes test test-all race lint generated bench
+.PHONY: build demo runtimes test test-all race lint generated bench layouts
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/rankscope ./cmd/rankscope
@@ -37,3 +37,7 @@ generated:
 
 bench: runtimes
 	go test -run '^$$' -bench . -benchtime 1x -timeout 1h ./test
+
+# Learns the built-in tables anew, from the builds that the tests use.
+layouts: build runtimes
+	scripts/learn-layouts

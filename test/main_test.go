@@ -55,7 +55,7 @@ func execute(t testing.TB, command *exec.Cmd) result {
 	var stdout, stderr bytes.Buffer
 	command.Stdout, command.Stderr = &stdout, &stderr
 	// The user's own stored layouts must not help.
-	command.Env = append(command.Environ(), "XDG_DATA_HOME="+filepath.Join(scratch, "data"), "OMPI_CC=gcc")
+	command.Env = append(command.Environ(), append(append(testjob.Compilers(), testjob.Loopback()...), "XDG_DATA_HOME="+filepath.Join(scratch, "data"))...)
 	if err := command.Run(); err != nil {
 		if _, exited := errors.AsType[*exec.ExitError](err); !exited {
 			t.Fatal(err)

@@ -162,6 +162,47 @@ func TestQueuesAreTheKnownTableLiveFromCoresAndFromASnapshot(t *testing.T) {
 	})
 }
 
+func full(i item) string {
+	dash := func(text string) string { return cmp.Or(strings.TrimPrefix(text, "?"), "-") }
+	return fmt.Sprintf("%v %v %v %v %s %s %s %s %s", i.Peer, i.PeerWorld, i.Tag, i.Bytes, dash(i.Count.String()), dash(i.Datatype), dash(i.Mode), i.Status, dash(i.Buffer))
+}
+
+// inOrder keeps only the order that MPI gives: of receives within a communicator, and of messages between each pair.
+func inOrder(rows []string) []string {
+	key := func(row string) string {
+		words := strings.Fields(row)
+		if len(words) < 11 {
+			return row
+		}
+		if words[1] == "receives" {
+			words[3] = strconv.FormatBool(words[10] == "inactive")
+		}
+		return strings.Join(words[:4], " ")
+	}
+	keys := map[string][]string{}
+	for _, row := range rows {
+		keys[key(row)] = append(keys[key(row)], row)
+	}
+	rows = nil
+	for _, k := range slices.Sorted(maps.Keys(keys)) {
+		if strings.HasSuffix(k, "true") {
+			slices.Sort(keys[k])
+		}
+		rows = append(rows, keys[k]...)
+	}
+	return rows
+}
+
+// postedRows gives what random_queues.c says that it has left.
+func postedRows(t *testing.T, job *testjob.Job) (rows []string) {
+	for rank := range job.PIDs {
+		posted, err := os.ReadFile(filepath.Join(job.Dir, fmt.Sprintf("posted.%d", rank)))
+		must(t, err)
+		rows = append(rows, strings.Split(strings.TrimSpace(string(posted)), "\n")...)
+	}
+	return inOrder(rows)
+}
+
 func TestRandomQueuesMatchWhatTheProgramPosted(t *testing.T) {
 	const ranks = 4
 	type trial struct {
@@ -173,48 +214,13 @@ func TestRandomQueuesMatchWhatTheProgramPosted(t *testing.T) {
 	for seed := 3; seed < 12 && testjob.Exhaustive(); seed++ {
 		trials = append(trials, trial{seed, 10 << (seed % 10), seed%2 == 0})
 	}
-	full := func(i item) string {
-		dash := func(text string) string { return cmp.Or(strings.TrimPrefix(text, "?"), "-") }
-		return fmt.Sprintf("%v %v %v %v %s %s %s %s %s", i.Peer, i.PeerWorld, i.Tag, i.Bytes, dash(i.Count.String()), dash(i.Datatype), dash(i.Mode), i.Status, dash(i.Buffer))
-	}
-	// MPI orders receives within a communicator, and messages between each pair.
-	inOrder := func(rows []string) []string {
-		key := func(row string) string {
-			words := strings.Fields(row)
-			if len(words) < 11 {
-				return row
-			}
-			if words[1] == "receives" {
-				words[3] = strconv.FormatBool(words[10] == "inactive")
-			}
-			return strings.Join(words[:4], " ")
-		}
-		keys := map[string][]string{}
-		for _, row := range rows {
-			keys[key(row)] = append(keys[key(row)], row)
-		}
-		rows = nil
-		for _, k := range slices.Sorted(maps.Keys(keys)) {
-			if strings.HasSuffix(k, "true") {
-				slices.Sort(keys[k])
-			}
-			rows = append(rows, keys[k]...)
-		}
-		return rows
-	}
 	testjob.Each(t, testjob.OpenMPIs(), func(t *testing.T, build testjob.MPI) {
 		program := build.Compile(t, "mpi/random_queues.c")
 		for _, trial := range trials {
 			t.Run(fmt.Sprintf("%+v", trial), func(t *testing.T) {
 				command := []string{program, strconv.Itoa(trial.seed), strconv.Itoa(trial.operations)}
 				job := build.Start(t, testjob.Launch{Ranks: ranks, Command: command, TwoNodes: trial.twoNodes})
-				var want []string
-				for rank := range ranks {
-					posted, err := os.ReadFile(filepath.Join(job.Dir, fmt.Sprintf("posted.%d", rank)))
-					must(t, err)
-					want = append(want, strings.Split(strings.TrimSpace(string(posted)), "\n")...)
-				}
-				want = inOrder(want)
+				want := postedRows(t, job)
 				testjob.Eventually(t, func() error {
 					document, _ := ask[queuesDocument](t, "queues", job.Target())
 					return differ(want, inOrder(document.rows(full)))
@@ -308,17 +314,22 @@ func TestTheLibrarysOwnRequestsAreShownOnlyWhenAsked(t *testing.T) {
 	contains(t, rankscope(t, "queues", job.Target()).stdout, "--internal")
 }
 
+// overOFI chooses a PML whose queues cannot be read.
+func overOFI() []string {
+	return append(testjob.Loopback(), "OMPI_MCA_pml=cm", "OMPI_MCA_mtl=ofi", "OMPI_MCA_mtl_ofi_provider_include=tcp;ofi_rxm", "OMPI_MCA_opal_common_ofi_provider_include=tcp;ofi_rxm")
+}
+
 func TestAnotherPMLIsUnsupportedAndNeverEmpty(t *testing.T) {
-	testjob.Each(t, []testjob.MPI{testjob.Debian(), testjob.OpenMPI5()}, func(t *testing.T, build testjob.MPI) {
+	testjob.Each(t, []testjob.MPI{testjob.Debian()}, func(t *testing.T, build testjob.MPI) {
 		job := build.Start(t, testjob.Launch{
 			Ranks: 2, Command: []string{build.Compile(t, "hangs/mpi/recv_ring.c")},
-			Env: []string{"OMPI_MCA_pml=ucx", "OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any"},
+			Env: overOFI(),
 		})
 		document, _ := ask[queuesDocument](t, "queues", job.Target())
 		for _, p := range document.Processes {
 			for _, q := range p.Communicators[0].queues {
 				same(t, "state", "unsupported", q.State)
-				contains(t, q.Reason, `PML "ucx"`)
+				contains(t, q.Reason, `PML "cm"`)
 			}
 		}
 		awaitVerdict(t, hang{verdict: "unknown", calls: []string{"Recv", "Recv"}}, job.Target())

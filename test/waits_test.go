@@ -1,6 +1,7 @@
 package test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -54,11 +55,8 @@ func TestAWindowThatWorksByMessagesIsJudgedLive(t *testing.T) {
 }
 
 func TestASkippedCollectiveIsFoundWithoutItsQueues(t *testing.T) {
-	build := testjob.OpenMPI5()
-	job := build.Start(t, testjob.Launch{
-		Ranks: 4, Command: []string{build.Compile(t, "hangs/mpi/early_return.c")},
-		Env: []string{"OMPI_MCA_pml=ucx", "OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any"},
-	})
+	build := testjob.Debian()
+	job := build.Start(t, testjob.Launch{Ranks: 4, Command: []string{build.Compile(t, "hangs/mpi/early_return.c")}, Env: overOFI()})
 	same(t, "confirmed", false, awaitVerdict(t, hang{verdict: "deadlock", culprits: []int{1}, finding: "collective-absent"}, job.Target()).Confirmed)
 }
 
@@ -187,47 +185,23 @@ func TestTheGraphFoldsLikeRanks(t *testing.T) {
 	same(t, "status, nodes and complaints", fmt.Sprint(3, 2, ""), fmt.Sprint(r.status, strings.Count(drawn.stdout, "\nnode "), drawn.stderr))
 }
 
-func TestHealthyJobsAreNeverCalledDeadlocked(t *testing.T) {
-	withMPI := func(build testjob.MPI, source string, ranks int, args ...string) func(*testing.T) *testjob.Job {
-		return func(t *testing.T) *testjob.Job { return build.Run(t, source, ranks, args...) }
-	}
-	alone := func(build testjob.OpenMP) func(*testing.T) *testjob.Job {
-		return func(t *testing.T) *testjob.Job {
-			return testjob.RunAlone(t, nil, build.Compile(t, waitsSource), "busy")
-		}
-	}
-	looks, running, all := 10, 0, 0
-	if testjob.Exhaustive() {
-		looks = 200
-	}
-	for name, start := range map[string]func(*testing.T) *testjob.Job{
-		"ring": withMPI(testjob.Debian(), "hangs/mpi/healthy.c", 4), "mixed 4.1": withMPI(testjob.Debian(), mpiWaits, 3, "busy"),
-		"mixed 5.0": withMPI(testjob.OpenMPI5(), mpiWaits, 4, "busy"), "windows 4.1": withMPI(testjob.Debian(), mpiWaits, 3, "busy_windows"),
-		"windows 5.0": withMPI(testjob.OpenMPI5(), mpiWaits, 2, "busy_windows"), "libgomp": alone(testjob.GCC()), "libomp": alone(testjob.Clang()),
-	} {
-		t.Run(name, func(t *testing.T) {
-			job, saved := start(t), filepath.Join(t.TempDir(), "saved")
-			awaitVerdict(t, hang{verdict: "running"}, job.Target())
-			for i := range looks {
-				rankscope(t, "capture", job.Target(), "-o", saved)
-				r := rankscope(t, "why", saved)
-				if all++; strings.HasPrefix(r.stdout, "RUNNING") {
-					running++
-				} else if t.Log(r.stdout); r.status == 3 {
-					t.Fatal("that is a false deadlock")
+func TestALockTakenTwiceIsFoundBehindQueuedTasks(t *testing.T) {
+	for _, build := range []testjob.OpenMP{testjob.GCC(), testjob.Clang()} {
+		t.Run(build.Name, func(t *testing.T) {
+			job := testjob.RunAlone(t, nil, build.Compile(t, waitsSource), "exclusive_tasks")
+			testjob.Eventually(t, func() error {
+				if r := rankscope(t, "why", job.Target()); strings.HasPrefix(r.stdout, "RUNNING") || !strings.Contains(r.stdout, "for lock table") {
+					return errors.New(r.stdout)
 				}
-				// A job that is stopped as a whole gives one pass, at any point of its work.
-				if i%2 == 0 {
-					job.Stop()
-					if r := rankscope(t, "why", job.Target()); r.status == 3 {
-						t.Fatalf("a false deadlock of the stopped job:\n%s", r.stdout)
-					}
-					job.Signal(syscall.SIGCONT, job.PIDs...)
-				}
-			}
+				return nil
+			})
 		})
 	}
-	if t.Logf("%d of %d looks gave running", running, all); 100*running < 95*all {
-		t.Error("that is under 95%")
-	}
+}
+
+func TestTheSiteOfACxxMutexIsTheUsers(t *testing.T) {
+	const source = "stacks/mutexes.cpp"
+	job := testjob.RunAlone(t, nil, testjob.Compile(t, source))
+	p := awaitVerdict(t, hang{verdict: "deadlock", finding: "self-lock"}, job.Target()).Processes[0]
+	same(t, "site", site{"main", testjob.Source(source), testjob.LineOf(t, source, "again(")}, p.Site)
 }

@@ -194,7 +194,13 @@ func TestHangsOfThreadsGetTheirVerdict(t *testing.T) {
 				continue
 			}
 			command := append([]string{program(want.source)}, want.args...)
-			verify := func(t *testing.T, env []string) { want.verify(t, testjob.RunAlone(t, env, command...)) }
+			verify := func(t *testing.T, env []string) {
+				// This release nests teams only if the older switch is on too.
+				if strings.HasPrefix(build.Name, "libgomp-9") {
+					env = append(env, "OMP_NESTED=true")
+				}
+				want.verify(t, testjob.RunAlone(t, env, command...))
+			}
 			if testjob.Exhaustive() || build.Library == "" && want.verdict == "deadlock" {
 				eachSetUp(t, build, want.name(), verify)
 			} else {

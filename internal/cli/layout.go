@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rankscope/rankscope/internal/atomicfile"
+	"github.com/rankscope/rankscope/internal/layoutlearn"
 	"github.com/rankscope/rankscope/internal/layoutsource"
 	"github.com/rankscope/rankscope/internal/render"
 	"github.com/rankscope/rankscope/internal/runtime/openmpi"
@@ -21,9 +23,11 @@ func (a *app) layoutCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "layout", Short: "Show or make the tables of field offsets that the readers use",
 		Long: "rankscope works out where a runtime keeps its fields by itself. These commands are for\nchecking that, and for the rare build where it fails.",
-		Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error { return errors.New("name a subcommand, such as show or generate") },
+		Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
+			return errors.New("name a subcommand, such as show, generate or learn")
+		},
 	}
-	command.AddCommand(a.layoutShowCommand(), a.layoutGenerateCommand())
+	command.AddCommand(a.layoutShowCommand(), a.layoutGenerateCommand(), a.layoutLearnCommand())
 	return command
 }
 
@@ -119,11 +123,43 @@ stored for exactly that build, or written to a file for --layout.`,
 			return a.keepLayout(table, output)
 		}),
 	}
-	command.Flags().StringVar(&compiler, "mpicc", "mpicc", "`path` of the build's compiler wrapper")
+	command.Flags().StringVar(&compiler, "mpicc", "mpicc", compilerFlagHelp)
 	command.Flags().StringVar(&flags, "cflags", "", "more compiler `flags`, such as -I for a configured source tree")
-	command.Flags().StringVarP(&output, "output", "o", "", "`file` to write instead of storing the layout, or - for standard output")
+	command.Flags().StringVarP(&output, "output", "o", "", outputFlagHelp)
 	return command
 }
+
+func (a *app) layoutLearnCommand() *cobra.Command {
+	var tools layoutlearn.Tools
+	var output string
+	command := &cobra.Command{
+		Use: "learn", Short: "Learn the layout of an MPICH or MVAPICH build from a probe job", Args: cobra.NoArgs,
+		Long: `Compile and run a small job on this node, work out the offsets from its distinctive
+values, and prove them on a second job. The layout is stored for exactly that build,
+or written to a file for --layout, which also works on another machine.`,
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			if tools.Launcher == "" {
+				// The launcher of a build lies beside its compiler, with the same suffix.
+				dir, name := filepath.Split(tools.Compiler)
+				tools.Launcher = dir + strings.Replace(name, "mpicc", "mpiexec", 1)
+			}
+			table, err := layoutlearn.Learn(ctx, tools)
+			if err != nil {
+				return err
+			}
+			return a.keepLayout(table, output)
+		}),
+	}
+	command.Flags().StringVar(&tools.Compiler, "mpicc", "mpicc", compilerFlagHelp)
+	command.Flags().StringVar(&tools.Launcher, "mpiexec", "", "`path` of the build's launcher (default: beside mpicc)")
+	command.Flags().StringVarP(&output, "output", "o", "", outputFlagHelp)
+	return command
+}
+
+const (
+	compilerFlagHelp = "`path` of the build's compiler wrapper"
+	outputFlagHelp   = "`file` to write instead of storing the layout, or - for standard output"
+)
 
 func (a *app) keepLayout(table layout.Table, path string) (err error) {
 	write := func(w io.Writer) error { return layout.Write(w, []layout.Table{table}) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -64,7 +65,7 @@ func (s *selection) addLinesFlag(command *cobra.Command) {
 }
 
 func (s *selection) inspector() (*inspect.Inspector, error) {
-	options := inspect.Options{LayoutStore: string(layoutsource.UserStore()), Lines: s.lines}
+	options := inspect.Options{LayoutStore: string(layoutsource.UserStore()), Lines: s.lines, NoBuiltInLayouts: os.Getenv("RANKSCOPE_NO_BUILT_IN_LAYOUTS") != ""}
 	if s.runtimeLines {
 		options.Lines = inspect.AllLines
 	}

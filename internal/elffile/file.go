@@ -34,6 +34,7 @@ type File struct {
 	hash        func() gnuHash
 	byAddress   func() []Symbol
 	imports     func() map[uint64]string
+	identity    func() string
 	importNames func() []string
 	separate    func() *File
 	debug       func() *debugInfo
@@ -61,6 +62,7 @@ func New(reader io.ReaderAt, path string) (*File, error) {
 	f.byAddress = sync.OnceValue(f.sortSymbols)
 	f.imports = sync.OnceValue(f.loadImports)
 	f.importNames = sync.OnceValue(func() []string { return slices.Sorted(maps.Values(f.imports())) })
+	f.identity = sync.OnceValue(f.findIdentity)
 	f.separate = sync.OnceValue(f.findDebugFile)
 	f.debug = sync.OnceValue(f.loadDebugInfo)
 	f.Frames = sync.OnceValue(f.loadFrames)
@@ -192,7 +194,9 @@ func (f *File) buildID() string {
 
 // Identity names this exact build: by build id or, as many builds have none, by
 // a hash of its code. Installers rewrite paths elsewhere in the file.
-func (f *File) Identity() string {
+func (f *File) Identity() string { return f.identity() }
+
+func (f *File) findIdentity() string {
 	if id := f.buildID(); id != "" {
 		return "build-id-" + id
 	}

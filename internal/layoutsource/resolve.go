@@ -20,9 +20,12 @@ type Sources struct {
 	Given []layout.Table
 	// Store holds tables saved for exact builds. It may be empty.
 	Store Store
+	// NoBuiltIn leaves out the tables that come with rankscope.
+	NoBuiltIn bool
 
-	mu    sync.Mutex
-	dwarf map[dwarfKey]map[string]layout.Entry
+	mu      sync.Mutex
+	dwarf   map[dwarfKey]map[string]layout.Entry
+	derived sync.Map
 }
 
 type dwarfKey struct {
@@ -39,6 +42,12 @@ type Need struct {
 	// Derived is what the target itself shows. It completes every other source,
 	// and what comes from the runtime's own table gives way only to the user's.
 	Derived map[string]layout.Entry
+	// DerivedIsExact tries Derived before DWARF, which can take long to load.
+	DerivedIsExact bool
+	// NoDWARF says that the declared names are not all those of the source.
+	NoDWARF bool
+	// BuiltIn gives the tables that come with the reader. It may be nil.
+	BuiltIn func() []layout.Table
 	// Check tests a table against the target.
 	Check func(layout.Table) error
 }
@@ -102,6 +111,9 @@ func (s *Sources) Resolve(need Need) (Resolved, error) {
 		}
 		result.Refused = append(result.Refused, fmt.Errorf("the given %s layout does not fit this build and was not used: %w", need.Runtime, err))
 	}
+	if need.DerivedIsExact && try(nil) == nil {
+		return result, nil
+	}
 	if entries := s.fromDWARF(need); len(entries) > 0 && try(entries) == nil {
 		return result, nil
 	}
@@ -116,7 +128,21 @@ func (s *Sources) Resolve(need Need) (Resolved, error) {
 		}
 		derivedErr = errors.Join(derivedErr, err)
 	}
+	if need.BuiltIn != nil && !s.NoBuiltIn {
+		for _, table := range need.BuiltIn() {
+			if try(table.WithSource(layout.BuiltIn).Entries) == nil {
+				return result, nil
+			}
+		}
+	}
 	return result, derivedErr
+}
+
+// Derive calls derive once for each file, for entries that depend on its code alone.
+func (s *Sources) Derive(runtime string, module *image.Module, derive func() map[string]layout.Entry) map[string]layout.Entry {
+	file, _ := module.File()
+	once, _ := s.derived.LoadOrStore(dwarfKey{runtime, file}, sync.OnceValue(derive))
+	return once.(func() map[string]layout.Entry)()
 }
 
 // unknownName catches a misspelt entry, which would otherwise be passed over in silence.
@@ -135,7 +161,7 @@ func (s *Sources) fromDWARF(need Need) map[string]layout.Entry {
 	entries := map[string]layout.Entry{}
 	for _, module := range need.Modules {
 		file, err := module.File()
-		if err != nil {
+		if err != nil || need.NoDWARF {
 			continue
 		}
 		key := dwarfKey{need.Runtime, file}

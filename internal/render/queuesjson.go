@@ -174,6 +174,9 @@ func (v *queuesView) queue(comm *snapshot.Communicator, queue *snapshot.Queue) q
 		if op.Awaited != "" {
 			item.Awaited = new(op.Awaited != mpi.No)
 		}
+		if op.Inferred {
+			item.Inferred = append(item.Inferred, "peer", "peer_world", "tag")
+		}
 		if op.Awaited == mpi.Inferred {
 			item.Inferred = append(item.Inferred, "awaited")
 		}

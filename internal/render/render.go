@@ -241,7 +241,7 @@ func relative(peer, own mpi.Value, size int) string {
 
 func siteText(site snapshot.Site) string {
 	text := site.Function
-	if site.File != "" {
+	if site.File != "" && site.Line != 0 {
 		text = fmt.Sprintf("%s:%d %s", path.Base(site.File), site.Line, text)
 	}
 	return orDash(strings.TrimSpace(text))

@@ -92,6 +92,9 @@ func (g *whyGroup) who() string {
 	switch numbers = rankset.Sorted(numbers); {
 	case !g.threaded:
 		return g.String()
+	// The numbers of nested teams repeat.
+	case complete && len(g.threads) == 1 && g.members[0].OpenMP != nil && len(g.members[0].OpenMP.Regions) > 2:
+		return fmt.Sprintf("%v thread %d (tid %d)", g.members, numbers[0], g.threads[0].ID)
 	case complete && len(numbers)*len(g.members) == len(g.threads):
 		return g.String() + " " + rankset.Named("thread", numbers)
 	case len(g.threads) == 1:

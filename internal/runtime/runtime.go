@@ -3,6 +3,9 @@
 package runtime
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/rankscope/rankscope/internal/image"
 	"github.com/rankscope/rankscope/internal/layoutsource"
 	"github.com/rankscope/rankscope/internal/runtime/openmp"
@@ -37,4 +40,10 @@ type OpenMP interface {
 	Reader
 	// Read takes all that the runtime shows. The process must stand still.
 	Read() *openmp.State
+}
+
+// BySender sorts unexpected messages, which MPI orders only for each sender.
+func BySender(messages []mpi.Operation) []mpi.Operation {
+	slices.SortStableFunc(messages, func(a, b mpi.Operation) int { return cmp.Compare(a.Peer, b.Peer) })
+	return messages
 }

@@ -37,6 +37,11 @@ func (j *Job) KernelCores() string {
 	}
 	// A launcher that saw one rank die would kill the rest.
 	if !slices.Contains(j.PIDs, j.Launcher) {
+		// Hydra has a proxy between its launcher and the ranks.
+		stat, _ := procfs.ReadStat(j.PIDs[0], j.PIDs[0])
+		if parent, _ := procfs.ReadStat(stat.Parent, stat.Parent); parent.Parent == j.Launcher {
+			j.Stop(stat.Parent)
+		}
 		j.Stop(j.Launcher)
 	}
 	j.Stop()

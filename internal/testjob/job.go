@@ -63,6 +63,9 @@ func (m MPI) Start(t testing.TB, launch Launch) *Job {
 // Command returns the command line and the variables that launch a job.
 func (m MPI) Command(t testing.TB, launch Launch) (command, env []string) {
 	t.Helper()
+	if m.MPICH {
+		return append([]string{m.Tool(t, "mpiexec"), "-n", strconv.Itoa(launch.Ranks)}, launch.Command...), append(Loopback(), launch.Env...)
+	}
 	command = []string{m.Tool(t, "mpirun"), "-n", strconv.Itoa(launch.Ranks), "--oversubscribe", "--bind-to", "none"}
 	// Sockets live below TMPDIR, and their paths must be short.
 	scratch, err := os.MkdirTemp("", "rs")
@@ -74,6 +77,9 @@ func (m MPI) Command(t testing.TB, launch Launch) (command, env []string) {
 		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_MCA_mpi_yield_when_idle=1", "TMPDIR=" + scratch,
 		"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader", "OMPI_MCA_osc=^ucx", "UCX_TLS=self,sm",
 		"OMPI_MCA_btl_vader_backing_directory=" + scratch, "OMPI_MCA_btl_sm_backing_directory=" + scratch,
+	}
+	if m.UCX {
+		env = append(env, "OMPI_MCA_pml=ucx", "OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any")
 	}
 	if launch.TwoNodes {
 		Need(t, "unshare", "ip")

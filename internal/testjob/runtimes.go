@@ -16,6 +16,8 @@ type MPI struct {
 	Name, Prefix string
 	// Major is the first number of the version.
 	Major int
+	// MPICH marks that family, and UCX an Open MPI that is run with PML ucx.
+	MPICH, UCX bool
 }
 
 // Installed returns the folder of a runtime that scripts/install-runtimes provides.
@@ -29,17 +31,17 @@ func Installed(name string) string {
 }
 
 // Debian is the distribution's own Open MPI, which is stripped.
-func Debian() MPI { return MPI{"debian", "/usr", 4} }
+func Debian() MPI { return MPI{Name: "debian", Prefix: "/usr", Major: 4} }
 
 // OpenMPI5 is conda-forge's Open MPI 5.0.
-func OpenMPI5() MPI { return MPI{"openmpi-5.0", Installed("openmpi-5.0"), 5} }
+func OpenMPI5() MPI { return MPI{Name: "openmpi-5.0", Prefix: Installed("openmpi-5.0"), Major: 5} }
 
 // OpenMPIs lists the builds to test. RANKSCOPE_TEST_OPENMPI names others to use
 // instead, as a list of installation folders.
 func OpenMPIs() []MPI {
 	var builds []MPI
 	for _, prefix := range filepath.SplitList(os.Getenv("RANKSCOPE_TEST_OPENMPI")) {
-		build := MPI{filepath.Base(prefix), prefix, 4}
+		build := MPI{Name: filepath.Base(prefix), Prefix: prefix, Major: 4}
 		if _, err := os.Stat(filepath.Join(prefix, "bin", "prte")); err == nil {
 			build.Major = 5
 		}
@@ -48,8 +50,33 @@ func OpenMPIs() []MPI {
 	if builds != nil {
 		return builds
 	}
-	return []MPI{Debian(), {"openmpi-4.1", Installed("openmpi-4.1"), 4}, OpenMPI5()}
+	return []MPI{Debian(), {Name: "openmpi-4.1", Prefix: Installed("openmpi-4.1"), Major: 4}, OpenMPI5()}
 }
+
+// MPICH is a build of that family: "debian-mpich", or the name of one from conda-forge.
+func MPICH(name string) MPI {
+	if name == "debian-mpich" {
+		return MPI{Name: name, Prefix: "/usr", MPICH: true}
+	}
+	return MPI{Name: name, Prefix: Installed(name), MPICH: true}
+}
+
+// MPICHs lists the builds of that family to test.
+func MPICHs() (builds []MPI) {
+	for _, name := range []string{"debian-mpich", "mpich-3.4.3", "mpich-4.0.3", "mpich-4.3", "mpich-5.0", "mvapich"} {
+		builds = append(builds, MPICH(name))
+	}
+	return builds
+}
+
+// OverUCX returns the same Open MPI with PML ucx.
+func (m MPI) OverUCX() MPI {
+	m.Name, m.UCX = m.Name+"-ucx", true
+	return m
+}
+
+// Uncounted lists the set-ups that do not count their messages.
+func Uncounted() []MPI { return append(MPICHs(), Debian().OverUCX(), OpenMPI5().OverUCX()) }
 
 // Each runs a subtest for each build.
 func Each(t *testing.T, builds []MPI, test func(*testing.T, MPI)) {
@@ -64,7 +91,7 @@ func (m MPI) Tool(t testing.TB, name string) string {
 	path := filepath.Join(m.Prefix, "bin", name)
 	if m.Prefix == "/usr" {
 		// Debian's plain names may point at another MPI.
-		path += ".openmpi"
+		path += map[bool]string{false: ".openmpi", true: ".mpich"}[m.MPICH]
 	}
 	if _, err := os.Stat(path); err != nil {
 		Skip(t, "MPI build "+m.Name+" is not installed")
@@ -93,7 +120,7 @@ func (m MPI) Compile(t testing.TB, source string, flags ...string) string {
 	t.Helper()
 	plain, wrapper := compilerFor(source)
 	Need(t, plain)
-	return CompileWith(t, m.Tool(t, wrapper), source, append([]string{"-fopenmp"}, flags...)...)
+	return CompileWith(t, m.Tool(t, wrapper), source, append([]string{"-fopenmp", "-Wl,-rpath," + filepath.Join(m.Prefix, "lib")}, flags...)...)
 }
 
 // Compile builds a program of testdata that needs no MPI.
@@ -110,13 +137,20 @@ func CompileWith(t testing.TB, compiler, source string, flags ...string) string 
 	dir := t.TempDir()
 	program := filepath.Join(dir, strings.TrimSuffix(filepath.Base(source), filepath.Ext(source)))
 	command := exec.Command(compiler, append([]string{"-g", "-O2", "-pthread", "-o", program, Source(source)}, flags...)...)
-	// conda-forge's wrappers name compilers that are not installed with them.
-	command.Dir, command.Env = dir, append(os.Environ(), "OMPI_CC=gcc", "OMPI_CXX=g++", "OMPI_FC=gfortran")
+	command.Dir, command.Env = dir, append(os.Environ(), Compilers()...)
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %v\n%s", command, err, output)
 	}
 	return program
 }
+
+// Compilers are the variables that conda-forge's wrappers need, since they name compilers that are not installed with them.
+func Compilers() []string {
+	return []string{"OMPI_CC=gcc", "OMPI_CXX=g++", "OMPI_FC=gfortran", "MPICH_CC=gcc", "MPICH_CXX=g++", "MPICH_FC=gfortran"}
+}
+
+// Loopback are the variables that keep UCX and libfabric on this node.
+func Loopback() []string { return []string{"UCX_TLS=self,sm", "FI_PROVIDER=tcp", "FI_TCP_IFACE=lo"} }
 
 // LineOf returns the number of the only line of a testdata file that contains text.
 func LineOf(t testing.TB, source, text string) int {

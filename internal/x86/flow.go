@@ -140,3 +140,31 @@ func (f *Flow) CallEndingAt(returnAddress target.Address) (Instruction, bool) {
 	}
 	return Instruction{}, false
 }
+
+// StoredArguments lists, for each register through which the function stores its
+// own arguments, the displacement at which it first stores each.
+func (f *Flow) StoredArguments() []map[int]int64 {
+	stores := make([]map[int]int64, RegisterCount)
+	for _, address := range slices.Sorted(maps.Keys(f.code)) {
+		inst := f.code[address]
+		mem, toMemory := inst.Args[0].(x86asm.Mem)
+		base, _, hasBase := general(mem.Base)
+		source, width, fromRegister := general(inst.Args[1])
+		if inst.Op != x86asm.MOV || !toMemory || !hasBase || !fromRegister || width != 8 || mem.Index != 0 {
+			continue
+		}
+		facts := f.Before(address)
+		if facts == nil || facts.registers[base].origin == stackAddress {
+			continue
+		}
+		if v := facts.registers[source]; v.origin == received && v.offset == 0 {
+			if stores[base] == nil {
+				stores[base] = map[int]int64{}
+			}
+			if _, known := stores[base][int(v.id)]; !known {
+				stores[base][int(v.id)] = int64(int32(mem.Disp))
+			}
+		}
+	}
+	return stores
+}

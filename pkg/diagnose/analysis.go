@@ -43,8 +43,10 @@ type analysis struct {
 	missingRanks map[mpi.Value]*node
 	wildcards    map[int]*node
 	counted      map[snapshot.Key]bool
+	deaf         map[snapshot.Key]*node
 	goneMembers  map[int][]int
 	meetings     []*meeting
+	elsewhere    *elsewhere
 	finalizeAll  *node
 	// progressed reports whether any message of the job has moved.
 	progressed func() bool
@@ -115,6 +117,7 @@ func newAnalysis(s *snapshot.Snapshot) *analysis {
 		processes: make([]process, len(latest)), byRank: make([]*process, s.Size()),
 		frozen:       !slices.ContainsFunc(latest, func(p snapshot.Process) bool { return p.State == snapshot.Live }),
 		missingRanks: map[mpi.Value]*node{}, wildcards: map[int]*node{}, counted: map[snapshot.Key]bool{}, goneMembers: map[int][]int{},
+		deaf: map[snapshot.Key]*node{},
 	}
 	for i := range latest {
 		p := &a.processes[i]

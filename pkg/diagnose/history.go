@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -52,7 +53,7 @@ func (a *analysis) stayedInCall(t *thread) bool {
 	earlier := indexOperations(look)
 	return !slices.ContainsFunc(t.awaits, func(op operation) bool {
 		old := earlier[op.Request]
-		return old.Operation == nil || old.comm.ID != op.comm.ID || old.Envelope != op.Envelope ||
+		return old.Operation == nil || old.comm.ID != op.comm.ID || old.Envelope != op.Envelope && !op.Inferred ||
 			old.Sequence != op.Sequence || old.Status != op.Status || old.Moved != op.Moved
 	})
 }
@@ -169,6 +170,9 @@ func (p *process) progressed() bool {
 // traffic folds everything that changes when communication advances.
 func traffic(look *snapshot.Process) (digest uint64) {
 	fold := func(value uint64) { digest = (digest ^ value) * 0x100000001b3 }
+	if look.MPI != nil {
+		fold(uint64(look.MPI.Info.Activity))
+	}
 	for i := range look.Communicators() {
 		comm := &look.MPI.Communicators[i]
 		fold(1)
@@ -187,4 +191,21 @@ func traffic(look *snapshot.Process) (digest uint64) {
 		}
 	}
 	return digest
+}
+
+// changesCalls reports whether any thread was seen to go from one blocking call to another.
+func (a *analysis) changesCalls() bool {
+	for t := range a.threads {
+		var first *mpi.Call
+		if t.countLooks(func(was *snapshot.Thread) bool {
+			if was.Call == nil || was.Call.State == mpi.CallPolling || was.Call.Name == "" {
+				return false
+			}
+			first = cmp.Or(first, was.Call)
+			return was.Call.Name != first.Name
+		}) > 0 {
+			return true
+		}
+	}
+	return false
 }

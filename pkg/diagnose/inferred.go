@@ -11,13 +11,16 @@ import (
 // The waits in this file have no request that shows them. They follow from MPI's
 // rules and the call's arguments, and no counter proves that the call has not returned.
 
-// stillLooks is how many looks in a row must be the same before such a wait counts.
-const stillLooks = 4
+// Such a wait counts if at least stillLooks looks in a row are the same, and none of the allLooks before the last differs.
+const (
+	stillLooks = 4
+	allLooks   = 6
+)
 
 // connectOpaque handles a call whose requests do not tell what it waits for.
 func (a *analysis) connectOpaque(t *thread) {
 	call, unchanged := t.Call, t.unchangedLooks()
-	if !a.frozen && unchanged < min(len(t.process.earlier), stillLooks) {
+	if !a.frozen && unchanged < min(len(t.process.earlier), allLooks) {
 		t.release(endMoving)
 		return
 	}
@@ -26,9 +29,11 @@ func (a *analysis) connectOpaque(t *thread) {
 	var need *node
 	switch {
 	case strings.HasPrefix(call.Inner, "MPI_Init"):
-		if t.initializing = call.Idles && (a.frozen || unchanged > 0) && t.process.phase() == mpi.Initializing; t.initializing {
+		if t.initializing = (a.frozen || unchanged > 0 && t.mostlyIdle()) && t.process.phase() == mpi.Initializing; t.initializing {
 			return
 		}
+	case comm == nil && len(t.process.Communicators()) == 0 && still && awaitsOthers(call.Inner):
+		need = a.blindWait(t)
 	case comm == nil:
 	case synchronizes(call.Inner):
 		if t.inferred = still && t.mostlyIdle(); t.inferred {
@@ -42,6 +47,46 @@ func (a *analysis) connectOpaque(t *thread) {
 		return
 	}
 	t.unproven, t.node.needs = true, []*node{need}
+}
+
+// awaitsOthers reports whether a call that stays blocked must be waiting for another rank.
+func awaitsOthers(call string) bool {
+	return synchronizes(call) || slices.Contains([]string{
+		"Recv", "Probe", "Mprobe", "Send", "Ssend", "Sendrecv", "Sendrecv_replace", "Bcast", "Reduce", "Gather", "Gatherv", "Scatter", "Scatterv", "Allgatherv", "Alltoallv",
+	}, strings.TrimPrefix(call, "MPI_"))
+}
+
+// blindWait is for a library of which only the calls are known. Ranks that are all
+// in calls may be a healthy loop, so it returns nil unless some rank is elsewhere.
+func (a *analysis) blindWait(t *thread) *node {
+	if a.elsewhere == nil {
+		a.elsewhere = &elsewhere{}
+		for rank, p := range a.byRank {
+			if p != nil && (a.hasEnded(mpi.Value(rank)) || p.phase() == mpi.Finalizing) {
+				a.elsewhere.gone = append(a.elsewhere.gone, p.sender)
+			} else if p == nil || !p.inMPI() {
+				a.elsewhere.away = append(a.elsewhere.away, a.sender(mpi.Value(rank)))
+			}
+		}
+		a.elsewhere.anyAway = a.soft(a.combine(true, a.elsewhere.away))
+	}
+	switch gone := a.elsewhere.gone; {
+	case len(a.elsewhere.away) > 0:
+		return a.elsewhere.anyAway
+	case len(gone) > 0 && len(gone) == len(a.byRank)-1 && len(t.process.threads) == 1:
+		for _, n := range gone {
+			t.WaitsFor = append(t.WaitsFor, n.process.Rank)
+		}
+		t.Doing = "another rank"
+		return a.combine(true, gone)
+	}
+	return nil
+}
+
+// elsewhere has the ranks that are not blocked in a call.
+type elsewhere struct {
+	gone, away []*node
+	anyAway    *node
 }
 
 // communicator returns the one that a thread's call was made on, or nil.

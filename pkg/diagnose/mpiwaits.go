@@ -31,7 +31,25 @@ func (a *analysis) connectCall(t *thread) {
 		t.node.needs = []*node{a.awaited(t, t.process, call.Awaits)}
 		if !a.stayedInCall(t) {
 			t.release(endMoving)
+		} else if t.unproven && !a.frozen {
+			a.demandStillness(t)
 		}
+	}
+}
+
+// demandStillness is for a wait on messages that nothing counts. One may be on
+// its way at any moment, so only many equal looks show that none is.
+func (a *analysis) demandStillness(t *thread) {
+	numbered := !slices.ContainsFunc(t.awaits, func(op operation) bool { return !op.Sequence.IsNumber() })
+	switch unchanged := t.unchangedLooks(); {
+	case unchanged < min(len(t.process.earlier), allLooks) || t.process.progressed():
+		t.release(endMoving)
+	case !numbered && t.process.MPI.Info.Activity == 0:
+		// The same call twice proves nothing.
+		t.release(endOpaque)
+		t.node.detail = "this build has no known count of completed requests, so a healthy loop would look the same. Run `rankscope layout learn`"
+	case unchanged+1 < stillLooks:
+		t.node.needs[0] = a.soft(t.node.needs[0])
 	}
 }
 
@@ -193,7 +211,7 @@ func (a *analysis) completion(t *thread, p *process, op operation) *node {
 		return a.end(endOpaque, p, queue.Reason)
 	case op.Kind == mpi.Send:
 		return a.sendCompletion(p, op)
-	case a.frozen && !a.isCounted(op):
+	case a.frozen && op.comm.Counted && !a.isCounted(op):
 		// Only a second look could show that no message is on its way.
 		return a.end(endInFlight, p, "")
 	}
@@ -279,6 +297,9 @@ func (a *analysis) ranAhead(op operation, peer *process) bool {
 const surelyUnbuffered = 1 << 17
 
 func (a *analysis) sendCompletion(p *process, op operation) *node {
+	if op.Peer == mpi.Unknown {
+		return a.blindSend(p, op)
+	}
 	peer := a.rank(op.PeerWorld)
 	if partner := a.join.Partner(op.comm, op.Operation); partner != nil && partner.Kind == mpi.Message && partner.Status == mpi.Pending {
 		return a.peer(op, op.PeerWorld)
@@ -293,9 +314,40 @@ func (a *analysis) sendCompletion(p *process, op operation) *node {
 	// A send that the receiver has not seen, and that needs its answer, waits for it to enter MPI.
 	needsAnswer := op.Mode == mpi.Synchronous || op.Bytes >= surelyUnbuffered
 	unseen := theirs != nil && theirs.Counted && op.Sequence.IsNumber() && int16(uint16(op.Sequence)-theirs.Channel(op.comm.Rank).Received) > 0
-	left := theirs == nil && !a.frozen && a.hasEnded(op.PeerWorld)
-	if needsAnswer && (unseen || left) && !peer.inMPI() {
+	left := theirs == nil && !a.frozen && a.hasLeft(op, op.PeerWorld)
+	if left && (needsAnswer || !op.comm.Counted) || needsAnswer && unseen && !peer.inMPI() {
 		return peer.sender
 	}
 	return a.transfer(p, op.PeerWorld)
+}
+
+// hasLeft reports whether a rank takes no more messages in. MPICH lets go of its communicators before it leaves MPI_Finalize.
+func (a *analysis) hasLeft(op operation, rank mpi.Value) bool {
+	p := a.rank(rank)
+	return a.hasEnded(rank) || p != nil && !op.comm.Counted && p.phase() == mpi.Finalizing && len(p.Communicators()) == 0
+}
+
+// blindSend is a send that keeps no destination, and that waits at none of the
+// members. Its receiver is one that takes nothing in now, or else it is under way.
+func (a *analysis) blindSend(p *process, op operation) *node {
+	key := op.comm.Key()
+	if a.deaf[key] == nil {
+		var away, gone []*node
+		for _, rank := range a.snapshot.Groups[op.comm.Peers()].Members() {
+			if peer := a.rank(rank); a.hasLeft(op, rank) {
+				gone = append(gone, peer.sender)
+			} else if peer == nil || !peer.inMPI() || peer.State == snapshot.Stopped && !a.frozen {
+				away = append(away, a.sender(rank))
+			}
+		}
+		switch {
+		case len(away) > 0:
+			a.deaf[key] = a.soft(a.combine(true, away))
+		case len(gone) > 0 && !a.frozen:
+			a.deaf[key] = a.combine(true, gone)
+		default:
+			a.deaf[key] = a.end(endInFlight, p, "from "+p.name())
+		}
+	}
+	return a.deaf[key]
 }

@@ -75,7 +75,7 @@ func threadSubject(threads []*thread, singular, plural string) string {
 // at gives " at main.c:41", or as much of it as is known.
 func (t *thread) at() string {
 	switch site := t.Site; {
-	case site.File != "":
+	case site.File != "" && site.Line != 0:
 		return fmt.Sprintf(" at %s:%d", path.Base(site.File), site.Line)
 	case site.Function != "":
 		return " in " + site.Function
@@ -91,7 +91,7 @@ func (t *thread) where() string {
 	case t.In != "":
 		return "in " + t.In + t.at()
 	case t.process.MPI == nil:
-		return cmp.Or(strings.TrimSpace(t.at()), "at work")
+		return cmp.Or(strings.TrimSpace(t.at()), "in its own code")
 	}
 	return "outside MPI" + t.at()
 }

@@ -37,6 +37,7 @@ func (a *analysis) explainStall(blocked []*node, byKind map[endKind][]*node) {
 		a.find(StoppedRank, subject(threads, "is", "are")+" stopped by a signal"+waiting,
 			fmt.Sprintf("Resume it with `kill -CONT %d`.", threads[0].process.PID))
 	}
+	a.explainSelfLocks(threadsAt(blocked))
 	if threads := blame(endWorking); len(threads) > 0 {
 		a.explainSlow(threads, threadsAt(blocked))
 	}
@@ -64,6 +65,27 @@ func (a *analysis) explainStall(blocked []*node, byKind map[endKind][]*node) {
 	}
 }
 
+// explainSelfLocks covers locks that only a stranger to them could still release.
+func (a *analysis) explainSelfLocks(blocked []*thread) {
+	for _, t := range having(blocked, (*thread).holdsOwnLock) {
+		a.blameThread(t)
+	}
+	a.explainLoners(having(blocked, (*thread).holdsOwnLock))
+}
+
+// explainQueued is for waits that lead only to each other, and to tasks that no thread takes up.
+func (a *analysis) explainQueued(blocked []*thread) {
+	if a.explainSelfLocks(blocked); len(a.report.Findings) > 0 {
+		return
+	}
+	kept := withoutBystanders(blocked)
+	for _, t := range kept {
+		a.blameThread(t)
+	}
+	a.find(SlowThread, fmt.Sprintf("%s waits %s for %s, and queued tasks are not run", kept[0].name(), kept[0].where(), kept[0].Doing),
+		"`rankscope threads` shows the tasks, and what holds them.")
+}
+
 // explainSlow tells a rank that other ranks wait for from a thread that its own process waits for.
 func (a *analysis) explainSlow(slow, blocked []*thread) {
 	describe := func(t *thread) string {
@@ -82,7 +104,11 @@ func (a *analysis) explainSlow(slow, blocked []*thread) {
 	}
 	if late := having(slow, func(t *thread) bool { return teams[t.process] != nil }); len(late) > 0 {
 		waiting := teams[late[0].process]
-		a.find(SlowThread, describe(late[0])+likewise(late)+", while "+threadSubject(waiting, "waits ", "wait ")+waiting[0].where(), advice)
+		summary := describe(late[0]) + likewise(late) + ", while " + threadSubject(waiting, "waits", "wait")
+		if !slices.ContainsFunc(waiting, func(t *thread) bool { return t.where() != waiting[0].where() }) {
+			summary += " " + waiting[0].where()
+		}
+		a.find(SlowThread, summary, advice)
 	} else if len(blocked) == 0 {
 		a.find(SlowThread, describe(slow[0])+likewise(slow), "No thread of the process is left to change that variable, but a signal or another process still could.")
 	}
@@ -107,7 +133,8 @@ func (a *analysis) explainUnknown(byKind map[endKind][]*node) {
 		a.find(Incomplete, fmt.Sprintf("%s is %s%s: %s", t.name(), t.where(), likewise(threadsAt(opaque)), reason), "`rankscope stacks` shows where each rank is.")
 		return
 	}
-	a.find(Incomplete, fmt.Sprintf("the state of %s cannot be judged: %s", n.process.name(), cmp.Or(reason, "it shows no threads")), "`rankscope queues` shows what could be read.")
+	a.find(Incomplete, fmt.Sprintf("the state of %s cannot be judged: %s", n.process.name(), cmp.Or(reason, "it shows no threads")),
+		fmt.Sprintf("`rankscope %s` shows what could be read.", map[bool]string{false: "queues", true: "threads"}[n.process.MPI == nil]))
 }
 
 // obstacle returns the first reason why part of a process's MPI state is not known.

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/rankset"
@@ -69,7 +70,7 @@ func (a *analysis) concludeDeadlock(deadlocked []*node) {
 	case confirmed:
 		a.report.Evidence = "Confirmed: no progress, nothing in flight."
 	case a.frozen:
-		a.report.Evidence = "Not confirmed: one look has no counters that prove it."
+		a.report.Evidence = "Not confirmed: in a job that was healthy when it stopped, a message may be in flight."
 	default:
 		a.report.Evidence = "Not confirmed: nothing changed, but the library keeps no counters that prove it."
 	}
@@ -113,7 +114,9 @@ func (a *analysis) blame(knot *component) {
 	}
 }
 
-// smallestAbsences returns the threads' meetings that lack the fewest members.
+// smallestAbsences returns the threads' meetings that lack the fewest members. A
+// rank that is in a call by itself may show only one of the many that it lacks,
+// so of two that lack as many, the fuller one counts.
 func smallestAbsences(threads []*thread) []*meeting {
 	var smallest []*meeting
 	seen := map[*meeting]bool{}
@@ -122,10 +125,13 @@ func smallestAbsences(threads []*thread) []*meeting {
 		if m == nil || len(m.absent) == 0 || seen[m] {
 			continue
 		}
-		if seen[m] = true; len(smallest) > 0 && len(m.absent) < len(smallest[0].absent) {
-			smallest = nil
+		order := -1
+		if seen[m] = true; len(smallest) > 0 {
+			order = cmp.Or(cmp.Compare(len(m.absent), len(smallest[0].absent)), cmp.Compare(len(smallest[0].waiting), len(m.waiting)))
 		}
-		if len(smallest) == 0 || len(m.absent) == len(smallest[0].absent) {
+		if order < 0 {
+			smallest = []*meeting{m}
+		} else if order == 0 {
 			smallest = append(smallest, m)
 		}
 	}
@@ -143,9 +149,15 @@ func (a *analysis) concludeStall(blocked []*node) {
 	}
 	moving := len(byKind[endMoving]) + len(byKind[endInFlight])
 	switch {
+	// Calls on a window move no message, so one rank can look the same by chance.
+	case len(byKind[endOpaque]) > 0 && len(byKind[endMissing]) == 0 && a.changesCalls():
+		a.report.Verdict, a.report.Evidence = Running, "The calls change between the looks."
 	case len(byKind[endMissing])+len(byKind[endOpaque]) > 0:
 		a.report.Verdict, a.report.Evidence = Unknown, "Part of the job could not be judged."
 		a.explainUnknown(byKind)
+	case len(chainEnds) == 0 && len(blocked) > 0 && len(a.snapshot.Passes) > 1:
+		a.report.Verdict, a.report.Evidence = Stalled, "No deadlock is proven: a thread has a queued task that it may yet run."
+		a.explainQueued(threadsAt(blocked))
 	case len(chainEnds) == 0:
 		a.report.Verdict, a.report.Evidence = Running, "Nothing waits."
 	case !a.frozen && len(a.snapshot.Passes) == 1, a.frozen && moving == len(chainEnds):

@@ -29,7 +29,8 @@ func (a *analysis) describe(t *thread) {
 		t.Doing = "stopped by a signal"
 	case t.local:
 		t.Doing = t.describeLocalWait()
-	case t.meeting != nil && len(t.meeting.absent) > 0:
+	// In a collective among neighbours, each member lacks only its own.
+	case t.meeting != nil && len(t.meeting.absent) > 0 && !strings.Contains(t.meeting.call, "Neighbor"):
 		t.Doing, t.WaitsFor, t.Collective = t.meeting.name(), t.meeting.waitsFor, true
 	case len(t.awaits) > 0:
 		for _, op := range t.awaits {

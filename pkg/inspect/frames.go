@@ -132,8 +132,8 @@ func inOpenMP(frames []stack.Frame) bool {
 
 // isBoilerplate recognises code in the application's own file that its author did not write.
 func isBoilerplate(site snapshot.Site) bool {
-	prefixes := []string{"MPI::", "PMPI::", "boost::mpi::", "std::", "__gnu_cxx::"}
-	return site.Function == "_start" || slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(site.Function, prefix) })
+	prefixes := []string{"MPI::", "PMPI::", "boost::mpi::", "std::", "__gnu_cxx::", "__gthread_"}
+	return site.Function == "_start" || strings.Contains(site.File, "/include/c++/") || slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(site.Function, prefix) })
 }
 
 func moduleStart(process *snapshot.Process, module *image.Module) target.Address {

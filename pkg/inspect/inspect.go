@@ -25,6 +25,8 @@ type Options struct {
 	Layouts []layout.Table
 	// LayoutStore is a folder of layouts saved for exact builds.
 	LayoutStore string
+	// NoBuiltInLayouts leaves out the tables that come with rankscope.
+	NoBuiltInLayouts bool
 	// Lines says which frames get a file and a line.
 	Lines Lines
 }
@@ -52,7 +54,7 @@ type Inspector struct {
 // New returns an Inspector, which must be closed.
 func New(options Options) *Inspector {
 	return &Inspector{
-		layouts: layoutsource.Sources{Given: options.Layouts, Store: layoutsource.Store(options.LayoutStore)},
+		layouts: layoutsource.Sources{Given: options.Layouts, Store: layoutsource.Store(options.LayoutStore), NoBuiltIn: options.NoBuiltInLayouts},
 		names:   frameNamer{lines: options.Lines},
 	}
 }
@@ -89,7 +91,7 @@ func (in *Inspector) Open(t target.Target) (*Process, error) {
 			break
 		}
 	}
-	p.openMP = findOpenMP(process)
+	p.openMP, p.unwound = findOpenMP(process), false
 	return p, nil
 }
 

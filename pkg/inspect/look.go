@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/launch"
@@ -78,6 +79,8 @@ func (l *look) outcome(items int, err error) snapshot.Outcome {
 	switch {
 	case err == nil:
 		return snapshot.Outcome{State: snapshot.Complete}
+	case errors.Is(err, mpi.ErrPartial):
+		return snapshot.Outcome{State: snapshot.Partial, Reason: strings.TrimPrefix(err.Error(), mpi.ErrPartial.Error()+": ")}
 	case unsupported && items == 0:
 		return snapshot.Outcome{State: snapshot.Unsupported, Reason: err.Error()}
 	}

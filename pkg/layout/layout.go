@@ -28,6 +28,10 @@ const (
 	Derived Source = "derived"
 	// FromStore is a table saved earlier for exactly this build.
 	FromStore Source = "stored"
+	// BuiltIn is a table that comes with rankscope, and that was learned from such a build.
+	BuiltIn Source = "built-in"
+	// Learned values were found in a probe job with distinctive arguments.
+	Learned Source = "learned"
 	// FromHeaders is a probe compiled against the runtime's headers.
 	FromHeaders Source = "headers"
 )

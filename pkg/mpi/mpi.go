@@ -18,6 +18,9 @@ import (
 // transport, does not let a reader see. It never means "empty".
 var ErrUnsupported = errors.New("unsupported")
 
+// ErrPartial is wrapped by the error for a queue that may have entries which cannot be seen.
+var ErrPartial = errors.New("partial")
+
 // ErrInconsistent is wrapped by the error for a structure that contradicts
 // itself: it is corrupt, or the process was stopped while changing it.
 var ErrInconsistent = errors.New("inconsistent")
@@ -29,7 +32,7 @@ type Library interface {
 	// CommunicatorsChanged reports, without decoding any group, whether the
 	// communicators may differ from when they were last listed.
 	CommunicatorsChanged() (bool, error)
-	// Sends lists sends in the order in which they were started, for each peer.
+	// Sends lists sends: for each peer in the order of their start, if the library numbers them.
 	Sends(Communicator) iter.Seq2[Operation, error]
 	// Receives lists receives and probes in the order in which they match.
 	Receives(Communicator) iter.Seq2[Operation, error]
@@ -129,6 +132,8 @@ type Info struct {
 	// Job is the same on every rank of one job.
 	Job  string
 	Host string
+	// Activity changes as messages move. It is 0 if nothing shows that, or if the library keeps a [Channel] for each peer.
+	Activity Value
 }
 
 // Communicator is one communicator as one process sees it.

@@ -33,7 +33,7 @@ const (
 	OutOfOrder Status = "out-of-order"
 )
 
-// Mode is the communication mode of a send. It is empty for other operations.
+// Mode is the communication mode of a send. It is empty if unknown, and for receives.
 type Mode string
 
 // The modes of a send.
@@ -79,6 +79,8 @@ type Operation struct {
 	// Buffer is 0 where the application has none.
 	Buffer target.Address
 	Mode   Mode
+	// Claim, if not nil, may be an earlier operation's. A snapshot takes it over once the receiver bears it out.
+	Claim *Claim
 
 	Persistent bool
 	// Freed means that the application no longer holds the request.
@@ -87,18 +89,28 @@ type Operation struct {
 	Internal bool
 	// Chained means that the library starts more work when this completes.
 	Chained bool
+	// Inferred says that the library does not hold the envelope here: it is from a call's arguments, or from the receiver.
+	Inferred bool
 	// Awaited says whether a blocked call waits for this operation.
 	Awaited Answer
 
 	// Request is the operation's address in this process.
 	Request target.Address
 	// SenderRequest is the address of the matching send in the sender's process,
-	// if that send is still waiting for this side.
+	// if that send is still waiting for this side. On a send, it is the name by
+	// which the receiver knows it, if that is not Request.
 	SenderRequest target.Address
 	// Sequence tells this use of Request from earlier and later ones.
 	Sequence Value
 	// Moved counts the bytes of a matched receive that have arrived.
 	Moved int64
+}
+
+// Claim is what a send's request holds of its data, where that can be stale.
+type Claim struct {
+	Count, Bytes Value
+	Datatype     string
+	Buffer       target.Address
 }
 
 // Open reports whether the operation has started and not yet ended.

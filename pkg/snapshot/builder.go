@@ -66,6 +66,7 @@ func (b *Builder) AddPass(processes []Process) error {
 	if err := checkOneJob(processes); err != nil {
 		return err
 	}
+	completeSends(processes)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.snapshot.Passes = append(b.snapshot.Passes, Pass{processes})

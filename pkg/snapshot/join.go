@@ -42,6 +42,8 @@ type Join struct {
 type partnerKey struct {
 	sender  mpi.Value
 	request target.Address
+	// tag and bytes stand in where a message does not name its send.
+	tag, bytes mpi.Value
 }
 
 // InFlight counts messages that a peer has sent and that were not taken in yet.
@@ -146,13 +148,19 @@ func (j *Join) Partner(comm *Communicator, send *mpi.Operation) *mpi.Operation {
 					sender = op.Actual.Peer
 				}
 				if op.SenderRequest != 0 {
-					index[partnerKey{sender, op.SenderRequest}] = op
+					index[partnerKey{sender: sender, request: op.SenderRequest}] = op
+				} else if op.Kind == mpi.Message && !theirs.Counted {
+					index[partnerKey{sender: sender, tag: op.Tag, bytes: op.Bytes}] = op
 				}
 			}
 		}
 		j.partners[theirs] = index
 	}
-	partner := j.partners[theirs][partnerKey{mpi.Value(comm.Rank), send.Request}]
+	partner := j.partners[theirs][partnerKey{sender: mpi.Value(comm.Rank), request: knownAs(send)}]
+	if partner == nil && !comm.Counted {
+		// Messages do not overtake, so while one like it is unmatched, so is this.
+		partner = j.partners[theirs][partnerKey{sender: mpi.Value(comm.Rank), tag: send.Tag, bytes: send.Bytes}]
+	}
 	// Addresses are reused, and the two sides were read at different times.
 	if partner != nil && partner.Kind == mpi.Message && partner.Sequence.IsNumber() && send.Sequence.IsNumber() && partner.Sequence != send.Sequence {
 		return nil

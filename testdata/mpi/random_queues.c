@@ -94,7 +94,8 @@ static void post_send(struct side *side) {
   if (variant == 0) {
     count += LARGE, mode = "standard";
     MPI_Isend(buffer, count, types[type], peer, tag, side->comm, &request);
-  } else if (variant < 10) {
+  } else if (variant < 10 || side->world[peer] == me) {
+    /* Not every library buffers a message to oneself. */
     mode = "synchronous";
     MPI_Issend(buffer, count, types[type], peer, tag, side->comm, &request);
   } else {

@@ -26,6 +26,13 @@ static void all_but_one(void) {
   if (rank == 1) stray(0);
 }
 
+static void odd_call(void) {
+  ready(rank);
+  if (rank == 5 && twin) long_work();
+  if (rank == 5) MPI_Bcast(&value, 1, MPI_INT, 0, WORLD);
+  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, WORLD);
+}
+
 static void ssend(void) {
   all_but_one();
   if (rank == 0) MPI_Ssend(&value, 1, MPI_INT, 1, 1, WORLD);
@@ -365,6 +372,15 @@ static void busy_windows(void) {
   }
 }
 
+static void busy_ring(void) {
+  ready(rank);
+  if (rank == 0) MPI_Send(&value, 1, MPI_INT, 1, 1, WORLD);
+  for (;;) {
+    MPI_Recv(&value, 1, MPI_INT, (rank + size - 1) % size, 1, WORLD, IGNORE);
+    MPI_Send(&value, 1, MPI_INT, (rank + 1) % size, 1, WORLD);
+  }
+}
+
 int main(int argc, char **argv) {
 #define MODE(name) {#name, name}
   struct { const char *name; void (*run)(void); } modes[] = {
@@ -373,8 +389,8 @@ int main(int argc, char **argv) {
       MODE(alltoall), MODE(scan), MODE(comm_dup), MODE(comm_split), MODE(iallreduce), MODE(comm_free), MODE(inter_barrier),
       MODE(other_communicator), MODE(roots), MODE(reduce_roots), MODE(one_root), MODE(file_open), MODE(file_write), MODE(file_close), MODE(win_create),
       MODE(win_fence), MODE(win_free), MODE(win_start), MODE(win_wait), MODE(win_lock), MODE(exited), MODE(finalize), MODE(region_end), MODE(join),
-      MODE(busy), MODE(busy_windows)};
-  const char *mode = argc > 1 ? argv[1] : "", *place = getenv("OMPI_COMM_WORLD_RANK");
+      MODE(odd_call), MODE(busy), MODE(busy_ring), MODE(busy_windows)};
+  const char *mode = argc > 1 ? argv[1] : "", *place = getenv(getenv("PMI_RANK") ? "PMI_RANK" : "OMPI_COMM_WORLD_RANK");
   int threaded = strcmp(mode, "region_end") == 0 || strcmp(mode, "join") == 0 || getenv("THREADS"), provided;
   twin = argc > 2;
   if (strcmp(mode, "init") == 0) {

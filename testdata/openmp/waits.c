@@ -47,6 +47,37 @@ static void self_critical(void) {
   log_line();
 }
 
+__attribute__((noinline)) static void release_table(void) { omp_unset_lock(&table); }
+
+/* Thread 0 has held the lock once, and thread 1 keeps it. */
+static void handed_over(void) {
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num() == 0) {
+    omp_set_lock(&table);
+    release_table();
+    step++;
+    while (step < 2) usleep(1000);
+    ready(0);
+    omp_set_lock(&table);
+    step++;
+  } else {
+    reach(1);
+    while (!omp_test_lock(&table)) usleep(1000);
+    step++;
+    if (twin) long_work();
+  }
+}
+
+/* The other tasks stay queued, and no thread may run them. */
+static void exclusive_tasks(void) {
+#pragma omp parallel num_threads(3)
+#pragma omp single
+  for (int i = 0; i < 3; i++) {
+#pragma omp task depend(mutexinoutset : flag)
+    self_lock();
+  }
+}
+
 static void left_locked(void) {
 #pragma omp parallel num_threads(3)
   {
@@ -324,7 +355,7 @@ int main(int argc, char **argv) {
   struct { const char *name; void (*run)(void); } modes[] = {
       MODE(self_lock), MODE(self_critical), MODE(left_locked), MODE(left_nest_locked), MODE(critical_order), MODE(extra_barrier),
       MODE(taskwait), MODE(taskgroup), MODE(dependency), MODE(task_at_barrier), MODE(ordered), MODE(reduction), MODE(spin),
-      MODE(forked), MODE(detached), MODE(mutex_order), MODE(join_holding), MODE(mutex_twice), MODE(busy)};
+      MODE(forked), MODE(detached), MODE(mutex_order), MODE(join_holding), MODE(mutex_twice), MODE(handed_over), MODE(exclusive_tasks), MODE(busy)};
   twin = argc > 2;
   omp_init_lock(&table);
   for (int i = 0; i < 4; i++) omp_init_lock(&rows[i]);

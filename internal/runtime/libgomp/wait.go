@@ -117,8 +117,8 @@ func (l *look) awaitsTasks(t *thread) bool {
 
 func (l *look) awaitLock(t *thread, visit *openmp.Visit) {
 	lock := ompd.Lock{Address: t.word, Kind: visit.Construct.LockKind(), Name: openmp.VariableName(l.Image, t.word)}
-	// The runtime's own mutexes are taken from its own frames. The application's leave none but the waiting one.
-	if visit.Inner == visit.Outer && visit.Frames[visit.Inner].Function == l.lockSlowly && visit.Construct == openmp.Other {
+	// The runtime's own mutexes are taken from its own frames. The application's leave none outside the waiting one.
+	if visit.Frames[visit.Outer].Function == l.lockSlowly && visit.Construct == openmp.Other {
 		lock.Kind = ompd.SimpleLock
 	}
 	switch t.word {

@@ -77,10 +77,19 @@ func SignatureOf(call string) (Signature, bool) {
 	return Signature{}, false
 }
 
+// TransferSignature knows the blocking calls between two ranks.
+func TransferSignature(call string) (Signature, bool) {
+	at, ok := map[string]int{"Probe": 2, "Mprobe": 2, "Send": 5, "Ssend": 5, "Rsend": 5, "Recv": 5, "Sendrecv_replace": 7, "Sendrecv": 10}[strings.TrimSuffix(strings.TrimPrefix(call, "MPI_"), "_c")]
+	return Signature{Handle: Communicator, At: at, Root: -1}, ok
+}
+
 // Argument recovers argument n of a thread's inner call, as its C function has it.
 // The frames are the whole stack.
 func (c *Call) Argument(flows *stack.Flows, frames []stack.Frame, n, width int) (uint64, bool) {
-	isC := func(symbol string) bool { return strings.TrimPrefix(symbol, "P") == c.Inner }
+	isC := func(symbol string) bool {
+		// MPICH's entry points end in a function with the same arguments.
+		return strings.TrimPrefix(symbol, "P") == c.Inner || symbol == strings.Replace(c.Inner, "MPI_", "internal_", 1)
+	}
 	for i := range min(len(c.Frames)+1, len(frames)) {
 		if isC(frames[i].Symbol) {
 			if value, ok := flows.Received(frames, i, n, width); ok {

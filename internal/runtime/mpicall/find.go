@@ -155,8 +155,8 @@ func innermostCallback(img *image.Image, frames []stack.Frame, entry int) int {
 
 // Idles reports whether a call is giving way to others: it yields, sleeps, or runs the library's progress function.
 func Idles(trace stack.Trace, call Call, progress string) bool {
-	const yield, nanosleep, futex, clockNanosleep = 24, 35, 202, 230
+	const yield, nanosleep, futex, resumedSleep, clockNanosleep = 24, 35, 202, 219, 230
 	registers := trace.Thread.Registers
-	return len(call.Frames) > 0 && (registers.InSyscall && slices.Contains([]int{yield, nanosleep, futex, clockNanosleep}, registers.Syscall) ||
+	return len(call.Frames) > 0 && (registers.InSyscall && slices.Contains([]int{yield, nanosleep, futex, resumedSleep, clockNanosleep}, registers.Syscall) ||
 		slices.ContainsFunc(call.Frames, func(f stack.Frame) bool { return f.Symbol == progress || f.Symbol == "sched_yield" }))
 }

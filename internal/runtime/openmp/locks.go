@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/arch/x86/x86asm"
+
 	"github.com/rankscope/rankscope/internal/image"
 	"github.com/rankscope/rankscope/internal/stack"
 	"github.com/rankscope/rankscope/internal/x86"
@@ -59,6 +61,36 @@ func (s *Stacks) markLocks(callee string, facts *x86.Facts) {
 	case known && !slices.Contains(facts.Marks, mark):
 		facts.Marks = append(facts.Marks, mark)
 	}
+}
+
+// unmarkReleased forgets the simple locks at a call of the application's own that may release one.
+func (s *Stacks) unmarkReleased(callee image.Symbol, facts *x86.Facts) {
+	if len(facts.Marks) > 0 && s.mayRelease(callee) {
+		facts.Marks = slices.DeleteFunc(facts.Marks, func(mark uint64) bool {
+			symbol, _ := s.Image.SymbolAt(target.Address(mark))
+			return mark != unnamedMark && mark&serializedMark == 0 && !strings.HasPrefix(symbol.Name, ".gomp_critical_user_")
+		})
+	}
+}
+
+func (s *Stacks) mayRelease(function image.Symbol) bool {
+	if !s.calls(function.Module, "omp_unset_") {
+		return false
+	}
+	if releases, known := s.releasing[function.Address]; known {
+		return releases
+	}
+	s.releasing[function.Address] = false
+	for inst := range x86.Sweep(s.Image, function.Address, function.Size) {
+		if inst.Op != x86asm.CALL && inst.Op != x86asm.JMP {
+			continue
+		}
+		if callee, ok := stack.Destination(s.Image, inst); ok && (strings.HasPrefix(callee.Name, "omp_unset_") || s.mayRelease(callee)) {
+			s.releasing[function.Address] = true
+			break
+		}
+	}
+	return s.releasing[function.Address]
 }
 
 // InferOwners gives each lock without a recorded owner the one thread, if there

@@ -121,14 +121,17 @@ type Stacks struct {
 	// Source, if not nil, reads a location that the compiler has passed to the runtime.
 	Source func(target.Address) ompd.Code
 	module *image.Module
+	// releasing says of the application's functions whether they may release a lock.
+	releasing map[target.Address]bool
 }
 
 // NewStacks starts with no knowledge of any function.
 func NewStacks(img *image.Image, module *image.Module) *Stacks {
-	s := &Stacks{Flows: stack.Flows{Image: img}, module: module}
+	s := &Stacks{Flows: stack.Flows{Image: img}, module: module, releasing: map[target.Address]bool{}}
 	s.OnCall = func(call x86.Instruction, facts *x86.Facts) {
 		callee, _ := stack.Destination(img, call)
 		s.markLocks(callee.Name, facts)
+		s.unmarkReleased(callee, facts)
 		s.markSerialized(callee.Name, facts)
 	}
 	return s

@@ -62,6 +62,7 @@ func (r *reader) await(awaited *mpi.Awaited, address target.Address, depth int) 
 	if r.isA(req, "ompi_request_t_class") && req.Pointer(r.fields.Request.Completion) == requestCompleted {
 		return
 	}
+	address = r.started(address)
 	_, isCollective := r.readCollectives().byAddress[address]
 	switch {
 	case depth == 0 && r.wasFreed(req):

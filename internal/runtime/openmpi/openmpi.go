@@ -14,6 +14,7 @@ import (
 	"github.com/rankscope/rankscope/internal/layoutprobe"
 	"github.com/rankscope/rankscope/internal/layoutsource"
 	"github.com/rankscope/rankscope/internal/runtime"
+	"github.com/rankscope/rankscope/internal/runtime/ucx"
 	"github.com/rankscope/rankscope/internal/stack"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
@@ -45,6 +46,8 @@ type reader struct {
 	ancestry  map[[2]target.Address]bool
 	table     *communicatorTable
 	flows     stack.Flows
+	ucx       *ucx.Reader
+	worker    ucx.Worker
 	// probed has the components whose first window has been used to derive their layout.
 	probed map[string]bool
 	look
@@ -71,6 +74,9 @@ func Open(process runtime.Process) (runtime.MPI, bool) {
 
 func (r *reader) Refresh() {
 	r.look = look{}
+	if r.ucx == nil && r.usesUCX() {
+		r.ucx = ucx.Open(r.Process)
+	}
 	if (r.fields == nil || !r.fields.Communicator.PML.Present && r.usesOB1()) && r.active() {
 		r.resolveLayout()
 	} else if r.fields != nil && r.active() && r.hasNewKindOfWindow() {
@@ -102,6 +108,9 @@ func (r *reader) resolveLayout() {
 func (r *reader) Layouts() ([]layoutsource.Resolved, error) {
 	if r.fields == nil && r.layoutErr == nil {
 		return nil, fmt.Errorf("MPI is %s, so its layout cannot be checked", r.phase())
+	}
+	if r.usesUCX() && r.findWorker() == nil {
+		return []layoutsource.Resolved{r.resolved, r.ucx.Resolved}, r.layoutErr
 	}
 	return []layoutsource.Resolved{r.resolved}, r.layoutErr
 }
@@ -201,6 +210,9 @@ func (r *reader) Info() mpi.Info {
 		if size := world.Follow(r.fields.Communicator.LocalGroup).Int32(r.fields.Group.Size); world.Err() == nil {
 			info.Size = mpi.Value(size)
 		}
+	}
+	if r.usesUCX() && r.readRequests().err == nil {
+		info.Activity = 1 + mpi.Value(r.readRequests().posted)
 	}
 	info.Host = r.global("opal_process_info").Follow(r.fields.ProcessInfo.Host).Text(maxHostName)
 	return info

@@ -53,6 +53,9 @@ type requestSet struct {
 	byAddress      map[target.Address]*request
 	byCommunicator map[target.Address]*queues
 	datatypes      map[target.Address]datatype
+	// byID and posted serve PML ucx.
+	byID   map[string]mpi.Communicator
+	posted uint64
 	// err applies to all queues; sendErr and receiveErr to every queue of their kind.
 	err, sendErr, receiveErr error
 }
@@ -66,7 +69,9 @@ func (r *reader) queuesReadable() error {
 	if r.layoutErr != nil {
 		return r.layoutErr
 	}
-	if name, _ := r.selectedPML(); name != "ob1" {
+	if name, _ := r.selectedPML(); name == "ucx" {
+		return nil
+	} else if name != "ob1" {
 		return fmt.Errorf("%w: the job uses PML %q, whose queues cannot be read. Run it with `--mca pml ob1` to see them", mpi.ErrUnsupported, name)
 	}
 	if f := r.fields; !f.OB1Communicator.Peers.Present || !f.Peer.Unexpected.Present || !f.Fragment.Segments.Present {
@@ -93,6 +98,10 @@ func (r *reader) readRequests() *requestSet {
 	}
 	for _, comm := range table.list {
 		set.byCommunicator[comm.Address] = &queues{}
+	}
+	if r.usesUCX() {
+		r.readUCX(set)
+		return set
 	}
 	set.sendErr = r.readPool(set, "mca_pml_base_send_requests", "mca_pml_ob1_send_request_t_class")
 	set.receiveErr = r.readPool(set, "mca_pml_base_recv_requests", "mca_pml_ob1_recv_request_t_class")

@@ -43,8 +43,8 @@ func (r *reader) readCalls() *callSet {
 			continue
 		}
 		call := mpi.Call{Thread: trace.Thread.ID, Name: found.Name, Inner: found.Inner}
-		r.judge(&call, found.Frames)
-		call.Idles, call.Arguments = mpicall.Idles(trace, found, "opal_progress"), r.arguments(found, trace.Frames)
+		r.judge(&call, found, trace.Frames)
+		call.Idles, call.Arguments = mpicall.Idles(trace, found, "opal_progress") || mpicall.Idles(trace, found, "ucp_worker_progress"), r.arguments(found, trace.Frames)
 		certain = certain && (call.State != mpi.CallUnknown || call.Inner == "MPI_Finalize")
 		r.calls.list = append(r.calls.list, call)
 	}
@@ -77,7 +77,8 @@ func (r *reader) markAwaited(certain bool) {
 	}
 }
 
-func (r *reader) judge(call *mpi.Call, frames []stack.Frame) {
+func (r *reader) judge(call *mpi.Call, found mpicall.Call, whole []stack.Frame) {
+	frames := found.Frames
 	call.State = mpi.CallUnknown
 	switch {
 	case len(frames) == 0:
@@ -88,11 +89,14 @@ func (r *reader) judge(call *mpi.Call, frames []stack.Frame) {
 		return
 	case r.fields == nil || !r.active() || r.readRequests().err != nil:
 		return
-	case r.handlingMessage(frames):
+	case r.usesUCX() && r.waitInUCX(call, found, whole):
+		call.State = mpi.CallWaiting
+		return
+	case r.usesOB1() && r.handlingMessage(frames):
 		call.State = mpi.CallBusy
 		return
 	}
-	if call.Inner == "MPI_Buffer_detach" {
+	if call.Inner == "MPI_Buffer_detach" && r.usesOB1() {
 		r.awaitBuffered(call)
 		return
 	}
