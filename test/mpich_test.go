@@ -98,10 +98,19 @@ func TestAnMPIOfNoKnownFamilyGetsTheVerdictsOfItsCalls(t *testing.T) {
 }
 
 func TestEveryWaitIsUnderstoodOnMPICHAndUCX(t *testing.T) {
-	testjob.Each(t, testjob.Uncounted(), func(t *testing.T, build testjob.MPI) {
+	// The first two hang in other places with other algorithms. docs/mpich.md has the rest among its limits.
+	differs := map[bool][]string{
+		true:  {"scan", "one_root", "iprobe", "win_start", "win_wait", "win_lock", "file_close"},
+		false: {"iprobe", "freed", "detach"},
+	}
+	builds := []testjob.MPI{testjob.MPICH("debian-mpich")}
+	if testjob.Exhaustive() {
+		builds = append(builds, testjob.MPICH("mpich-4.3"), testjob.OpenMPI5().OverUCX())
+	}
+	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
 		program := build.Compile(t, mpiWaits)
 		for _, want := range readCases(t, ".") {
-			if want.ranks > 0 && !slices.Contains(want.args, "twin") {
+			if want.ranks > 0 && !slices.Contains(want.args, "twin") && !slices.Contains(differs[build.MPICH], want.args[0]) {
 				t.Run(want.name(), func(t *testing.T) {
 					awaitVerdict(t, want, build.Start(t, testjob.Launch{Ranks: want.ranks, Command: append([]string{program}, want.args...)}).Target())
 				})
