@@ -73,11 +73,15 @@ func rankscope(t testing.TB, args ...string) result {
 func ask[T any](t testing.TB, args ...string) (T, result) {
 	t.Helper()
 	r := rankscope(t, append(args, "--format", "json")...)
-	var document T
+	return decode[T](t, r), r
+}
+
+func decode[T any](t testing.TB, r result) (document T) {
+	t.Helper()
 	if err := json.Unmarshal([]byte(r.stdout), &document); err != nil || !strings.Contains(r.stdout, `"schema": 1`) {
-		t.Fatalf("rankscope %v gave status %d and no document (%v):\n%s%s", args, r.status, err, r.stdout, r.stderr)
+		t.Fatalf("rankscope gave status %d and no document (%v):\n%s%s", r.status, err, r.stdout, r.stderr)
 	}
-	return document, r
+	return document
 }
 
 func differ[T any](want, got T) error {

@@ -98,9 +98,9 @@ func TestAnMPIOfNoKnownFamilyGetsTheVerdictsOfItsCalls(t *testing.T) {
 }
 
 func TestEveryWaitIsUnderstoodOnMPICHAndUCX(t *testing.T) {
-	// The first two hang in other places with other algorithms. docs/mpich.md has the rest among its limits.
+	// MPICH aborts in the first, and its algorithms hang elsewhere in the next two. docs/mpich.md has the rest among its limits.
 	differs := map[bool][]string{
-		true:  {"scan", "one_root", "iprobe", "win_start", "win_wait", "win_lock", "file_close"},
+		true:  {"freed", "scan", "one_root", "iprobe", "win_start", "win_wait", "win_lock", "file_close"},
 		false: {"iprobe", "freed", "detach"},
 	}
 	builds := []testjob.MPI{testjob.MPICH("debian-mpich")}

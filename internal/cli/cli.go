@@ -84,7 +84,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 deadlock, 4 no verdict possible.
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}
 	root.PersistentFlags().StringVar(&a.format, "format", "text", "output `format`: text or json; for why also dot")
-	root.AddCommand(a.whyCommand(), a.queuesCommand(), a.threadsCommand(), a.stacksCommand(), a.captureCommand(), a.runCommand(), a.jobsCommand(), a.layoutCommand(), a.versionCommand())
+	root.AddCommand(a.whyCommand(), a.queuesCommand(), a.threadsCommand(), a.stacksCommand(), a.captureCommand(), a.runCommand(), a.jobsCommand(), a.layoutCommand(), a.versionCommand(), a.agentCommand())
 	return root
 }
 

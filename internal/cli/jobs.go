@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,23 +22,53 @@ import (
 	"github.com/rankscope/rankscope/pkg/target/live"
 )
 
+var errNoLocalJob = errors.New("no MPI or OpenMP job of yours is running on this node. Name its nodes with --slurm or --hosts, or name core files or a snapshot")
+
 func (a *app) jobsCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "jobs", Short: "List the parallel jobs on this node", Args: cobra.NoArgs,
-		RunE: a.action(func(context.Context, []string) (err error) {
-			in := inspect.New(inspect.Options{})
-			defer func() { err = errors.Join(err, in.Close()) }()
-			finder, err := scan(in)
-			if err != nil {
+	var where remote
+	command := &cobra.Command{
+		Use: "jobs", Short: "List the parallel jobs on this node and in Slurm, or those on other nodes", Args: cobra.NoArgs,
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			if err := where.check(nil); err != nil {
 				return err
 			}
-			found := describeJobs(append(finder.Launched(), finder.Unlaunched()...))
-			if a.json() {
-				return render.JobsJSON(a.stdout, found)
+			if where.wanted() {
+				return a.listRemoteJobs(ctx, &where)
 			}
-			return render.JobsText(a.stdout, found, render.Options{Colour: a.colour()})
+			return a.listJobs(ctx)
 		}),
 	}
+	where.addFlags(command)
+	return command
+}
+
+func (a *app) listJobs(ctx context.Context) (err error) {
+	in := inspect.New(inspect.Options{})
+	defer func() { err = errors.Join(err, in.Close()) }()
+	finder, err := scan(in)
+	if err != nil {
+		return err
+	}
+	found, allocations := describeJobs(append(finder.Launched(), finder.Unlaunched()...)), describeAllocations(a.ownAllocations(ctx))
+	if a.json() {
+		return render.JobsJSON(a.stdout, found, allocations)
+	}
+	return render.JobsText(a.stdout, found, allocations, render.Options{Colour: a.colour()})
+}
+
+func (a *app) listRemoteJobs(ctx context.Context, where *remote) error {
+	c, err := a.connect(ctx, where, inspect.Options{})
+	if err != nil {
+		return err
+	}
+	found, err := c.Jobs(ctx)
+	if err != nil {
+		return err
+	}
+	if a.json() {
+		return render.JobsJSON(a.stdout, describeRemoteJobs(found), nil)
+	}
+	return render.RemoteJobsText(a.stdout, describeRemoteJobs(found), render.Options{Colour: a.colour()})
 }
 
 // scan lists the node's processes. None is stopped for it.
@@ -67,16 +98,19 @@ func describeJobs(found []jobs.Job) []render.Job {
 	described := make([]render.Job, len(found))
 	for i, job := range found {
 		words, _ := procfs.Strings(job.Handle(), "cmdline")
-		d := render.Job{PID: job.Handle(), User: strconv.Itoa(job.User), Command: strings.Join(words, " ")}
+		d := render.Job{PID: new(job.Handle()), User: strconv.Itoa(job.User), Command: strings.Join(words, " ")}
 		// A launcher that serves several jobs names none of them.
 		if job.Launcher > 1 && !slices.ContainsFunc(found, func(other jobs.Job) bool { return other.Launcher == job.Launcher && other.Handle() != job.Handle() }) {
-			d.PID = job.Launcher
+			d.PID = &job.Launcher
 		}
 		if account, err := user.LookupId(d.User); err == nil {
 			d.User = account.Username
 		}
 		if job.Namespace != "" {
 			d.Name = &job.Namespace
+		}
+		if job.SlurmJob != "" {
+			d.SlurmStep = new(job.SlurmJob + "." + cmp.Or(job.Step, "batch"))
 		}
 		if job.Size > 0 {
 			d.Size = &job.Size
@@ -105,7 +139,7 @@ func onlyJob(finder *jobs.Finder) (jobs.Job, error) {
 	}
 	switch len(found) {
 	case 0:
-		return jobs.Job{}, errors.New("no MPI or OpenMP job of yours is running on this node. Log in to a node of the job, or name core files or a snapshot")
+		return jobs.Job{}, errNoLocalJob
 	case 1:
 		return found[0], nil
 	}
@@ -149,7 +183,7 @@ func liveMembers(in *inspect.Inspector, pids []int, only bool) ([]inspect.Member
 	named, err := namedJobs(finder, pids, only)
 	if ambiguous, ok := errors.AsType[*jobs.AmbiguousError](err); ok {
 		var choices strings.Builder
-		_ = render.JobsText(&choices, describeJobs(ambiguous.Jobs), render.Options{})
+		_ = render.JobsText(&choices, describeJobs(ambiguous.Jobs), nil, render.Options{})
 		return nil, fmt.Errorf("%w:\n%s", err, &choices)
 	} else if err != nil {
 		return nil, err
@@ -167,7 +201,7 @@ func jobMembers(job jobs.Job) []inspect.Member {
 	for _, rank := range job.Ranks {
 		members = append(members, inspect.Member{
 			Open:  func() (target.Target, error) { return live.Open(rank.PID) },
-			Known: inspect.Identity{HasRank: rank.Number != jobs.NoRank, Rank: rank.Number, JobSize: job.Size, PID: rank.PID, Host: host},
+			Known: inspect.Identity{HasRank: rank.Number != jobs.NoRank, Rank: rank.Number, Job: job.Namespace, JobSize: job.Size, PID: rank.PID, Host: host},
 		})
 	}
 	for _, rank := range job.Exited {

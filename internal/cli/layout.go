@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,8 +37,8 @@ func (a *app) layoutShowCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "show [TARGET...]", Short: "Print each value of a job's layouts, and its source",
 		Long: "Print each value of a job's layouts, and its source. With --format json the output\nis a layout file, which --layout reads.",
-		RunE: a.action(func(_ context.Context, args []string) error {
-			tables, err := a.layoutsOf(sel, args)
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			tables, err := a.layoutsOf(ctx, sel, args)
 			if err != nil {
 				return err
 			}
@@ -47,11 +48,23 @@ func (a *app) layoutShowCommand() *cobra.Command {
 			return render.LayoutsText(a.stdout, tables, render.Options{Colour: a.colour()})
 		}),
 	}
+	sel.remote.addFlags(command)
 	command.Flags().StringArrayVar(&sel.layouts, "layout", nil, layoutFlagHelp)
 	return command
 }
 
-func (a *app) layoutsOf(sel *selection, args []string) (tables []layout.Table, err error) {
+func (a *app) layoutsOf(ctx context.Context, sel *selection, args []string) (tables []layout.Table, err error) {
+	options, err := sel.options()
+	if err = cmp.Or(sel.check(args), err); err != nil {
+		return nil, err
+	}
+	if sel.wanted() {
+		c, err := a.connect(ctx, &sel.remote, options)
+		if err == nil {
+			tables, err = c.Layouts(ctx)
+		}
+		return tables, withChoices(err)
+	}
 	if len(args) == 1 {
 		if kind, _ := classify(args[0]); kind == otherFile {
 			if tables, err := layoutsource.ReadFile(args[0]); err == nil {
@@ -66,32 +79,30 @@ func (a *app) layoutsOf(sel *selection, args []string) (tables []layout.Table, e
 	if len(named.snapshots) > 0 {
 		return nil, errors.New("a snapshot holds results, not layouts. Name the running job or a core file")
 	}
-	in, err := sel.inspector()
-	if err != nil {
-		return nil, err
-	}
+	in := inspect.New(options)
 	defer func() { err = errors.Join(err, in.Close()) }()
 	members, err := a.members(in, sel, named)
 	if err != nil {
 		return nil, err
 	}
+	if tables, err = firstLayouts(in, members); len(tables) > 0 && err != nil {
+		a.say("warning: " + err.Error())
+		return tables, nil
+	}
+	return tables, err
+}
+
+// firstLayouts gives those of the first member that has any, with what that one lacks.
+func firstLayouts(in *inspect.Inspector, members []inspect.Member) ([]layout.Table, error) {
 	var first error
 	for _, member := range members {
 		tables, err := memberLayouts(in, member)
 		if len(tables) > 0 {
-			if err != nil {
-				a.say("warning: " + err.Error())
-			}
-			return tables, nil
+			return tables, err
 		}
-		if first == nil {
-			first = err
-		}
+		first = cmp.Or(first, err)
 	}
-	if first == nil {
-		first = errors.New("the process has no MPI or OpenMP runtime that rankscope knows")
-	}
-	return nil, first
+	return nil, cmp.Or(first, errors.New("the process has no MPI or OpenMP runtime that rankscope knows"))
 }
 
 func memberLayouts(in *inspect.Inspector, member inspect.Member) ([]layout.Table, error) {

@@ -2,19 +2,21 @@ package cli
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/rankscope/rankscope/internal/jobs"
+	"github.com/rankscope/rankscope/internal/launch"
 	"github.com/rankscope/rankscope/internal/render"
 	"github.com/rankscope/rankscope/internal/watchdog"
 	"github.com/rankscope/rankscope/pkg/diagnose"
-	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
@@ -35,6 +37,7 @@ func (f durationFlag) Set(text string) (err error) {
 
 func (a *app) runCommand() *cobra.Command {
 	w, sel, output := &watchdog.Watchdog{HangAfter: time.Minute, Say: a.say}, &selection{}, ""
+	found := &watched{app: a, mark: rand.Text(), warned: map[string]bool{}}
 	command := &cobra.Command{
 		Use: "run [flags] -- COMMAND...", Short: "Launch a job, and report if it hangs",
 		Long: `Launch a job, passing input, output, signals and exit status through. When it stops
@@ -53,11 +56,11 @@ SIGUSR1 asks for a report now, and SIGTERM gets one before it is passed on. With
 			if err := checkOutput(output); err != nil {
 				return err
 			}
-			if w.Inspector, err = sel.inspector(); err != nil {
+			if err := found.prepare(sel); err != nil {
 				return err
 			}
-			defer func() { _ = w.Inspector.Close() }()
-			w.Jobs = func(pid int) ([]watchdog.Job, error) { return watchedJobs(w.Inspector, pid) }
+			defer func() { _ = found.inspector.Close() }()
+			w.Jobs, w.Env = found.jobs, append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, launch.RunVariable+"=") }), launch.RunVariable+"="+found.mark)
 			w.Report = func(reason string, s *snapshot.Snapshot, report *diagnose.Report) {
 				a.reportHang(reason, s, report, output)
 			}
@@ -71,38 +74,12 @@ SIGUSR1 asks for a report now, and SIGTERM gets one before it is passed on. With
 	}
 	flags := command.Flags()
 	flags.SetInterspersed(false)
+	found.addNodeFlags(command)
 	flags.Var(durationFlag{&w.HangAfter}, "hang-after", "how long the job must stand still before it is reported")
 	flags.BoolVar(&w.Kill, "kill", false, "end a deadlocked job")
 	flags.StringVarP(&output, "output", "o", "", "`file` for the snapshot (default rankscope-PID.snapshot)")
 	flags.StringArrayVar(&sel.layouts, "layout", nil, layoutFlagHelp)
 	return command
-}
-
-func watchedJobs(in *inspect.Inspector, pid int) ([]watchdog.Job, error) {
-	finder, err := scan(in)
-	if err != nil {
-		return nil, err
-	}
-	job, err := finder.Of(pid)
-	found := []jobs.Job{job}
-	if several, ok := errors.AsType[*jobs.AmbiguousError](err); ok {
-		found = several.Jobs
-	} else if err != nil {
-		return nil, err
-	}
-	watched := make([]watchdog.Job, len(found))
-	for i, job := range found {
-		// A launcher that the command did not start, such as a scheduler's daemon, is not ours to end.
-		if watched[i].Members = jobMembers(job); finder.Descends(job.Launcher, pid) {
-			watched[i].PIDs = []int{job.Launcher}
-		}
-		for _, rank := range job.Ranks {
-			if finder.Descends(rank.PID, pid) {
-				watched[i].PIDs = append(watched[i].PIDs, rank.PID)
-			}
-		}
-	}
-	return watched, nil
 }
 
 func (a *app) reportHang(reason string, s *snapshot.Snapshot, report *diagnose.Report, path string) {

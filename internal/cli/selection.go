@@ -18,12 +18,14 @@ import (
 )
 
 const targetHelp = `A TARGET is a process id (a launcher or any rank means its whole job), core files,
-a folder of cores, or snapshot files. With none, it is your only running job.`
+a folder of cores, or snapshot files. With none, it is your only running job. For a
+job on several nodes, give --slurm JOBID, --hosts LIST or --hostfile FILE instead.`
 
 const layoutFlagHelp = "layout `file` to try before any other source"
 
 // selection says what to read, and how.
 type selection struct {
+	remote
 	only         bool
 	runtimeLines bool
 	ranks        rankFlag
@@ -54,6 +56,7 @@ func (v rankValue) Set(text string) error {
 }
 
 func (s *selection) addFlags(command *cobra.Command) {
+	s.remote.addFlags(command)
 	flags := command.Flags()
 	flags.BoolVar(&s.only, "only", false, "read just the named processes, not their whole job")
 	flags.Var(rankValue{&s.ranks}, "ranks", "only these ranks, such as 0,3-5")
@@ -64,7 +67,7 @@ func (s *selection) addLinesFlag(command *cobra.Command) {
 	command.Flags().BoolVar(&s.runtimeLines, "runtime-lines", false, "also find source lines in system and runtime libraries, which can be slow")
 }
 
-func (s *selection) inspector() (*inspect.Inspector, error) {
+func (s *selection) options() (inspect.Options, error) {
 	options := inspect.Options{LayoutStore: string(layoutsource.UserStore()), Lines: s.lines, NoBuiltInLayouts: os.Getenv("RANKSCOPE_NO_BUILT_IN_LAYOUTS") != ""}
 	if s.runtimeLines {
 		options.Lines = inspect.AllLines
@@ -72,11 +75,11 @@ func (s *selection) inspector() (*inspect.Inspector, error) {
 	for _, path := range s.layouts {
 		tables, err := layoutsource.ReadFile(path)
 		if err != nil {
-			return nil, err
+			return options, err
 		}
 		options.Layouts = append(options.Layouts, tables...)
 	}
-	return inspect.New(options), nil
+	return options, nil
 }
 
 // members lists the processes behind targets that are not snapshots.
@@ -93,6 +96,9 @@ func (a *app) members(in *inspect.Inspector, sel *selection, named targets) ([]i
 
 // read makes a snapshot of the targets, and warns of what it lacks.
 func (a *app) read(ctx context.Context, sel *selection, args []string) (*snapshot.Snapshot, error) {
+	if err := sel.check(args); err != nil {
+		return nil, err
+	}
 	named, err := a.parseTargets(args)
 	if err != nil {
 		return nil, err
@@ -122,12 +128,21 @@ func (a *app) read(ctx context.Context, sel *selection, args []string) (*snapsho
 }
 
 func (a *app) capture(ctx context.Context, sel *selection, named targets) (s *snapshot.Snapshot, err error) {
-	in, err := sel.inspector()
+	options, err := sel.options()
 	if err != nil {
 		return nil, err
 	}
+	if sel.wanted() {
+		return a.captureRemote(ctx, sel, options)
+	}
+	in := inspect.New(options)
 	defer func() { err = errors.Join(err, in.Close()) }()
 	members, err := a.members(in, sel, named)
+	if errors.Is(err, errNoLocalJob) {
+		if sel.slurm, err = a.onlyAllocation(ctx); err == nil {
+			return a.captureRemote(ctx, sel, options)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -135,6 +150,22 @@ func (a *app) capture(ctx context.Context, sel *selection, named targets) (s *sn
 		return in.Capture(ctx, members)
 	}
 	return in.Look(ctx, members)
+}
+
+func (a *app) captureRemote(ctx context.Context, sel *selection, options inspect.Options) (*snapshot.Snapshot, error) {
+	if sel.only {
+		return nil, usageError{errors.New("--only needs a process id")}
+	}
+	c, err := a.connect(ctx, &sel.remote, options)
+	if err != nil {
+		return nil, err
+	}
+	take := c.Look
+	if sel.overTime {
+		take = c.Capture
+	}
+	s, err := take(ctx)
+	return s, withChoices(err)
 }
 
 // warn gives each problem once, with the ranks that have it.

@@ -25,6 +25,9 @@ type Job struct {
 	Ranks []Rank
 	// Exited are ranks that are proven to have ended.
 	Exited []int
+	// Ended counts such ranks where the job spans nodes, and so their numbers are not known.
+	Ended int
+	launch.Origin
 
 	// family has every process that belongs to a rank: wrappers and children too.
 	family map[int]bool
@@ -82,7 +85,7 @@ func (f *Finder) Launched() []Job {
 	}
 	var jobs []Job
 	for _, family := range families {
-		jobs = append(jobs, f.split(family)...)
+		jobs = append(jobs, f.split(f.ownShare(family))...)
 	}
 	slices.SortFunc(jobs, func(a, b Job) int { return cmp.Compare(a.Handle(), b.Handle()) })
 	return jobs
@@ -121,12 +124,18 @@ func (f *Finder) assemble(family []*process) (job Job, clash bool) {
 		}
 		job.Ranks, clash = append(job.Ranks, Rank{number, chosen.pid}), clash || rival
 	}
-	job.Namespace, job.Size = place.Namespace, place.Size
-	if place.LocalSize == job.Size && len(job.Ranks) < job.Size && f.restHaveExited(&job) {
-		for number := range job.Size {
-			if byRank[number] == nil {
-				job.Exited = append(job.Exited, number)
-			}
+	if job.Namespace, job.Size, job.Origin = place.Namespace, place.Size, place.Origin; job.Namespace == "" {
+		job.Namespace = hydraName(job.Launcher)
+	}
+	if len(job.Ranks) >= place.LocalSize || !f.restHaveExited(&job) {
+		return job, clash
+	}
+	if place.LocalSize < job.Size {
+		job.Ended = place.LocalSize - len(job.Ranks)
+	}
+	for number := 0; number < job.Size && job.Ended == 0; number++ {
+		if byRank[number] == nil {
+			job.Exited = append(job.Exited, number)
 		}
 	}
 	return job, clash
@@ -208,7 +217,11 @@ func (f *Finder) Descends(pid, ancestor int) bool {
 func (f *Finder) Only(pid int) Job {
 	pid, _ = f.processOf(pid)
 	job := Job{User: userOf(pid), Ranks: []Rank{{NoRank, pid}}}
-	if p := f.byPID[pid]; p != nil && p.launched {
+	p := f.byPID[pid]
+	if p != nil {
+		job.Origin = p.place.Origin
+	}
+	if p != nil && p.launched {
 		job.Namespace, job.Size, job.Ranks[0].Number = p.place.Namespace, p.place.Size, p.place.Rank
 	}
 	return job

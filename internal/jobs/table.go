@@ -20,6 +20,8 @@ type table struct {
 type process struct {
 	pid, parent int
 	startTicks  uint64
+	// program is its name up to the first dot.
+	program string
 	// launched says that its environment gives it a place in a job.
 	launched bool
 	place    launch.Place
@@ -39,6 +41,7 @@ func readTable() (table, error) {
 			continue
 		}
 		p := &process{pid: pid, parent: stat.Parent, startTicks: stat.StartTicks}
+		p.program, _, _ = strings.Cut(stat.Name, ".")
 		p.place, p.launched = launch.Parse(environment(living))
 		t.sorted, t.byPID[pid] = append(t.sorted, p), p
 	}

@@ -160,7 +160,7 @@ func (j *Job) Output() string {
 	return string(text)
 }
 
-var readyLine = regexp.MustCompile(`(?m)^ *ready +(\d+) +(\d+) *$`)
+var readyLine = regexp.MustCompile(`(?m)\bready +(\d+) +(\d+) *$`)
 
 // AwaitReady waits for a "ready RANK PID" line from each rank.
 func (j *Job) AwaitReady(ranks int) {

@@ -35,13 +35,13 @@ func inForeground() bool {
 
 // start gives a batch command a group of its own, so that a signal to this
 // process's group, as timeout sends, reaches the job only after its report.
-func start(command []string) (*child, error) {
+func start(command, env []string) (*child, error) {
 	path, err := exec.LookPath(command[0])
 	if err != nil && !errors.Is(err, exec.ErrDot) {
 		return nil, fmt.Errorf("cannot run %s: %w", command[0], errors.Unwrap(err))
 	}
 	c := &child{ownGroup: !inForeground()}
-	attributes := &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: childAttributes(c.ownGroup)}
+	attributes := &syscall.ProcAttr{Env: env, Files: []uintptr{0, 1, 2}, Sys: childAttributes(c.ownGroup)}
 	if c.pid, err = syscall.ForkExec(path, command, attributes); errors.Is(err, syscall.ENOEXEC) {
 		// A shell runs a script that has no "#!" line.
 		c.pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", path}, command[1:]...), attributes)

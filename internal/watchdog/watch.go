@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/rankscope/rankscope/pkg/diagnose"
-	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
@@ -16,9 +15,17 @@ const looksPerPeriod = 4
 
 // Job is one job that the command has started.
 type Job struct {
+	// Name tells apart the jobs that have the same PIDs.
+	Name string
 	// PIDs are its processes on this node, with the launcher first if it has one.
-	PIDs    []int
-	Members []inspect.Member
+	PIDs []int
+	Reader
+}
+
+// Reader takes snapshots of one job, as an Inspector's methods of these names do.
+type Reader interface {
+	Look(context.Context) (*snapshot.Snapshot, error)
+	Capture(context.Context) (*snapshot.Snapshot, error)
 }
 
 // history is what is known of one job since it was last seen to move.
@@ -45,9 +52,9 @@ func (h *history) sequence(more ...*snapshot.Snapshot) *snapshot.Snapshot {
 }
 
 // observe takes one look. It returns the verdict over the last period if the job has stood still for all of it.
-func (h *history) observe(ctx context.Context, in *inspect.Inspector, period time.Duration) (diagnose.Verdict, error) {
+func (h *history) observe(ctx context.Context, period time.Duration) (diagnose.Verdict, error) {
 	now := time.Now()
-	taken, err := in.Look(ctx, h.Members)
+	taken, err := h.Look(ctx)
 	if err != nil {
 		return diagnose.Running, err
 	}
@@ -66,8 +73,8 @@ func (h *history) observe(ctx context.Context, in *inspect.Inspector, period tim
 }
 
 // examine takes the close passes that a verdict needs, after those of the standstill.
-func (h *history) examine(ctx context.Context, in *inspect.Inspector, withHistory bool) (*snapshot.Snapshot, *diagnose.Report, error) {
-	taken, err := in.Capture(ctx, h.Members)
+func (h *history) examine(ctx context.Context, withHistory bool) (*snapshot.Snapshot, *diagnose.Report, error) {
+	taken, err := h.Capture(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -81,7 +88,7 @@ func (h *history) examine(ctx context.Context, in *inspect.Inspector, withHistor
 func follow(known []*history, jobs []Job) []*history {
 	histories := make([]*history, len(jobs))
 	for i, job := range jobs {
-		if n := slices.IndexFunc(known, func(h *history) bool { return slices.Equal(h.PIDs, job.PIDs) }); n >= 0 {
+		if n := slices.IndexFunc(known, func(h *history) bool { return h.Name == job.Name && slices.Equal(h.PIDs, job.PIDs) }); n >= 0 {
 			histories[i] = known[n]
 		} else {
 			histories[i] = &history{Job: job}

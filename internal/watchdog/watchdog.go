@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/rankscope/rankscope/pkg/diagnose"
-	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -20,10 +19,11 @@ type Watchdog struct {
 	// HangAfter is how long a job must stand still before it is reported.
 	HangAfter time.Duration
 	// Kill ends a job that is deadlocked.
-	Kill      bool
-	Inspector *inspect.Inspector
+	Kill bool
+	// Env is the command's environment.
+	Env []string
 	// Jobs lists the jobs at or below a process.
-	Jobs func(pid int) ([]Job, error)
+	Jobs func(ctx context.Context, pid int) ([]Job, error)
 	// Report gives the user a verdict, and why it was made.
 	Report func(reason string, s *snapshot.Snapshot, report *diagnose.Report)
 	// Say gives the user any other message.
@@ -58,7 +58,7 @@ func (w *Watchdog) Run(ctx context.Context, command []string) (Result, error) {
 	defer signal.Stop(ended)
 	defer signal.Stop(received)
 	var err error
-	if w.child, err = start(command); err != nil {
+	if w.child, err = start(command, w.Env); err != nil {
 		return Result{}, err
 	}
 	// A look that comes just short of the period must not cost another interval.
@@ -82,8 +82,8 @@ func (w *Watchdog) Run(ctx context.Context, command []string) (Result, error) {
 
 func (w *Watchdog) handle(ctx context.Context, s syscall.Signal) {
 	if reason, reports := map[syscall.Signal]string{syscall.SIGUSR1: "SIGUSR1 asks for a report", syscall.SIGTERM: "SIGTERM is about to end the job"}[s]; reports {
-		for _, h := range w.findJobs() {
-			if taken, report, err := h.examine(ctx, w.Inspector, false); err != nil {
+		for _, h := range w.findJobs(ctx) {
+			if taken, report, err := h.examine(ctx, false); err != nil {
 				w.Say(reason + ", but it cannot be read: " + err.Error())
 			} else {
 				w.Report(reason, taken, report)
@@ -95,8 +95,8 @@ func (w *Watchdog) handle(ctx context.Context, s syscall.Signal) {
 	}
 }
 
-func (w *Watchdog) findJobs() []*history {
-	jobs, err := w.Jobs(w.child.pid)
+func (w *Watchdog) findJobs(ctx context.Context) []*history {
+	jobs, err := w.Jobs(ctx, w.child.pid)
 	w.warn(err)
 	w.histories = follow(w.histories, jobs)
 	return w.histories
@@ -112,14 +112,14 @@ func (w *Watchdog) warn(err error) {
 
 // look returns a job that is to be ended, or nil.
 func (w *Watchdog) look(ctx context.Context) *history {
-	for _, h := range w.findJobs() {
-		verdict, err := h.observe(ctx, w.Inspector, w.HangAfter)
+	for _, h := range w.findJobs(ctx) {
+		verdict, err := h.observe(ctx, w.HangAfter)
 		w.warn(err)
 		mayKill := w.Kill && verdict == diagnose.Deadlock
 		if verdict == diagnose.Running || verdict == h.reported && !mayKill {
 			continue
 		}
-		taken, report, err := h.examine(ctx, w.Inspector, true)
+		taken, report, err := h.examine(ctx, true)
 		if w.warn(err); err != nil || report.Verdict == diagnose.Running {
 			continue
 		}

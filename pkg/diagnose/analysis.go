@@ -39,6 +39,8 @@ type analysis struct {
 	byRank    []*process
 	// frozen says that no process could run, so that one pass is all there is.
 	frozen bool
+	// apart says that nothing shows a moment at which all processes were as they are seen.
+	apart bool
 
 	missingRanks map[mpi.Value]*node
 	wildcards    map[int]*node
@@ -129,6 +131,7 @@ func newAnalysis(s *snapshot.Snapshot) *analysis {
 	}
 	a.findEarlierLooks()
 	a.progressed = sync.OnceValue(func() bool { return slices.ContainsFunc(a.processes, func(p process) bool { return p.progressed() }) })
+	a.apart = !a.frozen && s.Passes[len(s.Passes)-1].Overlaps && (!a.looksShareAMoment() || a.progressed())
 	return a
 }
 

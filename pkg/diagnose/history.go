@@ -209,3 +209,21 @@ func (a *analysis) changesCalls() bool {
 	}
 	return false
 }
+
+// looksShareAMoment goes by the nodes' own clocks.
+func (a *analysis) looksShareAMoment() bool {
+	var start, end time.Time
+	for i := range a.processes {
+		if p := &a.processes[i]; p.State == snapshot.Live && len(p.earlier) > 0 {
+			if first := p.earlier[0].Time; first.After(start) {
+				start = first
+			}
+			if end.IsZero() || p.Time.Before(end) {
+				end = p.Time
+			}
+		}
+	}
+	return !start.After(end)
+}
+
+const readApart = "its nodes were read at different times, and the library keeps no counters that would join them. Use --slurm or --hosts, or capture all nodes at once"

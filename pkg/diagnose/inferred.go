@@ -24,7 +24,7 @@ func (a *analysis) connectOpaque(t *thread) {
 		t.release(endMoving)
 		return
 	}
-	still := !a.frozen && unchanged+1 >= stillLooks && !a.progressed()
+	still := !a.frozen && !a.apart && unchanged+1 >= stillLooks && !a.progressed()
 	comm := t.communicator()
 	var need *node
 	switch {

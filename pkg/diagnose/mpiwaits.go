@@ -44,6 +44,9 @@ func (a *analysis) demandStillness(t *thread) {
 	switch unchanged := t.unchangedLooks(); {
 	case unchanged < min(len(t.process.earlier), allLooks) || t.process.progressed():
 		t.release(endMoving)
+	case a.apart:
+		t.release(endOpaque)
+		t.node.detail = readApart
 	case !numbered && t.process.MPI.Info.Activity == 0:
 		// The same call twice proves nothing.
 		t.release(endOpaque)

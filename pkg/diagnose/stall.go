@@ -118,7 +118,7 @@ func (a *analysis) explainSlow(slow, blocked []*thread) {
 func (a *analysis) explainUnknown(byKind map[endKind][]*node) {
 	if missing := a.snapshot.MissingRanks(); len(missing) > 0 {
 		a.find(Incomplete, rankset.Named("rank", missing)+" could not be read, and may still act",
-			"Give every rank: run `rankscope capture` on each node, and pass all the snapshots together.")
+			"Every node must be read: use --slurm or --hosts, or run `rankscope capture` on each and pass the snapshots together.")
 	} else if len(byKind[endMissing]) > 0 {
 		a.find(Incomplete, "a process could not be read", "The warnings say why.")
 	}

@@ -33,13 +33,24 @@ type Identity struct {
 	HasRank       bool
 	Rank, JobSize int
 	PID           int
-	Host          string
+	// Job serves if the process itself does not name its job.
+	Host, Job string
 }
 
 // Look takes one pass over a job. That shows its queues and stacks, but cannot
 // show that a live job stands still. It fails only if no process can be read.
 func (in *Inspector) Look(ctx context.Context, members []Member) (*snapshot.Snapshot, error) {
 	return in.newCapture(members).run(ctx, 1)
+}
+
+// LookAgain is [Inspector.Look] once every thread has had the chance to run. A
+// pass that is to follow one taken elsewhere needs that.
+func (in *Inspector) LookAgain(ctx context.Context, members []Member) (*snapshot.Snapshot, error) {
+	taken, err := in.newCapture(members).run(ctx, 2)
+	if err == nil {
+		taken.Passes = taken.Passes[len(taken.Passes)-1:]
+	}
+	return taken, err
 }
 
 // Capture takes as many passes as a verdict needs: one for cores and stopped
@@ -140,6 +151,9 @@ func (c *capture) read(ctx context.Context, m *member) (snapshot.Process, error)
 	}
 	if !result.Rank.IsNumber() && m.Known.HasRank {
 		result.Rank = mpi.Value(m.Known.Rank)
+	}
+	if result.Job == "" {
+		result.Job = m.Known.Job
 	}
 	if result.JobSize == 0 {
 		result.JobSize = m.Known.JobSize

@@ -69,7 +69,7 @@ func (b *Builder) AddPass(processes []Process) error {
 	completeSends(processes)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.snapshot.Passes = append(b.snapshot.Passes, Pass{processes})
+	b.snapshot.Passes = append(b.snapshot.Passes, Pass{Processes: processes})
 	return nil
 }
 
@@ -78,6 +78,7 @@ var ErrDifferentJobs = errors.New("the processes are not of one job")
 
 func checkOneJob(sorted []Process) error {
 	var first *Process
+	size := 0
 	for i := range sorted {
 		p := &sorted[i]
 		if first == nil && p.Job != "" {
@@ -85,6 +86,9 @@ func checkOneJob(sorted []Process) error {
 		}
 		if p.Job != "" && p.Job != first.Job {
 			return fmt.Errorf("%w: pid %d is of job %s and pid %d of job %s. Give one job at a time", ErrDifferentJobs, first.PID, first.Job, p.PID, p.Job)
+		}
+		if size = cmp.Or(size, p.JobSize); p.JobSize != 0 && p.JobSize != size {
+			return fmt.Errorf("%w: one has %d ranks, and that of pid %d has %d. Give one job at a time", ErrDifferentJobs, size, p.PID, p.JobSize)
 		}
 		if i > 0 && p.Rank.IsNumber() && sorted[i-1].Rank == p.Rank {
 			return fmt.Errorf("%w: rank %d appears twice, as pid %d and pid %d. Give each rank once", ErrDifferentJobs, p.Rank, sorted[i-1].PID, p.PID)
@@ -118,10 +122,11 @@ func Merge(parts ...*Snapshot) (*Snapshot, error) {
 			passes[at] = append(passes[at], pass.Processes...)
 		}
 	}
-	for _, processes := range passes {
+	for i, processes := range passes {
 		if err := b.AddPass(processes); err != nil {
 			return nil, err
 		}
+		b.snapshot.Passes[i].Overlaps = i > 0
 	}
 	return b.Snapshot(), nil
 }
@@ -146,6 +151,7 @@ func (b *Builder) adopt(part *Snapshot) []Pass {
 	}
 	passes := make([]Pass, len(part.Passes))
 	for n, pass := range part.Passes {
+		passes[n].Overlaps = pass.Overlaps
 		for _, p := range pass.Processes {
 			p.Threads = slices.Clone(p.Threads)
 			for i := range p.Threads {

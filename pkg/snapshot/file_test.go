@@ -72,7 +72,7 @@ func TestReferencesThatLeadNowhereAreRefused(t *testing.T) {
 func TestMergingRefusesARankTwiceAndAnotherJob(t *testing.T) {
 	half := func(from int, job string) *Snapshot {
 		_, s := shipped(t)
-		s.Passes = []Pass{{s.Latest()[from : from+2]}}
+		s.Passes = []Pass{{Processes: s.Latest()[from : from+2]}}
 		s.Latest()[0].Job, s.Latest()[1].Job = job, job
 		return s
 	}

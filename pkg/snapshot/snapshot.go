@@ -25,6 +25,8 @@ type Snapshot struct {
 // and are sorted by rank, host and pid.
 type Pass struct {
 	Processes []Process
+	// Overlaps says that it may have begun on one node before the last pass had ended on another.
+	Overlaps bool
 }
 
 // State says how a process was found.
