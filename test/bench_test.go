@@ -11,12 +11,28 @@ import (
 	"time"
 
 	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
 // cost is the median time of a command, and its largest resident size in MB.
 type cost struct {
 	time   time.Duration
 	memory float64
+}
+
+func (c cost) report(b *testing.B) {
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(c.time.Seconds()*1000, "ms")
+	b.ReportMetric(c.memory, "MB")
+}
+
+// atMostTimes compares a cost with that of a smaller job.
+func (c cost) atMostTimes(b *testing.B, limit float64, base cost) {
+	times, memory := float64(c.time)/float64(base.time), c.memory/base.memory
+	b.ReportMetric(times, "times-as-long")
+	if b.ReportMetric(memory, "times-the-memory"); max(times, memory) > limit {
+		b.Errorf("it takes %.1f times as long and %.1f times the memory, and the limit is %g", times, memory, limit)
+	}
 }
 
 // measure runs a command, which must print want.
@@ -32,9 +48,12 @@ func measure(b *testing.B, runs int, want string, command ...string) cost {
 		}
 		c.memory = max(c.memory, float64(process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024)
 	}
-	slices.Sort(times)
-	c.time = times[runs/2]
+	c.time = median(times)
 	return c
+}
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 func gdbBacktraces(b *testing.B, runs, pid int) time.Duration {
@@ -46,9 +65,7 @@ func gdbBacktraces(b *testing.B, runs, pid int) time.Duration {
 func compare(b *testing.B, ours cost, peer time.Duration, target float64) {
 	b.Helper()
 	ratio := float64(peer) / float64(ours.time)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(ours.time.Seconds()*1000, "ms")
-	b.ReportMetric(ours.memory, "MB")
+	ours.report(b)
 	b.ReportMetric(peer.Seconds()*1000, "peer-ms")
 	b.ReportMetric(ratio, "times-faster")
 	if ratio < target {
@@ -67,9 +84,69 @@ func BenchmarkQueuesOf32RanksAgainstGDB(b *testing.B) {
 			for _, pid := range job.PIDs {
 				peer += gdbBacktraces(b, 1, pid)
 			}
-			if compare(b, ours, peer, 50); ours.memory >= 100 {
+			if compare(b, ours, peer, 200); ours.memory >= 100 {
 				b.Errorf("it took %.0f MB, and the limit is 100", ours.memory)
 			}
+		})
+	}
+}
+
+func BenchmarkStacksOf32RanksAgainstEUStack(b *testing.B) {
+	testjob.Need(b, "eu-stack")
+	job := testjob.Debian().Run(b, ringSource, 32)
+	awaitVerdict(b, hang{verdict: "deadlock"}, job.Target())
+	job.Stop()
+	ours := measure(b, 9, "recv_ring.c:", binary(b, "cmd/rankscope"), "stacks", job.Target())
+	loop := `for pid; do eu-stack -p "$pid"; done`
+	compare(b, ours, measure(b, 5, " main\n", append([]string{"sh", "-c", loop, "sh"}, strings.Fields(strings.Trim(fmt.Sprint(job.PIDs), "[]"))...)...).time, 8)
+}
+
+// pauses gives the time from the first attach to the last detach, of each rank in each pass of some captures.
+func pauses(b *testing.B, job *testjob.Job, captures int) (all []time.Duration) {
+	for range captures {
+		s, err := snapshot.Read(strings.NewReader(rankscope(b, "capture", job.Target(), "-o", "-").stdout))
+		must(b, err)
+		for _, pass := range s.Passes {
+			for _, p := range pass.Processes {
+				all = append(all, p.Paused)
+			}
+		}
+	}
+	return all
+}
+
+// The ranks are stopped already, so that none of the time is a wait for a processor.
+func BenchmarkHowLongARankIsHeld(b *testing.B) {
+	for _, build := range []testjob.MPI{testjob.Debian(), testjob.OpenMPI5(), testjob.MPICH("debian-mpich"), testjob.MPICH("mpich-4.3")} {
+		b.Run(build.Name, func(b *testing.B) {
+			job := build.Run(b, ringSource, 12)
+			awaitVerdict(b, hang{verdict: "deadlock"}, job.Target())
+			job.Stop()
+			held := pauses(b, job, 9)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(slices.Max(held).Seconds()*1000, "longest-ms")
+			if b.ReportMetric(median(held).Seconds()*1000, "ms"); median(held) >= time.Millisecond {
+				b.Errorf("the median is %v, and the limit is 1ms", median(held))
+			}
+		})
+	}
+}
+
+func BenchmarkManyPendingRequests(b *testing.B) {
+	build := testjob.Debian()
+	program := build.Compile(b, "mpi/random_queues.c")
+	var base cost
+	for _, requests := range []int{10_000, 100_000} {
+		b.Run(strconv.Itoa(requests), func(b *testing.B) {
+			// One operation in fifteen leaves nothing.
+			job := build.Start(b, testjob.Launch{Ranks: 2, Command: []string{program, "1", strconv.Itoa(requests * 15 / 14)}})
+			awaitVerdict(b, hang{verdict: "deadlock"}, job.Target())
+			job.Stop()
+			ours := measure(b, 7, "more: see --all", binary(b, "cmd/rankscope"), "queues", job.Target())
+			if ours.report(b); base.time > 0 {
+				ours.atMostTimes(b, 12, base)
+			}
+			base = ours
 		})
 	}
 }

@@ -34,8 +34,10 @@ func TestMPICHsOwnTrafficOverUCXIsRead(t *testing.T) {
 func TestHangsOfMPICHAndUCXGetTheirVerdict(t *testing.T) {
 	testjob.Each(t, testjob.Uncounted(), func(t *testing.T, build testjob.MPI) {
 		program := compiler(t, build.Compile)
-		for _, want := range readCases(t, "hangs") {
-			if want.ranks > 0 {
+		turn := slices.Index(testjob.Uncounted(), build)
+		for i, want := range readCases(t, "hangs") {
+			// The builds share the rows out, unless all are wanted.
+			if want.ranks > 0 && (testjob.Exhaustive() || (i+turn)%3 == 0) {
 				command := []string{program(want.source)}
 				t.Run(want.name(), func(t *testing.T) {
 					job := build.Start(t, testjob.Launch{Ranks: want.ranks, Command: command})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
 
 	"github.com/rankscope/rankscope/internal/cli"
 )
@@ -13,5 +14,10 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	// A second interrupt ends the command at once, which is safe for its targets.
 	context.AfterFunc(ctx, stop)
-	os.Exit(cli.Run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	// A collection would hold up the reading of a rank that is stopped. This block, which is
+	// never touched and so takes no memory, puts the first one off until a small job is read.
+	ballast := make([]byte, 24<<20)
+	status := cli.Run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	runtime.KeepAlive(ballast)
+	os.Exit(status)
 }

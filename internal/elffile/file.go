@@ -19,10 +19,17 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // File is a parsed ELF file.
 type File struct {
+	// scanned has the answers of the first few searches by address.
+	scanned sync.Map
+	scans   atomic.Int32
+	// unexported has the answers of searches by name that the hash table could not give.
+	unexported sync.Map
+
 	// Path is where the process found the file.
 	Path string
 

@@ -126,7 +126,12 @@ func (f *File) Lookup(name string) (Symbol, bool) {
 	if symbol, ok := f.Exported(name); ok {
 		return symbol, true
 	}
-	return f.static().scan(name)
+	found, known := f.unexported.Load(name)
+	if !known {
+		found, _ = f.static().scan(name)
+		f.unexported.Store(name, found)
+	}
+	return found.(Symbol), found.(Symbol).Name != ""
 }
 
 // WithPrefix ranges over the symbols, exported or not, whose names start with a prefix.
@@ -158,9 +163,13 @@ func (f *File) sortSymbols() []Symbol {
 		if a.Address != b.Address {
 			return cmp.Compare(a.Address, b.Address)
 		}
-		return cmp.Or(cmp.Compare(a.obscurity(), b.obscurity()), cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name))
+		return compareAliases(a, b)
 	})
 	return slices.CompactFunc(symbols, func(a, b Symbol) bool { return a.Address == b.Address })
+}
+
+func compareAliases(a, b Symbol) int {
+	return cmp.Or(cmp.Compare(a.obscurity(), b.obscurity()), cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name))
 }
 
 // obscurity ranks the aliases of one address: the public name is the least obscure.
@@ -175,12 +184,38 @@ func (s Symbol) obscurity() int {
 // SymbolAt finds the symbol that covers an address. The nearest one will not
 // do: in a stripped file it is usually another function.
 func (f *File) SymbolAt(address uint64) (Symbol, bool) {
-	symbols := f.byAddress()
-	i := sort.Search(len(symbols), func(i int) bool { return symbols[i].Address > address }) - 1
-	if i < 0 || address-symbols[i].Address >= symbols[i].Size {
+	// Sorting costs as much as this many scans, and a hung job has few places.
+	const scans = 100
+	var last Symbol
+	if known, ok := f.scanned.Load(address); ok {
+		last = known.(Symbol)
+	} else if f.scans.Add(1) <= scans {
+		last = f.scanUpTo(address)
+		f.scanned.Store(address, last)
+	} else if symbols := f.byAddress(); len(symbols) > 0 {
+		last = symbols[max(sort.Search(len(symbols), func(i int) bool { return symbols[i].Address > address })-1, 0)]
+	}
+	if address-last.Address >= last.Size {
 		return Symbol{}, false
 	}
-	return symbols[i], true
+	return last, true
+}
+
+// scanUpTo finds the last symbol that does not start after an address.
+func (f *File) scanUpTo(address uint64) (last Symbol) {
+	tables := []symbolTable{f.dynamic(), f.static()}
+	// Going backwards skips most names, because tables tend to rise.
+	for _, table := range slices.Backward(tables) {
+		for i := table.count() - 1; i >= 0; i-- {
+			if start := binary.LittleEndian.Uint64(table.entries[i*elf.Sym64Size+8:]); start > address || start < last.Address || start == 0 {
+				continue
+			}
+			if symbol, ok := table.defined(i); ok && symbol.Size > 0 && (symbol.Address > last.Address || compareAliases(symbol, last) < 0) {
+				last = symbol
+			}
+		}
+	}
+	return last
 }
 
 func (f *File) loadImports() map[uint64]string {

@@ -1,6 +1,10 @@
 package image
 
-import "github.com/rankscope/rankscope/pkg/target"
+import (
+	"sync"
+
+	"github.com/rankscope/rankscope/pkg/target"
+)
 
 const (
 	pageSize = 4096
@@ -16,10 +20,18 @@ type pageCache struct {
 	pages    map[target.Address][]byte
 	nextMiss target.Address
 	streak   int
+	spare    *sync.Pool
 }
 
 // Forget drops what was read. Call it whenever the process has run.
-func (c *pageCache) Forget() { c.pages = nil }
+func (c *pageCache) Forget() {
+	for _, page := range c.pages {
+		if page != nil {
+			c.spare.Put((*[pageSize]byte)(page))
+		}
+	}
+	c.pages = nil
+}
 
 // ReadMemory implements [target.Memory].
 func (c *pageCache) ReadMemory(p []byte, addr target.Address) error {
@@ -41,7 +53,8 @@ func (c *pageCache) ReadMemory(p []byte, addr target.Address) error {
 
 func (c *pageCache) fetch(start target.Address) []byte {
 	if c.pages == nil || len(c.pages) >= maxPages {
-		c.pages = map[target.Address][]byte{}
+		c.Forget()
+		c.pages = make(map[target.Address][]byte, 64)
 	}
 	if c.streak++; start != c.nextMiss {
 		c.streak = 0
@@ -50,7 +63,12 @@ func (c *pageCache) fetch(start target.Address) []byte {
 	if c.streak >= 4 {
 		count = readAhead
 	}
-	block := make([]byte, count*pageSize)
+	var block []byte
+	if page, ok := c.spare.Get().(*[pageSize]byte); ok && count == 1 {
+		block = page[:]
+	} else {
+		block = make([]byte, count*pageSize)
+	}
 	if c.memory.ReadMemory(block, start) != nil {
 		if block = block[:pageSize]; count == 1 || c.memory.ReadMemory(block, start) != nil {
 			c.pages[start] = nil

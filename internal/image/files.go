@@ -14,6 +14,9 @@ type Files struct {
 	mu    sync.Mutex
 	byKey map[string]*sharedFile
 	all   []*sharedFile
+	kin   sync.Map
+	// pages are those that no cache holds now. Fresh memory costs more than reading into it.
+	pages sync.Pool
 }
 
 type sharedFile struct {

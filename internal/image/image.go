@@ -24,6 +24,7 @@ type Image struct {
 	modules   []*Module
 	byAddress []*Module
 	symbols   map[string]Symbol
+	kin       *Kin
 }
 
 // Module is a loaded file, which is opened on first use.
@@ -53,7 +54,7 @@ func New(t target.Target, files *Files) (*Image, error) {
 	if t.Arch() != target.AMD64 {
 		return nil, fmt.Errorf("the target is a %s process, and only %s can be read", t.Arch(), target.AMD64)
 	}
-	img := &Image{pageCache: pageCache{memory: t}, Target: t, files: files, symbols: map[string]Symbol{}}
+	img := &Image{pageCache: pageCache{memory: t, spare: &files.pages}, Target: t, files: files, symbols: map[string]Symbol{}}
 	if host, ok := t.(target.Modules); ok {
 		modules, err := host.Modules()
 		if err != nil {
@@ -63,6 +64,7 @@ func New(t target.Target, files *Files) (*Image, error) {
 			img.modules = append(img.modules, &Module{Module: module, image: img})
 		}
 	}
+	img.kin = files.kinOf(img.modules)
 	img.byAddress = slices.SortedFunc(slices.Values(img.modules), func(a, b *Module) int { return cmp.Compare(a.Start, b.Start) })
 	return img, nil
 }
@@ -114,20 +116,35 @@ func (img *Image) resolve(name string) Symbol {
 			return Symbol{Name: name, Address: addr, Module: img.ModuleAt(addr)}
 		}
 	}
+	if symbol, known := img.exporter(name); known {
+		return symbol
+	}
+	symbol, usable := img.search(name)
+	// Each process is to learn by itself of a file that cannot be used.
+	if usable {
+		img.noteExporter(name, symbol.Module)
+	}
+	return symbol
+}
+
+func (img *Image) search(name string) (symbol Symbol, allUsable bool) {
+	allUsable = true
 	for _, module := range img.modules {
-		if file, err := module.File(); err == nil {
-			if symbol, ok := file.Exported(name); ok {
-				return module.relocate(symbol)
-			}
+		if file, err := module.File(); err != nil {
+			allUsable = false
+		} else if symbol, ok := file.Exported(name); ok {
+			return module.relocate(symbol), allUsable
 		}
 	}
 	// A runtime that is linked statically exports nothing.
 	if len(img.modules) > 0 {
-		symbol, _ := img.modules[0].Lookup(name)
-		return symbol
+		symbol, _ = img.modules[0].Lookup(name)
 	}
-	return Symbol{}
+	return symbol, allUsable
 }
+
+// Kin is the same for all processes that have loaded the same files.
+func (img *Image) Kin() *Kin { return img.kin }
 
 // SymbolAt finds the function or variable that covers an address.
 func (img *Image) SymbolAt(addr target.Address) (Symbol, bool) {

@@ -8,9 +8,11 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
+const usualMapsSize = 64 << 10
+
 // Modules lists the files loaded in the address space of a process or thread.
 func Modules(id int) ([]target.Module, error) {
-	maps, err := read(Path(id, "maps"))
+	maps, err := readInto(make([]byte, 0, usualMapsSize), Path(id, "maps"))
 	if err != nil {
 		return nil, err
 	}

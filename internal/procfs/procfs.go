@@ -21,13 +21,14 @@ func taskPath(pid, tid int, name string) string {
 
 // read skips the stat and poller calls of os.ReadFile, which cost more than
 // these small files do.
-func read(path string) ([]byte, error) {
+func read(path string) ([]byte, error) { return readInto(make([]byte, 0, 512), path) }
+
+func readInto(data []byte, path string) ([]byte, error) {
 	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: path, Err: err}
 	}
 	defer func() { _ = syscall.Close(fd) }()
-	data := make([]byte, 0, 512)
 	for {
 		n, err := syscall.Read(fd, data[len(data):cap(data)])
 		if err != nil {

@@ -37,7 +37,9 @@ func (s Set) Contains(rank int) bool {
 
 // Sorted returns the distinct ranks in order.
 func Sorted(ranks []int) []int {
-	return slices.Compact(slices.Sorted(slices.Values(ranks)))
+	sorted := slices.Clone(ranks)
+	slices.Sort(sorted)
+	return slices.Compact(sorted)
 }
 
 // Format prints sorted ranks as "[0,3-5]".

@@ -87,9 +87,9 @@ func noteProblems(problems *grouped[string, members], process *snapshot.Process)
 	note(communicatorOutcome(process))
 	for i := range process.Communicators() {
 		comm := &process.MPI.Communicators[i]
-		note(comm.Sends.Outcome)
-		note(comm.Receives.Outcome)
-		note(comm.Unexpected.Outcome)
+		note(*comm.Sends.Outcome)
+		note(*comm.Receives.Outcome)
+		note(*comm.Unexpected.Outcome)
 	}
 	return whole
 }
@@ -110,6 +110,9 @@ func entriesOf(join *snapshot.Join, process *snapshot.Process, o Options) (entri
 	for c := range process.Communicators() {
 		comm := &process.MPI.Communicators[c]
 		for _, queue := range []*snapshot.Queue{&comm.Sends, &comm.Receives, &comm.Unexpected} {
+			if cap(entries)-len(entries) < len(queue.Items) {
+				entries = slices.Grow(entries, max(len(queue.Items), len(entries)))
+			}
 			for i := range queue.Items {
 				if op := &queue.Items[i]; op.Internal && !o.Internal {
 					hidden++
@@ -128,7 +131,7 @@ func entriesOf(join *snapshot.Join, process *snapshot.Process, o Options) (entri
 
 func newEntry(comm *snapshot.Communicator, op *mpi.Operation, status mpi.Status, o Options) entry {
 	e := entry{
-		queue: string(op.Kind), communicator: communicatorLabel(comm), peer: op.Peer, peerWorld: op.PeerWorld,
+		queue: op.Kind.String(), communicator: communicatorLabel(comm), peer: op.Peer, peerWorld: op.PeerWorld,
 		tag: op.Tag.String(), bytes: op.Bytes.String(), awaited: op.Awaited == mpi.Yes || op.Awaited == mpi.Inferred,
 	}
 	switch op.Kind {
@@ -143,7 +146,7 @@ func newEntry(comm *snapshot.Communicator, op *mpi.Operation, status mpi.Status,
 	if o.All && op.Buffer != 0 {
 		e.buffer = op.Buffer.String()
 	}
-	notes := []string{string(status)}
+	notes := []string{status.String()}
 	if op.Actual != nil {
 		notes[0] += fmt.Sprintf(" with tag %v from %v", op.Actual.Tag, op.Actual.PeerWorld)
 	}
@@ -151,7 +154,7 @@ func newEntry(comm *snapshot.Communicator, op *mpi.Operation, status mpi.Status,
 		applies bool
 		text    string
 	}{
-		{op.Mode != "" && op.Mode != mpi.Standard, string(op.Mode)}, {op.Persistent, "persistent"}, {op.Freed, "freed"}, {op.Internal, "internal"},
+		{op.Mode != 0 && op.Mode != mpi.Standard, op.Mode.String()}, {op.Persistent, "persistent"}, {op.Freed, "freed"}, {op.Internal, "internal"},
 		{op.Awaited == mpi.Yes, "awaited"}, {op.Awaited == mpi.Inferred, "awaited (inferred)"},
 	} {
 		if note.applies {

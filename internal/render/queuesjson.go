@@ -70,13 +70,13 @@ type envelopeJSON struct {
 }
 
 type itemJSON struct {
-	Kind mpi.Kind `json:"kind"`
+	Kind string `json:"kind"`
 	envelopeJSON
-	Status     mpi.Status    `json:"status"`
+	Status     string        `json:"status"`
 	Count      mpi.Value     `json:"count"`
 	Datatype   *string       `json:"datatype"`
 	Buffer     *string       `json:"buffer"`
-	Mode       *mpi.Mode     `json:"mode"`
+	Mode       *string       `json:"mode"`
 	Awaited    *bool         `json:"awaited"`
 	Persistent bool          `json:"persistent"`
 	Freed      bool          `json:"freed"`
@@ -157,21 +157,21 @@ func (v *queuesView) communicator(comm *snapshot.Communicator) communicatorJSON 
 }
 
 func (v *queuesView) queue(comm *snapshot.Communicator, queue *snapshot.Queue) queueJSON {
-	entry := queueJSON{newOutcomeJSON(queue.Outcome), []itemJSON{}}
+	entry := queueJSON{newOutcomeJSON(*queue.Outcome), []itemJSON{}}
 	for i := range queue.Items {
 		op := &queue.Items[i]
 		if op.Internal && !v.Internal {
 			continue
 		}
 		item := itemJSON{
-			Kind: op.Kind, envelopeJSON: envelopeJSON(op.Envelope), Status: v.join.Status(comm, op), Count: op.Count,
-			Datatype: orNull(op.Datatype), Mode: orNull(op.Mode), Persistent: op.Persistent, Freed: op.Freed, Internal: op.Internal,
+			Kind: op.Kind.String(), envelopeJSON: envelopeJSON(op.Envelope), Status: v.join.Status(comm, op).String(), Count: op.Count,
+			Datatype: orNull(op.Datatype), Mode: orNull(op.Mode.String()), Persistent: op.Persistent, Freed: op.Freed, Internal: op.Internal,
 			Actual: (*envelopeJSON)(op.Actual), Inferred: []string{},
 		}
 		if op.Buffer != 0 {
 			item.Buffer = new(op.Buffer.String())
 		}
-		if op.Awaited != "" {
+		if op.Awaited != 0 {
 			item.Awaited = new(op.Awaited != mpi.No)
 		}
 		if op.Inferred {

@@ -188,12 +188,21 @@ type members []*snapshot.Process
 
 func (m *members) add(p *snapshot.Process) {
 	if len(*m) == 0 || (*m)[len(*m)-1] != p {
-		*m = append(*m, p)
+		*m = push(*m, p)
 	}
 }
 
+// push is append with doubling. The smaller steps of a long list leave four times its size as garbage.
+func push[T any](list []T, item T) []T {
+	if len(list) == cap(list) {
+		list = slices.Grow(list, len(list)+1)
+	}
+	return append(list, item)
+}
+
 func (m members) String() string {
-	var ranks, pids []int
+	var pids []int
+	ranks := make([]int, 0, len(m))
 	for _, p := range m {
 		if p.Rank.IsNumber() {
 			ranks = append(ranks, int(p.Rank))

@@ -114,9 +114,11 @@ const (
 	noPeers
 )
 
+// comfortable is how many rows a verdict should have at most.
+const comfortable = 12
+
 // foldThreads groups like threads, giving up detail until the groups fit a screen.
 func foldThreads(s *snapshot.Snapshot, report *diagnose.Report, o Options) *grouped[situation, whyGroup] {
-	const comfortable = 12
 	var groups *grouped[situation, whyGroup]
 	for level := exactPeers; level <= noPeers; level++ {
 		if groups = groupThreads(s, report, o, level); o.All || len(groups.keys) <= comfortable {
@@ -147,8 +149,12 @@ func groupThreads(s *snapshot.Snapshot, report *diagnose.Report, o Options, leve
 	groups, size := &grouped[situation, whyGroup]{}, s.Size()
 	// The members of a collective share one list, which can be long.
 	shared := map[*mpi.Value]string{}
+	sites := map[snapshot.Site]string{}
 	for i := range report.Processes {
 		p := &report.Processes[i]
+		if len(groups.keys) > comfortable && level != noPeers && !o.All {
+			break
+		}
 		if !o.lists(p.Process) {
 			continue
 		}
@@ -158,7 +164,10 @@ func groupThreads(s *snapshot.Snapshot, report *diagnose.Report, o Options, leve
 		}
 		for j := range p.Threads {
 			t := &p.Threads[j]
-			key := situation{culprit: t.Culprit, state: t.State, in: orDash(t.In), at: siteText(t.Site)}
+			if sites[t.Site] == "" {
+				sites[t.Site] = siteText(t.Site)
+			}
+			key := situation{culprit: t.Culprit, state: t.State, in: orDash(t.In), at: sites[t.Site]}
 			switch {
 			case len(t.WaitsFor) == 0:
 				key.doing = t.Doing
@@ -177,7 +186,7 @@ func groupThreads(s *snapshot.Snapshot, report *diagnose.Report, o Options, leve
 			}
 			group := groups.at(key)
 			group.add(p.Process)
-			group.threads, group.threaded = append(group.threads, t), group.threaded || len(p.Threads) > 1
+			group.threads, group.threaded = push(group.threads, t), group.threaded || len(p.Threads) > 1
 		}
 	}
 	return groups
@@ -200,7 +209,10 @@ func peerSet(peers []mpi.Value) string {
 }
 
 func (g *whyGroup) row(key situation) row {
-	if key.waitsFor == "" || len(g.threads) == 1 {
+	const many = 64
+	if key.waitsFor == "" && len(g.threads) > many && len(g.threads[0].WaitsFor) > 0 {
+		key.waitsFor = "various peers"
+	} else if key.waitsFor == "" || len(g.threads) == 1 {
 		var peers []mpi.Value
 		for _, t := range g.threads {
 			peers = append(peers, t.WaitsFor...)

@@ -1,8 +1,10 @@
 package stack
 
 import (
+	"cmp"
 	"encoding/binary"
 	"iter"
+	"slices"
 
 	"github.com/rankscope/rankscope/internal/image"
 	"github.com/rankscope/rankscope/internal/x86"
@@ -26,12 +28,43 @@ type Flows struct {
 	facts     map[target.Address]*x86.Facts
 }
 
-func (f *Flows) flow(frame *Frame) *x86.Flow {
+// followed lists the functions that kindred processes have needed.
+type followed []function
+
+type function struct {
+	fileKey    string
+	start, end target.Address
+}
+
+// Prepare follows those functions now, so that it is not done while the process is stopped.
+func (f *Flows) Prepare() {
+	needed := image.Noted[followed](f.Image.Kin())
+	for _, module := range f.Image.Modules() {
+		for i := 0; needed != nil && i < len(*needed); i++ {
+			if one := (*needed)[i]; one.fileKey == module.FileKey {
+				f.follow(module.Start+one.start, module.Start+one.end)
+			}
+		}
+	}
+}
+
+func (f *Flows) follow(start, end target.Address) {
 	if f.functions == nil {
 		f.functions, f.facts = map[target.Address]*x86.Flow{}, map[target.Address]*x86.Facts{}
 	}
+	f.functions[start] = x86.Follow(f.Image, start, end, f.OnCall)
+}
+
+func (f *Flows) flow(frame *Frame) *x86.Flow {
 	if f.functions[frame.Function] == nil {
-		f.functions[frame.Function] = x86.Follow(f.Image, frame.Function, frame.FunctionEnd, f.OnCall)
+		f.follow(frame.Function, frame.FunctionEnd)
+		const most = 4
+		needed := cmp.Or(image.Noted[followed](f.Image.Kin()), &followed{})
+		if m := frame.Module; m != nil && f.OnCall == nil && len(*needed) < most {
+			if one := (function{m.FileKey, frame.Function - m.Start, frame.FunctionEnd - m.Start}); !slices.Contains(*needed, one) {
+				image.Note(f.Image.Kin(), new(append(slices.Clip(*needed), one)))
+			}
+		}
 	}
 	return f.functions[frame.Function]
 }

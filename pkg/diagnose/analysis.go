@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -64,10 +65,11 @@ type process struct {
 	sender *node
 	// background holds if the library can start some by itself.
 	background  *node
-	operations  map[target.Address]operation
+	operations  operations
 	collectives map[target.Address]*nonblocking
 
-	byID map[int]*thread
+	// threadIndex is nil for a process with few threads.
+	threadIndex map[int]*thread
 	// anyThread, teams and tasks are nodes that are made when a wait needs them.
 	anyThread *node
 	teams     map[ompd.RegionID]*node
@@ -96,20 +98,19 @@ type thread struct {
 	awaits  []operation
 	started []*nonblocking
 	meeting *meeting
+	// local says that it waits for threads of its own process: at a barrier, or for a lock.
+	local, ownerInferred bool
 	// unproven says that its wait lacks the evidence that confirms a deadlock.
 	unproven                 bool
 	finalizing, initializing bool
 	// inferred says that only its call's arguments show which collective it is in.
 	inferred bool
 
-	omp *ompd.Thread
-	// local says that it waits for threads of its own process: at a barrier, or for a lock, named here.
-	local         bool
-	barrier       *barrier
-	lock          string
-	lockID        target.Address
-	owner         *thread
-	ownerInferred bool
+	omp     *ompd.Thread
+	barrier *barrier
+	lock    string
+	lockID  target.Address
+	owner   *thread
 }
 
 func newAnalysis(s *snapshot.Snapshot) *analysis {
@@ -142,10 +143,15 @@ func (a *analysis) addThreads(p *process) {
 			p.Threads = append(p.Threads, Thread{Thread: &all[i], Number: mpi.Unknown, Site: a.snapshot.Stacks[all[i].Stack].Site, State: Free})
 		}
 	}
-	p.threads, p.byID = make([]thread, len(p.Threads)), make(map[int]*thread, len(p.Threads))
+	const few = 8
+	if p.threads = make([]thread, len(p.Threads)); len(p.threads) > few {
+		p.threadIndex = make(map[int]*thread, len(p.threads))
+	}
 	for i := range p.threads {
 		t := &p.threads[i]
-		t.Thread, t.process, t.omp, p.byID[p.Threads[i].ID] = &p.Threads[i], p, p.OpenMP.Thread(p.Threads[i].ID), t
+		if t.Thread, t.process, t.omp = &p.Threads[i], p, p.OpenMP.Thread(p.Threads[i].ID); p.threadIndex != nil {
+			p.threadIndex[t.ID] = t
+		}
 		if t.In = t.construct(); t.omp != nil && t.omp.Region != 0 && p.OpenMP.Info.Started {
 			t.Number = mpi.Value(t.omp.Number)
 			// A worker has no frame of the application's left there.
@@ -158,27 +164,29 @@ func (a *analysis) addThreads(p *process) {
 	p.sender = a.add(node{any: true, process: p})
 }
 
-// findEarlierLooks pairs processes across passes by host and pid.
+// byID gives nil for a thread that is not the application's.
+func (p *process) byID(id int) *thread {
+	for i := 0; p.threadIndex == nil && i < len(p.threads); i++ {
+		if p.threads[i].ID == id {
+			return &p.threads[i]
+		}
+	}
+	return p.threadIndex[id]
+}
+
+// findEarlierLooks pairs processes across passes, which are all sorted by rank, host and pid.
 func (a *analysis) findEarlierLooks() {
-	type identity struct {
-		host string
-		pid  int
-		rank mpi.Value
-	}
-	passes := a.snapshot.Passes
-	if len(passes) == 1 {
-		return
-	}
-	index := make(map[identity]*process, len(a.processes))
-	for i := range a.processes {
-		p := &a.processes[i]
-		index[identity{p.Host, p.PID, p.Rank}] = p
-	}
-	for _, pass := range passes[:len(passes)-1] {
-		for i := range pass.Processes {
-			look := &pass.Processes[i]
-			if p := index[identity{look.Host, look.PID, look.Rank}]; p != nil && look.State != snapshot.Unreadable {
+	for _, pass := range a.snapshot.Passes[:len(a.snapshot.Passes)-1] {
+		for i, j := 0, 0; i < len(pass.Processes) && j < len(a.processes); {
+			look, p := &pass.Processes[i], &a.processes[j]
+			order := cmp.Or(cmp.Compare(look.Rank, p.Rank), cmp.Compare(look.Host, p.Host), cmp.Compare(look.PID, p.PID))
+			if order == 0 && look.State != snapshot.Unreadable {
 				p.earlier = append(p.earlier, look)
+			}
+			if order <= 0 {
+				i++
+			} else {
+				j++
 			}
 		}
 	}

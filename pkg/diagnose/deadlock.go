@@ -142,7 +142,7 @@ func (a *analysis) explainMismatches(involved []*thread) {
 func (a *analysis) explainBuffering(involved []*thread) {
 	unbuffered := func(op operation) bool {
 		peer := a.rank(op.PeerWorld)
-		return op.Kind == mpi.Send && (op.Mode == mpi.Standard || op.Mode == "" && op.Bytes >= surelyUnbuffered) && !op.Internal && peer != nil && !peer.gone() && !peer.sender.holds
+		return op.Kind == mpi.Send && (op.Mode == mpi.Standard || op.Mode == 0 && op.Bytes >= surelyUnbuffered) && !op.Internal && peer != nil && !peer.gone() && !peer.sender.holds
 	}
 	threads := slices.DeleteFunc(slices.Clone(involved), func(t *thread) bool { return !slices.ContainsFunc(t.awaits, unbuffered) })
 	if len(threads) == 0 {

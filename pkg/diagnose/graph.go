@@ -1,13 +1,17 @@
 package diagnose
 
+import "slices"
+
 // node is a condition: a thread can act, a rank can send, a message can arrive.
 type node struct {
 	// The node holds if it is free, or once all of its needs do, or any of them.
-	free, any bool
-	needs     []*node
+	free, any, holds bool
 	// end says why a free node is the end of a chain. Without it, the blame for
 	// waiting on a free node passes on to its needs.
 	end endKind
+	// missing counts the needs that are still to hold.
+	missing int32
+	needs   []*node
 	// thread is set on a thread's own node; process on that of a rank or an end.
 	thread  *thread
 	process *process
@@ -16,26 +20,35 @@ type node struct {
 	// detail describes an end that has no thread.
 	detail string
 
-	holds    bool
-	missing  int
-	neededBy []*node
+	// neededBy starts a list in the graph's links.
+	neededBy int32
 	// order, low and component are the state of the search for components.
-	order, low int
-	component  *component
+	order, low int32
+	// component is the first node of its own that the search has met.
+	component *node
 }
 
-type graph struct {
-	nodes []*node
-	spare []node
-}
+// graph keeps its nodes in blocks, so that they never move.
+type graph struct{ blocks [][]node }
 
 func (g *graph) add(n node) *node {
-	if len(g.spare) == 0 {
-		g.spare = make([]node, 256)
+	const blockSize = 1024
+	if len(g.blocks) == 0 || len(g.blocks[len(g.blocks)-1]) == blockSize {
+		g.blocks = append(g.blocks, make([]node, 0, blockSize))
 	}
-	added := &g.spare[0]
-	*added, g.spare, g.nodes = n, g.spare[1:], append(g.nodes, added)
-	return added
+	block := &g.blocks[len(g.blocks)-1]
+	*block = append(*block, n)
+	return &(*block)[len(*block)-1]
+}
+
+func (g *graph) nodes(yield func(*node) bool) {
+	for _, block := range g.blocks {
+		for i := range block {
+			if !yield(&block[i]) {
+				return
+			}
+		}
+	}
 }
 
 func (g *graph) allOf(needs ...*node) *node { return g.combine(false, needs) }
@@ -52,20 +65,32 @@ func (g *graph) soft(blamed *node) *node { return g.add(node{free: true, needs: 
 
 // spread finds every node that can come to hold, in time linear in the graph.
 func (g *graph) spread() {
+	type link struct {
+		waiter *node
+		next   int32
+	}
 	var ready []*node
-	for _, n := range g.nodes {
-		for _, need := range n.needs {
-			need.neededBy = append(need.neededBy, n)
-		}
-		if n.missing = len(n.needs); n.any {
+	edges := 0
+	for n := range g.nodes {
+		if edges, n.missing = edges+len(n.needs), int32(len(n.needs)); n.any {
 			n.missing = 1
 		}
 		if n.holds = n.free || n.missing == 0; n.holds {
 			ready = append(ready, n)
 		}
 	}
+	if len(ready) == 0 {
+		return
+	}
+	links := make([]link, 1, edges+1)
+	for n := range g.nodes {
+		for _, need := range n.needs {
+			links, need.neededBy = append(links, link{n, need.neededBy}), int32(len(links))
+		}
+	}
 	for i := 0; i < len(ready); i++ {
-		for _, waiter := range ready[i].neededBy {
+		for at := ready[i].neededBy; at != 0; at = links[at].next {
+			waiter := links[at].waiter
 			if waiter.missing--; waiter.missing == 0 && !waiter.holds {
 				waiter.holds, ready = true, append(ready, waiter)
 			}
@@ -96,8 +121,6 @@ func ends(from []*node) []*node {
 // component is a set of nodes that never hold and that all wait for each other.
 type component struct {
 	nodes []*node
-	// waitsOutside is set if a member also waits for another such set.
-	waitsOutside bool
 }
 
 // knots returns the components that the given nodes lead to and that wait on
@@ -111,7 +134,7 @@ func knots(from []*node) []*component {
 	var result []*component
 	var open []*node
 	var path []visit
-	count := 0
+	count := int32(0)
 	enter := func(n *node) {
 		count++
 		n.order, n.low, open, path = count, count, append(open, n), append(path, visit{node: n})
@@ -136,7 +159,7 @@ func knots(from []*node) []*component {
 				path[len(path)-1].low = min(path[len(path)-1].low, n.low)
 			}
 			if n.low == n.order {
-				if c := closeComponent(&open, n); !c.waitsOutside {
+				if c := closeComponent(&open, n); c != nil {
 					result = append(result, c)
 				}
 			}
@@ -145,20 +168,23 @@ func knots(from []*node) []*component {
 	return result
 }
 
+// closeComponent gives nil if a member also waits for another component.
 func closeComponent(open *[]*node, root *node) *component {
 	first := len(*open) - 1
 	for (*open)[first] != root {
 		first--
 	}
-	c := &component{nodes: append([]*node(nil), (*open)[first:]...)}
+	c := component{nodes: (*open)[first:]}
 	*open = (*open)[:first]
 	for _, n := range c.nodes {
-		n.component = c
+		n.component = root
 	}
 	for _, n := range c.nodes {
 		for _, need := range n.needs {
-			c.waitsOutside = c.waitsOutside || !need.holds && need.component != c
+			if !need.holds && need.component != root {
+				return nil
+			}
 		}
 	}
-	return c
+	return &component{slices.Clone(c.nodes)}
 }

@@ -47,12 +47,12 @@ func (a *analysis) stayedInCall(t *thread) bool {
 		a.snapshot.Stacks[before.Stack].Site != t.Site {
 		return false
 	}
-	if len(t.awaits) == 0 {
+	if len(t.awaits) == 0 || look.MPI == t.process.MPI {
 		return true
 	}
-	earlier := indexOperations(look)
+	earlier := operations{look: look}
 	return !slices.ContainsFunc(t.awaits, func(op operation) bool {
-		old := earlier[op.Request]
+		old, _ := earlier.find(op.Request)
 		return old.Operation == nil || old.comm.ID != op.comm.ID || old.Envelope != op.Envelope && !op.Inferred ||
 			old.Sequence != op.Sequence || old.Status != op.Status || old.Moved != op.Moved
 	})
@@ -121,17 +121,47 @@ func (t *thread) timesSpinning() int {
 	return t.countLooks(func(was *snapshot.Thread) bool { return was.Wait != nil && *was.Wait == *t.Wait })
 }
 
-func indexOperations(look *snapshot.Process) map[target.Address]operation {
-	index := map[target.Address]operation{}
-	for c := range look.Communicators() {
-		comm := &look.MPI.Communicators[c]
+// operations finds the sends and receives of one look by their requests.
+type operations struct {
+	look *snapshot.Process
+	// index is made only for a look with many, because a large job has a million looks with few.
+	index map[target.Address]operation
+}
+
+func (o *operations) all(yield func(operation) bool) {
+	for c := range o.look.Communicators() {
+		comm := &o.look.MPI.Communicators[c]
 		for _, items := range [][]mpi.Operation{comm.Sends.Items, comm.Receives.Items} {
 			for i := range items {
-				index[items[i].Request] = operation{&items[i], comm}
+				if !yield(operation{&items[i], comm}) {
+					return
+				}
 			}
 		}
 	}
-	return index
+}
+
+func (o *operations) find(request target.Address) (operation, bool) {
+	const few = 32
+	if o.index == nil {
+		passed := 0
+		for op := range o.all {
+			if passed++; op.Request == request {
+				return op, true
+			} else if passed > few {
+				break
+			}
+		}
+		if passed <= few {
+			return operation{}, false
+		}
+		o.index = map[target.Address]operation{}
+		for op := range o.all {
+			o.index[op.Request] = op
+		}
+	}
+	op, ok := o.index[request]
+	return op, ok
 }
 
 // polls reports whether a thread was seen testing for something. One that
@@ -158,12 +188,8 @@ func sumPosted(look *snapshot.Process) (sum mpi.Value) {
 
 // progressed reports whether any message or request of the process has advanced.
 func (p *process) progressed() bool {
-	if len(p.earlier) == 0 {
-		return false
-	}
-	now, state := traffic(p.Process.Process), p.State == snapshot.Exited
 	return slices.ContainsFunc(p.earlier, func(look *snapshot.Process) bool {
-		return traffic(look) != now || state != (look.State == snapshot.Exited)
+		return look.MPI != p.MPI && traffic(look) != traffic(p.Process.Process) || (p.State == snapshot.Exited) != (look.State == snapshot.Exited)
 	})
 }
 
@@ -185,7 +211,7 @@ func traffic(look *snapshot.Process) (digest uint64) {
 			for j := range items {
 				if op := &items[j]; op.Kind != mpi.Probe {
 					fold(uint64(op.Sequence) + 1)
-					fold(uint64(op.Moved)<<8 | uint64(len(op.Status)))
+					fold(uint64(op.Moved)<<8 | uint64(op.Status))
 				}
 			}
 		}

@@ -87,10 +87,10 @@ func (a *analysis) sender(rank mpi.Value) *node {
 }
 
 func (p *process) index() {
-	if p.operations != nil {
+	if p.operations.look != nil {
 		return
 	}
-	p.operations = indexOperations(p.Process.Process)
+	p.operations.look = p.Process.Process
 	for c := range p.Communicators() {
 		comm := &p.MPI.Communicators[c]
 		for _, collective := range comm.Collectives {
@@ -106,9 +106,12 @@ func (p *process) index() {
 // thread, if there is one, gets a note of them.
 func (a *analysis) awaited(t *thread, p *process, awaits mpi.Awaited) *node {
 	p.index()
-	var needs []*node
+	needs := make([]*node, 0, len(awaits.Requests))
+	if t != nil {
+		t.awaits = slices.Grow(t.awaits, len(awaits.Requests))
+	}
 	for _, address := range awaits.Requests {
-		if op, ok := p.operations[address]; ok {
+		if op, ok := p.operations.find(address); ok {
 			needs = append(needs, a.completion(t, p, op))
 		} else if collective := p.collectives[address]; collective != nil {
 			needs = append(needs, a.step(t, p, collective))

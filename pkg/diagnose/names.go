@@ -129,7 +129,7 @@ func (p *process) where() string {
 	case p.phase() == mpi.Finalized:
 		return "has left MPI_Finalize"
 	}
-	return "is " + p.byID[focus.ID].where()
+	return "is " + p.byID(focus.ID).where()
 }
 
 func (b *barrier) name() string {
@@ -204,7 +204,7 @@ func (m *meeting) name() string {
 }
 
 func ranksOf(threads []*thread) []int {
-	var ranks []int
+	ranks := make([]int, 0, len(threads))
 	for _, t := range threads {
 		if t.process.Rank.IsNumber() {
 			ranks = append(ranks, int(t.process.Rank))

@@ -194,13 +194,13 @@ func (w *world) settle(pick func(n int) int) {
 // look shows a rank as a reader would.
 func (w *world) look(n int, b *snapshot.Builder) snapshot.Process {
 	r, group := w.ranks[n], &mpi.Group{Runs: []mpi.Run{{Count: len(w.ranks), Stride: 1}}}
-	complete := snapshot.Queue{Outcome: snapshot.Outcome{State: snapshot.Complete}}
+	complete := snapshot.Queue{Outcome: &snapshot.Outcome{State: snapshot.Complete}}
 	comm := snapshot.Communicator{
 		ID: "0", Name: "MPI_COMM_WORLD", Rank: n, Local: b.Group(group), Remote: snapshot.NoGroup, Posted: mpi.Value(r.posted), Counted: true,
 		Sends: complete, Receives: complete, Unexpected: complete,
 	}
 	for peer := range w.ranks {
-		comm.Channels = append(comm.Channels, mpi.Channel{Peer: peer, Sent: uint16(r.sent[peer]), Received: uint16(r.received[peer])})
+		comm.Channels = append(comm.Channels, mpi.Channel{Peer: int32(peer), Sent: uint16(r.sent[peer]), Received: uint16(r.received[peer])})
 	}
 	for _, req := range r.open {
 		op, queue := operation(req, req.kind, req.peer), &comm.Receives
@@ -221,7 +221,7 @@ func (w *world) look(n int, b *snapshot.Builder) snapshot.Process {
 	}
 	// Every statement has the same place, as in a loop.
 	thread := snapshot.Thread{ID: 100 + n, Activity: target.Runnable, CPUTime: r.cpu, Stack: b.Stack(snapshot.Stack{Site: snapshot.Site{Function: "main"}}), Call: r.call()}
-	state := &snapshot.MPI{Info: mpi.Info{Phase: mpi.Running, ThreadLevel: mpi.ThreadSingle}, Outcome: complete.Outcome, Communicators: []snapshot.Communicator{comm}}
+	state := &snapshot.MPI{Info: mpi.Info{Phase: mpi.Running, ThreadLevel: mpi.ThreadSingle}, Outcome: *complete.Outcome, Communicators: []snapshot.Communicator{comm}}
 	if r.finalizing() {
 		state.Info.Phase = mpi.Finalizing
 	}

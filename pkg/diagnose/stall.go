@@ -10,7 +10,7 @@ import (
 )
 
 func threadsAt(nodes []*node) []*thread {
-	var threads []*thread
+	threads := make([]*thread, 0, len(nodes))
 	for _, n := range nodes {
 		if n.thread != nil {
 			threads = append(threads, n.thread)

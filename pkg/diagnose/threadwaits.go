@@ -76,7 +76,7 @@ func (a *analysis) heldBy(t, owner *thread, certain bool) *node {
 }
 
 func (a *analysis) posixWait(t *thread) *node {
-	p, other := t.process, t.process.byID[t.Wait.Thread]
+	p, other := t.process, t.process.byID(t.Wait.Thread)
 	if other == nil && slices.ContainsFunc(p.Process.Process.Threads, func(s snapshot.Thread) bool { return s.ID == t.Wait.Thread }) {
 		return a.end(endOutside, p, "a thread of a library's own")
 	}
@@ -120,7 +120,7 @@ func (a *analysis) openMPWait(t *thread) *node {
 		t.lock, t.lockID = lock.Kind.Noun()+" "+nameOr(lock.Name, lock.Address), lock.Address
 		// A critical section is a block of code, so whoever is inside holds it.
 		t.ownerInferred = lock.OwnerInferred
-		return a.heldBy(t, p.byID[lock.Owner], !lock.OwnerInferred || lock.Kind == ompd.CriticalLock)
+		return a.heldBy(t, p.byID(lock.Owner), !lock.OwnerInferred || lock.Kind == ompd.CriticalLock)
 	}
 }
 
@@ -128,7 +128,7 @@ func (a *analysis) anyMemberOf(p *process, region ompd.RegionID) *node {
 	if p.teams[region] == nil {
 		team := a.add(node{any: true})
 		for _, member := range p.OpenMP.Region(region).Members {
-			if other := p.byID[member.OSThread]; other != nil {
+			if other := p.byID(member.OSThread); other != nil {
 				team.needs = append(team.needs, other.node)
 			} else if !member.Lost {
 				team.needs = append(team.needs, a.end(endMoving, p, ""))
@@ -159,7 +159,7 @@ func (a *analysis) newBarrier(p *process, key barrierKey) *barrier {
 	b := &barrier{}
 	var needs []*node
 	for _, member := range p.OpenMP.Region(key.region).Members {
-		other := p.byID[member.OSThread]
+		other := p.byID(member.OSThread)
 		arrived := other != nil && other.omp != nil && other.omp.Region == key.region && other.omp.Barrier == key.kind
 		switch {
 		case member.Lost:
@@ -220,7 +220,7 @@ func (a *analysis) taskWait(t *thread) *node {
 	var needs []*node
 	for _, id := range t.omp.Awaits {
 		needs = append(needs, a.taskEnd(p, id))
-		if runner := p.byID[p.OpenMP.Task(id).OSThread]; runner != nil {
+		if runner := p.byID(p.OpenMP.Task(id).OSThread); runner != nil {
 			t.WaitsForThreads = append(t.WaitsForThreads, runner.ID)
 		}
 	}
@@ -251,7 +251,7 @@ func (a *analysis) taskEnd(p *process, id ompd.TaskID) *node {
 }
 
 func (a *analysis) taskNeeds(p *process, task *ompd.Task) (needs []*node) {
-	if runner := p.byID[task.OSThread]; runner != nil && task.Status != ompd.Queued {
+	if runner := p.byID(task.OSThread); runner != nil && task.Status != ompd.Queued {
 		return []*node{runner.node}
 	}
 	switch task.Status {

@@ -12,7 +12,8 @@ const evidenceProgress = "Messages moved between the looks."
 
 // conclude turns the solved graph into a report.
 func (a *analysis) conclude() *Report {
-	var deadlocked, blocked, finalizing []*node
+	var blocked, finalizing []*node
+	deadlocked := make([]*node, 0, len(a.processes))
 	for t := range a.threads {
 		switch {
 		case !t.node.holds:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -33,6 +34,7 @@ func (a *analysis) describe(t *thread) {
 	case t.meeting != nil && len(t.meeting.absent) > 0 && !strings.Contains(t.meeting.call, "Neighbor"):
 		t.Doing, t.WaitsFor, t.Collective = t.meeting.name(), t.meeting.waitsFor, true
 	case len(t.awaits) > 0:
+		t.WaitsFor = slices.Grow(t.WaitsFor, len(t.awaits))
 		for _, op := range t.awaits {
 			t.WaitsFor = append(t.WaitsFor, op.PeerWorld)
 		}
@@ -79,15 +81,14 @@ func (t *thread) describeAwaits() string {
 	if t.meeting != nil {
 		return t.meeting.name()
 	}
-	first := t.awaits[0].wanted() + " on " + communicatorName(t.awaits[0].comm)
-	switch more := len(t.awaits) - 1; {
-	case more == 0:
-		return first
-	case t.Call.Awaits.Any:
-		return fmt.Sprintf("%s, or %d more", first, more)
-	default:
-		return fmt.Sprintf("%s, and %d more", first, more)
+	first, more, joint := t.awaits[0], len(t.awaits)-1, ", and "
+	if t.Call.Awaits.Any {
+		joint = ", or "
 	}
+	if more == 0 {
+		return first.wanted() + " on " + communicatorName(first.comm)
+	}
+	return first.wanted() + " on " + communicatorName(first.comm) + joint + strconv.Itoa(more) + " more"
 }
 
 // activity says whether a thread uses the processor, sleeps or is stuck in I/O.

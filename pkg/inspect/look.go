@@ -46,6 +46,9 @@ func (p *Process) look(ctx context.Context, builder *snapshot.Builder, turn *tur
 			return snapshot.Process{}, err
 		} else {
 			l.result.State, l.result.Time, l.result.Paused = snapshot.Live, start, time.Since(start)
+			if timed, ok := stopper.(interface{ LastPause() time.Duration }); ok {
+				l.result.Paused = timed.LastPause()
+			}
 			if slices.ContainsFunc(l.stacks, func(t stack.Trace) bool { return t.Thread.Activity == target.Stopped }) {
 				l.result.State = snapshot.Stopped
 			}
@@ -93,7 +96,7 @@ func (l *look) outcome(items int, err error) snapshot.Outcome {
 
 func (l *look) queue(operations iter.Seq2[mpi.Operation, error]) snapshot.Queue {
 	items, err := runtime.Collect(operations)
-	return snapshot.Queue{Outcome: l.outcome(len(items), err), Items: items}
+	return snapshot.Queue{Outcome: new(l.outcome(len(items), err)), Items: items}
 }
 
 func (l *look) readMPI() *snapshot.MPI {

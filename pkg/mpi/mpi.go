@@ -162,7 +162,7 @@ func (c Communicator) Peers() *Group {
 // Channel counts the messages exchanged with one peer on one communicator.
 // Sent here minus Received there, modulo 65536, is the number still in flight.
 type Channel struct {
-	Peer int
+	Peer int32
 	// Sent counts messages started towards the peer, and Received those from it
 	// that were taken in, whether or not a receive has matched them.
 	Sent, Received uint16

@@ -3,56 +3,56 @@ package mpi
 import "github.com/rankscope/rankscope/pkg/target"
 
 // Kind says what an [Operation] is.
-type Kind string
+type Kind uint8
 
 // The kinds of operation.
 const (
-	Send    Kind = "send"
-	Receive Kind = "receive"
-	Probe   Kind = "probe"
+	Send Kind = iota + 1
+	Receive
+	Probe
 	// Message is an entry of the unexpected queue.
-	Message Kind = "message"
+	Message
 )
 
 // Status says how far an [Operation] has come.
-type Status string
+type Status uint8
 
 // The statuses of an operation.
 const (
 	// Pending has found no partner yet. A send stays so until it completes,
 	// unless the receiver is read too.
-	Pending Status = "pending"
+	Pending Status = iota + 1
 	// Matched has a partner, and its data is still to be moved.
-	Matched Status = "matched"
+	Matched
 	// Complete is finished, but nothing has waited for it yet.
-	Complete  Status = "complete"
-	Cancelled Status = "cancelled"
+	Complete
+	Cancelled
 	// Inactive is a persistent request that is not started.
-	Inactive Status = "inactive"
+	Inactive
 	// OutOfOrder is a message that cannot match before an earlier one arrives.
-	OutOfOrder Status = "out-of-order"
+	OutOfOrder
 )
 
-// Mode is the communication mode of a send. It is empty if unknown, and for receives.
-type Mode string
+// Mode is the communication mode of a send. It is 0 if unknown, and for receives.
+type Mode uint8
 
 // The modes of a send.
 const (
-	Standard    Mode = "standard"
-	Synchronous Mode = "synchronous"
-	Buffered    Mode = "buffered"
-	Ready       Mode = "ready"
+	Standard Mode = iota + 1
+	Synchronous
+	Buffered
+	Ready
 )
 
-// Answer is a yes or no that says how sure it is. The empty Answer is unknown.
-type Answer string
+// Answer is a yes or no that says how sure it is. It is 0 if unknown.
+type Answer uint8
 
 // The known answers.
 const (
-	No  Answer = "no"
-	Yes Answer = "yes"
+	No Answer = iota + 1
+	Yes
 	// Inferred is a yes that the library does not record.
-	Inferred Answer = "inferred"
+	Inferred
 )
 
 // Envelope is what a message is matched by, and its size.
@@ -67,8 +67,6 @@ type Envelope struct {
 
 // Operation is one entry of a message queue.
 type Operation struct {
-	Kind   Kind
-	Status Status
 	Envelope
 	// Actual is the message that a receive or probe has matched, or nil.
 	Actual *Envelope
@@ -78,10 +76,12 @@ type Operation struct {
 	Datatype string
 	// Buffer is 0 where the application has none.
 	Buffer target.Address
-	Mode   Mode
 	// Claim, if not nil, may be an earlier operation's. A snapshot takes it over once the receiver bears it out.
 	Claim *Claim
 
+	Kind       Kind
+	Status     Status
+	Mode       Mode
 	Persistent bool
 	// Freed means that the application no longer holds the request.
 	Freed bool

@@ -149,7 +149,7 @@ func (b *Builder) adopt(part *Snapshot) []Pass {
 	for i := range part.Groups {
 		groups[i] = b.Group(&part.Groups[i])
 	}
-	passes := make([]Pass, len(part.Passes))
+	passes, copies := make([]Pass, len(part.Passes)), map[*MPI]*MPI{}
 	for n, pass := range part.Passes {
 		passes[n].Overlaps = pass.Overlaps
 		for _, p := range pass.Processes {
@@ -157,15 +157,17 @@ func (b *Builder) adopt(part *Snapshot) []Pass {
 			for i := range p.Threads {
 				p.Threads[i].Stack = stacks[p.Threads[i].Stack]
 			}
-			if p.MPI != nil {
-				p.MPI = &MPI{p.MPI.Info, p.MPI.Outcome, slices.Clone(p.MPI.Communicators)}
-			}
-			for i := range p.Communicators() {
-				comm := &p.MPI.Communicators[i]
-				if comm.Local = groups[comm.Local]; comm.Remote != NoGroup {
-					comm.Remote = groups[comm.Remote]
+			if p.MPI != nil && copies[p.MPI] == nil {
+				copied := &MPI{p.MPI.Info, p.MPI.Outcome, slices.Clone(p.MPI.Communicators)}
+				for i := range copied.Communicators {
+					comm := &copied.Communicators[i]
+					if comm.Local = groups[comm.Local]; comm.Remote != NoGroup {
+						comm.Remote = groups[comm.Remote]
+					}
 				}
+				copies[p.MPI] = copied
 			}
+			p.MPI = copies[p.MPI]
 			passes[n].Processes = append(passes[n].Processes, p)
 		}
 	}

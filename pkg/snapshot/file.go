@@ -3,7 +3,6 @@ package snapshot
 import (
 	"bufio"
 	"bytes"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +10,6 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/rankscope/rankscope/internal/atomicfile"
-	"github.com/rankscope/rankscope/pkg/mpi"
 )
 
 // Format is the version of the files that [Snapshot.Write] makes. docs/formats.md describes them.
@@ -25,51 +23,20 @@ var ErrNotSnapshot = errors.New("not a rankscope snapshot")
 // HasHeader reports whether data starts like a snapshot of any format.
 func HasHeader(data []byte) bool { return bytes.HasPrefix(data, []byte(magic)) }
 
-// record is the unit of the stream. Each holds a bounded batch, so neither side
-// needs a second copy of the whole.
-type record struct {
-	Stacks []Stack
-	Groups []mpi.Group
-	// NewPass starts a pass, to which Processes are then added.
-	NewPass   bool
-	Processes []Process
-	End       bool
-}
-
-const batch = 256
-
 // Write streams the snapshot.
 func (s *Snapshot) Write(w io.Writer) error {
 	if _, err := fmt.Fprintf(w, "%s%d\n", magic, Format); err != nil {
 		return err
 	}
-	compressor, err := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1))
+	compressor, err := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
 	if err != nil {
 		return err
 	}
-	encoder := gob.NewEncoder(compressor)
-	put := func(r record) {
-		if err == nil {
-			err = encoder.Encode(r)
-		}
-	}
-	for i := 0; i < max(len(s.Stacks), len(s.Groups)); i += batch {
-		put(record{Stacks: window(s.Stacks, i), Groups: window(s.Groups, i)})
-	}
-	for _, pass := range s.Passes {
-		for i := 0; i == 0 || i < len(pass.Processes); i += batch {
-			put(record{NewPass: i == 0, Processes: window(pass.Processes, i)})
-		}
-	}
-	put(record{End: true})
+	err = s.encode(compressor)
 	if closeErr := compressor.Close(); err == nil {
 		err = closeErr
 	}
 	return err
-}
-
-func window[T Stack | mpi.Group | Process](list []T, from int) []T {
-	return list[min(from, len(list)):min(from+batch, len(list))]
 }
 
 // Save writes the snapshot to a file that only the user can read. An existing
@@ -91,13 +58,13 @@ func Read(r io.Reader) (*Snapshot, error) {
 		return nil, fmt.Errorf("the snapshot has format %d, and this rankscope reads up to %d. Use a newer rankscope", format, Format)
 	}
 	const maxWindow = 128 << 20
-	decompressor, err := zstd.NewReader(buffered, zstd.WithDecoderMaxWindow(maxWindow))
+	decompressor, err := zstd.NewReader(buffered, zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderConcurrency(1))
 	if err != nil {
 		return nil, err
 	}
 	defer decompressor.Close()
 	stream := bufio.NewReader(decompressor)
-	s, err := decode(gob.NewDecoder(stream))
+	s, err := decode(stream)
 	if err == nil {
 		// Reading on to the end makes the decompressor verify its checksum.
 		if _, err = stream.ReadByte(); errors.Is(err, io.EOF) {
@@ -117,25 +84,4 @@ func damaged(cause error) error {
 		return errors.New("the snapshot is cut short. Copy it again, or capture a new one")
 	}
 	return fmt.Errorf("the snapshot is damaged (%w). Copy it again as a binary file, or capture a new one", cause)
-}
-
-func decode(decoder *gob.Decoder) (*Snapshot, error) {
-	s := &Snapshot{}
-	for {
-		var r record
-		if err := decoder.Decode(&r); err != nil {
-			return nil, err
-		}
-		s.Stacks, s.Groups = append(s.Stacks, r.Stacks...), append(s.Groups, r.Groups...)
-		if r.NewPass {
-			s.Passes = append(s.Passes, Pass{})
-		}
-		if len(r.Processes) > 0 && len(s.Passes) > 0 {
-			pass := &s.Passes[len(s.Passes)-1]
-			pass.Processes = append(pass.Processes, r.Processes...)
-		}
-		if r.End {
-			return s, nil
-		}
-	}
 }

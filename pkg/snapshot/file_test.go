@@ -1,13 +1,19 @@
 package snapshot
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
+	"math"
 	"os"
+	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"pgregory.net/rapid"
 )
 
 func shipped(t *testing.T) ([]byte, *Snapshot) {
@@ -83,5 +89,77 @@ func TestMergingRefusesARankTwiceAndAnotherJob(t *testing.T) {
 		if _, err := Merge(half(0, "a"), other); !errors.Is(err, ErrDifferentJobs) {
 			t.Errorf("the error is %v", err)
 		}
+	}
+}
+
+// fill gives every field of every type a value, drawn from few enough that processes are often alike.
+func fill(t *rapid.T, v reflect.Value) {
+	draw := func(n int) int { return rapid.IntRange(0, n).Draw(t, "choice") }
+	number := func() int64 { return []int64{0, 1, -70, 1 << 40, 1<<40 + 4096, math.MinInt64, math.MaxInt64}[draw(6)] }
+	switch {
+	case v.Type() == reflect.TypeFor[time.Time]():
+		v.Set(reflect.ValueOf([]time.Time{{}, time.Unix(1e9, 7)}[draw(1)]))
+	case v.Kind() == reflect.Struct:
+		for i := range v.NumField() {
+			fill(t, v.Field(i))
+		}
+	case v.Kind() == reflect.Slice:
+		for i := range draw(2) {
+			v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))
+			if i == 0 || draw(1) == 0 {
+				fill(t, v.Index(i))
+			} else {
+				v.Index(i).Set(v.Index(0))
+			}
+		}
+	case v.Kind() == reflect.Pointer:
+		if draw(2) > 0 {
+			v.Set(reflect.New(v.Type().Elem()))
+			fill(t, v.Elem())
+		}
+	case v.Kind() == reflect.String:
+		v.SetString([]string{"", "a", "größe"}[draw(2)])
+	case v.Kind() == reflect.Bool:
+		v.SetBool(draw(1) == 1)
+	case v.CanInt():
+		v.SetInt(number())
+	default:
+		v.SetUint(uint64(number()))
+	}
+}
+
+func TestEveryFieldSurvivesTheEncoding(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var s Snapshot
+		var stream bytes.Buffer
+		fill(t, reflect.ValueOf(&s).Elem())
+		if err := s.encode(&stream); err != nil {
+			t.Fatal(err)
+		}
+		again, err := decode(bufio.NewReader(&stream))
+		if diff := cmp.Diff(&s, again, cmpopts.EquateEmpty()); diff != "" {
+			t.Fatalf("%v: %s", err, diff)
+		}
+	})
+}
+
+func TestDamageBehindTheChecksumIsRefusedOrHarmless(t *testing.T) {
+	_, s := shipped(t)
+	var stream bytes.Buffer
+	if err := s.encode(&stream); err != nil {
+		t.Fatal(err)
+	}
+	refused := 0
+	for i := range stream.Len() {
+		spoiled := slices.Clone(stream.Bytes())
+		spoiled[i] ^= 0x81 << (i % 7)
+		if got, err := decode(bufio.NewReader(bytes.NewReader(spoiled))); err != nil || got.validate() != nil {
+			refused++
+		} else {
+			got.Join()
+		}
+	}
+	if refused == 0 {
+		t.Error("nothing was refused")
 	}
 }

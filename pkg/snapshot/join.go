@@ -22,9 +22,9 @@ func (c *Communicator) Key() Key {
 
 // Channel returns the counters for a peer, which are 0 for one never in touch.
 func (c *Communicator) Channel(peer int) mpi.Channel {
-	i, found := slices.BinarySearchFunc(c.Channels, peer, func(c mpi.Channel, peer int) int { return cmp.Compare(c.Peer, peer) })
+	i, found := slices.BinarySearchFunc(c.Channels, peer, func(c mpi.Channel, peer int) int { return cmp.Compare(int(c.Peer), peer) })
 	if !found {
-		return mpi.Channel{Peer: peer}
+		return mpi.Channel{Peer: int32(peer)}
 	}
 	return c.Channels[i]
 }

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -18,24 +19,28 @@ func completeSends(processes []Process) {
 		send   target.Address
 	}
 	lacking := map[key]*mpi.Operation{}
-	each := func(visit func(*Process, *Communicator)) {
-		for i := range processes {
-			for c := range processes[i].Communicators() {
-				visit(&processes[i], &processes[i].MPI.Communicators[c])
+	lacks := func(send mpi.Operation) bool { return send.Peer == mpi.Unknown }
+	for i := range processes {
+		p := &processes[i]
+		if !p.Rank.IsNumber() || !slices.ContainsFunc(p.Communicators(), func(comm Communicator) bool { return slices.ContainsFunc(comm.Sends.Items, lacks) }) {
+			continue
+		}
+		// Another pass may share these.
+		p.MPI = &MPI{p.MPI.Info, p.MPI.Outcome, slices.Clone(p.MPI.Communicators)}
+		for c := range p.MPI.Communicators {
+			comm := &p.MPI.Communicators[c]
+			comm.Sends.Items = slices.Clone(comm.Sends.Items)
+			for j, send := range comm.Sends.Items {
+				if lacks(send) {
+					lacking[key{p.Rank, comm.ID, knownAs(&send)}] = &comm.Sends.Items[j]
+				}
 			}
 		}
 	}
-	each(func(p *Process, comm *Communicator) {
-		for i := range comm.Sends.Items {
-			if send := &comm.Sends.Items[i]; send.Peer == mpi.Unknown && p.Rank.IsNumber() {
-				lacking[key{p.Rank, comm.ID, knownAs(send)}] = send
-			}
-		}
-	})
 	if len(lacking) == 0 {
 		return
 	}
-	each(func(p *Process, comm *Communicator) {
+	vouch := func(p *Process, comm *Communicator) {
 		for _, message := range comm.Unexpected.Items {
 			send := lacking[key{message.PeerWorld, comm.ID, message.SenderRequest}]
 			if send == nil || send.Tag != mpi.Unknown && send.Tag != message.Tag {
@@ -47,5 +52,10 @@ func completeSends(processes []Process) {
 			send.Envelope = mpi.Envelope{Peer: mpi.Value(comm.Rank), PeerWorld: p.Rank, Tag: message.Tag, Bytes: message.Bytes}
 			send.Internal, send.Inferred, send.Mode, send.Claim = message.Internal, true, cmp.Or(send.Mode, message.Mode), nil
 		}
-	})
+	}
+	for i := range processes {
+		for c := range processes[i].Communicators() {
+			vouch(&processes[i], &processes[i].MPI.Communicators[c])
+		}
+	}
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// Snapshot is one or more looks at every process of a job.
+// Snapshot is one or more looks at every process of a job. Processes and passes
+// may share the parts in which they are equal, so copy a part before changing it.
 type Snapshot struct {
 	// Stacks and Groups are stored once, and referred to by index.
 	Stacks []Stack
@@ -218,7 +219,8 @@ func (c *Communicator) Peers() int {
 
 // Queue is one message queue.
 type Queue struct {
-	Outcome
+	// Outcome is never nil, and is shared by many queues.
+	*Outcome
 	Items []mpi.Operation
 }
 

@@ -59,7 +59,7 @@ func (s *Snapshot) holds(p *Process) bool {
 	ok = ok && (p.OpenMP == nil || p.OpenMP.valid())
 	for i := range p.Communicators() {
 		comm := &p.MPI.Communicators[i]
-		ok = ok && comm.Local >= 0 && comm.Local < len(s.Groups) && comm.Remote >= NoGroup && comm.Remote < len(s.Groups) &&
+		ok = ok && comm.Sends.Outcome != nil && comm.Receives.Outcome != nil && comm.Unexpected.Outcome != nil && comm.Local >= 0 && comm.Local < len(s.Groups) && comm.Remote >= NoGroup && comm.Remote < len(s.Groups) &&
 			(comm.Window == nil || possible(comm.Window.Access) && possible(comm.Window.Exposure))
 	}
 	return ok

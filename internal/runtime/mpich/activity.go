@@ -77,17 +77,26 @@ func (r *reader) cellDigest() mpi.Value {
 
 // findFreeCells knows a transport by its shape: the number and size of its cells, all
 // terminals, its own among them, and a pool that starts with the size again.
-func (r *reader) findFreeCells(d data) {
+func (r *reader) findFreeCells(d data) (transports []target.Address) {
 	r.freeCells = nil
 	for at := 0; at+4*word <= len(d.bytes); at += word {
 		cells, size, terminals, own := d.int32(at), d.int32(at+4), d.pointer(at+word), d.pointer(at+2*word)
 		if cells < 1 || size < 1 || terminals < 1<<16 || own-terminals > 1<<24 || (own-terminals)%cellQueueSize != 0 {
 			continue
 		}
-		if pool := r.at(d.pointer(at + 3*word)); pool.Element(0).Address() == target.Address(size) {
-			r.freeCells = append(r.freeCells, r.ownQueues(pool, int(cells))...)
+		if place := d.start.Add(int64(at)); r.addFreeCells(place) {
+			transports = append(transports, place)
 		}
 	}
+	return transports
+}
+
+func (r *reader) addFreeCells(address target.Address) bool {
+	transport, before := r.at(address), len(r.freeCells)
+	if pool := transport.Element(3); pool.Element(0).Address() == target.Address(int32At(transport, 1)) {
+		r.freeCells = append(r.freeCells, r.ownQueues(pool, int(int32At(transport, 0)))...)
+	}
+	return len(r.freeCells) > before
 }
 
 // ownQueues reads the end of a pool: its memory twice, the cells that this process owns, and the queues of all.

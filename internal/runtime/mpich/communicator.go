@@ -108,19 +108,26 @@ func (r *reader) members(object layout.Cursor, f *fields, inter, remote bool) *m
 	// The map and the table describe the peers, so only an intercommunicator has its own side apart.
 	ownSide := inter && !remote
 	var worldRank func(i int) mpi.Value
+	var regular bool
 	switch {
 	case c.Group.Present:
-		worldRank = listedGroup(object.Follow(map[bool]layout.Field[layout.Pointer]{false: c.Group, true: c.RemoteGroup}[remote]), f, size)
+		worldRank, regular = listedGroup(object.Follow(map[bool]layout.Field[layout.Pointer]{false: c.Group, true: c.RemoteGroup}[remote]), f, size)
 	case c.Map.Present:
-		worldRank = rankMap(object.Inner(map[bool]layout.Field[layout.Embedded]{false: c.Map, true: c.LocalMap}[ownSide]), f)
+		worldRank, regular = rankMap(object.Inner(map[bool]layout.Field[layout.Embedded]{false: c.Map, true: c.LocalMap}[ownSide]), f)
 	default:
 		table := object.Follow(map[bool]layout.Field[layout.Pointer]{false: c.Table, true: c.LocalTable}[ownSide]).Inner(f.Table.Connections)
 		job := r.at(r.world).Follow(c.Table).Inner(f.Table.Connections).Element(0).Pointer(f.Connection.Job)
+		regular = object.Address() == r.world
 		worldRank = func(i int) mpi.Value {
 			return inJob(table.Element(i).Pointer(f.Connection.Job) == job, int64(table.Element(i).Int32(f.Connection.Rank)))
 		}
 	}
 	for i := 0; i < int(size) && object.Err() == nil; i++ {
+		// Two members give all of a regular group, however large it is, and the last is the check.
+		if last := int(size) - 1; regular && i == 2 && len(group.Runs) == 1 && worldRank(last) == group.Runs[0].World+mpi.Value(last*group.Runs[0].Stride) {
+			group.Runs[0].Count = int(size)
+			break
+		}
 		group.Append(worldRank(i))
 	}
 	return group
@@ -138,7 +145,7 @@ func int32At(array layout.Cursor, i int) int32 {
 }
 
 // listedGroup reads an MPIR_Group. The upper half of an id numbers the job.
-func listedGroup(group layout.Cursor, f *fields, size int32) func(int) mpi.Value {
+func listedGroup(group layout.Cursor, f *fields, size int32) (worldRank func(int) mpi.Value, regular bool) {
 	if group.Int32(f.Group.Size) != size {
 		group.Fail(f.Group.Size.Name, inconsistent("it differs from the communicator's"))
 	}
@@ -148,11 +155,11 @@ func listedGroup(group layout.Cursor, f *fields, size int32) func(int) mpi.Value
 			return inJob(true, int64(group.Moved(target.Address(offset)).Element(i).Address()))
 		}
 		return inJob(true, offset+int64(i)*stride)
-	}
+	}, !listed
 }
 
 // rankMap reads an MPIDI_rank_map_t. Each mode but the last comes twice, the second time for the process's own job.
-func rankMap(m layout.Cursor, f *fields) func(int) mpi.Value {
+func rankMap(m layout.Cursor, f *fields) (worldRank func(int) mpi.Value, regular bool) {
 	const direct, shifted, strided, blocked, listed, manyJobs = 0, 1, 2, 3, 4, 5
 	mode, offset, stride, block := m.Int32(f.Map.Mode), int(m.Int32(f.Map.Offset)), int(m.Int32(f.Map.Stride)), int(m.Int32(f.Map.Block))
 	own := mode%2 == 1 || m.Int32(f.Map.Job) == 0
@@ -173,7 +180,7 @@ func rankMap(m layout.Cursor, f *fields) func(int) mpi.Value {
 			return inJob(own, int64(int32At(m.Follow(f.Map.Table), i)))
 		}
 		return inJob(int32At(m.Follow(f.Map.Table), 2*i) == 0, int64(int32At(m.Follow(f.Map.Table), 2*i+1)))
-	}
+	}, mode/2 <= strided
 }
 
 func (t *communicatorTable) fingerprint() uint64 {

@@ -75,6 +75,7 @@ func Open(process runtime.Process) (runtime.MPI, bool) {
 	r, ok := open(process)
 	if ok {
 		r.Refresh()
+		r.flows.Prepare()
 	}
 	return r, ok
 }
@@ -107,34 +108,10 @@ func (r *reader) Refresh() {
 	}
 	traces, _ := r.Traces()
 	r.searched = len(traces) > 0 && traces[0].Thread.Registers != nil
-	d := readData(r.Image, r.module)
 	// The world gets its handle, and UCX its worker, during MPI_Init.
-	if r.roots = findRoots(d); r.world == 0 || mpicall.PhaseOf(r.Image, r.Traces) == mpi.Initializing {
+	if mpicall.PhaseOf(r.Image, r.Traces) == mpi.Initializing || !r.followLandmarks() && !r.search() {
 		r.searched = false
-		return
 	}
-	if r.resolveLayout(); r.fields != nil && r.fields.CellsTurn.Present {
-		r.findFreeCells(d)
-	}
-	r.findWorkers(d)
-}
-
-func (r *reader) findWorkers(d data) {
-	if r.ucx = ucx.Open(r.Process); r.ucx == nil {
-		return
-	}
-	r.workers = nil
-	seen := map[target.Address]bool{}
-	for at := 0; at < len(d.bytes); at += word {
-		if candidate := d.pointer(at); candidate >= 1<<16 && candidate < 1<<47 && candidate%(2*word) == 0 && !d.holds(candidate) && !seen[candidate] {
-			if seen[candidate] = true; r.ModuleAt(candidate) == nil {
-				if worker, ok := r.ucx.WorkerAt(candidate); ok {
-					r.workers = append(r.workers, worker)
-				}
-			}
-		}
-	}
-	r.workers = ucx.Distinct(r.workers)
 }
 
 func (r *reader) resolveLayout() {

@@ -21,7 +21,7 @@ func (l *Learner) Prove(ranks []Rank) error {
 	l.learnThreadLevel()
 	for number, p := range l.ranks {
 		p.Process.Layouts = &layoutsource.Sources{Given: []layout.Table{l.Table()}, NoBuiltIn: true}
-		p.Refresh()
+		p.search()
 		if err := errors.Join(append(p.resolved.Refused, p.layoutErr)...); err != nil {
 			return err
 		}

@@ -234,7 +234,7 @@ func (r *reader) awaitOwn(w waiter, name string, comm *communicator) {
 	r.awaitAny(w, func(req *request) bool { return slices.Contains(candidates, req) })
 	if op := candidates[0].op; len(candidates) == 1 && op != nil && op.Kind == mpi.Send {
 		op.Mode = map[string]mpi.Mode{"Ssend": mpi.Synchronous, "Rsend": mpi.Ready}[name]
-		if op.Mode == "" {
+		if op.Mode == 0 {
 			op.Mode = mpi.Standard
 		}
 	}

@@ -44,6 +44,10 @@ func (r *reader) readGroup(group layout.Cursor, self processName) *mpi.Group {
 	if !r.dense(group) {
 		return &mpi.Group{Runs: []mpi.Run{{Count: size, World: mpi.Unknown}}}
 	}
+	// The world is its own ranks in order, however large it is.
+	if r.isWorldGroup(group, self) {
+		return &mpi.Group{Runs: []mpi.Run{{Count: size, Stride: min(size-1, 1)}}}
+	}
 	decoded := &mpi.Group{}
 	for i := 0; i < size && group.Err() == nil; i++ {
 		if name := r.procName(members.Element(i)); name.job == self.job {
@@ -53,4 +57,9 @@ func (r *reader) readGroup(group layout.Cursor, self processName) *mpi.Group {
 		}
 	}
 	return decoded
+}
+
+func (r *reader) isWorldGroup(group layout.Cursor, self processName) bool {
+	return group.Address() == r.global("ompi_mpi_comm_world").Pointer(r.fields.Communicator.LocalGroup) && int(self.rank) < r.groupSize(group) &&
+		r.procName(group.Follow(r.fields.Group.Members).Element(int(self.rank))) == self
 }

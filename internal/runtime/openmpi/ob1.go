@@ -42,14 +42,10 @@ func (r *reader) readMatching(set *requestSet, comm mpi.Communicator, q *queues)
 		q.receiveErr = r.readPosted(set, matcher.Inner(f.OB1Communicator.Wildcards).Address())
 	}
 	peers := matcher.Follow(f.OB1Communicator.Peers)
-	for rank := 0; rank < comm.Peers().Size() && matcher.Err() == nil; rank++ {
-		peer := peers.Element(rank)
-		if peer.Address() == 0 {
-			continue
-		}
+	for rank, peer := range r.occupied(peers, comm.Peers().Size()) {
 		r.expect(peer, "mca_pml_ob1_comm_proc_t_class")
 		// The first message has sequence number 1.
-		channel := mpi.Channel{Peer: rank, Sent: uint16(peer.Int32(f.Peer.Sent)), Received: peer.Uint16(f.Peer.Expected) - 1}
+		channel := mpi.Channel{Peer: int32(rank), Sent: uint16(peer.Int32(f.Peer.Sent)), Received: peer.Uint16(f.Peer.Expected) - 1}
 		if matcher.Err() != nil {
 			break
 		}
@@ -76,7 +72,14 @@ func (r *reader) readMatching(set *requestSet, comm mpi.Communicator, q *queues)
 // request on the stack, so this is the only way to it.
 func (r *reader) readPosted(set *requestSet, address target.Address) error {
 	list := r.at(address)
-	for item := range r.list(list) {
+	// A long list jumps about a pool that no longer fits the cache.
+	linksOf := func(item layout.Cursor) links {
+		if known := set.byAddress[item.Address()]; known != nil {
+			return known.links
+		}
+		return r.linksOf(item)
+	}
+	for item := range r.listBy(list, linksOf) {
 		if set.byAddress[item.Address()] == nil {
 			if err := r.addRequest(set, r.expect(r.at(item.Address()), "mca_pml_ob1_recv_request_t_class")); err != nil {
 				return err

@@ -1,6 +1,7 @@
 package openmpi
 
 import (
+	"bytes"
 	"fmt"
 	"iter"
 
@@ -48,14 +49,23 @@ func (r *reader) expect(object layout.Cursor, className string) layout.Cursor {
 
 // list ranges over an opal_list_t. Checking each back link also rules out
 // cycles. Damage ends the loop and fails the cursor's walk.
-func (r *reader) list(list layout.Cursor) iter.Seq[layout.Cursor] {
+func (r *reader) list(list layout.Cursor) iter.Seq[layout.Cursor] { return r.listBy(list, r.linksOf) }
+
+type links struct{ next, previous target.Address }
+
+func (r *reader) linksOf(item layout.Cursor) links {
+	return links{item.Pointer(r.fields.ListItem.Next), item.Pointer(r.fields.ListItem.Previous)}
+}
+
+// listBy is list for items whose links may have been read already.
+func (r *reader) listBy(list layout.Cursor, linksOf func(layout.Cursor) links) iter.Seq[layout.Cursor] {
 	f := r.fields
 	return func(yield func(layout.Cursor) bool) {
 		sentinel := r.expect(list, "opal_list_t_class").Inner(f.List.Sentinel)
 		count := uint64(0)
-		for previous := sentinel; list.Err() == nil; count++ {
-			item := previous.Follow(f.ListItem.Next)
-			if item.Pointer(f.ListItem.Previous) != previous.Address() || count > maxItems {
+		for previous, at := sentinel, linksOf(sentinel); list.Err() == nil; count++ {
+			item := list.Moved(at.next)
+			if at = linksOf(item); at.previous != previous.Address() || count > maxItems {
 				item.Fail("the list link", inconsistent("it does not lead back"))
 			} else if item.Address() == sentinel.Address() {
 				if list.Uint64(f.List.Length) != count {
@@ -126,6 +136,28 @@ func (r *reader) freeList(list layout.Cursor) iter.Seq[layout.Cursor] {
 		}
 		if remaining > 0 {
 			list.Fail("the free list", inconsistent(fmt.Sprintf("%d of its items cannot be found", remaining)))
+		}
+	}
+}
+
+// occupied ranges over the pointers of an array that are not null. An array with a
+// slot for each rank is mostly empty, and is passed at the speed of a copy.
+func (r *reader) occupied(array layout.Cursor, length int) iter.Seq2[int, layout.Cursor] {
+	const slots = 512
+	return func(yield func(int, layout.Cursor) bool) {
+		var block, empty [slots * word]byte
+		for first := 0; first < length && array.Err() == nil; first += slots {
+			part := block[:min(length-first, slots)*word]
+			if err := r.ReadMemory(part, array.Address().Add(int64(first)*word)); err != nil {
+				array.Fail("the array", err)
+			} else if bytes.Equal(part, empty[:len(part)]) {
+				continue
+			}
+			for i := 0; i*word < len(part) && array.Err() == nil; i++ {
+				if address := object(part).pointer(int64(i) * word); address != 0 && !yield(first+i, array.Moved(address)) {
+					return
+				}
+			}
 		}
 	}
 }

@@ -40,14 +40,15 @@ func Probe() layoutprobe.Probe {
 
 type reader struct {
 	runtime.Process
-	fields    *fields
-	resolved  layoutsource.Resolved
-	layoutErr error
-	ancestry  map[[2]target.Address]bool
-	table     *communicatorTable
-	flows     stack.Flows
-	ucx       *ucx.Reader
-	worker    ucx.Worker
+	fields       *fields
+	resolved     layoutsource.Resolved
+	layoutErr    error
+	ancestry     map[[2]target.Address]bool
+	table        *communicatorTable
+	flows        stack.Flows
+	ucx          *ucx.Reader
+	worker       ucx.Worker
+	pml, version string
 	// probed has the components whose first window has been used to derive their layout.
 	probed map[string]bool
 	look
@@ -69,6 +70,7 @@ func Open(process runtime.Process) (runtime.MPI, bool) {
 	}
 	r := &reader{Process: process, ancestry: map[[2]target.Address]bool{}, flows: stack.Flows{Image: process.Image}, probed: map[string]bool{}}
 	r.Refresh()
+	r.flows.Prepare()
 	return r, true
 }
 
@@ -84,7 +86,17 @@ func (r *reader) Refresh() {
 	}
 }
 
+// sharedLayout saves the other ranks on a node the derivation, but not the checks.
+type sharedLayout struct{ layoutsource.Resolved }
+
 func (r *reader) resolveLayout() {
+	if shared := image.Noted[sharedLayout](r.Kin()); shared != nil && r.fields == nil {
+		if r.fields = bindFields(shared.Entries()); r.check(shared.Entries()) == nil {
+			r.resolved, r.layoutErr = shared.Resolved, nil
+			return
+		}
+		clear(r.ancestry)
+	}
 	var modules []*image.Module
 	for _, name := range []string{"ompi_mpi_finalize", "mca_pml_ob1_recv", "mca_coll_libnbc_component"} {
 		if symbol, _ := r.Lookup(name); symbol.Module != nil && !slices.Contains(modules, symbol.Module) {
@@ -102,7 +114,9 @@ func (r *reader) resolveLayout() {
 		r.layoutErr = fmt.Errorf("%w: no layout fits this build of Open MPI (%w). Try `rankscope layout generate`", mpi.ErrUnsupported, r.layoutErr)
 		return
 	}
-	r.fields = bindFields(r.resolved.Entries())
+	if r.fields = bindFields(r.resolved.Entries()); r.phase() == mpi.Running {
+		image.Note(r.Kin(), &sharedLayout{r.resolved})
+	}
 }
 
 func (r *reader) Layouts() ([]layoutsource.Resolved, error) {
@@ -170,6 +184,14 @@ type component struct {
 }
 
 func (r *reader) selectedPML() (name, version string) {
+	// The choice is made once, in MPI_Init.
+	if r.pml == "" {
+		r.pml, r.version = r.readPML()
+	}
+	return r.pml, r.version
+}
+
+func (r *reader) readPML() (name, version string) {
 	var pml component
 	raw := make([]byte, binary.Size(pml))
 	if r.ReadMemory(raw, r.address("mca_pml_base_selected_component")) != nil {

@@ -38,6 +38,7 @@ type request struct {
 	communicator target.Address
 	// completion is the raw word: pending, completed, or a sync object.
 	completion target.Address
+	links      links
 }
 
 // queues is the matching state of one communicator.
@@ -136,7 +137,7 @@ func (r *reader) addRequest(set *requestSet, req layout.Cursor) error {
 		return req.Err()
 	}
 	peer := wildcardOr(req.Int32(f.PMLRequest.Peer))
-	decoded := &request{communicator: comm.Address, completion: req.Pointer(f.Request.Completion), Operation: mpi.Operation{
+	decoded := &request{communicator: comm.Address, links: r.linksOf(req), completion: req.Pointer(f.Request.Completion), Operation: mpi.Operation{
 		Envelope: envelope(req, comm, peer, wildcardOr(req.Int32(f.PMLRequest.Tag))),
 		Count:    mpi.Unknown, Request: req.Address(), Sequence: mpi.Value(uint32(req.Uint64(f.PMLRequest.Sequence))),
 		Persistent: req.Bool(f.Request.Persistent), Freed: req.Int32(f.PMLRequest.Freed) != 0,

@@ -58,7 +58,7 @@ func (r *reader) markAwaited(certain bool) {
 	for _, req := range requests {
 		if req.completion > requestCompleted {
 			req.Awaited = mpi.Yes
-		} else if req.Awaited == "" && (certain || !req.Open()) {
+		} else if req.Awaited == 0 && (certain || !req.Open()) {
 			req.Awaited = mpi.No
 		}
 	}

@@ -158,7 +158,7 @@ func (r *Reader) sendMode(req layout.Cursor, flags uint32) (mode mpi.Mode, tagge
 		return mpi.Synchronous, true
 	default:
 		// A send waits under "reconfig" for its connection.
-		return "", family == "tag" || family == "reconfig"
+		return 0, family == "tag" || family == "reconfig"
 	}
 }
 

@@ -27,6 +27,7 @@ type Process struct {
 	// viaThread is a living thread, through which memory and files are reached.
 	viaThread int
 	threads   []target.Thread
+	paused    time.Duration
 }
 
 // Open checks that process pid can be read, without stopping it. A thread's id
@@ -171,6 +172,9 @@ func (p *Process) observe(tid int) (target.Thread, bool) {
 	}
 	return thread, true
 }
+
+// LastPause is how long the last stop took, from the first attach to the last detach.
+func (p *Process) LastPause() time.Duration { return p.paused }
 
 // stopDeadline bounds the wait for a thread in an uninterruptible sleep.
 const stopDeadline = 250 * time.Millisecond

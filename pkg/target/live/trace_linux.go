@@ -45,8 +45,8 @@ type tracer struct {
 func (p *Process) trace(ctx context.Context, before []target.Thread, read func() error) error {
 	var err error
 	onDisposableThread(func() (reusable bool) {
-		t := &tracer{process: p, seen: map[int]bool{}}
-		defer func() { reusable = t.release() }()
+		t, start := &tracer{process: p, seen: map[int]bool{}}, time.Now()
+		defer func() { reusable, p.paused = t.release(), time.Since(start) }()
 		if err = t.stopAll(ctx, before); err == nil {
 			err = read()
 		}

@@ -1,0 +1,72 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rankscope/rankscope/internal/simjob"
+)
+
+// simulate saves a simulated job, and returns its path and its bytes for each rank.
+func simulate(t testing.TB, shape simjob.Shape, ranks int) (string, float64) {
+	defer debug.FreeOSMemory()
+	defer debug.SetGCPercent(debug.SetGCPercent(40))
+	s, err := shape.Job(ranks)
+	must(t, err)
+	path := filepath.Join(t.TempDir(), shape.Name)
+	must(t, s.Save(path))
+	info, err := os.Stat(path)
+	must(t, err)
+	return path, float64(info.Size()) / float64(ranks)
+}
+
+func fitsAScreen(t testing.TB, args ...string) {
+	t.Helper()
+	r := rankscope(t, args...)
+	if lines := strings.Count(r.stdout, "\n"); lines < 3 || lines > 45 || len(r.stdout) > 45*160 {
+		t.Errorf("%v gave %d lines and %d bytes:\n%.5000s%s", args, lines, len(r.stdout), r.stdout, r.stderr)
+	}
+}
+
+func TestSimulatedLargeJobsAreSmallOnDiskAndOnScreen(t *testing.T) {
+	const ranks = 8000
+	for _, shape := range simjob.Shapes() {
+		t.Run(shape.Name, func(t *testing.T) {
+			path, bytes := simulate(t, shape, ranks)
+			if bytes > 100 {
+				t.Errorf("it takes %.0f bytes for each rank", bytes)
+			}
+			same(t, "confirmed", true, awaitVerdict(t, hang{verdict: "deadlock", culprits: shape.Culprits(ranks)}, path).Confirmed)
+			for _, command := range []string{"why", "queues", "stacks"} {
+				fitsAScreen(t, command, path)
+			}
+		})
+	}
+}
+
+func BenchmarkWhyOnSimulatedJobs(b *testing.B) {
+	for _, shape := range simjob.Shapes() {
+		var base cost
+		for _, ranks := range []int{100_000, 1_000_000} {
+			b.Run(fmt.Sprintf("%s/%d", shape.Name, ranks), func(b *testing.B) {
+				path, bytes := simulate(b, shape, ranks)
+				ours := measure(b, 3, "Confirmed", binary(b, "cmd/rankscope"), "why", path)
+				ours.report(b)
+				b.ReportMetric(bytes, "bytes/rank")
+				fitsAScreen(b, "why", path)
+				if ranks == 100_000 {
+					if base = ours; ours.time > 2*time.Second || ours.memory > 500 || bytes > 100 {
+						b.Errorf("%v, %.0f MB and %.0f bytes a rank miss the targets of 2s, 500 and 100", ours.time, ours.memory, bytes)
+					}
+				} else if base.time > 0 {
+					ours.atMostTimes(b, 12, base)
+				}
+			})
+		}
+	}
+}
