@@ -19,6 +19,7 @@ import (
 	"github.com/rankscope/rankscope/internal/procfs"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/snapshot"
+	"github.com/rankscope/rankscope/pkg/target"
 )
 
 func (a *app) agentCommand() *cobra.Command {
@@ -26,7 +27,7 @@ func (a *app) agentCommand() *cobra.Command {
 		Use: cluster.AgentCommand + " MARK NODE REQUEST", Short: "Answer the rankscope that has started this one", Hidden: true, Args: cobra.ExactArgs(3),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			return cluster.Serve(ctx, args, os.Stdin, a.stdout, func(ctx context.Context, request cluster.Request) (reply cluster.Reply) {
-				if err := answer(ctx, request, &reply); err != nil {
+				if err := answer(ctx, request, &reply); err != nil && !errors.Is(err, target.ErrGone) {
 					reply.Problem = err.Error()
 				}
 				return reply

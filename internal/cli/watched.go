@@ -138,8 +138,12 @@ func (w *watched) spread(ctx context.Context, launchers []int) ([]watchdog.Job, 
 	return w.known, nil
 }
 
+// warnOnce is silent about a job that has ended during the look.
 func (w *watched) warnOnce(text string) {
-	if !w.warned[text] {
+	if !w.warned[text] && slices.ContainsFunc(w.launchers, func(pid int) bool {
+		_, alive := procfs.LivingThread(pid)
+		return alive
+	}) {
 		w.warned[text] = true
 		w.say("warning: " + text)
 	}

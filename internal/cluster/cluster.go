@@ -173,17 +173,21 @@ func (c *Cluster) gather(ctx context.Context, work Work, part float64) (Job, map
 
 // merge joins the nodes' snapshots, and drops the replies that have none.
 func (c *Cluster) merge(job Job, replies map[string]*Reply) (*snapshot.Snapshot, error) {
+	const ended = "the job has ended there"
 	var parts []*snapshot.Snapshot
 	for _, node := range slices.Sorted(maps.Keys(replies)) {
 		part, err := snapshot.Read(bytes.NewReader(replies[node].Snapshot))
 		if err != nil {
-			c.lose(node, errors.New(cmp.Or(replies[node].Problem, "the job has ended there")))
+			c.lose(node, errors.New(cmp.Or(replies[node].Problem, ended)))
 			delete(replies, node)
 			continue
 		}
 		parts = append(parts, part)
 	}
-	if len(parts) == 0 {
+	if len(parts) == 0 && len(c.lost) == 1 && c.lost[ended] != nil {
+		clear(c.lost)
+		return nil, fmt.Errorf("%w: it has just ended", ErrNoJob)
+	} else if len(parts) == 0 {
 		return nil, errors.New("the job could be read on no node")
 	}
 	merged, err := snapshot.Merge(parts...)

@@ -104,7 +104,7 @@ func (w *Watchdog) findJobs(ctx context.Context) []*history {
 
 // warn speaks once, and not of a job that has just ended.
 func (w *Watchdog) warn(err error) {
-	if err != nil && !w.warned && !errors.Is(err, target.ErrGone) {
+	if err != nil && !w.warned && !errors.Is(err, target.ErrGone) && !w.child.reap() {
 		w.warned = true
 		w.Say("warning: the job cannot be watched: " + err.Error())
 	}
