@@ -74,3 +74,15 @@ func TestTheLayoutOfAnotherBuildOfTheSameVersionIsRefused(t *testing.T) {
 	awaitRows(t, knownQueues(), brief, job.Target(), "--layout", foreign)
 	contains(t, rankscope(t, "queues", job.Target(), "--layout", foreign).stderr, "does not fit this build and was not used")
 }
+
+func TestALayoutFileThatCannotServeIsRefusedWithItsCause(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "layout")
+	for text, want := range map[string]string{
+		`{"schema": 1, "layouts": [{"runtime": "MPICH.", "entries": {"a": {"size": 1}}}]}`: `the runtime "MPICH." is none of`,
+		`{"schema": 1, "layouts": [],}`: "invalid character",
+	} {
+		must(t, os.WriteFile(path, []byte(text), 0o600))
+		contains(t, rankscope(t, "layout", "show", path).stderr, want)
+		contains(t, rankscope(t, "queues", "--layout", path).stderr, want)
+	}
+}

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,7 +17,11 @@ import (
 	"github.com/rankscope/rankscope/internal/layoutlearn"
 	"github.com/rankscope/rankscope/internal/layoutsource"
 	"github.com/rankscope/rankscope/internal/render"
+	"github.com/rankscope/rankscope/internal/runtime/libgomp"
+	"github.com/rankscope/rankscope/internal/runtime/libomp"
+	"github.com/rankscope/rankscope/internal/runtime/mpich"
 	"github.com/rankscope/rankscope/internal/runtime/openmpi"
+	"github.com/rankscope/rankscope/internal/runtime/ucx"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/layout"
 )
@@ -66,9 +72,10 @@ func (a *app) layoutsOf(ctx context.Context, sel *selection, args []string) (tab
 		return tables, withChoices(err)
 	}
 	if len(args) == 1 {
-		if kind, _ := classify(args[0]); kind == otherFile {
-			if tables, err := layoutsource.ReadFile(args[0]); err == nil {
-				return tables, nil
+		const largest = 16 << 20
+		if info, err := os.Stat(args[0]); err == nil && info.Mode().IsRegular() && info.Size() < largest {
+			if kind, _ := classify(args[0]); kind == otherFile {
+				return readLayouts(args[0])
 			}
 		}
 	}
@@ -88,6 +95,18 @@ func (a *app) layoutsOf(ctx context.Context, sel *selection, args []string) (tab
 	if tables, err = firstLayouts(in, members); len(tables) > 0 && err != nil {
 		a.say("warning: " + err.Error())
 		return tables, nil
+	}
+	return tables, err
+}
+
+// readLayouts refuses a table that no reader would ever look at.
+func readLayouts(path string) ([]layout.Table, error) {
+	runtimes := []string{openmpi.Name, mpich.Name, ucx.Name, libomp.Name, libgomp.Name}
+	tables, err := layoutsource.ReadFile(path)
+	for _, table := range tables {
+		if !slices.Contains(runtimes, table.Runtime) {
+			return nil, fmt.Errorf("%s: the runtime %q is none of %s", path, table.Runtime, strings.Join(runtimes, ", "))
+		}
 	}
 	return tables, err
 }

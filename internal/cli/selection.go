@@ -73,7 +73,7 @@ func (s *selection) options() (inspect.Options, error) {
 		options.Lines = inspect.AllLines
 	}
 	for _, path := range s.layouts {
-		tables, err := layoutsource.ReadFile(path)
+		tables, err := readLayouts(path)
 		if err != nil {
 			return options, err
 		}
