@@ -300,6 +300,12 @@ static void win_lock(void) {
 
 /* Rank 1 ends without MPI_Finalize, which the launcher has been told to allow. */
 static void exited(void) {
+  /* MPI_Init fails in a rank whose peer has gone, and a message would prove nothing of the sender's state. */
+  char path[32];
+  snprintf(path, sizeof path, "initialized.%d", rank);
+  fclose(fopen(path, "w"));
+  for (int peer = 0; peer < size; peer++)
+    for (snprintf(path, sizeof path, "initialized.%d", peer); access(path, F_OK) != 0;) usleep(1000);
   ready(rank);
   if (rank == 1 && twin) long_work();
   if (rank == 1) _exit(0);

@@ -170,6 +170,8 @@ func (r *reader) readNetwork(set *requestSet) {
 		}
 		if req.op != nil {
 			set.operations = append(set.operations, req.op)
+		} else if req.kind == kindSend {
+			set.unplacedSends++
 		}
 	}
 }

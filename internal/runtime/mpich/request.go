@@ -53,7 +53,9 @@ type requestSet struct {
 	operations []*operation
 	// posted counts the receives that UCX ever had to queue.
 	posted uint64
-	err    error
+	// unplacedSends counts pending sends whose communicator nothing tells.
+	unplacedSends int
+	err           error
 }
 
 func (r *reader) readRequests() *requestSet {
@@ -163,7 +165,10 @@ func (r *reader) queue(comm mpi.Communicator, kinds ...mpi.Kind) iter.Seq2[mpi.O
 				list = append(list, op.Operation)
 			}
 		}
-		return list, cmp.Or(set.err, r.networkLimit())
+		if err = cmp.Or(set.err, r.networkLimit()); err == nil && set.unplacedSends > 0 && kinds[0] == mpi.Send {
+			err = fmt.Errorf("%w: the library does not keep the communicator of some sends", mpi.ErrPartial)
+		}
+		return list, err
 	})
 }
 
