@@ -19,7 +19,7 @@ type Spin struct {
 
 // SpinAt recognises such a loop around pc.
 func SpinAt(memory target.Memory, pc target.Address, regs Registers) (Spin, bool) {
-	loop := loopFrom(memory, pc, nil)
+	loop := loopFrom(memory, pc, nil, false)
 	var spin Spin
 	var changed uint16
 	for _, inst := range loop {
@@ -46,19 +46,29 @@ func SpinAt(memory target.Memory, pc target.Address, regs Registers) (Spin, bool
 	return spin, spin.At != 0
 }
 
+// CallInLoop returns the call of a short loop around pc.
+func CallInLoop(memory target.Memory, pc target.Address) (Instruction, bool) {
+	for _, inst := range loopFrom(memory, pc, nil, true) {
+		if inst.Op == x86asm.CALL {
+			return inst, true
+		}
+	}
+	return Instruction{}, false
+}
+
 // loopFrom extends a path until it comes back to its start, and returns the shortest such.
-func loopFrom(memory target.Memory, pc target.Address, path []Instruction) []Instruction {
+func loopFrom(memory target.Memory, pc target.Address, path []Instruction, mayCall bool) []Instruction {
 	const longest = 10
 	if len(path) > 0 && pc == path[0].Address {
 		return path
 	}
 	inst, ok := Decode(memory, pc)
-	if !ok || len(path) == longest || inst.Op == x86asm.CALL || inst.Op == x86asm.SYSCALL {
+	if !ok || len(path) == longest || inst.Op == x86asm.CALL && !mayCall || inst.Op == x86asm.SYSCALL {
 		return nil
 	}
 	var shortest []Instruction
 	for _, next := range inst.successors() {
-		if loop := loopFrom(memory, next, append(slices.Clip(path), inst)); loop != nil && (shortest == nil || len(loop) < len(shortest)) {
+		if loop := loopFrom(memory, next, append(slices.Clip(path), inst), mayCall); loop != nil && (shortest == nil || len(loop) < len(shortest)) {
 			shortest = loop
 		}
 	}

@@ -173,6 +173,12 @@ func (r *reader) spinsOnRequest(frame *stack.Frame) bool {
 		return false
 	}
 	callee, _ := stack.Callee(r.Image, frame)
+	if frame.Interrupted {
+		// The thread was caught between two calls.
+		if call, ok := x86.CallInLoop(r.Image, frame.PC); ok {
+			callee, _ = stack.Destination(r.Image, call)
+		}
+	}
 	return callee.Name == "opal_progress"
 }
 
