@@ -250,7 +250,9 @@ func TestTheWatchdogEndsADeadlockAcrossNodes(t *testing.T) {
 		return append([]string{l.program, "run", "--hang-after", "1s", "--kill", "--"}, command...)
 	}
 	for name, command := range map[string]func(l *login, program string) []string{
-		"srun by itself": func(l *login, program string) []string { return watch(l, srun("pmix", program)) },
+		"srun by itself": func(l *login, program string) []string {
+			return watch(l, srun("pmix", "--export=OMPI_MCA_pml,OMPI_MCA_btl,OMPI_MCA_mpi_yield_when_idle", program))
+		},
 		"mpirun in an allocation": func(l *login, program string) []string {
 			return append([]string{"salloc", "-Q", "-N2", "-n4"}, watch(l, []string{testjob.Debian().Tool(t, "mpirun"), "-n", "4", program})...)
 		},
@@ -283,4 +285,26 @@ func TestLoginsAreBoundedAndNamesAreNeverSyntax(t *testing.T) {
 	if counts := strings.Fields(string(text)); len(counts) != 30 || slices.ContainsFunc(counts, func(n string) bool { return len(n) > 1 || n > "3" }) {
 		t.Errorf("the logins saw %v at once", counts)
 	}
+}
+
+// mockSSH reaches this machine under any name but those that start with "dead", which hang.
+func mockSSH(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.WriteFile(dir+"/ssh", []byte("#!/bin/sh\nwhile [ \"$1\" != -- ]; do shift; done\ncase $2 in dead*) touch "+dir+"/asked; exec cat;; esac\nexec sh -c \"$3\"\n"), 0o700))
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	t.Setenv("ASKED", dir+"/asked")
+}
+
+func TestNodesThatHangLeaveTimeForTheRest(t *testing.T) {
+	mockSSH(t)
+	r := rankscope(t, "jobs", "--hosts", "dead1,dead2,alive", "--fanout", "1", "--timeout", "6s")
+	same(t, "the result", "0 rankscope: warning: dead1, dead2 could not be read: no whole answer came in time\n", fmt.Sprint(r.status, " ", r.stderr))
+}
+
+func TestTheWatchdogLeavesALongLookWhenItsCommandEnds(t *testing.T) {
+	mockSSH(t)
+	launcher := filepath.Join(t.TempDir(), "mpirun")
+	must(t, os.WriteFile(launcher, []byte("#!/bin/sh\nuntil [ -e \"$ASKED\" ]; do sleep 0.05; done\nexit 7\n"), 0o700))
+	job := testjob.Start(t, nil, binary(t, "cmd/rankscope"), "run", "--hang-after", "0.2s", "--timeout", "1h", "--hosts", "dead1", "--", launcher)
+	same(t, "status and output", "7", fmt.Sprint(job.Wait(), job.Output()))
 }

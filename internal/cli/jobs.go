@@ -35,21 +35,21 @@ func (a *app) jobsCommand() *cobra.Command {
 			if where.wanted() {
 				return a.listRemoteJobs(ctx, &where)
 			}
-			return a.listJobs(ctx)
+			return a.listJobs(ctx, &where)
 		}),
 	}
 	where.addFlags(command)
 	return command
 }
 
-func (a *app) listJobs(ctx context.Context) (err error) {
+func (a *app) listJobs(ctx context.Context, where *remote) (err error) {
 	in := inspect.New(inspect.Options{})
 	defer func() { err = errors.Join(err, in.Close()) }()
 	finder, err := scan(in)
 	if err != nil {
 		return err
 	}
-	found, allocations := describeJobs(append(finder.Launched(), finder.Unlaunched()...)), describeAllocations(a.ownAllocations(ctx))
+	found, allocations := describeJobs(append(finder.Launched(), finder.Unlaunched()...)), describeAllocations(a.ownAllocations(ctx, where))
 	if a.json() {
 		return render.JobsJSON(a.stdout, found, allocations)
 	}

@@ -30,9 +30,9 @@ type remote struct {
 	given func(flag string) bool
 }
 
-func (r *remote) addNodeFlags(command *cobra.Command) {
+func (r *remote) addNodeFlags(command *cobra.Command, timeout time.Duration) {
 	flags := command.Flags()
-	r.timeout, r.given = time.Minute, flags.Changed
+	r.timeout, r.given = timeout, flags.Changed
 	flags.StringArrayVar(&r.hosts, "hosts", nil, "reach these `nodes` by ssh, such as 'n[01-64]'")
 	flags.StringArrayVar(&r.hostfiles, "hostfile", nil, "reach the nodes in this `file` by ssh")
 	flags.Var(durationFlag{&r.timeout}, "timeout", "how long to wait for other nodes, in all")
@@ -40,7 +40,7 @@ func (r *remote) addNodeFlags(command *cobra.Command) {
 }
 
 func (r *remote) addFlags(command *cobra.Command) {
-	r.addNodeFlags(command)
+	r.addNodeFlags(command, time.Minute)
 	command.Flags().StringVar(&r.slurm, "slurm", "", "read this Slurm `job`, or JOB.STEP, on all its nodes")
 	command.Flags().StringVar(&r.job, "job", "", "which job to read, by its `name`, if the nodes run several")
 }
@@ -120,8 +120,8 @@ func (a *app) progress(answered, asked int) {
 }
 
 // ownAllocations gives nothing where there is no Slurm.
-func (a *app) ownAllocations(ctx context.Context) []cluster.Allocation {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+func (a *app) ownAllocations(ctx context.Context, r *remote) []cluster.Allocation {
+	ctx, cancel := context.WithTimeout(ctx, min(r.timeout/4, 5*time.Second))
 	defer cancel()
 	found, err := cluster.Allocations(ctx)
 	if err != nil && !errors.Is(err, cluster.ErrNoSlurm) {
@@ -131,8 +131,8 @@ func (a *app) ownAllocations(ctx context.Context) []cluster.Allocation {
 }
 
 // onlyAllocation is the job meant when none is named and none runs on this node.
-func (a *app) onlyAllocation(ctx context.Context) (string, error) {
-	found := a.ownAllocations(ctx)
+func (a *app) onlyAllocation(ctx context.Context, r *remote) (string, error) {
+	found := a.ownAllocations(ctx, r)
 	if own, err := user.Current(); err == nil {
 		found = slices.DeleteFunc(found, func(job cluster.Allocation) bool { return job.User != own.Username })
 	}
@@ -140,6 +140,11 @@ func (a *app) onlyAllocation(ctx context.Context) (string, error) {
 	case 0:
 		return "", errNoLocalJob
 	case 1:
+		// Under pdsh, a node of the job that has no ranks must not read all the others.
+		host, _ := os.Hostname()
+		if nodes, _ := hostlist.Parse(found[0].NodeList); slices.Contains(nodes, strings.Split(host, ".")[0]) {
+			return "", errNoLocalJob
+		}
 		return found[0].ID, nil
 	}
 	var choices strings.Builder

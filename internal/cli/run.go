@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -60,7 +58,7 @@ SIGUSR1 asks for a report now, and SIGTERM gets one before it is passed on. With
 				return err
 			}
 			defer func() { _ = found.inspector.Close() }()
-			w.Jobs, w.Env = found.jobs, append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, launch.RunVariable+"=") }), launch.RunVariable+"="+found.mark)
+			w.Jobs, w.Env = found.jobs, launch.Marked(os.Environ(), found.mark)
 			w.Report = func(reason string, s *snapshot.Snapshot, report *diagnose.Report) {
 				a.reportHang(reason, s, report, output)
 			}
@@ -74,7 +72,8 @@ SIGUSR1 asks for a report now, and SIGTERM gets one before it is passed on. With
 	}
 	flags := command.Flags()
 	flags.SetInterspersed(false)
-	found.addNodeFlags(command)
+	// A report has to be out before a scheduler's SIGKILL.
+	found.addNodeFlags(command, 20*time.Second)
 	flags.Var(durationFlag{&w.HangAfter}, "hang-after", "how long the job must stand still before it is reported")
 	flags.BoolVar(&w.Kill, "kill", false, "end a deadlocked job")
 	flags.StringVarP(&output, "output", "o", "", "`file` for the snapshot (default rankscope-PID.snapshot)")

@@ -139,7 +139,7 @@ func (a *app) capture(ctx context.Context, sel *selection, named targets) (s *sn
 	defer func() { err = errors.Join(err, in.Close()) }()
 	members, err := a.members(in, sel, named)
 	if errors.Is(err, errNoLocalJob) {
-		if sel.slurm, err = a.onlyAllocation(ctx); err == nil {
+		if sel.slurm, err = a.onlyAllocation(ctx, &sel.remote); err == nil {
 			return a.captureRemote(ctx, sel, options)
 		}
 	}

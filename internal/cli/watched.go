@@ -164,7 +164,7 @@ func (w *watched) places(ctx context.Context, launchers []int) (found []remote) 
 	if len(where.hosts) > 0 {
 		return []remote{where}
 	}
-	for _, allocation := range w.ownAllocations(ctx) {
+	for _, allocation := range w.ownAllocations(ctx, &where) {
 		if slices.ContainsFunc(launchers, func(pid int) bool {
 			session, _ := unix.Getsid(pid)
 			return session == allocation.Session

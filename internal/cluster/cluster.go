@@ -232,8 +232,10 @@ func (c *Cluster) Capture(ctx context.Context) (s *snapshot.Snapshot, err error)
 			return nil
 		}
 		last, err := c.merge(job, c.ask(ctx, slices.Sorted(maps.Keys(replies)), Request{Work: LookAgain, Job: job.Key}, c.deadline))
-		if err != nil {
-			// The first round still shows where the ranks were.
+		if errors.Is(err, ErrNoJob) {
+			return err
+		} else if err != nil {
+			// The first round is still worth as much as parts that a user has gathered.
 			return nil
 		}
 		s = snapshot.Sequence(s, last)

@@ -90,7 +90,7 @@ func FindAllocation(ctx context.Context, id string) (*Allocation, error) {
 		return nil, fmt.Errorf("there is no Slurm job %s, or it has ended. `rankscope jobs` lists the running ones", id)
 	}
 	// One task of an array has the number of the whole.
-	if i := slices.IndexFunc(found, func(a Allocation) bool { return a.ID == id && a.State == "RUNNING" }); i >= 0 {
+	if i := slices.IndexFunc(found, func(a Allocation) bool { return a.ID == id && a.State == "RUNNING" && !strings.Contains(a.Shown, "+") }); i >= 0 {
 		found = found[i : i+1]
 	}
 	if len(found) > 1 {

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -37,32 +36,45 @@ func (c *Cluster) ask(ctx context.Context, nodes []string, request Request, dead
 	r := &round{Cluster: c, request: request, total: len(nodes), replies: map[string]*Reply{}, errs: map[string]error{}}
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
+	c.Progress(0, len(nodes))
 	// One step serves all nodes, but one dead node can keep it from starting anywhere.
 	if c.Transport.label() != "" && len(nodes) > 1 {
 		r.visit(ctx, nodes, time.Until(deadline)/2)
 	}
 	left := slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return r.replies[node] != nil })
-	// Nodes that hang must not use up the time of those that wait for a turn.
-	const enough = 15 * time.Second
-	patience := time.Until(deadline)
-	if waves := (len(left) + c.FanOut - 1) / c.FanOut; waves > 1 {
-		patience = max(patience/time.Duration(waves), min(patience/2, enough))
+	r.sweep(ctx, left, deadline)
+	// Those that were cut short for the sake of others get what time is left.
+	if len(left) > c.FanOut {
+		r.sweep(ctx, slices.DeleteFunc(slices.Clone(left), func(node string) bool { return !errors.Is(r.errs[node], errLate) }), deadline)
 	}
-	var workers errgroup.Group
-	workers.SetLimit(c.FanOut)
 	for _, node := range left {
+		if r.replies[node] == nil {
+			c.lose(node, cmp.Or(r.errs[node], errNotAsked))
+		}
+	}
+	return r.replies
+}
+
+var (
+	errLate     = errors.New("no whole answer came in time")
+	errNotAsked = errors.New("no time was left to ask. Raise --timeout or --fanout")
+)
+
+// sweep visits nodes one by one. Those that hang must not use up the time of those that wait for a turn.
+func (r *round) sweep(ctx context.Context, nodes []string, deadline time.Time) {
+	const mostShares = 10
+	var workers errgroup.Group
+	workers.SetLimit(r.FanOut)
+	least := time.Until(deadline) / mostShares
+	for i, node := range nodes {
 		workers.Go(func() error {
-			r.visit(ctx, []string{node}, patience)
+			if waves := (len(nodes) - i + r.FanOut - 1) / r.FanOut; ctx.Err() == nil {
+				r.visit(ctx, []string{node}, max(time.Until(deadline)/time.Duration(waves), least))
+			}
 			return nil
 		})
 	}
 	_ = workers.Wait()
-	for _, node := range left {
-		if r.replies[node] == nil {
-			c.lose(node, r.errs[node])
-		}
-	}
-	return r.replies
 }
 
 func (r *round) visit(ctx context.Context, nodes []string, patience time.Duration) {
@@ -95,7 +107,7 @@ func (r *round) start(ctx context.Context, nodes []string, ship bool) {
 		return len(pending) == 0
 	})
 	if ctx.Err() != nil {
-		err = errors.New("no whole answer came in time")
+		err = errLate
 	}
 	for node := range pending {
 		r.record(node, nil, cmp.Or(err, errors.New("its answer broke off")))
@@ -168,6 +180,12 @@ func (l *lastLine) Write(p []byte) (int, error) {
 }
 
 func (l *lastLine) String() string {
-	text := bytes.TrimSpace(l.tail)
-	return string(text[bytes.LastIndexByte(text, '\n')+1:])
+	lines := strings.FieldsFunc(string(l.tail), func(r rune) bool { return r == '\n' || r == '\r' })
+	// These only tell that the command has ended, and the line before them why.
+	for len(lines) > 1 && slices.ContainsFunc([]string{"Exited with exit code", "Connection closed", "Job step aborted", "Timed out waiting for job step"}, func(text string) bool {
+		return strings.Contains(lines[len(lines)-1], text)
+	}) {
+		lines = lines[:len(lines)-1]
+	}
+	return strings.Join(lines[max(len(lines)-1, 0):], "")
 }

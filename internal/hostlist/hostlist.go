@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -133,35 +134,58 @@ func ReadFile(path string) ([]string, error) {
 	return Distinct(hosts), nil
 }
 
-// options start at a word with "=", or at a bare number of slots.
-var options = regexp.MustCompile(`[\s\pZ]([\w-]+[\s\pZ]*=|\d+([\s\pZ]|$)).*`)
+var (
+	option = regexp.MustCompile(`[\s\pZ][\w-]+[\s\pZ]*=[\s\pZ]*[^\s\pZ]*`)
+	// Grid Engine follows a number of slots with a queue, and more.
+	bareSlots = regexp.MustCompile(`[\s\pZ]\d+([\s\pZ]+\S+@.*|[\s\pZ,]|$)`)
+	rankLine  = regexp.MustCompile(`^rank\s+\d+\s*=`)
+)
 
 func withoutOptions(line string) string {
-	return options.ReplaceAllString(strings.TrimFunc(line, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\x1a' }), "")
+	line = strings.TrimFunc(line, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\x1a' })
+	return bareSlots.ReplaceAllString(option.ReplaceAllString(rankLine.ReplaceAllString(line, ""), " "), " ")
 }
 
-// FromLauncher gives the hosts that an mpirun's own command line names, in its working folder.
+// FromLauncher gives the hosts that an mpirun's own options name, in its working folder.
 func FromLauncher(folder string, words []string) (hosts []string) {
-	for i, word := range words {
-		name, value, attached := strings.Cut(word, "=")
+	inFolder := func(path string) string {
+		if filepath.IsAbs(path) {
+			return path
+		}
+		return filepath.Join(folder, path)
+	}
+	// After a program come its own arguments, up to a colon.
+	for i, inProgram := 1, false; i < len(words); i++ {
+		name, value, attached := strings.Cut(words[i], "=")
+		if inProgram = inProgram && name != ":"; inProgram {
+			continue
+		}
+		if !strings.HasPrefix(name, "-") {
+			_, inPath := exec.LookPath(name)
+			_, here := exec.LookPath(inFolder(name))
+			inProgram = inPath == nil || here == nil
+			continue
+		}
 		if !attached && i+1 < len(words) {
 			value = words[i+1]
 		}
 		var found []string
-		switch strings.TrimPrefix(name, "-") {
-		case "H", "host", "-host", "hosts", "-hosts":
+		switch strings.TrimLeft(name, "-") {
+		case "H", "host", "hosts":
 			found, _ = Parse(value)
-		case "f", "hostfile", "-hostfile", "machinefile", "-machinefile":
-			if !filepath.IsAbs(value) {
-				value = filepath.Join(folder, value)
+		case "f", "hostfile", "machinefile":
+			// Reading a pipe would take it from the launcher.
+			if info, err := os.Stat(inFolder(value)); err == nil && info.Mode().IsRegular() {
+				found, _ = ReadFile(inFolder(value))
 			}
-			found, _ = ReadFile(value)
+		case "mca", "gmca", "prtemca", "env", "genv":
+			i += 2
 		}
-		if hosts = found; len(hosts) > 0 {
-			break
+		if hosts = append(hosts, found...); found != nil && !attached {
+			i++
 		}
 	}
-	return hosts
+	return Distinct(hosts)
 }
 
 // Brief names a few hosts, and counts the rest.

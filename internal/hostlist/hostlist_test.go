@@ -42,7 +42,7 @@ func TestHostfilesAreReadAsPeopleWriteThem(t *testing.T) {
 	}
 	for _, text := range []string{
 		"n1\nn1\nn2", "\ufeff# cluster\r\nn1 slots=4 max_slots=8\r\n\r\n\tn2 slots = 2 # old\r\n", "n1:4\rn2:4:ifhn=x\r",
-		"n1 4 all.q@n1 UNDEFINED\nn2 4 all.q@n2 UNDEFINED\n", "n[1-2]\n", "n1, n2\n", "\xff\xfen\x001\x00\n\x00n\x002\x00",
+		"n1 4 all.q@n1 UNDEFINED\nn2 4 all.q@n2 UNDEFINED\n", "n[1-2]\n", "n1, n2\n", "n1 slots=2, n2 slots=2", "n1 4 n2 4", "rank 0=n1 slot=0\nrank 1=n2 slot=0:1,3", "\xff\xfen\x001\x00\n\x00n\x002\x00",
 	} {
 		if got, err := read(text); !cmp.Equal([]string{"n1", "n2"}, got) {
 			t.Errorf("%q gave %q, %v", text, got, err)
@@ -51,6 +51,18 @@ func TestHostfilesAreReadAsPeopleWriteThem(t *testing.T) {
 	for text, want := range map[string]string{"n1\n-n2\n": "line 2", "# none\n": "names no host"} {
 		if _, err := read(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v", text, err)
+		}
+	}
+}
+
+func TestOnlyTheLaunchersOwnOptionsNameHosts(t *testing.T) {
+	for line, want := range map[string]string{
+		"mpirun -n 4 --mca plm_rsh_agent sh --host a:2,b:2 /bin/sh -H c": "a b",
+		"mpirun -H a sh -hosts x : --host=b sh":                          "a b",
+		"mpiexec -n 4 sh -H 100":                                         "",
+	} {
+		if got := strings.Join(FromLauncher(t.TempDir(), strings.Fields(line)), " "); got != want {
+			t.Errorf("%s gave %q", line, got)
 		}
 	}
 }

@@ -3,16 +3,26 @@
 package launch
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 )
 
-// RunVariable marks the processes that a watchdog has started. With this prefix, Open MPI too passes it to other nodes.
-const RunVariable = "OMPI_RANKSCOPE_RUN"
+// These mark the processes that a watchdog has started. Each launcher passes
+// variables with its own prefix to other nodes, even where it passes no others.
+const openMPIRun, slurmRun = "OMPI_RANKSCOPE_RUN", "SLURM_RANKSCOPE_RUN"
+
+// Marked returns an environment whose processes have a mark as their [Origin.Run].
+func Marked(environment []string, mark string) []string {
+	return append(slices.DeleteFunc(environment, func(variable string) bool {
+		return strings.HasPrefix(variable, openMPIRun+"=") || strings.HasPrefix(variable, slurmRun+"=")
+	}), openMPIRun+"="+mark, slurmRun+"="+mark)
+}
 
 // Prefixes start every variable that [Parse] looks at.
 func Prefixes() []string {
-	return []string{"OMPI_COMM_WORLD_", "PMIX_", "PMI_", "MPI_LOCAL", "SLURM_JOB_ID", "SLURM_STEP_", "SLURM_GTIDS", RunVariable}
+	return []string{"OMPI_COMM_WORLD_", "PMIX_", "PMI_", "MPI_LOCAL", "SLURM_JOB_ID", "SLURM_STEP_", "SLURM_GTIDS", openMPIRun, slurmRun}
 }
 
 // Place is where a launcher put a process. Sizes are 0 if unknown.
@@ -39,7 +49,7 @@ func Parse(environment map[string]string) (Place, bool) {
 		return 0, false
 	}
 	rank, ok := number("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK")
-	place := Place{Namespace: environment["PMIX_NAMESPACE"], Rank: rank, Origin: Origin{SlurmJob: environment["SLURM_JOB_ID"], Run: environment[RunVariable]}}
+	place := Place{Namespace: environment["PMIX_NAMESPACE"], Rank: rank, Origin: Origin{SlurmJob: environment["SLURM_JOB_ID"], Run: cmp.Or(environment[openMPIRun], environment[slurmRun])}}
 	place.Size, _ = number("OMPI_COMM_WORLD_SIZE", "PMI_SIZE")
 	place.LocalSize, _ = number("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS")
 	// Steps that are no srun's have numbers near 2^32.

@@ -6,9 +6,11 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"sync"
 	"syscall"
 	"time"
 
+	"github.com/rankscope/rankscope/internal/procfs"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -69,7 +71,7 @@ func (w *Watchdog) Run(ctx context.Context, command []string) (Result, error) {
 		case s := <-received:
 			w.handle(ctx, s.(syscall.Signal))
 		case <-timer.C:
-			if deadlocked := w.look(ctx); deadlocked != nil {
+			if deadlocked := w.lookUntilNeeded(ctx, ended, received); deadlocked != nil {
 				w.Say("ending the deadlocked job")
 				w.child.end(deadlocked.PIDs)
 				return Result{Killed: true}, nil
@@ -82,7 +84,10 @@ func (w *Watchdog) Run(ctx context.Context, command []string) (Result, error) {
 
 func (w *Watchdog) handle(ctx context.Context, s syscall.Signal) {
 	if reason, reports := map[syscall.Signal]string{syscall.SIGUSR1: "SIGUSR1 asks for a report", syscall.SIGTERM: "SIGTERM is about to end the job"}[s]; reports {
-		for _, h := range w.findJobs(ctx) {
+		if len(w.findJobs(ctx)) == 0 && s == syscall.SIGUSR1 {
+			w.Say(reason + ", but no job of the command's was found")
+		}
+		for _, h := range w.histories {
 			if taken, report, err := h.examine(ctx, false); err != nil {
 				w.Say(reason + ", but it cannot be read: " + err.Error())
 			} else {
@@ -97,17 +102,47 @@ func (w *Watchdog) handle(ctx context.Context, s syscall.Signal) {
 
 func (w *Watchdog) findJobs(ctx context.Context) []*history {
 	jobs, err := w.Jobs(ctx, w.child.pid)
-	w.warn(err)
+	if w.warn(err); ctx.Err() != nil {
+		return nil
+	}
 	w.histories = follow(w.histories, jobs)
 	return w.histories
 }
 
 // warn speaks once, and not of a job that has just ended.
 func (w *Watchdog) warn(err error) {
-	if err != nil && !w.warned && !errors.Is(err, target.ErrGone) && !w.child.reap() {
+	if err != nil && !w.warned && !errors.Is(err, target.ErrGone) && !errors.Is(err, context.Canceled) && !w.child.reap() {
 		w.warned = true
 		w.Say("warning: the job cannot be watched: " + err.Error())
 	}
+}
+
+// lookUntilNeeded gives up at a signal or at the command's end, because a node that hangs can make a look long.
+func (w *Watchdog) lookUntilNeeded(ctx context.Context, ended <-chan os.Signal, received chan os.Signal) *history {
+	ctx, cancel := context.WithCancel(ctx)
+	var listener sync.WaitGroup
+	defer listener.Wait()
+	defer cancel()
+	listener.Go(func() {
+		defer cancel()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case s := <-received:
+				select {
+				case received <- s:
+				default:
+				}
+				return
+			case <-ended:
+				if _, alive := procfs.LivingThread(w.child.pid); !alive {
+					return
+				}
+			}
+		}
+	})
+	return w.look(ctx)
 }
 
 // look returns a job that is to be ended, or nil.

@@ -252,4 +252,4 @@ func (a *analysis) looksShareAMoment() bool {
 	return !start.After(end)
 }
 
-const readApart = "its nodes were read at different times, and the library keeps no counters that would join them. Use --slurm or --hosts, or capture all nodes at once"
+const readApart = "its nodes may have been read at different times, and the library keeps no counters that would join them. Use --slurm or --hosts, or capture all nodes at once"

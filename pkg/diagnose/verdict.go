@@ -67,7 +67,7 @@ func (a *analysis) concludeDeadlock(deadlocked []*node) {
 	case !messages:
 		a.report.Evidence = "Confirmed: no thread can release another."
 	case a.apart:
-		a.report.Evidence = "Not confirmed: the counters agree, but the nodes were read at different times."
+		a.report.Evidence = "Not confirmed: the counters agree, but nothing shows that the nodes stood still at one moment."
 	case confirmed && a.frozen:
 		a.report.Evidence = "Confirmed: nothing in flight."
 	case confirmed:
@@ -167,7 +167,7 @@ func (a *analysis) concludeStall(blocked []*node) {
 		a.report.Verdict, a.report.Evidence = Unknown, "One look cannot tell whether the job moves."
 		a.find(Incomplete, "The waits may be about to end: messages are in flight, or the job was running.", "Run `rankscope why` on the running job, which takes several looks.")
 	case a.apart && len(byKind[endInFlight]) > 0:
-		a.report.Verdict, a.report.Evidence = Unknown, "The nodes were read at different times."
+		a.report.Verdict, a.report.Evidence = Unknown, "The nodes may have been read at different times."
 		a.find(Incomplete, "A message seems to be in flight, but may have been sent after its receiver was read.", "Use --slurm or --hosts, or capture all nodes at once.")
 	case len(byKind[endMoving]) == len(chainEnds), len(blocked) == 0 && len(byKind[endMoving]) > 0 && len(byKind[endStopped]) == 0:
 		a.report.Verdict, a.report.Evidence = Running, "The waits change between the looks."

@@ -1,6 +1,8 @@
 package mpich
 
 import (
+	"maps"
+
 	"github.com/rankscope/rankscope/internal/image"
 	"github.com/rankscope/rankscope/internal/runtime/ucx"
 	"github.com/rankscope/rankscope/pkg/mpi"
@@ -11,9 +13,15 @@ import (
 type landmarks struct {
 	// base is where the library was in that rank.
 	base target.Address
+	// settings tell one job from the next, which may have more transports.
+	settings map[string]string
 	roots
 	// workers point at UCX's, and transports are those of shared memory.
 	workers, transports []target.Address
+}
+
+func (r *reader) settings() map[string]string {
+	return r.Environment("MPIR_", "MPICH_", "MVP_", "UCX_", "MPI_LOCALNRANKS", "PMI_SIZE", "PMI_JOBID", "PMIX_NAMESPACE")
 }
 
 // search reports whether the library has its objects.
@@ -22,7 +30,7 @@ func (r *reader) search() bool {
 	if r.roots = findRoots(d); r.world == 0 {
 		return false
 	}
-	found := &landmarks{base: r.module.Start, roots: r.roots}
+	found := &landmarks{base: r.module.Start, settings: r.settings(), roots: r.roots}
 	if r.resolveLayout(); r.fields != nil && r.fields.CellsTurn.Present {
 		found.transports = r.findFreeCells(d)
 	}
@@ -37,7 +45,7 @@ func (r *reader) search() bool {
 // followLandmarks reports whether this process has all of them.
 func (r *reader) followLandmarks() bool {
 	known := image.Noted[landmarks](r.Kin())
-	if known == nil {
+	if known == nil || !maps.Equal(known.settings, r.settings()) {
 		return false
 	}
 	shift := r.module.Start - known.base
