@@ -17,7 +17,7 @@ func main() {
 	// A collection would hold up the reading of a rank that is stopped. This block, which is
 	// never touched and so takes no memory, puts the first one off until a small job is read.
 	ballast := make([]byte, 24<<20)
-	status := cli.Run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	status := cli.Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 	runtime.KeepAlive(ballast)
 	os.Exit(status)
 }

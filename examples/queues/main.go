@@ -4,6 +4,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"iter"
 	"log"
@@ -19,25 +20,17 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: queues CORE")
 	}
-	if err := dump(os.Args[1]); err != nil {
+	file, err := core.Open(os.Args[1])
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := inspect.Read(context.Background(), file, dump); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func dump(path string) error {
-	file, err := core.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	inspector := inspect.New(inspect.Options{})
-	defer func() { _ = inspector.Close() }()
-
-	process, err := inspector.Open(file)
-	if err != nil {
-		return err
-	}
-	library, err := process.MPI()
+func dump(view *inspect.View) error {
+	library, err := view.MPI()
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,6 @@ import (
 	"strconv"
 
 	"github.com/rankscope/rankscope/pkg/inspect"
-	"github.com/rankscope/rankscope/pkg/ompd"
 	"github.com/rankscope/rankscope/pkg/target/live"
 )
 
@@ -21,35 +20,20 @@ func main() {
 	if err != nil {
 		log.Fatal("usage: threads PID")
 	}
-	runtime, err := read(pid)
-	if err == nil {
-		err = dump(runtime)
-	}
+	process, err := live.Open(pid)
 	if err != nil {
+		log.Fatal(err)
+	}
+	if err := inspect.Read(context.Background(), process, dump); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func read(pid int) (runtime ompd.Runtime, err error) {
-	running, err := live.Open(pid)
+func dump(view *inspect.View) error {
+	runtime, err := view.OpenMP()
 	if err != nil {
-		return nil, err
-	}
-	inspector := inspect.New(inspect.Options{})
-	defer func() { _ = inspector.Close() }()
-	process, err := inspector.Open(running)
-	if err != nil {
-		return nil, err
-	}
-	err = running.WhileStopped(context.Background(), func() error {
-		process.Refresh()
-		runtime, err = process.OpenMP()
 		return err
-	})
-	return runtime, err
-}
-
-func dump(runtime ompd.Runtime) error {
+	}
 	for thread, err := range runtime.Threads() {
 		if err != nil {
 			return err

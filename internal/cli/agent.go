@@ -63,7 +63,7 @@ func answer(ctx context.Context, request cluster.Request, reply *cluster.Reply) 
 		cluster.Look: in.Look, cluster.LookAgain: in.LookAgain, cluster.Capture: in.Capture,
 	}[request.Work]
 	if !known {
-		reply.Layouts, err = firstLayouts(in, members[reply.Read])
+		reply.Layouts, err = firstLayouts(ctx, in, members[reply.Read])
 		return err
 	}
 	taken, err := read(ctx, members[reply.Read])

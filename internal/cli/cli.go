@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/rankscope/rankscope/internal/hosted"
 	"github.com/rankscope/rankscope/internal/render"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
@@ -28,8 +29,11 @@ const (
 
 // app is one run of the command.
 type app struct {
+	stdin          io.Reader
 	stdout, stderr io.Writer
-	format         string
+	// debugger holds the processes to read. It is nil outside `serve`.
+	debugger *hosted.Debugger
+	format   string
 	// status is the exit status if no error occurs.
 	status int
 	// started tells a failure from wrong usage, which cobra reports the same way.
@@ -40,12 +44,15 @@ type app struct {
 type usageError struct{ error }
 
 // Run executes a command line and returns the exit status.
-func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	a := &app{stdout: stdout, stderr: stderr}
-	root := a.rootCommand()
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	return a.execute(ctx, a.rootCommand(), args)
+}
+
+func (a *app) execute(ctx context.Context, root *cobra.Command, args []string) int {
 	root.SetArgs(append([]string{}, args...))
-	root.SetOut(stdout)
-	root.SetErr(stderr)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return a.status
@@ -55,7 +62,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	a.say(err.Error())
 	if _, wrong := errors.AsType[usageError](err); wrong || !a.started {
-		_, _ = fmt.Fprintf(stderr, "Try `%s --help`.\n", command.CommandPath())
+		_, _ = fmt.Fprintf(a.stderr, "Try `%s --help`.\n", command.CommandPath())
 		return statusUsage
 	}
 	return statusFailed
@@ -83,9 +90,15 @@ relink, debug build or rerun, and goes on as it was. Start with: rankscope why
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 deadlock, 4 no verdict possible.`,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}
-	root.PersistentFlags().StringVar(&a.format, "format", "text", "output `format`: text or json; for why also dot")
-	root.AddCommand(a.whyCommand(), a.queuesCommand(), a.threadsCommand(), a.stacksCommand(), a.captureCommand(), a.runCommand(), a.jobsCommand(), a.layoutCommand(), a.versionCommand(), a.agentCommand())
+	a.addReadingCommands(root)
+	root.AddCommand(a.runCommand(), a.jobsCommand(), a.layoutCommand(), a.gdbInitCommand(), a.serveCommand(), a.versionCommand(), a.agentCommand())
 	return root
+}
+
+// addReadingCommands adds those that also work inside a debugger.
+func (a *app) addReadingCommands(root *cobra.Command) {
+	root.PersistentFlags().StringVar(&a.format, "format", "text", "output `format`: text or json; for why also dot")
+	root.AddCommand(a.whyCommand(), a.queuesCommand(), a.threadsCommand(), a.stacksCommand(), a.captureCommand())
 }
 
 // action adapts a command's work to cobra. Every command offers text and JSON.

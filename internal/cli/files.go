@@ -132,13 +132,9 @@ func (a *app) parseTargets(args []string) (targets, error) {
 func loadSnapshots(paths []string) (*snapshot.Snapshot, error) {
 	parts := make([]*snapshot.Snapshot, len(paths))
 	for i, path := range paths {
-		file, err := os.Open(path)
-		if err != nil {
+		var err error
+		if parts[i], err = snapshot.Load(path); err != nil {
 			return nil, err
-		}
-		parts[i], err = snapshot.Read(file)
-		if err = errors.Join(err, file.Close()); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
 	return snapshot.Merge(parts...)

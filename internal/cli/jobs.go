@@ -78,20 +78,31 @@ func scan(in *inspect.Inspector) (*jobs.Finder, error) {
 		if err != nil {
 			return jobs.NoMPI
 		}
-		process, err := in.Open(t)
-		if err != nil {
-			return jobs.NoMPI
+		use := jobs.NoMPI
+		if process, err := in.Open(unstopped{t, t}); err == nil {
+			_ = process.Read(context.Background(), func(view *inspect.View) error {
+				library, err := view.MPI()
+				if err != nil {
+					return err
+				}
+				use = jobs.InitializedMPI
+				if phase := library.Info().Phase; phase == mpi.NotInitialized || phase == mpi.Initializing || phase == "" {
+					use = jobs.LoadedMPI
+				}
+				return nil
+			})
 		}
-		library, err := process.MPI()
-		if err != nil {
-			return jobs.NoMPI
-		}
-		if phase := library.Info().Phase; phase == mpi.NotInitialized || phase == mpi.Initializing || phase == "" {
-			return jobs.LoadedMPI
-		}
-		return jobs.InitializedMPI
+		return use
 	})
 }
+
+// unstopped is a running process of which only a flag is wanted.
+type unstopped struct {
+	target.Target
+	moduleSource
+}
+
+type moduleSource = target.Modules
 
 func describeJobs(found []jobs.Job) []render.Job {
 	host, _ := os.Hostname()

@@ -54,7 +54,7 @@ func (a *app) layoutShowCommand() *cobra.Command {
 			return render.LayoutsText(a.stdout, tables, render.Options{Colour: a.colour()})
 		}),
 	}
-	sel.remote.addFlags(command)
+	sel.addFlags(command)
 	command.Flags().StringArrayVar(&sel.layouts, "layout", nil, layoutFlagHelp)
 	return command
 }
@@ -92,7 +92,7 @@ func (a *app) layoutsOf(ctx context.Context, sel *selection, args []string) (tab
 	if err != nil {
 		return nil, err
 	}
-	if tables, err = firstLayouts(in, members); len(tables) > 0 && err != nil {
+	if tables, err = firstLayouts(ctx, in, members); len(tables) > 0 && err != nil {
 		a.say("warning: " + err.Error())
 		return tables, nil
 	}
@@ -112,10 +112,10 @@ func readLayouts(path string) ([]layout.Table, error) {
 }
 
 // firstLayouts gives those of the first member that has any, with what that one lacks.
-func firstLayouts(in *inspect.Inspector, members []inspect.Member) ([]layout.Table, error) {
+func firstLayouts(ctx context.Context, in *inspect.Inspector, members []inspect.Member) ([]layout.Table, error) {
 	var first error
 	for _, member := range members {
-		tables, err := memberLayouts(in, member)
+		tables, err := memberLayouts(ctx, in, member)
 		if len(tables) > 0 {
 			return tables, err
 		}
@@ -124,7 +124,7 @@ func firstLayouts(in *inspect.Inspector, members []inspect.Member) ([]layout.Tab
 	return nil, cmp.Or(first, errors.New("the process has no MPI or OpenMP runtime that rankscope knows"))
 }
 
-func memberLayouts(in *inspect.Inspector, member inspect.Member) ([]layout.Table, error) {
+func memberLayouts(ctx context.Context, in *inspect.Inspector, member inspect.Member) (tables []layout.Table, err error) {
 	t, err := member.Open()
 	if err != nil {
 		return nil, err
@@ -136,7 +136,11 @@ func memberLayouts(in *inspect.Inspector, member inspect.Member) ([]layout.Table
 	if err != nil {
 		return nil, err
 	}
-	return process.Layouts()
+	err = process.Read(ctx, func(view *inspect.View) (err error) {
+		tables, err = view.Layouts()
+		return err
+	})
+	return tables, err
 }
 
 func (a *app) layoutGenerateCommand() *cobra.Command {

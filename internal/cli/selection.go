@@ -55,12 +55,26 @@ func (v rankValue) Set(text string) error {
 	return err
 }
 
-func (s *selection) addFlags(command *cobra.Command) {
-	s.remote.addFlags(command)
+// takeTargets makes a command one that reads a job. Inside a debugger, the job is what that holds.
+func (a *app) takeTargets(command *cobra.Command, s *selection) {
 	flags := command.Flags()
-	flags.BoolVar(&s.only, "only", false, "read just the named processes, not their whole job")
 	flags.Var(rankValue{&s.ranks}, "ranks", "only these ranks, such as 0,3-5")
 	flags.StringArrayVar(&s.layouts, "layout", nil, layoutFlagHelp)
+	if a.debugger != nil {
+		// The flags for clusters keep their defaults.
+		s.addFlags(&cobra.Command{})
+		command.Example, command.Args = "", func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("%q cannot be a target here: the command reads the processes that the debugger holds", args[0])
+			}
+			return nil
+		}
+		return
+	}
+	command.Use += " [TARGET...]"
+	command.Long += "\n\n" + targetHelp
+	s.addFlags(command)
+	flags.BoolVar(&s.only, "only", false, "read just the named processes, not their whole job")
 }
 
 func (s *selection) addLinesFlag(command *cobra.Command) {
@@ -84,6 +98,9 @@ func (s *selection) options() (inspect.Options, error) {
 
 // members lists the processes behind targets that are not snapshots.
 func (a *app) members(in *inspect.Inspector, sel *selection, named targets) ([]inspect.Member, error) {
+	if a.debugger != nil {
+		return a.heldMembers()
+	}
 	if len(named.cores) == 0 {
 		return liveMembers(in, named.pids, sel.only)
 	}
@@ -108,6 +125,9 @@ func (a *app) read(ctx context.Context, sel *selection, args []string) (*snapsho
 		s, err = loadSnapshots(named.snapshots)
 	} else {
 		s, err = a.capture(ctx, sel, named)
+	}
+	if a.debugger != nil && a.debugger.Err() != nil {
+		err = a.debugger.Err()
 	}
 	if err != nil {
 		return nil, err

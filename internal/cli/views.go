@@ -22,9 +22,7 @@ type view struct {
 }
 
 func (a *app) viewCommand(command *cobra.Command, v *view, allHelp string, show func(*snapshot.Snapshot) error, moreFormats ...string) *cobra.Command {
-	command.Use += " [TARGET...]"
-	command.Long += "\n\n" + targetHelp
-	v.addFlags(command)
+	a.takeTargets(command, &v.selection)
 	command.Flags().BoolVarP(&v.options.All, "all", "a", false, allHelp)
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
 		s, err := a.read(ctx, &v.selection, args)
@@ -60,6 +58,11 @@ func (a *app) explain(s *snapshot.Snapshot, options render.Options) error {
 	report := diagnose.Explain(s)
 	if err := requireMPI(s); err != nil && s.Latest()[0].OpenMP == nil && len(report.Findings) == 0 {
 		a.say("warning: " + err.Error())
+	}
+	for i, finding := range report.Findings {
+		if a.debugger != nil && finding.Kind == diagnose.Incomplete && len(s.MissingRanks()) > 0 {
+			report.Findings[i].Advice = "Only the debugger's own processes are read. Attach it to the other ranks too, or detach it and run `rankscope why` in a shell."
+		}
 	}
 	a.status = map[diagnose.Verdict]int{diagnose.Deadlock: statusDeadlock, diagnose.Unknown: statusNoVerdict}[report.Verdict]
 	return a.printVerdict(a.stdout, s, report, options)
@@ -129,14 +132,15 @@ func (a *app) captureCommand() *cobra.Command {
 	sel := &selection{overTime: true, readsOnlyListed: true}
 	var output string
 	command := &cobra.Command{
-		Use: "capture [TARGET...] -o FILE", Short: "Save a snapshot that every other command reads",
+		Use: "capture -o FILE", Short: "Save a snapshot that every other command reads",
 		Long: `Save a snapshot of a job, so that the job can be ended. It holds no message
-payloads and no raw memory, and is safe to attach to a ticket.
-
-` + targetHelp,
+payloads and no raw memory, and is safe to attach to a ticket.`,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			if err := checkOutput(output); err != nil {
 				return err
+			}
+			if output == "-" && a.debugger != nil {
+				return usageError{errors.New("a debugger shows only text. Name a file with -o")}
 			}
 			s, err := a.read(ctx, sel, args)
 			if err != nil {
@@ -145,7 +149,7 @@ payloads and no raw memory, and is safe to attach to a ticket.
 			return a.save(s, output)
 		}),
 	}
-	sel.addFlags(command)
+	a.takeTargets(command, sel)
 	sel.addLinesFlag(command)
 	command.Flags().StringVarP(&output, "output", "o", "", "`file` to write, or - for standard output")
 	return command

@@ -112,6 +112,17 @@ func (f *File) Bias(start uint64) uint64 {
 	return start
 }
 
+// ReadLoaded fills p with what the file puts at an address.
+func (f *File) ReadLoaded(p []byte, address uint64) error {
+	for _, program := range f.elf.Progs {
+		if program.Type == elf.PT_LOAD && address-program.Vaddr < program.Filesz {
+			_, err := program.ReadAt(p, int64(address-program.Vaddr))
+			return err
+		}
+	}
+	return fmt.Errorf("%s has nothing at %#x", f.Path, address)
+}
+
 // WritableSegments returns the data and bss of the file when it is mapped at start.
 func (f *File) WritableSegments(start uint64) []elf.ProgHeader {
 	var segments []elf.ProgHeader

@@ -21,6 +21,8 @@ type pageCache struct {
 	nextMiss target.Address
 	streak   int
 	spare    *sync.Pool
+	// refuse, if not nil, is asked before a page is fetched.
+	refuse func(target.Address) error
 }
 
 // Forget drops what was read. Call it whenever the process has run.
@@ -38,6 +40,11 @@ func (c *pageCache) ReadMemory(p []byte, addr target.Address) error {
 	for len(p) > 0 {
 		start := addr &^ (pageSize - 1)
 		page, ok := c.pages[start]
+		if !ok && c.refuse != nil {
+			if err := c.refuse(addr); err != nil {
+				return err
+			}
+		}
 		if !ok {
 			page = c.fetch(start)
 		}

@@ -4,6 +4,7 @@ package image
 
 import (
 	"cmp"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"path"
@@ -21,6 +22,7 @@ type Image struct {
 	Target target.Target
 
 	files     *Files
+	host      target.Modules
 	modules   []*Module
 	byAddress []*Module
 	symbols   map[string]Symbol
@@ -54,9 +56,9 @@ func New(t target.Target, files *Files) (*Image, error) {
 	if t.Arch() != target.AMD64 {
 		return nil, fmt.Errorf("the target is a %s process, and only %s can be read", t.Arch(), target.AMD64)
 	}
-	img := &Image{pageCache: pageCache{memory: t, spare: &files.pages}, Target: t, files: files, symbols: map[string]Symbol{}}
-	if host, ok := t.(target.Modules); ok {
-		modules, err := host.Modules()
+	img := &Image{pageCache: pageCache{memory: t, spare: &files.pages}, Target: t, files: files, host: modulesOf(t), symbols: map[string]Symbol{}}
+	if img.host != nil {
+		modules, err := img.host.Modules()
 		if err != nil {
 			return nil, err
 		}
@@ -67,6 +69,15 @@ func New(t target.Target, files *Files) (*Image, error) {
 	img.kin = files.kinOf(img.modules)
 	img.byAddress = slices.SortedFunc(slices.Values(img.modules), func(a, b *Module) int { return cmp.Compare(a.Start, b.Start) })
 	return img, nil
+}
+
+// Outdated reports whether the process may have loaded or dropped a file since [New].
+func (img *Image) Outdated() bool {
+	if len(img.modules) == 0 {
+		return true
+	}
+	now, err := img.host.Modules()
+	return err != nil || !slices.EqualFunc(now, img.modules, func(a target.Module, b *Module) bool { return a == b.Module })
 }
 
 // Modules lists the loaded files, the executable first.
@@ -113,7 +124,13 @@ func (img *Image) Lookup(name string) (Symbol, bool) {
 func (img *Image) resolve(name string) Symbol {
 	if host, ok := img.Target.(target.Symbols); ok {
 		if addr, ok := host.LookupSymbol(name); ok {
-			return Symbol{Name: name, Address: addr, Module: img.ModuleAt(addr)}
+			symbol := Symbol{Name: name, Address: addr, Module: img.ModuleAt(addr)}
+			if symbol.Module != nil {
+				if defined, _ := symbol.Module.Lookup(name); defined.Address == addr {
+					return defined
+				}
+			}
+			return symbol
 		}
 	}
 	if symbol, known := img.exporter(name); known {
@@ -171,6 +188,19 @@ func (img *Image) Unusable() []error {
 	return problems
 }
 
+// AbandonWith makes walks through the heap fail once ctx has ended, until the
+// returned function is called. Modules stay readable, because what is learned
+// from them is kept for other processes.
+func (img *Image) AbandonWith(ctx context.Context) (stop func()) {
+	img.refuse = func(addr target.Address) error {
+		if ctx.Err() == nil || img.ModuleAt(addr) != nil {
+			return nil
+		}
+		return fmt.Errorf("%w: %w", target.ErrUnreadable, context.Cause(ctx))
+	}
+	return func() { img.refuse = nil }
+}
+
 // Word reads a 64-bit value.
 func (img *Image) Word(addr target.Address) (uint64, error) {
 	var raw [8]byte
@@ -182,8 +212,7 @@ func (img *Image) Word(addr target.Address) (uint64, error) {
 func (m *Module) File() (*elffile.File, error) {
 	if !m.opened {
 		m.opened = true
-		host, _ := m.image.Target.(target.Modules)
-		if m.file, m.err = m.image.files.open(host, m.image.Target, m.Module); m.err == nil {
+		if m.file, m.err = m.image.files.open(m.image.host, m.image.Target, m.Module); m.err == nil {
 			m.bias = target.Address(m.file.Bias(uint64(m.Start)))
 		}
 	}

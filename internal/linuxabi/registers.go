@@ -2,7 +2,11 @@
 package linuxabi
 
 import (
+	"cmp"
 	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -34,4 +38,34 @@ func Registers(raw *[RegistersSize]byte) *target.Registers {
 		regs.InSyscall, regs.Syscall = true, int(syscall)
 	}
 	return regs
+}
+
+// SortThreads orders threads by id, with the main one first.
+func SortThreads(threads []target.Thread, pid int) {
+	order := func(t target.Thread) int {
+		if t.ID == pid {
+			return -1
+		}
+		return t.ID
+	}
+	slices.SortStableFunc(threads, func(a, b target.Thread) int { return cmp.Compare(order(a), order(b)) })
+}
+
+// NamedRegisters takes registers by their names in user_regs_struct. Those for
+// the thread pointer and the system call may be missing.
+func NamedRegisters[T ~uint64](values map[string]T) (*target.Registers, error) {
+	regs := &target.Registers{PC: target.Address(values["rip"]), ThreadPointer: target.Address(values["fs_base"])}
+	for name := range strings.FieldsSeq("rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip") {
+		value, given := values[name]
+		if !given {
+			return nil, fmt.Errorf("the register %s is missing", name)
+		}
+		if name != "rip" {
+			regs.General = append(regs.General, uint64(value))
+		}
+	}
+	if syscall, given := values["orig_rax"]; given && int64(syscall) >= 0 {
+		regs.InSyscall, regs.Syscall = true, int(syscall)
+	}
+	return regs, nil
 }

@@ -177,6 +177,9 @@ func (v *queuesView) queue(comm *snapshot.Communicator, queue *snapshot.Queue) q
 		if op.Inferred {
 			item.Inferred = append(item.Inferred, "peer", "peer_world", "tag")
 		}
+		if op.Inferred && op.Kind == mpi.Send && op.Bytes.IsNumber() {
+			item.Inferred = append(item.Inferred, "bytes")
+		}
 		if op.Awaited == mpi.Inferred {
 			item.Inferred = append(item.Inferred, "awaited")
 		}

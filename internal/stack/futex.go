@@ -1,10 +1,14 @@
 package stack
 
 import (
+	"encoding/binary"
+
 	"github.com/rankscope/rankscope/internal/image"
 	"github.com/rankscope/rankscope/internal/x86"
 	"github.com/rankscope/rankscope/pkg/target"
 )
+
+const futexCall = 202
 
 // Futex is a sleep on a word of memory.
 type Futex struct {
@@ -18,7 +22,7 @@ type Futex struct {
 
 // FutexOf returns the futex that a thread sleeps on.
 func FutexOf(thread target.Thread) (Futex, bool) {
-	const futexCall, wait, waitBitset, operationMask, private = 202, 0, 9, 0x7f, 0x80
+	const wait, waitBitset, operationMask, private = 0, 9, 0x7f, 0x80
 	r := thread.Registers
 	if r == nil || !r.InSyscall || r.Syscall != futexCall || len(r.General) < int(x86.RegisterCount) {
 		return Futex{}, false
@@ -29,14 +33,31 @@ func FutexOf(thread target.Thread) (Futex, bool) {
 	}, operation&operationMask == wait || operation&operationMask == waitBitset
 }
 
-// enteringSyscall counts a thread as inside the system call that is its next
-// instruction. After a signal, the kernel sends a sleeper back there.
-func enteringSyscall(img *image.Image, r *target.Registers) *target.Registers {
-	var code [2]byte
-	if r.InSyscall || len(r.General) == 0 || img.ReadMemory(code[:], r.PC) != nil || code != [2]byte{0x0f, 0x05} {
+// withSyscall completes what a target says of a thread's system call.
+func withSyscall(img *image.Image, r *target.Registers) *target.Registers {
+	if r.InSyscall || len(r.General) < int(x86.RegisterCount) {
 		return r
 	}
-	entering := *r
-	entering.InSyscall, entering.Syscall = true, int(r.General[x86.RAX])
-	return &entering
+	isSyscall := func(at target.Address) bool {
+		var code [2]byte
+		return img.ReadMemory(code[:], at) == nil && code == [2]byte{0x0f, 0x05}
+	}
+	inside := *r
+	inside.InSyscall, inside.Syscall = true, int(r.General[x86.RAX])
+	// After a signal, the kernel sends a sleeper back to the instruction.
+	if isSyscall(r.PC) {
+		return &inside
+	}
+	// Some debuggers hide the call's number. A sleep that they broke into is on a futex if the arguments fit one.
+	const restart, restartByBlock, largestOperation = -512, -516, 0x1ff
+	if result := inside.Syscall; result != restart && result != restartByBlock || !isSyscall(r.PC-2) {
+		return r
+	}
+	var word [4]byte
+	inside.Syscall = futexCall
+	if futex, ok := FutexOf(target.Thread{Registers: &inside}); ok && uint32(r.General[x86.RSI]) <= largestOperation &&
+		img.ReadMemory(word[:], futex.Word) == nil && binary.LittleEndian.Uint32(word[:]) == futex.Expected {
+		return &inside
+	}
+	return r
 }

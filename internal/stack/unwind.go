@@ -107,7 +107,7 @@ func (u *Unwinder) Unwind(img *image.Image, thread target.Thread) Trace {
 		trace.Err = errors.New("the thread could not be stopped")
 		return trace
 	}
-	trace.Thread.Registers = enteringSyscall(img, thread.Registers)
+	trace.Thread.Registers = withSyscall(img, thread.Registers)
 	frame := Frame{PC: thread.Registers.PC, Interrupted: true}
 	for i, value := range thread.Registers.General[:min(len(thread.Registers.General), int(x86.RegisterCount))] {
 		frame.Registers.Set(x86.Register(i), value, true)

@@ -19,8 +19,10 @@ import (
 
 // Member is one process of a job.
 type Member struct {
-	// Open is called when the process is first needed. A target that is an
-	// [io.Closer] is closed once it has been read.
+	// Target is a process that is open already, and stays so.
+	Target target.Target
+	// Open stands in for a nil Target, and is called when the process is needed. What
+	// it gives is closed once it has been read, if it is an [io.Closer].
 	Open func() (target.Target, error)
 	// Known describes the process if it cannot be read. An error that wraps
 	// [target.ErrGone] marks it as exited, and any other as unreadable.
@@ -70,6 +72,7 @@ type capture struct {
 
 type member struct {
 	Member
+	// target is the one that is open.
 	target  target.Target
 	process *Process
 	turn    *turn
@@ -78,7 +81,7 @@ type member struct {
 func (in *Inspector) newCapture(members []Member) *capture {
 	c := &capture{inspector: in, members: make([]member, len(members))}
 	for i := range members {
-		c.members[i].Member = members[i]
+		c.members[i].Member, c.members[i].target = members[i], members[i].Target
 	}
 	return c
 }
@@ -162,13 +165,16 @@ func (c *capture) read(ctx context.Context, m *member) (snapshot.Process, error)
 }
 
 func (c *capture) lookAt(ctx context.Context, m *member) (result snapshot.Process, err error) {
+	if m.target == nil && m.Open == nil {
+		return result, errors.New("the member has neither Target nor Open")
+	}
 	if m.target == nil {
 		if m.target, err = m.Open(); err != nil {
 			m.target = nil
 			return result, err
 		}
 	}
-	if closer, ok := m.target.(io.Closer); ok {
+	if closer, ok := m.target.(io.Closer); ok && m.Target == nil {
 		defer func() {
 			m.target, m.process = nil, nil
 			_ = closer.Close()

@@ -32,20 +32,27 @@ func inspector(t *testing.T) *inspect.Inspector {
 	return in
 }
 
+func withLibrary(t *testing.T, process *inspect.Process, use func(mpi.Library)) {
+	t.Helper()
+	if err := process.Read(t.Context(), func(view *inspect.View) error { use(must(view.MPI())); return nil }); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestCommunicatorsChangeOnlyWhenTheProgramChangesThem(t *testing.T) {
 	testjob.Each(t, testjob.OpenMPIs(), func(t *testing.T, build testjob.MPI) {
 		job := build.Run(t, "mpi/stepping.c", 3)
 		process := must(inspector(t).Open(must(live.Open(job.PIDs[0]))))
-		library := must(process.MPI())
 		var list []mpi.Communicator
 		for i, want := range []struct {
 			changed bool
 			partner mpi.Value
 		}{{true, 1}, {false, 1}, {true, 2}, {true, 2}} {
 			job.AwaitOutput(fmt.Sprintf("step %d", i+1))
-			process.Refresh()
-			changed := must(library.CommunicatorsChanged())
-			list = must(runtime.Collect(library.Communicators()))
+			var changed bool
+			withLibrary(t, process, func(library mpi.Library) {
+				changed, list = must(library.CommunicatorsChanged()), must(runtime.Collect(library.Communicators()))
+			})
 			if partner := list[len(list)-1].Local.WorldRank(1); changed != want.changed || partner != want.partner {
 				t.Errorf("step %d: changed %v, partner %v; want %+v", i+1, changed, partner, want)
 			}
@@ -106,17 +113,20 @@ func (b bare) LookupSymbol(name string) (target.Address, bool) { return b.lookup
 
 func TestMemoryAndSymbolsAreEnoughForTheQueues(t *testing.T) {
 	process := must(live.Open(testjob.Debian().Run(t, "hangs/mpi/queues.c", 3).PIDs[1]))
-	library := must(must(inspector(t).Open(bare{process, symbolsOf(t, process)})).MPI())
-	if info := library.Info(); info.Rank != 1 || info.Size != 3 {
-		t.Errorf("the process is %+v", info)
-	}
-	testjob.Eventually(t, func() error {
-		library = must(must(inspector(t).Open(bare{process, symbolsOf(t, process)})).MPI())
-		messages, err := runtime.Collect(library.Unexpected(must(runtime.Collect(library.Communicators()))[0]))
-		if err != nil || len(messages) != 2 || messages[1].Envelope != (mpi.Envelope{Peer: 2, PeerWorld: 2, Tag: 22, Bytes: 20}) {
-			return fmt.Errorf("the messages are %+v (%w)", messages, err)
-		}
-		return nil
+	lookup := symbolsOf(t, process)
+	opened := must(inspector(t).Open(bare{process, func(name string) (target.Address, bool) {
+		address, ok := lookup(name)
+		return address, ok && name != "_r_debug"
+	}}))
+	testjob.Eventually(t, func() (err error) {
+		withLibrary(t, opened, func(library mpi.Library) {
+			var messages []mpi.Operation
+			messages, err = runtime.Collect(library.Unexpected(must(runtime.Collect(library.Communicators()))[0]))
+			if info := library.Info(); info.Rank != 1 || info.Size != 3 || len(messages) != 2 || messages[1].Envelope != (mpi.Envelope{Peer: 2, PeerWorld: 2, Tag: 22, Bytes: 20}) {
+				err = fmt.Errorf("the process is %+v, and its messages are %+v (%w)", info, messages, err)
+			}
+		})
+		return err
 	})
 }
 

@@ -40,9 +40,10 @@ func (p *Process) look(ctx context.Context, builder *snapshot.Builder, turn *tur
 	for attempt := 1; ; attempt++ {
 		l := &look{Process: p, builder: builder, result: snapshot.Process{Rank: mpi.Unknown, State: snapshot.Frozen}}
 		start := time.Now()
+		read := func() { l.read(ctx) }
 		if !runs {
-			l.read()
-		} else if err := stopper.WhileStopped(ctx, func() error { turn.take(l.read); return nil }); err != nil {
+			read()
+		} else if err := stopper.WhileStopped(ctx, func() error { turn.take(read); return nil }); err != nil {
 			return snapshot.Process{}, err
 		} else {
 			l.result.State, l.result.Time, l.result.Paused = snapshot.Live, start, time.Since(start)
@@ -53,6 +54,9 @@ func (p *Process) look(ctx context.Context, builder *snapshot.Builder, turn *tur
 				l.result.State = snapshot.Stopped
 			}
 		}
+		if err := ctx.Err(); err != nil {
+			return snapshot.Process{}, err
+		}
 		if !l.torn || l.result.State != snapshot.Live || attempt == attempts {
 			l.finish()
 			p.image.Forget()
@@ -62,8 +66,9 @@ func (p *Process) look(ctx context.Context, builder *snapshot.Builder, turn *tur
 	}
 }
 
-func (l *look) read() {
-	l.Refresh()
+func (l *look) read(ctx context.Context) {
+	l.refresh()
+	defer l.image.AbandonWith(ctx)()
 	if _, err := l.traces(); err != nil {
 		l.result.Problems = append(l.result.Problems, err.Error())
 	}

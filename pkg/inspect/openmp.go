@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -16,9 +15,6 @@ import (
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
-
-// ErrNoOpenMP is the error for a process that has loaded no OpenMP runtime.
-var ErrNoOpenMP = errors.New("the process has no OpenMP runtime")
 
 func findOpenMP(process runtime.Process) []runtime.OpenMP {
 	var readers []runtime.OpenMP
@@ -70,17 +66,6 @@ func (p *Process) readOpenMP() *openmp.State {
 		states[0].Fail(fmt.Errorf("%w: the process also uses a second runtime, %s, whose threads are not shown", ompd.ErrUnsupported, states[1].Info.Implementation))
 	}
 	return states[0]
-}
-
-// OpenMP reads the process's OpenMP runtime as it is now. The error wraps [ErrNoOpenMP] if there is none.
-func (p *Process) OpenMP() (ompd.Runtime, error) {
-	state := p.readOpenMP()
-	if state == nil {
-		return nil, ErrNoOpenMP
-	}
-	view := runtimeView{&snapshot.OpenMP{Info: state.Info}, state.Err}
-	p.nameOpenMP(state, view.state)
-	return view, nil
 }
 
 // nameOpenMP copies a reader's state, and names the code in it.

@@ -25,7 +25,8 @@ var ErrPartial = errors.New("partial")
 // itself: it is corrupt, or the process was stopped while changing it.
 var ErrInconsistent = errors.New("inconsistent")
 
-// Library is the MPI library of one process. It is not safe for concurrent use.
+// Library is the MPI library of one process. It reads the process as it is asked, and is not
+// safe for concurrent use. Only rankscope implements it, and may add methods.
 type Library interface {
 	Info() Info
 	Communicators() iter.Seq2[Communicator, error]
@@ -34,7 +35,8 @@ type Library interface {
 	CommunicatorsChanged() (bool, error)
 	// Sends lists sends: for each peer in the order of their start, if the library numbers them.
 	Sends(Communicator) iter.Seq2[Operation, error]
-	// Receives lists receives and probes in the order in which they match.
+	// Receives lists receives and probes in the order in which they match. Where a
+	// probe leaves no request, only a target that gives its threads shows it.
 	Receives(Communicator) iter.Seq2[Operation, error]
 	// Unexpected lists messages that arrived before a receive for them.
 	Unexpected(Communicator) iter.Seq2[Operation, error]

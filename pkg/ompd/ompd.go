@@ -22,7 +22,8 @@ var ErrUnsupported = errors.New("unsupported")
 // itself: it is corrupt, or the process was stopped while changing it.
 var ErrInconsistent = errors.New("inconsistent")
 
-// Runtime is the OpenMP runtime of one process. It is not safe for concurrent use.
+// Runtime is the OpenMP runtime of one process, as it was when it was read. It is safe for
+// concurrent use. Only rankscope implements it, and may add methods.
 type Runtime interface {
 	Info() Info
 	// Threads lists the threads that the runtime knows, by operating system id.
@@ -90,11 +91,6 @@ const (
 	Critical       State = "critical"
 	Ordered        State = "ordered"
 )
-
-// States lists every state.
-func States() []State {
-	return []State{Serial, Working, Idle, Barrier, Taskwait, Taskgroup, WaitingForLock, Critical, Ordered}
-}
 
 // Waits reports whether a thread in the state waits for others of its process.
 func (s State) Waits() bool { return s != "" && s != Serial && s != Working && s != Idle }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -84,4 +85,18 @@ func damaged(cause error) error {
 		return errors.New("the snapshot is cut short. Copy it again, or capture a new one")
 	}
 	return fmt.Errorf("the snapshot is damaged (%w). Copy it again as a binary file, or capture a new one", cause)
+}
+
+// Load is [Read] from a file.
+func Load(path string) (*Snapshot, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	s, err := Read(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
 }

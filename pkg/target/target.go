@@ -4,7 +4,8 @@
 // A [Target] needs only memory and an architecture. [Symbols], [Modules],
 // [Threads], [Describer] and [Stopper] are optional, because hosts differ in
 // what they have; each reader gives what they allow. The process must not run
-// while it is read. Nothing in rankscope writes to a target.
+// while it is read. Nothing in rankscope writes to a target, or calls one from two
+// goroutines at once. Package targettest checks an implementation.
 package target
 
 import (
@@ -35,7 +36,8 @@ var ErrUnreadable = errors.New("memory is not readable")
 // Memory reads a process's address space.
 type Memory interface {
 	// ReadMemory fills all of p from addr, or returns an error that wraps
-	// [ErrUnreadable]. Missing memory must never read as zeros.
+	// [ErrUnreadable]. Missing memory must never read as zeros, and a debugger's
+	// breakpoints must not show.
 	ReadMemory(p []byte, addr Address) error
 }
 
@@ -46,7 +48,8 @@ type Target interface {
 }
 
 // Symbols is implemented by a target that resolves global names itself. It is
-// asked before any module file is searched.
+// asked before any module file is searched. Without [Modules], the name "_r_debug"
+// leads to the dynamic linker's list, whose files are then opened on this machine.
 type Symbols interface {
 	// LookupSymbol returns the address that the process itself uses for name:
 	// where the executable holds a copy of a library's variable, the copy's.
@@ -84,7 +87,7 @@ type Registers struct {
 	General []uint64
 	// ThreadPointer is the base of thread-local storage, or 0 if unknown.
 	ThreadPointer Address
-	// InSyscall says that the thread is inside system call number Syscall.
+	// InSyscall says that the thread is inside system call number Syscall. It is false if that is not known.
 	InSyscall bool
 	Syscall   int
 }

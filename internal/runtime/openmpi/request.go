@@ -302,7 +302,10 @@ func operations(requests []*request) []mpi.Operation {
 func (r *reader) Sends(comm mpi.Communicator) iter.Seq2[mpi.Operation, error] {
 	return runtime.Yield(func() ([]mpi.Operation, error) {
 		q, err := r.queuesOf(comm)
-		return operations(q.sends), cmp.Or(err, r.requests.sendErr)
+		if err = cmp.Or(err, r.requests.sendErr); err == nil && r.usesUCX() && r.readCalls().err != nil {
+			err = fmt.Errorf("%w: UCX keeps a blocking send on its thread's stack, and %w", mpi.ErrPartial, r.readCalls().err)
+		}
+		return operations(q.sends), err
 	})
 }
 

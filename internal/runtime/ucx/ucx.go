@@ -33,11 +33,19 @@ type Reader struct {
 
 // Open returns nil if the process has not loaded UCX.
 func Open(process runtime.Process) *Reader {
-	symbol, _ := process.Lookup("ucp_tag_recv_nb")
-	if symbol.Module == nil {
+	symbol, loaded := process.Lookup("ucp_tag_recv_nb")
+	if !loaded {
 		return nil
 	}
 	r := &Reader{Process: process, module: symbol.Module}
+	if r.module == nil {
+		r.Err = fmt.Errorf("%w: UCX is read with the help of its file, and the debugger tells neither the process's libraries nor the symbol _r_debug", mpi.ErrUnsupported)
+		return r
+	}
+	if _, err := r.module.File(); err != nil {
+		r.Err = fmt.Errorf("%w: UCX is read with the help of its file, and %s cannot be used: %w", mpi.ErrUnsupported, r.module.Path, err)
+		return r
+	}
 	derived := process.Layouts.Derive(Name, r.module, r.derive)
 	r.Resolved, r.Err = process.Layouts.Resolve(layoutsource.Need{
 		Runtime: Name, Declarations: declarations(), Modules: []*image.Module{r.module}, Derived: derived, DerivedIsExact: true,

@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"github.com/rankscope/rankscope/internal/linuxabi"
+	"github.com/rankscope/rankscope/internal/loaded"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -92,15 +93,7 @@ func (f *File) parse() error {
 	}
 	slices.SortFunc(f.segments, func(a, b segment) int { return cmp.Compare(a.start, b.start) })
 	// The kernel lists first the thread that took the signal.
-	slices.SortStableFunc(f.threads, func(a, b target.Thread) int {
-		order := func(t target.Thread) int {
-			if t.ID == f.description.PID {
-				return -1
-			}
-			return t.ID
-		}
-		return cmp.Compare(order(a), order(b))
-	})
+	linuxabi.SortThreads(f.threads, f.description.PID)
 	f.findModules()
 	return nil
 }
@@ -111,7 +104,7 @@ func (f *File) findModules() {
 		header := f.header(mapping.Start)
 		mapping.MayHoldCode = bytes.HasPrefix(header, []byte(elf.ELFMAG))
 		if mapping.MayHoldCode {
-			mapping.FileKey = fileKey(mapping.Path, header)
+			mapping.FileKey = loaded.Key(mapping.Path, header)
 		} else if s, ok := f.segmentAt(mapping.Start); ok {
 			mapping.MayHoldCode = s.flags&elf.PF_X != 0
 		}

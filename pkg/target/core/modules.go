@@ -3,11 +3,10 @@ package core
 import (
 	"debug/elf"
 	"fmt"
-	"hash/crc32"
 	"sort"
 
 	"github.com/rankscope/rankscope/internal/elffile"
-	"github.com/rankscope/rankscope/internal/linuxabi"
+	"github.com/rankscope/rankscope/internal/loaded"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -17,17 +16,10 @@ func (f *File) header(start target.Address) []byte {
 	return dumped[:min(len(dumped), elffile.HeaderPage)]
 }
 
-func fileKey(path string, header []byte) string {
-	return fmt.Sprintf("%08x %s", crc32.ChecksumIEEE(header), path)
-}
-
 // OpenModule implements [target.Modules]. It refuses a file whose first page
 // differs from the core's copy.
 func (f *File) OpenModule(module target.Module) (target.File, error) {
-	if module.Path == linuxabi.VDSO {
-		return linuxabi.OpenVDSO(f, module)
-	}
-	file, err := linuxabi.OpenRegular(module.Path)
+	file, err := loaded.Open(f, module)
 	if err != nil {
 		return nil, err
 	}

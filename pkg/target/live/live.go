@@ -3,6 +3,9 @@
 // The process is stopped only inside [Process.WhileStopped]. It then goes on as
 // it was, even if the reader is killed half-way: a stopped process stays
 // stopped and no signal is lost.
+//
+// Do not wait for a child of your own while you read it: the wait would take the
+// kernel's report that the child has stopped.
 package live
 
 import (
@@ -139,17 +142,8 @@ func (p *Process) Threads() ([]target.Thread, error) {
 			threads = append(threads, thread)
 		}
 	}
-	p.mainFirst(threads)
+	linuxabi.SortThreads(threads, p.pid)
 	return threads, nil
-}
-
-func (p *Process) mainFirst(threads []target.Thread) {
-	for i, thread := range threads {
-		if thread.ID == p.pid {
-			copy(threads[1:], threads[:i])
-			threads[0] = thread
-		}
-	}
 }
 
 // observe asks the scheduler about a thread. It gives false for a dead one.
@@ -181,7 +175,11 @@ const stopDeadline = 250 * time.Millisecond
 
 // WhileStopped implements [target.Stopper]. A thread that
 // does not stop, because it is stuck in the kernel, is listed without registers.
+// It calls read on another goroutine, and waits for it.
 func (p *Process) WhileStopped(ctx context.Context, read func() error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	if err := p.findLivingThread(); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"time"
 	"unsafe"
 
@@ -44,14 +45,28 @@ type tracer struct {
 
 func (p *Process) trace(ctx context.Context, before []target.Thread, read func() error) error {
 	var err error
+	// A panic or an exit of the goroutine belongs to the caller, once the process is free.
+	leave := runtime.Goexit
 	onDisposableThread(func() (reusable bool) {
 		t, start := &tracer{process: p, seen: map[int]bool{}}, time.Now()
-		defer func() { reusable, p.paused = t.release(), time.Since(start) }()
+		defer func() {
+			if reusable, p.paused = t.release(), time.Since(start); leave == nil {
+				return
+			}
+			if cause := recover(); cause != nil {
+				trace := debug.Stack()
+				leave = func() { panic(fmt.Sprintf("%v\n\n%s", cause, trace)) }
+			}
+		}()
 		if err = t.stopAll(ctx, before); err == nil {
 			err = read()
 		}
+		leave = nil
 		return false
 	})
+	if leave != nil {
+		leave()
+	}
 	return err
 }
 
@@ -63,15 +78,15 @@ func onDisposableThread(work func() (reusable bool)) {
 	go func() {
 		runtime.LockOSThread()
 		tid := unix.Gettid()
+		defer func() { ended <- tid }()
 		if tid == unix.Getpid() {
 			// Go never ends the main thread. Holding it forces the work elsewhere.
 			onDisposableThread(work)
 		} else if !work() {
-			ended <- tid
 			return
 		}
 		runtime.UnlockOSThread()
-		ended <- 0
+		tid = 0
 	}()
 	tid := <-ended
 	for limit := time.Now().Add(time.Second); tid != 0 && time.Now().Before(limit); time.Sleep(50 * time.Microsecond) {
@@ -103,7 +118,7 @@ func (t *tracer) stopAll(ctx context.Context, fresh []target.Thread) error {
 	if len(threads) == 0 {
 		return gone(t.process.pid)
 	}
-	t.process.mainFirst(threads)
+	linuxabi.SortThreads(threads, t.process.pid)
 	t.process.threads, t.process.viaThread = threads, threads[0].ID
 	return nil
 }

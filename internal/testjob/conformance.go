@@ -1,0 +1,25 @@
+package testjob
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/rankscope/rankscope/pkg/target/targettest"
+)
+
+// RunConformance starts the program that package targettest expects.
+func RunConformance(t testing.TB, flags ...string) *Job {
+	t.Helper()
+	Need(t, "gcc")
+	program := filepath.Join(t.TempDir(), "program")
+	if err := os.WriteFile(program+".c", []byte(targettest.Program()), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if output, err := exec.Command("gcc", append([]string{"-g", "-pthread", "-o", program, program + ".c"}, flags...)...).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	// The test traces it, and so must not be waiting for it as well.
+	return RunAlone(t, nil, "sh", "-c", `"$0"; exit`, program)
+}
