@@ -121,3 +121,9 @@ type site struct {
 	File     string `json:"file"`
 	Line     int    `json:"line"`
 }
+
+func jsonOf[T any](t testing.TB, document T) string {
+	text, err := json.MarshalIndent(document, "", " ")
+	must(t, err)
+	return string(text)
+}

@@ -65,6 +65,7 @@ type item struct {
 	Awaited  *bool     `json:"awaited"`
 	Freed    bool      `json:"freed"`
 	Actual   *envelope `json:"actual"`
+	Inferred []string  `json:"inferred"`
 }
 
 func (c *communicator) queues(yield func(string, queue) bool) {
