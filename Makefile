@@ -2,11 +2,17 @@
 GOTEST = go test -p 1 -count=1
 # Property tests draw the same cases in every run, unless this is set otherwise.
 export RAPID_SEED ?= 1
+BIN = bin
 
-.PHONY: build demo runtimes test test-all race lint generated bench layouts
+.PHONY: build msgq demo runtimes test test-all race lint generated api bench layouts
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/rankscope ./cmd/rankscope
+	CGO_ENABLED=0 go build -trimpath -o $(BIN)/rankscope ./cmd/rankscope
+
+# The only part that needs a C compiler.
+msgq:
+	CGO_ENABLED=1 go build -trimpath -buildmode=c-shared -o $(BIN)/librankscope_msgq.so ./cmd/rankscope-msgq
+	@rm $(BIN)/librankscope_msgq.h
 
 demo: build
 	@scripts/install-runtimes demo
@@ -28,12 +34,17 @@ race: runtimes
 
 lint:
 	go vet ./...
-	PATH="$$(scripts/install-runtimes lint):$$PATH" golangci-lint run
+	PATH="$$(scripts/install-runtimes lint):$$PATH"; golangci-lint run && \
+	  CC=mpicc.openmpi golangci-lint run --build-tags mpi ./examples/delve/solver && ruff check . && mypy
 
 generated:
 	@before=$$(find . -name '*_gen.*' | sort | xargs cksum); go generate ./... && \
 	  [ "$$before" = "$$(find . -name '*_gen.*' | sort | xargs cksum)" ] || { echo 'Generated files were out of date. Commit the new ones.'; exit 1; }
 	go mod tidy -diff
+
+# Records additions to the exported API. Once released, no line may go.
+api:
+	go test ./internal/apicheck -run TestTheExportedAPI -update
 
 bench: runtimes
 	go test -run '^$$' -bench . -benchtime 1x -timeout 1h ./test
