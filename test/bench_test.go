@@ -2,7 +2,9 @@ package test
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,6 +42,9 @@ func measure(b *testing.B, runs int, want string, command ...string) cost {
 	b.Helper()
 	var times []time.Duration
 	var c cost
+	// A child starts with its parent's largest size, unless that is reset.
+	debug.FreeOSMemory()
+	must(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 	for range runs {
 		process, start := exec.Command(command[0], command[1:]...), time.Now()
 		r := execute(b, process)
