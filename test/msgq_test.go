@@ -70,7 +70,9 @@ func TestTheQueueLibraryGivesTheCommandsQueuesWithoutTypes(t *testing.T) {
 		if len(entries) < 100 {
 			t.Errorf("there are only %d entries", len(entries))
 		}
-		want = slices.DeleteFunc(want, func(row string) bool { return strings.Contains(row, " inactive ") || strings.Contains(row, "in-flight") })
+		want = slices.DeleteFunc(want, func(row string) bool {
+			return strings.Contains(row, " inactive ") || strings.Contains(row, "in-flight")
+		})
 		got, isSend := briefs(entries), func(row string) bool { return strings.Contains(row, " sends ") }
 		// The command puts sends in order by their peers, so only their set is compared.
 		spare := having(got, " sends ")
