@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -192,16 +193,33 @@ func BenchmarkWhyOnASmallLiveJob(b *testing.B) {
 	}
 }
 
-// Two runs of one job differ by more than 1%, so the job itself adds up the
-// time that it loses in gaps, with the watchdog and without.
 func BenchmarkAHealthyJobUnderTheWatchdog(b *testing.B) {
+	slowsByLessThan(b, 1, "62", func(env, command []string) *testjob.Job {
+		return testjob.Start(b, env, append([]string{binary(b, "cmd/rankscope"), "run", "--"}, command...)...)
+	})
+}
+
+func BenchmarkAJobWatchedAt10Hz(b *testing.B) {
+	slowsByLessThan(b, 2, "20", func(env, command []string) *testjob.Job {
+		job := testjob.Start(b, env, command...)
+		job.AwaitReady(2)
+		summary, _ := ask[traceStats](b, "watch", job.Target(), "--interval", "100ms", "-o", filepath.Join(b.TempDir(), "job.paje"))
+		b.ReportMetric(float64(summary.Samples), "samples")
+		return job
+	})
+}
+
+// Two runs of one job differ by more than 1%, so the job itself adds up the
+// time that it loses in gaps, when it is observed and when not.
+func slowsByLessThan(b *testing.B, percent float64, seconds string, observed func(env, command []string) *testjob.Job) {
 	build := testjob.Debian()
-	command, env := build.Command(b, testjob.Launch{Ranks: 2, Command: []string{build.Compile(b, "mpi/steady.c"), "62"}})
+	command, env := build.Command(b, testjob.Launch{Ranks: 2, Command: []string{build.Compile(b, "mpi/steady.c"), seconds}})
 	var rounds, lost [2]float64
-	for i, prefix := range [][]string{nil, {binary(b, "cmd/rankscope"), "run", "--"}} {
-		job := testjob.Start(b, env, append(prefix, command...)...)
+	for i, start := range []func(env, command []string) *testjob.Job{func(env, command []string) *testjob.Job { return testjob.Start(b, env, command...) }, observed} {
+		job := start(env, command)
 		job.Wait()
-		if _, err := fmt.Sscanf(job.Output(), "%g rounds, %g", &rounds[i], &lost[i]); err != nil {
+		_, result, _ := strings.Cut(job.Output(), "result: ")
+		if _, err := fmt.Sscanf(result, "%g rounds, %g", &rounds[i], &lost[i]); err != nil {
 			b.Fatalf("%v: %s", err, job.Output())
 		}
 	}
@@ -209,7 +227,7 @@ func BenchmarkAHealthyJobUnderTheWatchdog(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(slowdown, "%-slower")
 	b.ReportMetric(rounds[1]/rounds[0], "rounds-ratio")
-	if slowdown >= 1 {
-		b.Errorf("the job is %.2f%% slower, and the limit is 1%%", slowdown)
+	if slowdown >= percent {
+		b.Errorf("the job is %.2f%% slower, and the limit is %g%%", slowdown, percent)
 	}
 }

@@ -90,6 +90,17 @@ func TestAMessageThatNeverArrivesBlamesTheTransport(t *testing.T) {
 	cut := execute(t, exec.Command("nsenter", "--preserve-credentials", "-U", "-n", "-t", strconv.Itoa(job.PIDs[0]), "ip", "link", "set", "lo", "down"))
 	same(t, "cutting the network", "", cut.stderr)
 	awaitVerdict(t, hang{verdict: "stalled", finding: "transport"}, job.Target())
+
+	sysfs, saved := fakeSysfs(t), filepath.Join(t.TempDir(), "snapshot")
+	sysfs.write(map[string]string{"state": "1: DOWN"})
+	rankscope(t, "capture", job.Target(), "--sysfs", sysfs.root, "-o", saved)
+	contains(t, rankscope(t, "why", saved).stdout, "does not arrive: the link of mlx5_0 port 1 on ", " is down (DOWN).")
+	contains(t, rankscope(t, "fabric", saved).stdout, "mlx5_0 port 1: DOWN", "port_xmit_data")
+	sysfs.write(map[string]string{"state": "4: ACTIVE"})
+	sysfs.keepRising("counters/port_rcv_errors", 1)
+	testjob.Eventually(t, func() error {
+		return differ(true, strings.Contains(rankscope(t, "why", job.Target(), "--sysfs", sysfs.root).stdout, "does not arrive: port_rcv_errors of mlx5_0 port 1 on "))
+	})
 }
 
 func TestWorkersLostInAFork(t *testing.T) {

@@ -6,12 +6,13 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"syscall"
 
 	"github.com/rankscope/rankscope/internal/cli"
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second interrupt ends the command at once, which is safe for its targets.
 	context.AfterFunc(ctx, stop)
 	// A collection would hold up the reading of a rank that is stopped. This block, which is

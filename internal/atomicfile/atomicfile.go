@@ -10,43 +10,75 @@ import (
 	"path/filepath"
 )
 
-// Write fills a temporary file, private to the user, and renames it to path. A
+// File is output, private to the user, that takes its name only when it is published. A
 // device or a pipe, such as /dev/stdout, is written in place.
-func Write(path string, fill func(io.Writer) error) error {
-	if err := write(path, fill); err != nil {
-		// The temporary name would only confuse.
-		if inner, ok := errors.AsType[*os.PathError](err); ok {
-			err = inner.Err
-		}
-		return fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	return nil
+type File struct {
+	*os.File
+	// path is empty once the file has its name.
+	path, shown string
 }
 
-func write(path string, fill func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
-		if err != nil {
-			return err
-		}
-		return errors.Join(fill(file), file.Close())
+// Create starts a file, which must be closed.
+func Create(path string) (*File, error) {
+	f := &File{shown: path}
+	var err error
+	if info, statErr := os.Stat(path); statErr == nil && !info.Mode().IsRegular() {
+		f.File, err = os.OpenFile(path, os.O_WRONLY, 0)
+		return f, f.Explain(err)
 	}
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	f.path = path
+	f.File, err = os.CreateTemp(filepath.Dir(path), ".rankscope-*")
+	return f, f.Explain(err)
+}
+
+// Explain gives an error of this file its real name, since the temporary one would only confuse.
+func (f *File) Explain(err error) error {
+	if inner, ok := errors.AsType[*os.PathError](err); ok && (f.File == nil || inner.Path == f.Name()) {
+		return fmt.Errorf("cannot write %s: %w", f.shown, inner.Err)
+	} else if inner, ok := errors.AsType[*os.LinkError](err); ok {
+		return fmt.Errorf("cannot write %s: %w", f.shown, inner.Err)
+	}
+	return err
+}
+
+// Publish replaces any file of that name. More may be written afterwards.
+func (f *File) Publish() error {
+	if f.path == "" {
+		return nil
+	}
+	err := f.Sync()
+	if err == nil {
+		err = os.Rename(f.Name(), f.path)
+	}
+	if err == nil {
+		f.path = ""
+	}
+	return f.Explain(err)
+}
+
+// Close removes a file that has not been published.
+func (f *File) Close() error {
+	if f.path != "" {
+		_ = os.Remove(f.Name())
+	}
+	return f.Explain(f.File.Close())
+}
+
+// Write fills a file, and publishes it if all went well.
+func Write(path string, fill func(io.Writer) error) error {
+	file, err := Create(path)
 	if err != nil {
 		return err
 	}
 	buffered := bufio.NewWriter(file)
 	if err = fill(buffered); err == nil {
-		err = errors.Join(buffered.Flush(), file.Sync())
+		err = buffered.Flush()
 	}
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
+	if err = file.Explain(err); err == nil {
+		err = file.Publish()
 	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-	}
-	return err
+	return errors.Join(err, file.Close())
 }

@@ -91,7 +91,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 deadlock, 4 no verdict possible.
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}
 	a.addReadingCommands(root)
-	root.AddCommand(a.runCommand(), a.jobsCommand(), a.layoutCommand(), a.gdbInitCommand(), a.serveCommand(), a.versionCommand(), a.agentCommand())
+	root.AddCommand(a.watchCommand(), a.traceCommand(), a.fabricCommand(), a.runCommand(), a.jobsCommand(), a.layoutCommand(), a.gdbInitCommand(), a.serveCommand(), a.versionCommand(), a.agentCommand())
 	return root
 }
 
@@ -119,8 +119,20 @@ func (a *app) json() bool { return a.format == "json" }
 func (a *app) colour() bool { return takesColour(a.stdout) }
 
 func takesColour(w io.Writer) bool {
+	return isTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// showProgress keeps one line up to date on a terminal. Empty text clears it.
+func (a *app) showProgress(text string) {
+	const width = 48
+	if isTerminal(a.stderr) {
+		_, _ = fmt.Fprintf(a.stderr, "\r%-*s\r", width, text)
+	}
 }
 
 func version() string {

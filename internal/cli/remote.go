@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/rankscope/rankscope/internal/cluster"
 	"github.com/rankscope/rankscope/internal/hostlist"
@@ -106,17 +105,13 @@ func (a *app) connect(ctx context.Context, r *remote, options inspect.Options) (
 	return c, nil
 }
 
-// progress keeps one line up to date on a terminal, and clears it for 0 nodes.
+// progress clears its line for 0 nodes.
 func (a *app) progress(answered, asked int) {
-	if file, ok := a.stderr.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
-		return
-	}
-	const width = 48
 	text := ""
 	if asked > 0 {
 		text = fmt.Sprintf("%d of %d nodes have answered", answered, asked)
 	}
-	_, _ = fmt.Fprintf(a.stderr, "\r%-*s\r", width, text)
+	a.showProgress(text)
 }
 
 // ownAllocations gives nothing where there is no Slurm.

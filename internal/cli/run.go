@@ -34,7 +34,7 @@ func (f durationFlag) Set(text string) (err error) {
 }
 
 func (a *app) runCommand() *cobra.Command {
-	w, sel, output := &watchdog.Watchdog{HangAfter: time.Minute, Say: a.say}, &selection{}, ""
+	w, sel, output := &watchdog.Watchdog{HangAfter: time.Minute, Say: a.say}, &selection{sysfs: defaultSysfs}, ""
 	found := &watched{app: a, mark: rand.Text(), warned: map[string]bool{}}
 	command := &cobra.Command{
 		Use: "run [flags] -- COMMAND...", Short: "Launch a job, and report if it hangs",

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/layoutsource"
 	"github.com/rankscope/rankscope/internal/rankset"
+	"github.com/rankscope/rankscope/internal/watchdog"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -30,6 +31,7 @@ type selection struct {
 	runtimeLines bool
 	ranks        rankFlag
 	layouts      []string
+	sysfs        string
 
 	lines inspect.Lines
 	// overTime takes the several passes that a verdict needs.
@@ -74,6 +76,9 @@ func (a *app) takeTargets(command *cobra.Command, s *selection) {
 	command.Use += " [TARGET...]"
 	command.Long += "\n\n" + targetHelp
 	s.addFlags(command)
+	if s.overTime {
+		flags.StringVar(&s.sysfs, "sysfs", defaultSysfs, sysfsFlagHelp)
+	}
 	flags.BoolVar(&s.only, "only", false, "read just the named processes, not their whole job")
 }
 
@@ -82,7 +87,7 @@ func (s *selection) addLinesFlag(command *cobra.Command) {
 }
 
 func (s *selection) options() (inspect.Options, error) {
-	options := inspect.Options{LayoutStore: string(layoutsource.UserStore()), Lines: s.lines, NoBuiltInLayouts: os.Getenv("RANKSCOPE_NO_BUILT_IN_LAYOUTS") != ""}
+	options := inspect.Options{LayoutStore: string(layoutsource.UserStore()), Lines: s.lines, Sysfs: s.sysfs, NoBuiltInLayouts: os.Getenv("RANKSCOPE_NO_BUILT_IN_LAYOUTS") != ""}
 	if s.runtimeLines {
 		options.Lines = inspect.AllLines
 	}
@@ -147,45 +152,45 @@ func (a *app) read(ctx context.Context, sel *selection, args []string) (*snapsho
 	return s, nil
 }
 
-func (a *app) capture(ctx context.Context, sel *selection, named targets) (s *snapshot.Snapshot, err error) {
+// withJob finds the job behind targets that are not snapshots.
+func (a *app) withJob(ctx context.Context, sel *selection, named targets, use func(watchdog.Reader) error) (err error) {
 	options, err := sel.options()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if sel.wanted() {
-		return a.captureRemote(ctx, sel, options)
-	}
-	in := inspect.New(options)
-	defer func() { err = errors.Join(err, in.Close()) }()
-	members, err := a.members(in, sel, named)
-	if errors.Is(err, errNoLocalJob) {
-		if sel.slurm, err = a.onlyAllocation(ctx, &sel.remote); err == nil {
-			return a.captureRemote(ctx, sel, options)
+	if !sel.wanted() {
+		in := inspect.New(options)
+		defer func() { err = errors.Join(err, in.Close()) }()
+		members, err := a.members(in, sel, named)
+		if err == nil {
+			return use(localJob{in, members})
+		} else if !errors.Is(err, errNoLocalJob) {
+			return err
+		}
+		if sel.slurm, err = a.onlyAllocation(ctx, &sel.remote); err != nil {
+			return err
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	if sel.overTime {
-		return in.Capture(ctx, members)
-	}
-	return in.Look(ctx, members)
-}
-
-func (a *app) captureRemote(ctx context.Context, sel *selection, options inspect.Options) (*snapshot.Snapshot, error) {
 	if sel.only {
-		return nil, usageError{errors.New("--only needs a process id")}
+		return usageError{errors.New("--only needs a process id")}
 	}
 	c, err := a.connect(ctx, &sel.remote, options)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	take := c.Look
-	if sel.overTime {
-		take = c.Capture
-	}
-	s, err := take(ctx)
-	return s, withChoices(err)
+	return withChoices(use(c))
+}
+
+func (a *app) capture(ctx context.Context, sel *selection, named targets) (s *snapshot.Snapshot, err error) {
+	err = a.withJob(ctx, sel, named, func(found watchdog.Reader) (err error) {
+		if sel.overTime {
+			s, err = found.Capture(ctx)
+		} else {
+			s, err = found.Look(ctx)
+		}
+		return err
+	})
+	return s, err
 }
 
 // warn gives each problem once, with the ranks that have it.

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -55,7 +56,7 @@ type remoteJob struct {
 func (j *remoteJob) Look(ctx context.Context) (*snapshot.Snapshot, error) {
 	s, err := j.Cluster.Look(ctx)
 	if errors.Is(err, cluster.ErrNoJob) {
-		j.watched.known, err = nil, target.ErrGone
+		j.watched.known, err = nil, fmt.Errorf("%w: %w", target.ErrGone, err)
 	}
 	return s, err
 }
@@ -140,10 +141,16 @@ func (w *watched) spread(ctx context.Context, launchers []int) ([]watchdog.Job, 
 
 // warnOnce is silent about a job that has ended during the look.
 func (w *watched) warnOnce(text string) {
-	if !w.warned[text] && slices.ContainsFunc(w.launchers, func(pid int) bool {
+	if slices.ContainsFunc(w.launchers, func(pid int) bool {
 		_, alive := procfs.LivingThread(pid)
 		return alive
 	}) {
+		w.sayOnce(text)
+	}
+}
+
+func (w *watched) sayOnce(text string) {
+	if !w.warned[text] {
 		w.warned[text] = true
 		w.say("warning: " + text)
 	}

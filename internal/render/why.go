@@ -16,8 +16,7 @@ import (
 // WhyText prints a verdict for a person.
 func WhyText(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, o Options) error {
 	p := newPage(w, o)
-	colours := map[diagnose.Verdict]style{diagnose.Deadlock: red, diagnose.Stalled: yellow, diagnose.Running: green, diagnose.Unknown: bold}
-	p.raw(p.styled(colours[report.Verdict], strings.ToUpper(string(report.Verdict))) + p.styled(plain, "  "+headline(s)+" "+report.Evidence))
+	p.raw(p.verdictWord(report) + p.styled(plain, "  "+headline(s)+" "+report.Evidence))
 	if len(report.Findings) > 0 {
 		p.paragraph(bold, report.Findings[0].Summary)
 	}
@@ -35,6 +34,11 @@ func WhyText(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, o Optio
 		p.missing(s)
 	}
 	return p.done()
+}
+
+func (p *page) verdictWord(report *diagnose.Report) string {
+	colours := map[diagnose.Verdict]style{diagnose.Deadlock: red, diagnose.Stalled: yellow, diagnose.Running: green, diagnose.Unknown: bold}
+	return p.styled(colours[report.Verdict], strings.ToUpper(string(report.Verdict)))
 }
 
 func restatesCycle(kind diagnose.Kind) bool {

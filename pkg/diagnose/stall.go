@@ -56,7 +56,7 @@ func (a *analysis) explainStall(blocked []*node, byKind map[endKind][]*node) {
 			}
 		}
 		if kind == endInFlight {
-			a.find(Transport, "a message "+nodes[0].detail+" is on its way and does not arrive",
+			a.find(Transport, "a message "+nodes[0].detail+" is on its way and does not arrive"+a.fabricEvidence(),
 				"The calls match, so suspect the network or the transport rather than the program.")
 		} else {
 			slow := map[bool]Kind{false: SlowRank, true: SlowThread}[blocked[0].thread.local]

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/stack"
 	"github.com/rankscope/rankscope/pkg/diagnose"
+	"github.com/rankscope/rankscope/pkg/fabric"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -67,7 +68,9 @@ func (in *Inspector) Capture(ctx context.Context, members []Member) (*snapshot.S
 type capture struct {
 	inspector *Inspector
 	members   []member
-	builder   snapshot.Builder
+	builder   *snapshot.Builder
+	// skipsFabric is for a pass that comes too soon after the last.
+	skipsFabric bool
 }
 
 type member struct {
@@ -79,7 +82,7 @@ type member struct {
 }
 
 func (in *Inspector) newCapture(members []Member) *capture {
-	c := &capture{inspector: in, members: make([]member, len(members))}
+	c := &capture{inspector: in, members: make([]member, len(members)), builder: &snapshot.Builder{}}
 	for i := range members {
 		c.members[i].Member, c.members[i].target = members[i], members[i].Target
 	}
@@ -93,7 +96,7 @@ func (c *capture) run(ctx context.Context, maxPasses int) (*snapshot.Snapshot, e
 			return nil, err
 		}
 		live := slices.ContainsFunc(processes, func(p snapshot.Process) bool { return p.State == snapshot.Live })
-		if err := c.builder.AddPass(slices.Clone(processes)); err != nil {
+		if err := c.builder.AddPass(slices.Clone(processes), c.readFabric(processes)...); err != nil {
 			return nil, err
 		}
 		taken := c.builder.Snapshot()
@@ -109,6 +112,19 @@ func (c *capture) run(ctx context.Context, maxPasses int) (*snapshot.Snapshot, e
 			return nil, err
 		}
 	}
+}
+
+// readFabric gives nothing for processes that a file or a debugger supplies, which may be of any node.
+func (c *capture) readFabric(processes []snapshot.Process) []snapshot.Node {
+	here := slices.IndexFunc(processes, func(p snapshot.Process) bool { return p.State == snapshot.Live || p.State == snapshot.Stopped })
+	if here < 0 || c.inspector.sysfs == "" || c.skipsFabric {
+		return nil
+	}
+	ports, err := fabric.Read(c.inspector.sysfs)
+	if err != nil {
+		return nil
+	}
+	return []snapshot.Node{{Host: processes[here].Host, Time: time.Now(), Ports: ports}}
 }
 
 func (c *capture) pass(ctx context.Context, first, together bool) ([]snapshot.Process, error) {
@@ -187,7 +203,7 @@ func (c *capture) lookAt(ctx context.Context, m *member) (result snapshot.Proces
 				return result, err
 			}
 		}
-		if result, err = m.process.look(ctx, &c.builder, m.turn); err != nil || !retry || !m.process.outdated() {
+		if result, err = m.process.look(ctx, c.builder, m.turn); err != nil || !retry || !m.process.outdated() {
 			return result, err
 		}
 		m.process = nil

@@ -30,6 +30,8 @@ type Options struct {
 	NoBuiltInLayouts bool
 	// Lines says which frames get a file and a line.
 	Lines Lines
+	// Sysfs stands for /sys. If it is not empty, each pass over a live job reads the fabric's counters there.
+	Sysfs string
 }
 
 // Lines selects the frames for which debug information is read.
@@ -50,6 +52,7 @@ type Inspector struct {
 	unwinder stack.Unwinder
 	layouts  layoutsource.Sources
 	names    frameNamer
+	sysfs    string
 }
 
 // New returns an Inspector, which must be closed.
@@ -57,6 +60,7 @@ func New(options Options) *Inspector {
 	return &Inspector{
 		layouts: layoutsource.Sources{Given: options.Layouts, Store: layoutsource.Store(options.LayoutStore), NoBuiltIn: options.NoBuiltInLayouts},
 		names:   frameNamer{lines: options.Lines},
+		sysfs:   options.Sysfs,
 	}
 }
 

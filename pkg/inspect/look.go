@@ -59,6 +59,7 @@ func (p *Process) look(ctx context.Context, builder *snapshot.Builder, turn *tur
 		}
 		if !l.torn || l.result.State != snapshot.Live || attempt == attempts {
 			l.finish()
+			p.starting = isStarting(l.result.MPI)
 			p.image.Forget()
 			return l.result, nil
 		}

@@ -32,6 +32,8 @@ type Process struct {
 	place *launch.Place
 	// abandoned says that a reader may have kept the errors of a cancelled look.
 	abandoned bool
+	// starting says that MPI was not initialized at the last look.
+	starting bool
 
 	unwound  bool
 	stacks   []stack.Trace

@@ -19,6 +19,7 @@ const (
 	passBlock
 	overlappingPassBlock
 	processBlock
+	nodeBlock
 )
 
 const (
@@ -27,7 +28,7 @@ const (
 )
 
 // codeBatch codes items[from:], each modelled on the one before it.
-func codeBatch[T Stack | mpi.Group](c *coder, items []T, from int, each func(c *coder, v, model *T)) {
+func codeBatch[T Stack | mpi.Group | Node](c *coder, items []T, from int, each func(c *coder, v, model *T)) {
 	for i := from; i < len(items); i++ {
 		if c.shifts = c.shifts[:0]; i == 0 {
 			each(c, &items[i], new(T))
@@ -90,6 +91,7 @@ func (s *Snapshot) encode(w io.Writer) (err error) {
 	for _, pass := range s.Passes {
 		flush(map[bool]byte{false: passBlock, true: overlappingPassBlock}[pass.Overlaps], len(pass.Processes))
 		inBatches(processBlock, len(pass.Processes), func(from, to int) { passes.code(c, pass.Processes[:to], from) })
+		inBatches(nodeBlock, len(pass.Nodes), func(from, to int) { codeBatch(c, pass.Nodes[:to], from, codeNode) })
 		passes = passCoder{earlier: pass.Processes}
 	}
 	flush(endBlock, 0)
@@ -140,7 +142,7 @@ func decode(r *bufio.Reader) (*Snapshot, error) {
 				passes = passCoder{earlier: s.Latest()}
 			}
 			const trusted = 1 << 20
-			s.Passes = append(s.Passes, Pass{make([]Process, 0, min(count, trusted)), kind == overlappingPassBlock})
+			s.Passes = append(s.Passes, Pass{Processes: make([]Process, 0, min(count, trusted)), Overlaps: kind == overlappingPassBlock})
 		case count > batch:
 			return nil, errCode
 		case kind == stackBlock:
@@ -157,6 +159,10 @@ func decode(r *bufio.Reader) (*Snapshot, error) {
 			processes := append(s.Latest(), make([]Process, count)...)
 			passes.code(c, processes, len(processes)-count)
 			s.Passes[len(s.Passes)-1].Processes = processes
+		case kind == nodeBlock && len(s.Passes) > 0:
+			pass := &s.Passes[len(s.Passes)-1]
+			pass.Nodes = append(pass.Nodes, make([]Node, count)...)
+			codeBatch(c, pass.Nodes, len(pass.Nodes)-count, codeNode)
 		default:
 			return nil, errors.New("it has a block of an unknown kind")
 		}

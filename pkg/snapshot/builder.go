@@ -59,7 +59,7 @@ func (b *Builder) Group(group *mpi.Group) int {
 
 // AddPass appends a pass, and takes ownership of the processes. It refuses
 // processes of different jobs, and a rank that appears twice.
-func (b *Builder) AddPass(processes []Process) error {
+func (b *Builder) AddPass(processes []Process, nodes ...Node) error {
 	slices.SortStableFunc(processes, func(a, b Process) int {
 		return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Host, b.Host), cmp.Compare(a.PID, b.PID))
 	})
@@ -69,7 +69,7 @@ func (b *Builder) AddPass(processes []Process) error {
 	completeSends(processes)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.snapshot.Passes = append(b.snapshot.Passes, Pass{Processes: processes})
+	b.snapshot.Passes = append(b.snapshot.Passes, Pass{Processes: processes, Nodes: nodes})
 	return nil
 }
 
@@ -115,15 +115,15 @@ func Merge(parts ...*Snapshot) (*Snapshot, error) {
 	}
 	var b Builder
 	longest := slices.MaxFunc(parts, func(a, b *Snapshot) int { return cmp.Compare(len(a.Passes), len(b.Passes)) })
-	passes := make([][]Process, len(longest.Passes))
+	passes := make([]Pass, len(longest.Passes))
 	for _, part := range parts {
 		for i, pass := range b.adopt(part) {
-			at := len(passes) - len(part.Passes) + i
-			passes[at] = append(passes[at], pass.Processes...)
+			merged := &passes[len(passes)-len(part.Passes)+i]
+			merged.Processes, merged.Nodes = append(merged.Processes, pass.Processes...), append(merged.Nodes, pass.Nodes...)
 		}
 	}
-	for i, processes := range passes {
-		if err := b.AddPass(processes); err != nil {
+	for i, pass := range passes {
+		if err := b.AddPass(pass.Processes, pass.Nodes...); err != nil {
 			return nil, err
 		}
 		b.snapshot.Passes[i].Overlaps = i > 0
@@ -151,7 +151,7 @@ func (b *Builder) adopt(part *Snapshot) []Pass {
 	}
 	passes, copies := make([]Pass, len(part.Passes)), map[*MPI]*MPI{}
 	for n, pass := range part.Passes {
-		passes[n].Overlaps = pass.Overlaps
+		passes[n].Overlaps, passes[n].Nodes = pass.Overlaps, pass.Nodes
 		for _, p := range pass.Processes {
 			p.Threads = slices.Clone(p.Threads)
 			for i := range p.Threads {

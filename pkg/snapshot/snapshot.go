@@ -8,6 +8,7 @@ package snapshot
 import (
 	"time"
 
+	"github.com/rankscope/rankscope/pkg/fabric"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -28,6 +29,15 @@ type Pass struct {
 	Processes []Process
 	// Overlaps says that it may have begun on one node before the last pass had ended on another.
 	Overlaps bool
+	// Nodes are those that have InfiniBand or other RDMA ports. Core files have none.
+	Nodes []Node
+}
+
+// Node is one reading of a node's ports.
+type Node struct {
+	Host  string
+	Time  time.Time
+	Ports []fabric.Port
 }
 
 // State says how a process was found.
@@ -226,6 +236,21 @@ type Queue struct {
 
 // Latest returns the processes of the last pass.
 func (s *Snapshot) Latest() []Process { return s.Passes[len(s.Passes)-1].Processes }
+
+// Fabric returns the last reading of each node's ports, and adds all readings to the meter that it keeps for each host.
+func (s *Snapshot) Fabric() (nodes []Node, meters map[string]*fabric.Meter) {
+	meters, places := map[string]*fabric.Meter{}, map[string]int{}
+	for _, pass := range s.Passes {
+		for _, node := range pass.Nodes {
+			if meters[node.Host] == nil {
+				meters[node.Host], places[node.Host], nodes = &fabric.Meter{}, len(nodes), append(nodes, node)
+			}
+			meters[node.Host].Add(node.Time, node.Ports)
+			nodes[places[node.Host]] = node
+		}
+	}
+	return nodes, meters
+}
 
 // Size is the number of ranks in the job, or 0 without MPI.
 func (s *Snapshot) Size() int {

@@ -3,11 +3,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "../hangs/ready.h"
+
 int main(int argc, char **argv) {
   int rank, over = 0;
   long rounds = 0;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  ready(rank);
   double seconds = atof(argv[1]), start = MPI_Wtime(), last = start, lost = 0;
   for (; !over; rounds++) {
     double now = MPI_Wtime();
@@ -16,6 +19,6 @@ int main(int argc, char **argv) {
     over = now - start > seconds;
     MPI_Allreduce(MPI_IN_PLACE, &over, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
   }
-  if (rank == 0) printf("%ld rounds, %f lost\n", rounds, lost / (last - start));
+  if (rank == 0) printf("result: %ld rounds, %f lost\n", rounds, lost / (last - start));
   return MPI_Finalize();
 }
