@@ -4,7 +4,7 @@ GOTEST = go test -p 1 -count=1
 export RAPID_SEED ?= 1
 BIN = bin
 
-.PHONY: build msgq demo runtimes test test-all race lint generated api bench layouts
+.PHONY: build msgq demo runtimes test test-all race lint generated api bench layouts cross fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o $(BIN)/rankscope ./cmd/rankscope
@@ -52,3 +52,15 @@ bench: runtimes
 # Learns the built-in tables anew, from the builds that the tests use.
 layouts: build runtimes
 	scripts/learn-layouts
+
+# The other systems that the project builds for.
+cross:
+	GOOS=linux GOARCH=arm64 CGO_ENABLED=0 go build -o /dev/null ./cmd/rankscope
+	GOOS=darwin GOARCH=arm64 CGO_ENABLED=0 go build -o /dev/null ./cmd/rankscope
+
+# Runs each fuzzer for FUZZTIME. `make test` runs only their seeds.
+FUZZTIME = 1m
+fuzz: runtimes
+	@for package in $$(grep -rl --include='*_test.go' '^func Fuzz' . | xargs -n1 dirname | sort -u); do \
+	  for name in $$(sed -n 's/^func \(Fuzz[A-Za-z]*\).*/\1/p' $$package/*_test.go); do \
+	    go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) $$package || exit 1; done; done

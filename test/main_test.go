@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -85,7 +86,7 @@ func decode[T any](t testing.TB, r result) (document T) {
 }
 
 func differ[T any](want, got T) error {
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" {
 		return fmt.Errorf("-want +got:\n%s", diff[:min(len(diff), 4000)])
 	}
 	return nil

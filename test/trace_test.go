@@ -44,7 +44,7 @@ func (s simulator) run(ranks int, args ...string) string {
 // record returns the path of a trace.
 func (s simulator) record(source string, ranks int, flags []string, args ...string) string {
 	program := testjob.CompileWith(s.t, "smpicc", source)
-	path := s.path(fmt.Sprint(filepath.Base(program), len(flags), args))
+	path := s.path(fmt.Sprint(filepath.Base(program), ranks))
 	s.run(ranks, slices.Concat(flags, []string{"-trace-file", path, "--log=root.thres:warning", program}, args)...)
 	return path
 }
@@ -91,7 +91,7 @@ func TestDumpAndConvertAgreeWithPajeNG(t *testing.T) {
 	traces := []string{
 		s.record("trace/ring.c", 4, []string{"-trace"}, "12"),
 		s.record("trace/ring.c", 3, []string{"-trace", "--cfg=tracing/basic:yes"}),
-		s.record("trace/ring.c", 2, []string{"-trace", "-trace-resource", "--cfg=tracing/smpi/display-sizes:yes"}),
+		s.record("trace/ring.c", 2, []string{"-trace", "-trace-grouped", "--cfg=tracing/smpi/display-sizes:yes"}),
 		s.record("trace/allcalls.c", 3, []string{"-trace"}),
 	}
 	for _, path := range append(traces, testjob.Public(t, "pajeng/*.trace")...) {

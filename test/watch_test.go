@@ -92,7 +92,7 @@ func TestWatchShowsAHangOnATerminalAndEndsWithTheJob(t *testing.T) {
 }
 
 func TestWatchRecordsOpenMPStatesAndWhatStaysUnpaired(t *testing.T) {
-	job, path := testjob.RunAlone(t, testjob.Sleeping(), testjob.GCC().Compile(t, reportSource), "wide"), filepath.Join(t.TempDir(), "job.paje")
+	job, path := testjob.RunAlone(t, append(testjob.Sleeping(), "OMP_NUM_THREADS=8"), testjob.GCC().Compile(t, reportSource), "wide"), filepath.Join(t.TempDir(), "job.paje")
 	job.AwaitState(job.PIDs[0], 'S')
 	same(t, "status", 0, rankscope(t, "watch", job.Target(), "--duration", "0.2", "-o", path).status)
 	contains(t, strings.Join(having(pajeDump(t, path), "OpenMP state"), ""), "barrier")

@@ -11,7 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
+	"github.com/rankscope/rankscope/internal/unpack"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
@@ -19,6 +21,8 @@ import (
 type targets struct {
 	pids             []int
 	cores, snapshots []string
+	// inFolder says that some were not named one by one.
+	inFolder bool
 }
 
 type fileKind int
@@ -28,6 +32,9 @@ const (
 	coreFile
 	snapshotFile
 )
+
+// unreadableFile may be a core, so it is not passed over in silence.
+type unreadableFile struct{ error }
 
 // classify knows a file by its content. For any other file, the error says what it is.
 func classify(path string) (fileKind, error) {
@@ -43,12 +50,17 @@ func classify(path string) (fileKind, error) {
 		return otherFile, err
 	}
 	defer func() { _ = file.Close() }()
-	head, err := io.ReadAll(io.LimitReader(file, 64))
+	content, err := unpack.NewReader(file)
+	defer func() { _ = content.Close() }()
+	var head []byte
+	if err == nil {
+		head, err = io.ReadAll(io.LimitReader(content, 64))
+	}
 	const typeOffset = 16
 	what := "something else"
 	switch {
 	case err != nil:
-		return otherFile, err
+		return otherFile, unreadableFile{fmt.Errorf("%s: %w", path, err)}
 	case snapshot.HasHeader(head):
 		return snapshotFile, nil
 	case len(head) == 0:
@@ -59,8 +71,8 @@ func classify(path string) (fileKind, error) {
 			return coreFile, nil
 		}
 		what = "a program or a library. Give the pid of the running job, or its core files"
-	case slices.ContainsFunc([]string{"\x1f\x8b", "\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18", "\xfd7zXZ"}, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }):
-		what = "compressed. Unpack it first"
+	case content.Format != "":
+		what = "something else in " + content.Format + " form. An archive must be unpacked first"
 	}
 	return otherFile, fmt.Errorf("%s is not a core file or a rankscope snapshot: it is %s", path, what)
 }
@@ -85,7 +97,9 @@ func (a *app) addFolder(t *targets, folder string) error {
 	}
 	var found targets
 	for _, entry := range entries {
-		if err := found.addFile(filepath.Join(folder, entry.Name())); errors.Is(err, fs.ErrPermission) {
+		err := found.addFile(filepath.Join(folder, entry.Name()))
+		info, statErr := entry.Info()
+		if _, unreadable := errors.AsType[unreadableFile](err); unreadable || errors.Is(err, fs.ErrPermission) || statErr == nil && info.Size() == 0 && strings.HasPrefix(entry.Name(), "core") {
 			a.say("warning: " + err.Error())
 		}
 	}
@@ -94,7 +108,7 @@ func (a *app) addFolder(t *targets, folder string) error {
 	} else if len(found.snapshots) == 0 {
 		return fmt.Errorf("the folder %s holds no core file and no snapshot", folder)
 	}
-	t.cores, t.snapshots = append(t.cores, found.cores...), append(t.snapshots, found.snapshots...)
+	t.cores, t.snapshots, t.inFolder = append(t.cores, found.cores...), append(t.snapshots, found.snapshots...), true
 	return nil
 }
 

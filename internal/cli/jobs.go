@@ -209,7 +209,7 @@ func liveMembers(in *inspect.Inspector, pids []int, only bool) ([]inspect.Member
 func jobMembers(job jobs.Job) []inspect.Member {
 	host, _ := os.Hostname()
 	var members []inspect.Member
-	for _, rank := range job.Ranks {
+	for _, rank := range slices.Concat(job.Ranks, job.Hidden) {
 		members = append(members, inspect.Member{
 			Open:  func() (target.Target, error) { return live.Open(rank.PID) },
 			Known: inspect.Identity{HasRank: rank.Number != jobs.NoRank, Rank: rank.Number, Job: job.Namespace, JobSize: job.Size, PID: rank.PID, Host: host},

@@ -27,6 +27,7 @@ const layoutFlagHelp = "layout `file` to try before any other source"
 // selection says what to read, and how.
 type selection struct {
 	remote
+	elsewhere
 	only         bool
 	runtimeLines bool
 	ranks        rankFlag
@@ -76,6 +77,7 @@ func (a *app) takeTargets(command *cobra.Command, s *selection) {
 	command.Use += " [TARGET...]"
 	command.Long += "\n\n" + targetHelp
 	s.addFlags(command)
+	s.addCoreFlags(command)
 	if s.overTime {
 		flags.StringVar(&s.sysfs, "sysfs", defaultSysfs, sysfsFlagHelp)
 	}
@@ -109,11 +111,12 @@ func (a *app) members(in *inspect.Inspector, sel *selection, named targets) ([]i
 	if len(named.cores) == 0 {
 		return liveMembers(in, named.pids, sel.only)
 	}
+	options, err := sel.coreOptions(named)
 	members := make([]inspect.Member, len(named.cores))
 	for i, path := range named.cores {
-		members[i].Open = func() (target.Target, error) { return core.Open(path) }
+		members[i].Open = func() (target.Target, error) { return core.OpenWith(path, options) }
 	}
-	return members, nil
+	return members, err
 }
 
 // read makes a snapshot of the targets, and warns of what it lacks.
@@ -182,6 +185,19 @@ func (a *app) withJob(ctx context.Context, sel *selection, named targets, use fu
 }
 
 func (a *app) capture(ctx context.Context, sel *selection, named targets) (s *snapshot.Snapshot, err error) {
+	where, err := sel.coreOptions(named)
+	if err != nil {
+		return nil, err
+	}
+	if len(named.cores) > 0 {
+		options, err := sel.options()
+		if err != nil {
+			return nil, err
+		}
+		in := inspect.New(options)
+		defer func() { _ = in.Close() }()
+		return a.readCores(ctx, in, named, where)
+	}
 	err = a.withJob(ctx, sel, named, func(found watchdog.Reader) (err error) {
 		if sel.overTime {
 			s, err = found.Capture(ctx)

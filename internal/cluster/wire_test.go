@@ -59,3 +59,14 @@ func TestAnAnswerThatLacksALineIsNeverTaken(t *testing.T) {
 		}
 	}
 }
+
+func FuzzAnswers(f *testing.F) {
+	f.Add(strings.Join(linesOf("n1", []byte("answer")), ""))
+	f.Fuzz(func(t *testing.T, stream string) {
+		receive(strings.NewReader(stream), "mark", func(_ string, answer []byte, _ error) {
+			if len(answer) > len(stream) {
+				t.Errorf("%d bytes came of %d", len(answer), len(stream))
+			}
+		})
+	})
+}

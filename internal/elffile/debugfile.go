@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 const systemDebugRoot = "/usr/lib/debug"
@@ -14,14 +15,26 @@ const systemDebugRoot = "/usr/lib/debug"
 // then by debug link. A file of another build is passed over.
 func (f *File) findDebugFile() *File {
 	id := f.buildID()
-	var paths []string
-	if len(id) > 2 {
-		paths = append(paths, filepath.Join(systemDebugRoot, ".build-id", id[:2], id[2:]+".debug"))
-	}
 	link := sectionData(f.elf.Section(".gnu_debuglink"))
-	if len(link) > 4 {
-		dir, name := filepath.Dir(f.Path), filepath.Base(CString(link))
-		paths = append(paths, filepath.Join(dir, name), filepath.Join(dir, ".debug", name), filepath.Join(systemDebugRoot, dir, name))
+	// A file that was opened below another root, that of a container or a sysroot, has its debug files there.
+	roots, folders := []string{"/"}, []string{filepath.Dir(f.Path)}
+	if opened, ok := f.reader.(*os.File); ok && opened.Name() != f.Path {
+		if root, below := strings.CutSuffix(opened.Name(), f.Path); below {
+			roots = append(roots, root)
+		}
+		folders = append(folders, filepath.Dir(opened.Name()))
+	}
+	var paths []string
+	for _, root := range roots {
+		if len(id) > 2 {
+			paths = append(paths, filepath.Join(root, systemDebugRoot, ".build-id", id[:2], id[2:]+".debug"))
+		}
+		folders = append(folders, filepath.Join(root, systemDebugRoot, folders[0]))
+	}
+	for _, folder := range folders {
+		if name := filepath.Base(CString(link)); len(link) > 4 {
+			paths = append(paths, filepath.Join(folder, name), filepath.Join(folder, ".debug", name))
+		}
 	}
 	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || path == f.Path {

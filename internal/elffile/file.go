@@ -11,7 +11,6 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -60,7 +59,7 @@ func New(reader io.ReaderAt, path string) (*File, error) {
 		return nil, fmt.Errorf("not a valid ELF file: %w", err)
 	}
 	if parsed.Class != elf.ELFCLASS64 || parsed.Machine != elf.EM_X86_64 {
-		return nil, fmt.Errorf("it is built for %v, and only 64-bit x86 can be read", parsed.Machine)
+		return nil, fmt.Errorf("it is built for %s, and only 64-bit x86 can be read", Architecture(parsed.Machine, parsed.Class))
 	}
 	f := &File{Path: path, reader: reader, elf: parsed}
 	f.dynamic = sync.OnceValue(func() symbolTable { return f.symbolTable(elf.SHT_DYNSYM) })
@@ -85,23 +84,6 @@ func (f *File) Close() error {
 	return f.separateFile.Close()
 }
 
-// HeaderPage is how much of a file's start [CheckSame] compares.
-const HeaderPage = 4096
-
-// ErrDifferentFile means that a path no longer holds what the process loaded.
-var ErrDifferentFile = errors.New("it is not the file that the process loaded (it was rebuilt or replaced)")
-
-// CheckSame compares a file with the first bytes of a loaded module. They hold
-// the segment sizes, the section table's position and any build id.
-func CheckSame(file io.ReaderAt, loaded []byte) error {
-	stored := make([]byte, len(loaded))
-	n, _ := file.ReadAt(stored, 0)
-	if len(loaded) > 0 && (n == 0 || !bytes.Equal(stored[:n], loaded[:n])) {
-		return ErrDifferentFile
-	}
-	return nil
-}
-
 // Bias returns what to add to the file's addresses when its first byte is mapped at start.
 func (f *File) Bias(start uint64) uint64 {
 	for _, program := range f.elf.Progs {
@@ -123,17 +105,29 @@ func (f *File) ReadLoaded(p []byte, address uint64) error {
 	return fmt.Errorf("%s has nothing at %#x", f.Path, address)
 }
 
-// WritableSegments returns the data and bss of the file when it is mapped at start.
-func (f *File) WritableSegments(start uint64) []elf.ProgHeader {
-	var segments []elf.ProgHeader
+// Segments returns where the file lies when it is mapped at start.
+func (f *File) Segments(start uint64) (segments []elf.ProgHeader) {
 	for _, program := range f.elf.Progs {
-		if program.Type == elf.PT_LOAD && program.Flags&elf.PF_W != 0 {
+		if program.Type == elf.PT_LOAD {
 			segment := program.ProgHeader
 			segment.Vaddr += f.Bias(start)
 			segments = append(segments, segment)
 		}
 	}
 	return segments
+}
+
+// WritableSegments returns the data and bss among [File.Segments].
+func (f *File) WritableSegments(start uint64) []elf.ProgHeader {
+	return slices.DeleteFunc(f.Segments(start), func(s elf.ProgHeader) bool { return s.Flags&elf.PF_W == 0 })
+}
+
+// Stripped reports whether the names that the file does not export are lost.
+func (f *File) Stripped() bool { return f.static().count() == 0 }
+
+// Static reports whether a program needs no dynamic linker, and so holds the C library itself.
+func (f *File) Static() bool {
+	return !slices.ContainsFunc(f.elf.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
 }
 
 // maxSection bounds what one section may expand to.
@@ -200,15 +194,7 @@ func CString(data []byte) string {
 	return string(text)
 }
 
-func (f *File) buildID() string {
-	const gnuBuildID = 3
-	for note := range Notes(sectionData(f.elf.Section(".note.gnu.build-id"))) {
-		if note.Owner == "GNU" && note.Type == gnuBuildID {
-			return hex.EncodeToString(note.Body)
-		}
-	}
-	return ""
-}
+func (f *File) buildID() string { return buildIDIn(sectionData(f.elf.Section(".note.gnu.build-id"))) }
 
 // Identity names this exact build: by build id or, as many builds have none, by
 // a hash of its code. Installers rewrite paths elsewhere in the file.

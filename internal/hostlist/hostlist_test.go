@@ -66,3 +66,21 @@ func TestOnlyTheLaunchersOwnOptionsNameHosts(t *testing.T) {
 		}
 	}
 }
+
+func FuzzHosts(f *testing.F) {
+	f.Add("r[1-2]c[08-10,3]-ib:4, me@b # note\r\nn1 slots=2")
+	f.Fuzz(func(t *testing.T, text string) {
+		path := filepath.Join(t.TempDir(), "hosts")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		listed, _ := Parse(text)
+		filed, _ := ReadFile(path)
+		Brief(listed)
+		for _, host := range append(listed, filed...) {
+			if host == "" || host[0] == '-' || strings.ContainsAny(host, " \t\r\n;&|$`'\"<>(){}*?\\") {
+				t.Fatalf("%q was accepted", host)
+			}
+		}
+	})
+}

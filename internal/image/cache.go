@@ -1,6 +1,7 @@
 package image
 
 import (
+	"errors"
 	"sync"
 
 	"github.com/rankscope/rankscope/pkg/target"
@@ -23,7 +24,11 @@ type pageCache struct {
 	spare    *sync.Pool
 	// refuse, if not nil, is asked before a page is fetched.
 	refuse func(target.Address) error
+	lost   error
 }
+
+// Lost is the error of the first read that has met memory which was not saved.
+func (c *pageCache) Lost() error { return c.lost }
 
 // Forget drops what was read. Call it whenever the process has run.
 func (c *pageCache) Forget() {
@@ -50,7 +55,11 @@ func (c *pageCache) ReadMemory(p []byte, addr target.Address) error {
 		}
 		if page == nil {
 			// The target may hold part of the page, and it words the error.
-			return c.memory.ReadMemory(p, addr)
+			err := c.memory.ReadMemory(p, addr)
+			if c.lost == nil && errors.Is(err, target.ErrNotSaved) {
+				c.lost = err
+			}
+			return err
 		}
 		n := copy(p, page[addr-start:])
 		p, addr = p[n:], addr.Add(int64(n))

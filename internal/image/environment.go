@@ -1,6 +1,7 @@
 package image
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/pkg/layout"
@@ -11,17 +12,20 @@ import (
 func (img *Image) Environment(prefixes ...string) map[string]string {
 	const maxVariables, maxLength = 1 << 14, 512
 	values := map[string]string{}
-	symbol, ok := img.Lookup("__environ")
-	if !ok {
-		return values
+	add := func(variable string) {
+		name, value, _ := strings.Cut(variable, "=")
+		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			values[name] = value
+		}
 	}
-	list := layout.At(img, symbol.Address).Element(0)
-	for i := 0; i < maxVariables && list.Element(i).Address() != 0; i++ {
-		name, value, _ := strings.Cut(list.Element(i).Text(maxLength), "=")
-		for _, prefix := range prefixes {
-			if strings.HasPrefix(name, prefix) {
-				values[name] = value
-			}
+	if symbol, ok := img.Lookup("__environ"); ok {
+		list := layout.At(img, symbol.Address).Element(0)
+		for i := 0; i < maxVariables && list.Element(i).Address() != 0; i++ {
+			add(list.Element(i).Text(maxLength))
+		}
+	} else if host, ok := img.Target.(interface{ Environment() []string }); ok {
+		for _, variable := range host.Environment() {
+			add(variable[:min(len(variable), maxLength)])
 		}
 	}
 	return values

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/rankscope/rankscope/internal/elffile"
+	"github.com/rankscope/rankscope/internal/loaded"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -20,10 +21,11 @@ type Files struct {
 }
 
 type sharedFile struct {
-	once   sync.Once
-	handle target.File
-	parsed *elffile.File
-	err    error
+	once    sync.Once
+	handle  target.File
+	parsed  *elffile.File
+	err     error
+	rebuilt bool
 }
 
 func (files *Files) entry(key string) *sharedFile {
@@ -40,22 +42,22 @@ func (files *Files) entry(key string) *sharedFile {
 	return shared
 }
 
-func (files *Files) open(host target.Modules, memory target.Memory, module target.Module) (*elffile.File, error) {
+func (files *Files) open(host target.Modules, memory target.Memory, module target.Module) *sharedFile {
 	shared := files.entry(module.FileKey)
 	shared.once.Do(func() {
 		if shared.handle, shared.err = host.OpenModule(module); shared.err != nil {
 			shared.handle = nil
 			return
 		}
-		var loaded [elffile.HeaderPage]byte
-		if memory.ReadMemory(loaded[:], module.Start) == nil {
-			if shared.err = elffile.CheckSame(shared.handle, loaded[:]); shared.err != nil {
+		var header [elffile.HeaderPage]byte
+		if _, shared.rebuilt = shared.handle.(loaded.Rebuilt); !shared.rebuilt && memory.ReadMemory(header[:], module.Start) == nil {
+			if shared.err = elffile.CheckSame(shared.handle, header[:]); shared.err != nil {
 				return
 			}
 		}
 		shared.parsed, shared.err = elffile.New(shared.handle, module.Path)
 	})
-	return shared.parsed, shared.err
+	return shared
 }
 
 // Close closes every file.

@@ -32,11 +32,11 @@ type Image struct {
 // Module is a loaded file, which is opened on first use.
 type Module struct {
 	target.Module
-	image  *Image
-	opened bool
-	file   *elffile.File
-	bias   target.Address
-	err    error
+	image           *Image
+	opened, rebuilt bool
+	file            *elffile.File
+	bias            target.Address
+	err             error
 }
 
 // Symbol is a resolved name. Module is nil if the target resolved it itself
@@ -177,17 +177,6 @@ func (img *Image) SymbolAt(addr target.Address) (Symbol, bool) {
 	return module.relocate(symbol), ok
 }
 
-// Unusable describes each module whose file was wanted and could not be used.
-func (img *Image) Unusable() []error {
-	var problems []error
-	for _, module := range img.modules {
-		if module.err != nil {
-			problems = append(problems, fmt.Errorf("%s cannot be used: %w", module.Path, module.err))
-		}
-	}
-	return problems
-}
-
 // AbandonWith makes walks through the heap fail once ctx has ended, until the
 // returned function is called. Modules stay readable, because what is learned
 // from them is kept for other processes.
@@ -212,12 +201,25 @@ func (img *Image) Word(addr target.Address) (uint64, error) {
 func (m *Module) File() (*elffile.File, error) {
 	if !m.opened {
 		m.opened = true
-		if m.file, m.err = m.image.files.open(m.image.host, m.image.Target, m.Module); m.err == nil {
+		shared := m.image.files.open(m.image.host, m.image.Target, m.Module)
+		if m.file, m.err, m.rebuilt = shared.parsed, shared.err, shared.rebuilt; m.err == nil {
 			m.bias = target.Address(m.file.Bias(uint64(m.Start)))
 		}
 	}
 	return m.file, m.err
 }
+
+// Problem is the error of [Module.File], if that was ever called.
+func (m *Module) Problem() error { return m.err }
+
+// Rebuilt reports whether the file had to be made from memory, if it was ever wanted.
+func (m *Module) Rebuilt() bool { return m.rebuilt }
+
+// HoldsLibc reports whether the module is a static program.
+func (m *Module) HoldsLibc() bool { return m.file != nil && m.IsExecutable() && m.file.Static() }
+
+// IsBare reports whether the module is a static program without any names.
+func (m *Module) IsBare() bool { return m.HoldsLibc() && m.file.Stripped() }
 
 // Name is the file's name without its folder.
 func (m *Module) Name() string { return path.Base(m.Path) }

@@ -27,6 +27,8 @@ type Job struct {
 	Exited []int
 	// Ended counts such ranks where the job spans nodes, and so their numbers are not known.
 	Ended int
+	// Hidden are processes that may be the missing ranks, and cannot be read.
+	Hidden []Rank
 	launch.Origin
 
 	// family has every process that belongs to a rank: wrappers and children too.
@@ -127,7 +129,10 @@ func (f *Finder) assemble(family []*process) (job Job, clash bool) {
 	if job.Namespace, job.Size, job.Origin = place.Namespace, place.Size, place.Origin; job.Namespace == "" {
 		job.Namespace = hydraName(job.Launcher)
 	}
-	if len(job.Ranks) >= place.LocalSize || !f.restHaveExited(&job) {
+	if len(job.Ranks) < place.LocalSize {
+		job.Hidden = f.hiddenBelow(job.Launcher)
+	}
+	if len(job.Hidden) > 0 || len(job.Ranks) >= place.LocalSize || !f.restHaveExited(&job) {
 		return job, clash
 	}
 	if place.LocalSize < job.Size {
@@ -199,6 +204,9 @@ func (f *Finder) Of(pid int) (Job, error) {
 		return below[0], nil
 	case len(below) > 1:
 		return Job{}, &AmbiguousError{fmt.Sprintf("pid %d has started %d jobs", pid, len(below)), below}
+	}
+	if hidden := f.hiddenBelow(pid); len(hidden) > 0 {
+		return Job{User: userOf(pid), Ranks: hidden}, nil
 	}
 	return f.Only(pid), nil
 }

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"errors"
 	"os"
 	"path"
 	"slices"
@@ -25,6 +26,8 @@ type process struct {
 	// launched says that its environment gives it a place in a job.
 	launched bool
 	place    launch.Place
+	// hidden says that its environment may not be read.
+	hidden bool
 }
 
 func readTable() (table, error) {
@@ -42,14 +45,15 @@ func readTable() (table, error) {
 		}
 		p := &process{pid: pid, parent: stat.Parent, startTicks: stat.StartTicks}
 		p.program, _, _ = strings.Cut(stat.Name, ".")
-		p.place, p.launched = launch.Parse(environment(living))
+		variables, err := procfs.Strings(living, "environ")
+		p.place, p.launched = launch.Parse(launchVariables(variables))
+		p.hidden = errors.Is(err, os.ErrPermission)
 		t.sorted, t.byPID[pid] = append(t.sorted, p), p
 	}
 	return t, err
 }
 
-func environment(pid int) map[string]string {
-	variables, _ := procfs.Strings(pid, "environ")
+func launchVariables(variables []string) map[string]string {
 	values, prefixes := map[string]string{}, launch.Prefixes()
 	for _, variable := range variables {
 		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(variable, prefix) }) {
@@ -134,4 +138,14 @@ func isParallelRuntime(module target.Module) bool {
 	name := path.Base(module.Path)
 	return slices.ContainsFunc([]string{"libmpi.", "libmpi_abi.", "libmpich.", "libgomp", "libomp.", "libiomp5"},
 		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// hiddenBelow lists the user's own processes below one that have made themselves unreadable. They may be ranks.
+func (f *Finder) hiddenBelow(pid int) (hidden []Rank) {
+	for _, p := range f.sorted {
+		if p.hidden && pid > 1 && p.pid != pid && f.Descends(p.pid, pid) && userOf(p.pid) == os.Getuid() {
+			hidden = append(hidden, Rank{NoRank, p.pid})
+		}
+	}
+	return hidden
 }

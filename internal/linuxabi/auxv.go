@@ -9,17 +9,21 @@ import (
 // Auxv is what a process's auxiliary vector says about its address space.
 type Auxv struct {
 	Entry, VDSO target.Address
+	// ProgramName follows the environment, at the top of the first stack.
+	ProgramName target.Address
 }
 
 // ParseAuxv decodes a 64-bit auxiliary vector.
 func ParseAuxv(raw []byte) Auxv {
-	const atEntry, atSysinfoEhdr = 9, 33
+	const atEntry, atExecfn, atSysinfoEhdr = 9, 31, 33
 	var auxv Auxv
 	for ; len(raw) >= 16; raw = raw[16:] {
 		value := target.Address(binary.LittleEndian.Uint64(raw[8:]))
 		switch binary.LittleEndian.Uint64(raw) {
 		case atEntry:
 			auxv.Entry = value
+		case atExecfn:
+			auxv.ProgramName = value
 		case atSysinfoEhdr:
 			auxv.VDSO = value
 		}

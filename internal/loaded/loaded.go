@@ -37,24 +37,31 @@ func Module(memory target.Memory, path string, start target.Address) (target.Mod
 	return module, ok
 }
 
-// describe also gives the address of the module's dynamic section.
-func describe(memory target.Memory, path string, start target.Address) (module target.Module, dynamic target.Address, ok bool) {
-	var header elf.Header64
-	page := make([]byte, pageSize)
-	if memory.ReadMemory(page, start) != nil || !bytes.HasPrefix(page, []byte(elf.ELFMAG)) {
-		return module, 0, false
+// headers reads the ELF header at start, and the table of segments.
+func headers(memory target.Memory, start target.Address) (header elf.Header64, programs []elf.Prog64, ok bool) {
+	raw := make([]byte, binary.Size(header))
+	if memory.ReadMemory(raw, start) != nil || !bytes.HasPrefix(raw, []byte(elf.ELFMAG)) {
+		return header, nil, false
 	}
-	_, _ = binary.Decode(page, binary.LittleEndian, &header)
-	programs := make([]elf.Prog64, header.Phnum)
-	if binary.Size(programs) > 16*pageSize {
-		return module, 0, false
-	}
+	_, _ = binary.Decode(raw, binary.LittleEndian, &header)
+	const mostSegments = 1 << 10
+	programs = make([]elf.Prog64, min(header.Phnum, mostSegments))
 	// Tools that rewrite a library's search path move this table to the end of the file.
 	table := make([]byte, binary.Size(programs))
-	if memory.ReadMemory(table, start+target.Address(header.Phoff)) != nil {
-		return module, 0, false
+	if header.Phnum > mostSegments || memory.ReadMemory(table, start+target.Address(header.Phoff)) != nil {
+		return header, nil, false
 	}
 	_, _ = binary.Decode(table, binary.LittleEndian, programs)
+	return header, programs, true
+}
+
+// describe also gives the address of the module's dynamic section.
+func describe(memory target.Memory, path string, start target.Address) (module target.Module, dynamic target.Address, ok bool) {
+	page := make([]byte, pageSize)
+	header, programs, ok := headers(memory, start)
+	if !ok || memory.ReadMemory(page, start) != nil {
+		return module, 0, false
+	}
 	module = target.Module{Path: path, Start: start}
 	var bias target.Address
 	for _, program := range programs {

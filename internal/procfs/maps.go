@@ -36,7 +36,7 @@ func parseMapping(line string) (linuxabi.Mapping, bool) {
 	for i := range fields {
 		fields[i], line, _ = strings.Cut(line, " ")
 	}
-	path := strings.TrimLeft(line, " ")
+	path := strings.ReplaceAll(strings.TrimLeft(line, " "), `\012`, "\n")
 	if !strings.HasPrefix(path, "/") && path != linuxabi.VDSO {
 		return linuxabi.Mapping{}, false
 	}

@@ -29,3 +29,14 @@ func TestSetsAreReadAsTyped(t *testing.T) {
 		}
 	}
 }
+
+func FuzzRanks(f *testing.F) {
+	f.Add("[0, 3-5]", 4)
+	f.Fuzz(func(t *testing.T, text string, rank int) {
+		if set, err := Parse(text); err == nil && (set.Contains(-1) || len(set) == 0) {
+			t.Errorf("%q gave %v", text, set)
+		} else {
+			set.Contains(rank)
+		}
+	})
+}

@@ -25,6 +25,7 @@ type entry struct {
 // QueuesText prints the message queues for a person.
 func QueuesText(w io.Writer, s *snapshot.Snapshot, o Options) error {
 	p, join := newPage(w, o), s.Join()
+	p.crashes(s)
 	p.line(bold, headline(s))
 	var busy []*snapshot.Process
 	var idle members

@@ -4,7 +4,6 @@ package render
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"path"
@@ -13,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/rankscope/rankscope/internal/rankset"
+	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
@@ -177,6 +177,22 @@ func headline(s *snapshot.Snapshot) string {
 	return text + ", " + cmp.Or(library, threading, "no MPI") + "."
 }
 
+// crashes come before anything else that a view shows.
+func (p *page) crashes(s *snapshot.Snapshot) {
+	const shown = 4
+	found := 0
+	for i := range s.Latest() {
+		if process := &s.Latest()[i]; process.Crash != nil {
+			if found++; found <= shown {
+				p.line(red, diagnose.DescribeCrash(s, process))
+			}
+		}
+	}
+	if found > shown {
+		p.line(red, fmt.Sprintf("%d more have crashed.", found-shown))
+	}
+}
+
 func (p *page) missing(s *snapshot.Snapshot) {
 	if missing := s.MissingRanks(); len(missing) > 0 {
 		p.paragraph(yellow, "Missing: "+rankset.Named("rank", missing)+".")
@@ -263,54 +279,3 @@ func orDash(text string) string {
 	return text
 }
 
-// orNull makes the zero value JSON's null.
-func orNull[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
-}
-
-// list makes nil JSON's empty list.
-func list[T any](items []T) []T { return slices.Grow(items, 1)[:len(items)] }
-
-// JSON writes a document.
-func JSON[T any](w io.Writer, document T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
-}
-
-// jobJSON starts every job-wide document.
-type jobJSON struct {
-	Schema       int   `json:"schema"`
-	Size         *int  `json:"size"`
-	MissingRanks []int `json:"missing_ranks"`
-}
-
-func newJobJSON(s *snapshot.Snapshot) jobJSON {
-	return jobJSON{Schema, orNull(s.Size()), list(s.MissingRanks())}
-}
-
-// processJSON starts every entry of "processes".
-type processJSON struct {
-	Rank   mpi.Value `json:"rank"`
-	PID    *int      `json:"pid"`
-	Host   *string   `json:"host"`
-	Exited bool      `json:"exited"`
-}
-
-func newProcessJSON(p *snapshot.Process) processJSON {
-	return processJSON{p.Rank, orNull(p.PID), orNull(p.Host), p.State == snapshot.Exited}
-}
-
-type siteJSON struct {
-	Function *string `json:"function"`
-	File     *string `json:"file"`
-	Line     *int    `json:"line"`
-}
-
-func newSiteJSON(site snapshot.Site) siteJSON {
-	return siteJSON{orNull(site.Function), orNull(site.File), orNull(site.Line)}
-}

@@ -57,6 +57,7 @@ func StacksText(w io.Writer, s *snapshot.Snapshot, o Options) error {
 		}
 	}
 	p := newPage(w, o)
+	p.crashes(s)
 	p.line(bold, headline(s))
 	for _, key := range root.children.keys {
 		p.raw("")

@@ -15,6 +15,7 @@ import (
 // threads are folded together, and so are like processes.
 func ThreadsText(w io.Writer, s *snapshot.Snapshot, o Options) error {
 	p := newPage(w, o)
+	p.crashes(s)
 	p.line(bold, headline(s))
 	var trees grouped[string, members]
 	for _, process := range o.listed(s) {

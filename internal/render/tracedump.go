@@ -29,7 +29,7 @@ func DumpText(w io.Writer, extra bool, report trace.Report) trace.Writer {
 
 // DumpJSON returns a writer that prints the same rows, and the halves of links, as a document.
 func DumpJSON(w io.Writer, report trace.Report) trace.Writer {
-	d := &dump{out: traceio.Output{To: w}, ending: "\n]}\n"}
+	d := &dump{out: traceio.Output{To: escaping{w}}, ending: "\n]}\n"}
 	d.out.Add(`{"schema": `, strconv.Itoa(Schema), `, "rows": [`)
 	d.Pairer = trace.NewPairer(d.object, report)
 	return d

@@ -50,13 +50,17 @@ func (p *page) topFrames(s *snapshot.Snapshot, report *diagnose.Report) {
 	const shown = 6
 	for i := range report.Processes {
 		process := &report.Processes[i]
-		n := slices.IndexFunc(process.Threads, func(t diagnose.Thread) bool { return t.Culprit && t.In == "" })
+		n := slices.IndexFunc(process.Threads, func(t diagnose.Thread) bool { return t.Culprit && (t.In == "" || process.Crash != nil) })
 		if n < 0 {
 			continue
 		}
 		group := whyGroup{members: members{process.Process}, threads: []*diagnose.Thread{&process.Threads[n]}, threaded: len(process.Threads) > 1}
 		p.paragraph(faint, "Top frames of "+group.who()+":")
-		frames := slices.DeleteFunc(slices.Clone(s.Stacks[process.Threads[n].Stack].Frames), func(f snapshot.Frame) bool { return f.InOpenMP && f.Function == "" })
+		frames := s.Stacks[process.Threads[n].Stack].Frames
+		if process.Crash != nil {
+			frames = s.CrashFrames(process.Process)
+		}
+		frames = slices.DeleteFunc(slices.Clone(frames), func(f snapshot.Frame) bool { return f.InOpenMP && f.Function == "" })
 		// The frames of the application matter most, however deep a library has gone.
 		if first := slices.IndexFunc(frames, func(f snapshot.Frame) bool { return f.Application }); first > shown/2 {
 			frames = slices.Concat(frames[:1], []snapshot.Frame{{Site: snapshot.Site{Function: "..."}}}, frames[first-1:])

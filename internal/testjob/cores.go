@@ -32,6 +32,13 @@ func (j *Job) Gcore() string {
 // the cores' folder. Each core is named after its rank.
 func (j *Job) KernelCores() string {
 	j.t.Helper()
+	// No runtime catches this signal.
+	return j.CoresAfter(func(_, pid int) { j.Signal(syscall.SIGSYS, pid) })
+}
+
+// CoresAfter is [Job.KernelCores] where doom sees to it that each stopped rank dies once it goes on.
+func (j *Job) CoresAfter(doom func(rank, pid int)) string {
+	j.t.Helper()
 	if pattern, _ := os.ReadFile("/proc/sys/kernel/core_pattern"); !strings.HasPrefix(string(pattern), "core") {
 		Skip(j.t, "kernel.core_pattern does not put cores in the working folder")
 	}
@@ -47,8 +54,7 @@ func (j *Job) KernelCores() string {
 	j.Stop()
 	dir := j.t.TempDir()
 	for rank, pid := range j.PIDs {
-		// No runtime catches this signal. It waits until the process goes on.
-		j.Signal(syscall.SIGSYS, pid)
+		doom(rank, pid)
 		j.Signal(syscall.SIGCONT, pid)
 		Eventually(j.t, func() error {
 			if _, alive := procfs.LivingThread(pid); alive {

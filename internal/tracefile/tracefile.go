@@ -13,6 +13,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/atomicfile"
 	"github.com/rankscope/rankscope/internal/textfile"
+	"github.com/rankscope/rankscope/internal/unpack"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/trace"
 	"github.com/rankscope/rankscope/pkg/trace/chrome"
@@ -90,7 +91,11 @@ func Open(path string, stdin io.Reader, report trace.Report, progress Progress) 
 
 func (in *Input) recognize(path string, source *counted, report trace.Report) (err error) {
 	const headSize = 64 << 10
-	buffered := bufio.NewReaderSize(source, headSize)
+	content, err := unpack.NewReader(source)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewReaderSize(content, headSize)
 	head, err := buffered.Peek(headSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
@@ -107,8 +112,8 @@ func (in *Input) recognize(path string, source *counted, report trace.Report) (e
 		in.Reader = paje.NewReader(buffered, report)
 	case first == '{' || first == '[':
 		err = errors.New("it is JSON. Chrome's format is written, but not read: open it in Perfetto")
-	case source.size == 0:
-		err = errors.New("it is not a Paje or DLOG trace, and a time-independent one must be a file")
+	case source.size == 0 || content.Format != "":
+		err = errors.New("it is not a Paje or DLOG trace, and a time-independent one must be a plain file")
 	default:
 		if in.Reader, err = ti.Open(path, report); errors.Is(err, ti.ErrNotTI) {
 			err = fmt.Errorf("it is not a Paje or DLOG trace or a snapshot, and %w", err)

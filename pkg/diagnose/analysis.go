@@ -231,6 +231,9 @@ func (a *analysis) connectThread(t *thread) {
 		a.connectLocalWait(t)
 	case t.Call != nil:
 		a.connectCall(t)
+	// Not even a call can be recognised in a library that has no name.
+	case t.process.MPI != nil && t.process.MPI.Info.Implementation == "" && t.process.MPI.State != snapshot.Complete:
+		t.release(endOpaque)
 	case a.polls(t):
 		t.release(endPolling)
 	case a.snapshot.Stacks[t.Stack].Incomplete != "" && t.Site == (snapshot.Site{}) && t.Activity != target.InIO:

@@ -8,6 +8,7 @@
 package diagnose
 
 import (
+	"slices"
 	"time"
 
 	"github.com/rankscope/rankscope/pkg/mpi"
@@ -55,6 +56,7 @@ const (
 	Polling              Kind = "polling"
 	StoppedRank          Kind = "stopped-rank"
 	Transport            Kind = "transport"
+	Crashed              Kind = "crashed"
 	// Incomplete names what is missing for a verdict.
 	Incomplete Kind = "incomplete"
 )
@@ -144,6 +146,9 @@ type Thread struct {
 
 // Explain diagnoses a job.
 func Explain(s *snapshot.Snapshot) *Report {
+	if slices.ContainsFunc(s.Latest(), hasCrashed) {
+		return explainCrashes(s)
+	}
 	a := newAnalysis(s)
 	a.connect()
 	a.spread()

@@ -3,8 +3,10 @@ package inspect
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -181,6 +183,12 @@ func (c *capture) read(ctx context.Context, m *member) (snapshot.Process, error)
 }
 
 func (c *capture) lookAt(ctx context.Context, m *member) (result snapshot.Process, err error) {
+	// Whatever one process holds, the others must still be read.
+	defer func() {
+		if cause := recover(); cause != nil {
+			m.process, err = nil, fmt.Errorf("rankscope has failed on what this process holds. Please report that: %v\n%s", cause, debug.Stack())
+		}
+	}()
 	if m.target == nil && m.Open == nil {
 		return result, errors.New("the member has neither Target nor Open")
 	}

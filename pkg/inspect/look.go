@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -58,6 +59,9 @@ func (p *Process) look(ctx context.Context, builder *snapshot.Builder, turn *tur
 			return snapshot.Process{}, err
 		}
 		if !l.torn || l.result.State != snapshot.Live || attempt == attempts {
+			if l.torn && l.result.State == snapshot.Live {
+				l.result.Problems = append(l.result.Problems, fmt.Sprintf("its lists contradict themselves in %d looks: they change all the time, or the program has overwritten them", attempts))
+			}
 			l.finish()
 			p.starting = isStarting(l.result.MPI)
 			p.image.Forget()
@@ -136,6 +140,10 @@ func (l *look) finish() {
 	if describer, ok := l.image.Target.(target.Describer); ok {
 		description := describer.Describe()
 		result.PID, result.Host, result.Command = description.PID, description.Host, description.Command
+		result.Problems, result.Crash = append(result.Problems, description.Warnings...), l.crash(description.Signal, description.PID)
+	}
+	if l.markLost(); result.MPI == nil {
+		result.MPI = l.unseenMPI()
 	}
 	for n, trace := range l.stacks {
 		thread := snapshot.Thread{
@@ -150,9 +158,7 @@ func (l *look) finish() {
 	}
 	l.finishOpenMP()
 	l.identify()
-	for _, err := range l.image.Unusable() {
-		result.Problems = append(result.Problems, err.Error())
-	}
+	result.Problems = append(result.Problems, l.fileProblems()...)
 	for _, reader := range l.readers() {
 		layouts, _ := reader.Layouts()
 		for _, resolved := range layouts {

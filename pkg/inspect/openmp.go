@@ -24,7 +24,7 @@ func findOpenMP(process runtime.Process) []runtime.OpenMP {
 		} else if module.IsExecutable() && slices.ContainsFunc([]string{"GOMP_parallel", "__kmpc_fork_call"}, func(name string) bool {
 			_, defined := module.Lookup(name)
 			return defined
-		}) {
+		}) || module.IsExecutable() && mentions(module, "\nlibgomp: ", "KMP_BLOCKTIME\x00KMP_") {
 			readers = append(readers, unknownRuntime{module.Name(), "its OpenMP runtime is linked statically"})
 		}
 	}
@@ -32,6 +32,9 @@ func findOpenMP(process runtime.Process) []runtime.OpenMP {
 }
 
 func openRuntime(process runtime.Process, module *image.Module) runtime.OpenMP {
+	if _, err := module.File(); err != nil {
+		return unknownRuntime{module.Name(), fmt.Sprintf("%s cannot be used: %v", module.Name(), err)}
+	}
 	for _, open := range openMPReaders() {
 		if reader, ok := open(process, module); ok {
 			return reader

@@ -46,7 +46,7 @@ func (l *look) readWait(trace stack.Trace) *snapshot.Wait {
 	}
 	// The runtimes' own locks are held only briefly.
 	caller := slices.IndexFunc(trace.Frames, func(f stack.Frame) bool { return !f.InSystemLibrary() })
-	if mutex, owner, ok := pthread.Mutex(l.image, trace); ok && (caller < 0 || !mpicall.IsSupport(trace.Frames[caller].Module)) {
+	if mutex, owner, ok := pthread.Mutex(l.image, trace, l.stacks); ok && (caller < 0 || !mpicall.IsSupport(trace.Frames[caller].Module)) {
 		return &snapshot.Wait{Kind: snapshot.Mutex, Object: mutex, Name: name(mutex), Thread: owner}
 	}
 	if joined, ok := pthread.Join(l.image, trace, l.stacks); ok {

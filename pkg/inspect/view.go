@@ -46,8 +46,8 @@ func (v *View) MPI() (mpi.Library, error) {
 }
 
 func (v *View) lacks(runtime error) error {
-	if unusable := v.process.image.Unusable(); len(unusable) > 0 {
-		return fmt.Errorf("%w that can be read: %w", runtime, unusable[0])
+	if unusable := v.process.fileProblems(); len(unusable) > 0 {
+		return fmt.Errorf("%w that can be read: %w", runtime, errors.New(unusable[0]))
 	}
 	if len(v.process.image.Modules()) == 0 {
 		return fmt.Errorf("%w that can be found without a list of its libraries", runtime)

@@ -76,3 +76,23 @@ func TestACursorKeepsItsFirstErrorWithTheField(t *testing.T) {
 		t.Errorf("the error is %v", node.Err())
 	}
 }
+
+func FuzzLayoutFiles(f *testing.F) {
+	f.Add(`{"schema": 1, "layouts": [{"runtime": "r", "entries": {"t": {"size": 8}, "t.m": {"offset": 4, "size": 4, "mask": 1}, "c": {"value": 3}}}]}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		tables, err := Read(strings.NewReader(text))
+		if err != nil {
+			return
+		}
+		for _, table := range tables {
+			_ = table.Validate([]Declaration{{Name: "t", Kind: Structure}, {Name: "t.m", Kind: Member}})
+		}
+		var file strings.Builder
+		if err = Write(&file, tables); err == nil {
+			_, err = Read(strings.NewReader(file.String()))
+		}
+		if err != nil {
+			t.Error(err)
+		}
+	})
+}

@@ -2,10 +2,12 @@ package snapshot
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
 	"slices"
+	"unsafe"
 
 	"github.com/rankscope/rankscope/pkg/mpi"
 )
@@ -117,6 +119,9 @@ func readBlock(r *bufio.Reader, c *coder, buffer *[]byte) (kind byte, count int,
 	data, size := (*buffer)[:0], int(sizes[1]+sizes[2])
 	for len(data) < size {
 		have := len(data)
+		if !c.allowed.take(min(size-have, step)) {
+			return 0, 0, errTooLarge
+		}
 		data = append(data, make([]byte, min(size-have, step))...)
 		if _, err := io.ReadFull(r, data[have:]); err != nil {
 			return 0, 0, err
@@ -126,10 +131,13 @@ func readBlock(r *bufio.Reader, c *coder, buffer *[]byte) (kind byte, count int,
 	return kind, int(sizes[0]), nil
 }
 
-func decode(r *bufio.Reader) (*Snapshot, error) {
-	s, c := &Snapshot{}, &coder{reading: true}
+func decode(r *bufio.Reader, allowed *allowance) (*Snapshot, error) {
+	s, c := &Snapshot{}, &coder{reading: true, allowed: allowed}
 	var passes passCoder
 	var buffer []byte
+	itemSize := map[byte]int{stackBlock: int(unsafe.Sizeof(Stack{})), groupBlock: int(unsafe.Sizeof(mpi.Group{})), processBlock: int(unsafe.Sizeof(Process{})), nodeBlock: int(unsafe.Sizeof(Node{}))}
+	// Empty blocks cost time.
+	const blockOverhead = 64
 	for {
 		kind, count, err := readBlock(r, c, &buffer)
 		switch {
@@ -141,10 +149,16 @@ func decode(r *bufio.Reader) (*Snapshot, error) {
 			if len(s.Passes) > 0 {
 				passes = passCoder{earlier: s.Latest()}
 			}
-			const trusted = 1 << 20
+			// The room is only reserved here, and counted as it is filled.
+			const trusted, mostPasses = 1 << 20, 1 << 12
+			if len(s.Passes) >= mostPasses || len(s.Passes) > 0 && len(s.Latest()) < cap(s.Latest())/2 {
+				return nil, errCode
+			}
 			s.Passes = append(s.Passes, Pass{Processes: make([]Process, 0, min(count, trusted)), Overlaps: kind == overlappingPassBlock})
 		case count > batch:
 			return nil, errCode
+		case !allowed.take(count*itemSize[kind] + blockOverhead):
+			return nil, errTooLarge
 		case kind == stackBlock:
 			s.Stacks = append(s.Stacks, make([]Stack, count)...)
 			codeBatch(c, s.Stacks, len(s.Stacks)-count, codeStack)
@@ -167,7 +181,7 @@ func decode(r *bufio.Reader) (*Snapshot, error) {
 			return nil, errors.New("it has a block of an unknown kind")
 		}
 		if c.err != nil || len(c.tokens)+len(c.literals) > 0 {
-			return nil, errCode
+			return nil, cmp.Or(c.err, errCode)
 		}
 	}
 }

@@ -17,6 +17,7 @@ func codeProcess(c *coder, v, m *Process) {
 	listIn(c, &c.threads, slab, &v.Threads, m.Threads, codeThread)
 	optional(c, &v.MPI, m.MPI, codeMPI)
 	optional(c, &v.OpenMP, m.OpenMP, codeOpenMP)
+	optional(c, &v.Crash, m.Crash, codeCrash)
 }
 
 func codeModule(c *coder, v, m *Module) {

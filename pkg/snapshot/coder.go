@@ -1,8 +1,10 @@
 package snapshot
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
+	"reflect"
 	"slices"
 	"time"
 
@@ -24,6 +26,7 @@ type coder struct {
 	// changes counts the tokens written that are not same.
 	changes int
 	err     error
+	allowed *allowance
 
 	threads       []Thread
 	communicators []Communicator
@@ -53,7 +56,7 @@ func (c *coder) put(token byte) {
 
 func (c *coder) take() (token byte) {
 	if len(c.tokens) == 0 {
-		c.err = errCode
+		c.err = cmp.Or(c.err, errCode)
 		return same
 	}
 	token, c.tokens = c.tokens[0], c.tokens[1:]
@@ -172,6 +175,17 @@ func (c *coder) takeText(model string) string {
 	return ""
 }
 
+// allocate gives nil, and fails the coder, if the file has asked for too much.
+func allocate[T any](c *coder, count int) []T {
+	if !c.allowed.take(count * int(reflect.TypeFor[T]().Size())) {
+		c.err = errTooLarge
+	}
+	if c.err != nil {
+		return nil
+	}
+	return make([]T, count)
+}
+
 // mark is where a list or an object starts.
 type mark struct{ tokens, changes int }
 
@@ -208,7 +222,9 @@ func listIn[T any](c *coder, spare *[]T, atOnce int, v *[]T, model []T, each fun
 		return
 	} else if c.reading && length > 0 {
 		if len(*spare) < length {
-			*spare = make([]T, max(length, atOnce))
+			if *spare = allocate[T](c, max(length, atOnce)); *spare == nil {
+				return
+			}
 		}
 		*v, *spare = (*spare)[:length:length], (*spare)[length:]
 	}
@@ -233,7 +249,11 @@ func optional[T any](c *coder, v **T, model *T, each func(c *coder, v, model *T)
 			}
 			return
 		}
-		*v = new(T)
+		one := allocate[T](c, 1)
+		if one == nil {
+			return
+		}
+		*v = &one[0]
 	case *v == model:
 		c.put(same)
 		return

@@ -11,6 +11,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/rankscope/rankscope/internal/atomicfile"
+	"github.com/rankscope/rankscope/internal/unpack"
 )
 
 // Format is the version of the files that [Snapshot.Write] makes. docs/formats.md describes them.
@@ -46,7 +47,8 @@ func (s *Snapshot) Save(path string) error { return atomicfile.Write(path, s.Wri
 
 // Read loads a snapshot, and checks that its references hold.
 func Read(r io.Reader) (*Snapshot, error) {
-	buffered := bufio.NewReader(r)
+	allowed := &allowance{source: r}
+	buffered := bufio.NewReader(allowed)
 	header, err := buffered.ReadSlice('\n')
 	if !HasHeader(header) {
 		return nil, ErrNotSnapshot
@@ -65,7 +67,7 @@ func Read(r io.Reader) (*Snapshot, error) {
 	}
 	defer decompressor.Close()
 	stream := bufio.NewReader(decompressor)
-	s, err := decode(stream)
+	s, err := decode(stream, allowed)
 	if err == nil {
 		// Reading on to the end makes the decompressor verify its checksum.
 		if _, err = stream.ReadByte(); errors.Is(err, io.EOF) {
@@ -80,21 +82,52 @@ func Read(r io.Reader) (*Snapshot, error) {
 	return s, nil
 }
 
+// allowance keeps a small file from asking for all memory.
+type allowance struct {
+	source     io.Reader
+	read, used int
+}
+
+var errTooLarge = errors.New("the snapshot would take more than 256 MiB and 1,000 times its own size in memory, which no real one does")
+
+func (a *allowance) Read(p []byte) (int, error) {
+	n, err := a.source.Read(p)
+	a.read += n
+	return n, err
+}
+
+// take reports whether that many more bytes may be allocated.
+func (a *allowance) take(bytes int) bool {
+	if a.used+bytes > 256<<20+1000*a.read {
+		return false
+	}
+	a.used += bytes
+	return true
+}
+
 func damaged(cause error) error {
+	if errors.Is(cause, errTooLarge) {
+		return cause
+	}
 	if errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF) {
 		return errors.New("the snapshot is cut short. Copy it again, or capture a new one")
 	}
 	return fmt.Errorf("the snapshot is damaged (%w). Copy it again as a binary file, or capture a new one", cause)
 }
 
-// Load is [Read] from a file.
+// Load is [Read] from a file, which may have been compressed once more.
 func Load(path string) (*Snapshot, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	s, err := Read(file)
+	content, err := unpack.NewReader(file)
+	defer func() { _ = content.Close() }()
+	var s *Snapshot
+	if err == nil {
+		s, err = Read(content)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

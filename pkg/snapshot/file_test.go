@@ -136,7 +136,7 @@ func TestEveryFieldSurvivesTheEncoding(t *testing.T) {
 		if err := s.encode(&stream); err != nil {
 			t.Fatal(err)
 		}
-		again, err := decode(bufio.NewReader(&stream))
+		again, err := decode(bufio.NewReader(&stream), &allowance{})
 		if diff := cmp.Diff(&s, again, cmpopts.EquateEmpty()); diff != "" {
 			t.Fatalf("%v: %s", err, diff)
 		}
@@ -153,7 +153,7 @@ func TestDamageBehindTheChecksumIsRefusedOrHarmless(t *testing.T) {
 	for i := range stream.Len() {
 		spoiled := slices.Clone(stream.Bytes())
 		spoiled[i] ^= 0x81 << (i % 7)
-		if got, err := decode(bufio.NewReader(bytes.NewReader(spoiled))); err != nil || got.validate() != nil {
+		if got, err := decode(bufio.NewReader(bytes.NewReader(spoiled)), &allowance{}); err != nil || got.validate() != nil {
 			refused++
 		} else {
 			got.Join()

@@ -81,6 +81,8 @@ type Process struct {
 	MPI *MPI
 	// OpenMP is nil if the process has loaded none.
 	OpenMP *OpenMP
+	// Crash is nil unless the process is the core of one that died of its own fault.
+	Crash *Crash
 }
 
 // Module is a loaded file.

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/rankscope/rankscope/pkg/mpi"
 )
@@ -56,6 +57,7 @@ func (s *Snapshot) holds(p *Process) bool {
 	for _, thread := range p.Threads {
 		ok = ok && thread.Stack >= 0 && thread.Stack < len(s.Stacks)
 	}
+	ok = ok && (p.Crash == nil || slices.ContainsFunc(p.Threads, func(t Thread) bool { return t.ID == p.Crash.Thread }))
 	ok = ok && (p.OpenMP == nil || p.OpenMP.valid())
 	for i := range p.Communicators() {
 		comm := &p.MPI.Communicators[i]

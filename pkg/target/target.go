@@ -33,6 +33,10 @@ const AMD64 Arch = "amd64"
 // ErrUnreadable is wrapped by every error about memory that is not there.
 var ErrUnreadable = errors.New("memory is not readable")
 
+// ErrNotSaved is wrapped as well by the error for memory that the process had and its core
+// lacks. Nothing that was read beside such memory counts as complete.
+var ErrNotSaved = errors.New("not saved")
+
 // Memory reads a process's address space.
 type Memory interface {
 	// ReadMemory fills all of p from addr, or returns an error that wraps
@@ -123,9 +127,23 @@ type Threads interface {
 
 // Description identifies a target to a person. Any field may be zero.
 type Description struct {
-	PID     int
-	Host    string
-	Command string
+	PID, Parent int
+	Host        string
+	Command     string
+	// Signal is the one that ended the process.
+	Signal Signal
+	// Warnings say what is wrong with the target as a whole.
+	Warnings []string
+}
+
+// Signal is a signal that a thread has taken.
+type Signal struct {
+	// Number is 0 for none.
+	Number, Thread int
+	// Fault says that the processor raised it, over this Address. Otherwise Sender is a pid.
+	Fault   bool
+	Address Address
+	Sender  int
 }
 
 // Describer is implemented by a target that knows which process it is.

@@ -14,7 +14,7 @@ import (
 )
 
 // Mutex returns the mutex that keeps a thread waiting without a time limit, and the id of its owner.
-func Mutex(img *image.Image, trace stack.Trace) (mutex target.Address, owner int, ok bool) {
+func Mutex(img *image.Image, trace stack.Trace, all []stack.Trace) (mutex target.Address, owner int, ok bool) {
 	futex, ok := sleepsOn(img, trace)
 	if !ok || !futex.Private {
 		return 0, 0, false
@@ -25,10 +25,22 @@ func Mutex(img *image.Image, trace stack.Trace) (mutex target.Address, owner int
 		}
 		if strings.Contains(frame.Symbol, "pthread_mutex_lock") {
 			// The owner follows the word and a count, as the public header says.
-			return futex.Word, int(read(img, futex.Word+8)), true
+			return futex.Word, outerID(img, read(img, futex.Word+8), all), true
 		}
 	}
 	return 0, 0, false
+}
+
+// outerID finds a thread by the id that it knows itself by, which is another inside a pid namespace.
+func outerID(img *image.Image, inner uint32, all []stack.Trace) int {
+	// This place in glibc's control block is part of its ABI with sanitizers and debuggers.
+	const ownID = 0x2d0
+	for _, other := range all {
+		if registers := other.Thread.Registers; inner != 0 && registers != nil && read(img, registers.ThreadPointer+ownID) == inner {
+			return other.Thread.ID
+		}
+	}
+	return int(inner)
 }
 
 // Join returns the thread whose end a thread awaits without a time limit. The

@@ -10,8 +10,8 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/rankscope/rankscope/internal/linuxabi"
@@ -25,19 +25,25 @@ var ErrNotCore = errors.New("not a core file")
 // File is an open core file. It is not safe for concurrent use.
 type File struct {
 	data     []byte
+	options  Options
 	segments []segment
 	notes
 	modules []target.Module
 	opened  map[target.Address]openedModule
 }
 
-// Open maps the core file at path.
-func Open(path string) (*File, error) {
+const checkLimits = "Check `ulimit -c` and the free disk space"
+
+// Open maps the core file at path, which may be compressed with zstd, lz4, gzip or xz, or cut short.
+func Open(path string) (*File, error) { return OpenWith(path, Options{}) }
+
+// OpenWith is [Open] for a core whose files are not at their paths.
+func OpenWith(path string, options Options) (*File, error) {
 	data, err := mapFile(path)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{data: data, opened: map[target.Address]openedModule{}}
+	f := &File{data: data, options: options, opened: map[target.Address]openedModule{}}
 	if err := guardFault(f.parse); err != nil {
 		_ = f.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -45,34 +51,14 @@ func Open(path string) (*File, error) {
 	return f, nil
 }
 
-func mapFile(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s: %w: it is not a regular file", path, ErrNotCore)
-	}
-	if info.Size() == 0 {
-		return nil, fmt.Errorf("%s: %w: it is empty. Check `ulimit -c` and the free disk space", path, ErrNotCore)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	data, err := syscall.Mmap(int(file.Fd()), 0, int(info.Size()), syscall.PROT_READ, syscall.MAP_PRIVATE)
-	if err != nil {
-		return nil, &os.PathError{Op: "map", Path: path, Err: err}
-	}
-	return data, nil
-}
-
 func (f *File) parse() error {
 	programs, err := programHeaders(f.data)
 	if err != nil {
 		return err
 	}
+	full := fullSize(programs)
+	lacking := full - min(full, uint64(len(f.data)))
+	cutShort := fmt.Sprintf("the core is cut short: %s of %s (%.3g%%) are missing", sizeText(lacking), sizeText(full), 100*float64(lacking)/float64(full))
 	for _, program := range programs {
 		switch elf.ProgType(program.Type) {
 		case elf.PT_LOAD:
@@ -82,9 +68,12 @@ func (f *File) parse() error {
 			})
 		case elf.PT_NOTE:
 			if size := uint64(len(f.data)); program.Off > size || program.Filesz > size-program.Off {
-				return errors.New("the core is cut short before its list of threads and libraries. Check `ulimit -c` and the free disk space")
+				return fmt.Errorf("%s, with its list of threads and libraries. %s", cutShort, checkLimits)
 			}
-			f.notes.parse(f.data[program.Off:][:program.Filesz])
+			// A damaged table could name the same notes again and again.
+			if len(f.threads) == 0 {
+				f.notes.parse(f.data[program.Off:][:program.Filesz])
+			}
 		default:
 		}
 	}
@@ -92,9 +81,11 @@ func (f *File) parse() error {
 		return errors.New("the core is damaged: it lists no threads")
 	}
 	slices.SortFunc(f.segments, func(a, b segment) int { return cmp.Compare(a.start, b.start) })
-	// The kernel lists first the thread that took the signal.
 	linuxabi.SortThreads(f.threads, f.description.PID)
 	f.findModules()
+	if f.description.Warnings = f.unverified(); lacking > 0 {
+		f.description.Warnings = slices.Insert(f.description.Warnings, 0, cutShort+". What depends on them is marked. "+checkLimits)
+	}
 	return nil
 }
 
@@ -141,3 +132,22 @@ func (f *File) Modules() ([]target.Module, error) { return f.modules, nil }
 
 // Describe implements [target.Describer]. A core does not record its host.
 func (f *File) Describe() target.Description { return f.description }
+
+// Environment gives the variables that the process started with, as NAME=VALUE. It needs none of the core's files.
+func (f *File) Environment() (variables []string) {
+	const longest = 2 << 20
+	stack, ok := f.segmentAt(f.auxv.ProgramName)
+	top := make([]byte, min(f.auxv.ProgramName-stack.start, longest))
+	if !ok || (dumpedMemory{f}).ReadMemory(top, f.auxv.ProgramName.Add(-int64(len(top)))) != nil {
+		return nil
+	}
+	// Before them come the arguments, which could look like variables too.
+	for _, word := range slices.Backward(strings.Split(strings.TrimSuffix(string(top), "\x00"), "\x00")) {
+		if !strings.Contains(word, "=") {
+			break
+		}
+		variables = append(variables, word)
+	}
+	slices.Reverse(variables)
+	return variables
+}

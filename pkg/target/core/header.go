@@ -6,6 +6,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
+
+	"github.com/rankscope/rankscope/internal/elffile"
 )
 
 // programHeaders does not use elf.NewFile, which fails on a core that is cut
@@ -23,18 +26,21 @@ func programHeaders(data []byte) ([]elf.Prog64, error) {
 		return nil, fmt.Errorf("%w: it is a program or a library", ErrNotCore)
 	}
 	if machine != elf.EM_X86_64 || elf.Class(header.Ident[elf.EI_CLASS]) != elf.ELFCLASS64 {
-		return nil, fmt.Errorf("the core is from a %v machine, and only 64-bit x86 can be read", machine)
+		return nil, fmt.Errorf("the core is of %s, and only 64-bit x86 can be read", elffile.Architecture(machine, elf.Class(header.Ident[elf.EI_CLASS])))
 	}
 	from := func(offset uint64) []byte { return data[min(offset, uint64(len(data))):] }
-	cutShort := errors.New("the core is cut short inside its header. Check `ulimit -c` and the free disk space")
+	cutShort := errors.New("the core is cut short inside its header. " + checkLimits)
 	count := int(header.Phnum)
 	const countInFirstSection = 0xffff
 	if count == countInFirstSection {
 		var first elf.Section64
-		if _, err := binary.Decode(from(header.Shoff), binary.LittleEndian, &first); err != nil {
-			return nil, cutShort
+		var notes elf.Prog64
+		if _, err := binary.Decode(from(header.Shoff), binary.LittleEndian, &first); err == nil {
+			count = int(first.Info)
+		} else if _, err := binary.Decode(from(header.Phoff), binary.LittleEndian, &notes); err == nil {
+			// That section ends the file, but the kernel's notes follow the table directly.
+			count = int((notes.Off - header.Phoff) / uint64(binary.Size(notes)))
 		}
-		count = int(first.Info)
 	}
 	if count > len(from(header.Phoff))/binary.Size(elf.Prog64{}) {
 		return nil, cutShort
@@ -42,4 +48,14 @@ func programHeaders(data []byte) ([]elf.Prog64, error) {
 	programs := make([]elf.Prog64, count)
 	_, err := binary.Decode(from(header.Phoff), binary.LittleEndian, programs)
 	return programs, err
+}
+
+// fullSize is the length that the core would have if nothing were missing.
+func fullSize(programs []elf.Prog64) (size uint64) {
+	for _, program := range programs {
+		if program.Filesz > 0 {
+			size = max(size, min(program.Off, math.MaxInt64)+min(program.Filesz, math.MaxInt64))
+		}
+	}
+	return size
 }

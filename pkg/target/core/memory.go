@@ -22,8 +22,21 @@ func (s segment) end() target.Address { return s.start + target.Address(s.size) 
 
 var (
 	errNotDumped = errors.New("the core does not hold it")
-	errCutShort  = errors.New("the core is cut short before it")
+	errCutShort  = notSaved("the core is cut short")
+	errFiltered  = notSaved("the core leaves out the process's variables. Its coredump_filter must include 0x1")
 )
+
+type notSaved string
+
+func (n notSaved) Error() string { return string(n) }
+func (notSaved) Unwrap() error   { return target.ErrNotSaved }
+
+// dumpedMemory is what the core itself holds.
+type dumpedMemory struct{ file *File }
+
+func (m dumpedMemory) ReadMemory(p []byte, addr target.Address) error {
+	return m.file.read(p, addr, func([]byte, target.Address) (int, error) { return 0, errNotDumped })
+}
 
 func (f *File) segmentAt(addr target.Address) (segment, bool) {
 	i := sort.Search(len(f.segments), func(i int) bool { return f.segments[i].start > addr }) - 1
@@ -48,12 +61,21 @@ func (f *File) dumpedFrom(addr target.Address) ([]byte, error) {
 
 // ReadMemory implements [target.Memory].
 func (f *File) ReadMemory(p []byte, addr target.Address) error {
+	return f.read(p, addr, f.readFromModule)
+}
+
+func (f *File) read(p []byte, addr target.Address, elsewhere func([]byte, target.Address) (int, error)) error {
 	err := guardFault(func() error {
 		for len(p) > 0 {
 			dumped, err := f.dumpedFrom(addr)
 			n := copy(p, dumped)
 			if errors.Is(err, errNotDumped) {
-				n, err = f.readFromModule(p, addr)
+				n, err = elsewhere(p, addr)
+			} else if err != nil {
+				// A module's first page is lost, but it is in the file too.
+				if fromFile, fileErr := elsewhere(p, addr); fileErr == nil {
+					n, err = fromFile, nil
+				}
 			}
 			if err != nil {
 				return err

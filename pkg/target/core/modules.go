@@ -3,6 +3,7 @@ package core
 import (
 	"debug/elf"
 	"fmt"
+	"io/fs"
 	"sort"
 
 	"github.com/rankscope/rankscope/internal/elffile"
@@ -14,20 +15,6 @@ import (
 func (f *File) header(start target.Address) []byte {
 	dumped, _ := f.dumpedFrom(start)
 	return dumped[:min(len(dumped), elffile.HeaderPage)]
-}
-
-// OpenModule implements [target.Modules]. It refuses a file whose first page
-// differs from the core's copy.
-func (f *File) OpenModule(module target.Module) (target.File, error) {
-	file, err := loaded.Open(f, module)
-	if err != nil {
-		return nil, err
-	}
-	if err := guardFault(func() error { return elffile.CheckSame(file, f.header(module.Start)) }); err != nil {
-		_ = file.Close()
-		return nil, err
-	}
-	return file, nil
 }
 
 type openedModule struct {
@@ -44,7 +31,9 @@ func (f *File) openOnce(module target.Module) openedModule {
 	}
 	if opened.file, opened.err = f.OpenModule(module); opened.err == nil {
 		var parsed *elffile.File
-		if parsed, opened.err = elffile.New(opened.file, module.Path); opened.err == nil {
+		if _, isRebuilt := opened.file.(loaded.Rebuilt); isRebuilt {
+			opened.err = fs.ErrNotExist
+		} else if parsed, opened.err = elffile.New(opened.file, module.Path); opened.err == nil {
 			opened.variable = parsed.WritableSegments(uint64(module.Start))
 		}
 	}
@@ -71,7 +60,7 @@ func (f *File) readFromModule(p []byte, addr target.Address) (int, error) {
 		}
 		for _, variable := range opened.variable {
 			if uint64(addr) < variable.Vaddr+variable.Memsz && variable.Vaddr < uint64(addr)+uint64(len(p)) {
-				return 0, errNotDumped
+				return 0, errFiltered
 			}
 		}
 		if n, _ := opened.file.ReadAt(p, int64(mapping.Offset+uint64(addr-mapping.Start))); n > 0 {

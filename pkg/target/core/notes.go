@@ -22,8 +22,9 @@ type notes struct {
 }
 
 const (
-	noteAuxv  elf.NType = 6
-	noteFiles elf.NType = 0x46494c45
+	noteAuxv   elf.NType = 6
+	noteFiles  elf.NType = 0x46494c45
+	noteSignal elf.NType = 0x53494749
 )
 
 // Offsets in the x86-64 kernel's elf_prstatus and elf_prpsinfo.
@@ -31,6 +32,7 @@ const (
 	statusThreadID  = 32
 	statusRegisters = 112
 	infoPID         = 24
+	infoParent      = 28
 	infoArguments   = 56
 )
 
@@ -47,7 +49,12 @@ func (n *notes) parse(data []byte) {
 			})
 		case note.Type == elf.NT_PRPSINFO && len(body) > infoArguments:
 			n.description.PID = int(binary.LittleEndian.Uint32(body[infoPID:]))
+			n.description.Parent = int(binary.LittleEndian.Uint32(body[infoParent:]))
 			n.description.Command, _, _ = strings.Cut(elffile.CString(body[infoArguments:]), " ")
+		// The kernel lists first the thread that took the signal.
+		case note.Type == noteSignal && len(body) >= linuxabi.SignalSize && len(n.threads) == 1:
+			n.description.Signal = linuxabi.ParseSignal(body)
+			n.description.Signal.Thread = n.threads[0].ID
 		case note.Type == noteAuxv:
 			n.auxv = linuxabi.ParseAuxv(body)
 		case note.Type == noteFiles:

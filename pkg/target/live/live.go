@@ -9,15 +9,22 @@
 package live
 
 import (
+	"cmp"
 	"context"
+	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"time"
 
+	"github.com/rankscope/rankscope/internal/elffile"
 	"github.com/rankscope/rankscope/internal/linuxabi"
+	"github.com/rankscope/rankscope/internal/loaded"
 	"github.com/rankscope/rankscope/internal/procfs"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -59,7 +66,26 @@ func Open(pid int) (*Process, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("pid %d (%s) runs no program: it is a kernel thread, or it is exiting", pid, stat.Name)
 	}
+	if err := p.checkArchitecture(); err != nil {
+		return nil, err
+	}
 	return p, nil
+}
+
+func (p *Process) checkArchitecture() error {
+	file, err := os.Open(procfs.Path(p.viaThread, "exe"))
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	var header elf.Header32
+	if binary.Read(file, binary.LittleEndian, &header) != nil {
+		return nil
+	}
+	if machine, class := elf.Machine(header.Machine), elf.Class(header.Ident[elf.EI_CLASS]); machine != elf.EM_X86_64 || class != elf.ELFCLASS64 {
+		return fmt.Errorf("pid %d is a program of %s, and only 64-bit x86 can be read", p.pid, elffile.Architecture(machine, class))
+	}
+	return nil
 }
 
 func gone(pid int) error { return fmt.Errorf("pid %d: %w", pid, target.ErrGone) }
@@ -100,19 +126,52 @@ func (p *Process) Modules() ([]target.Module, error) {
 	return procfs.Modules(p.viaThread)
 }
 
-// OpenModule implements [target.Modules]. It looks through the process's own
-// root, so paths inside a container work.
+// OpenModule implements [target.Modules]. It looks through the process's own root, so paths
+// inside a container work. A file that has been removed or replaced is made from memory.
 func (p *Process) OpenModule(module target.Module) (target.File, error) {
 	if module.Path == linuxabi.VDSO {
 		return linuxabi.OpenVDSO(p, module)
 	}
-	path := procfs.Path(p.viaThread, "root"+module.Path)
-	exe := procfs.Path(p.viaThread, "exe")
-	// The exe link still opens an executable that was rebuilt or removed.
-	if link, err := os.Readlink(exe); err == nil && strings.TrimSuffix(link, linuxabi.DeletedSuffix) == module.Path {
-		path = exe
+	header := make([]byte, elffile.HeaderPage)
+	if err := p.ReadMemory(header, module.Start); err != nil {
+		return nil, err
 	}
-	return linuxabi.OpenRegular(path)
+	var first error
+	for path := range p.pathsOf(module) {
+		file, err := linuxabi.OpenRegular(path)
+		if err == nil {
+			if err = elffile.CheckSame(file, header); err == nil {
+				return file, nil
+			}
+			_ = file.Close()
+		}
+		first = cmp.Or(first, err)
+	}
+	rebuilt, err := loaded.Rebuild(p, module)
+	if err != nil {
+		return nil, cmp.Or(first, err)
+	}
+	return rebuilt, nil
+}
+
+func (p *Process) pathsOf(module target.Module) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		// Without a build id, another build at the same path could have the same first page.
+		replaced := strings.HasSuffix(module.FileKey, linuxabi.DeletedSuffix)
+		// After a chroot, the kernel gives paths from outside it.
+		if !replaced && (!yield(procfs.Path(p.viaThread, "root"+module.Path)) || !yield(module.Path)) {
+			return
+		}
+		exe := procfs.Path(p.viaThread, "exe")
+		if link, _ := os.Readlink(exe); strings.TrimSuffix(link, linuxabi.DeletedSuffix) == module.Path && !yield(exe) {
+			return
+		}
+		// Only root can open these.
+		mapped, _ := filepath.Glob(procfs.Path(p.viaThread, fmt.Sprintf("map_files/%x-*", uint64(module.Start))))
+		if len(mapped) > 0 {
+			yield(mapped[0])
+		}
+	}
 }
 
 // Describe implements [target.Describer].

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/user"
@@ -35,19 +36,26 @@ func explainRefusal(pid, tid int) error {
 		}
 		return refusal{pid, fmt.Sprintf("it is already traced by %s (pid %d). Detach %s and try again.", name, tracerPID, name)}
 	}
-	if status.User != os.Getuid() {
+	_, exeErr := os.Readlink(procfs.Path(tid, "exe"))
+	if status.User != os.Getuid() && (os.Getuid() != 0 || errors.Is(exeErr, os.ErrPermission)) {
 		owner := strconv.Itoa(status.User)
 		if account, err := user.LookupId(owner); err == nil {
 			owner = account.Username
 		}
 		return refusal{pid, fmt.Sprintf("it belongs to user %s. Run rankscope as that user.", owner)}
 	}
-	if _, err := os.Readlink(procfs.Path(tid, "exe")); err != nil {
-		return refusal{pid, "it is not dumpable (set-user-ID, file capabilities or PR_SET_DUMPABLE), so only root can read it."}
+	if exeErr != nil {
+		return refusal{pid, "it is not dumpable (set-user-ID, file capabilities or PR_SET_DUMPABLE), so only root can read it. Use sudo for this one command."}
 	}
 	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
-	if level := strings.TrimSpace(string(scope)); level != "" && level != "0" {
-		return refusal{pid, "kernel.yama.ptrace_scope is " + level + ". Use sudo, or ask an administrator to set it to 0."}
+	const byCores = "have the job dump cores with `kill -ABRT`, which ends it"
+	switch strings.TrimSpace(string(scope)) {
+	case "1":
+		return refusal{pid, "Yama lets only its ancestors trace it (kernel.yama.ptrace_scope is 1). Use sudo for this one command, or " + byCores + ". Next time, start it with `rankscope run`."}
+	case "2":
+		return refusal{pid, "Yama lets only root trace it (kernel.yama.ptrace_scope is 2). Use sudo for this one command, or " + byCores + "."}
+	case "3":
+		return refusal{pid, "Yama lets nobody trace it (kernel.yama.ptrace_scope is 3). The only way is to " + byCores + "."}
 	}
 	return refusal{pid, "a security policy (seccomp, SELinux or AppArmor) forbids ptrace. In a container, allow SYS_PTRACE."}
 }

@@ -1,0 +1,26 @@
+/* crash MODE: rank 1 dies once a file named "go" exists, while the others wait for it. */
+#include <mpi.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../hangs/ready.h"
+
+static int *volatile wild = (int *)16;
+
+__attribute__((noinline)) static void update(const char *mode) {
+  if (strcmp(mode, "abort") == 0) abort();
+  *wild = 1;
+}
+
+int main(int argc, char **argv) {
+  int rank, value;
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  ready(rank);
+  if (rank == 1) {
+    while (access("go", F_OK) != 0) usleep(1000);
+    update(argv[1]);
+  }
+  MPI_Recv(&value, 1, MPI_INT, 1, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  return MPI_Finalize();
+}
