@@ -4,7 +4,7 @@ GOTEST = go test -p 1 -count=1
 export RAPID_SEED ?= 1
 BIN = bin
 
-.PHONY: build msgq demo runtimes test test-all race lint generated api bench layouts cross fuzz
+.PHONY: build msgq demo runtimes test test-all race lint generated api bench layouts cross fuzz dist
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o $(BIN)/rankscope ./cmd/rankscope
@@ -64,3 +64,9 @@ fuzz: runtimes
 	@for package in $$(grep -rl --include='*_test.go' '^func Fuzz' . | xargs -n1 dirname | sort -u); do \
 	  for name in $$(sed -n 's/^func \(Fuzz[A-Za-z]*\).*/\1/p' $$package/*_test.go); do \
 	    go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) $$package || exit 1; done; done
+
+# Static archives and Debian packages, in $(DIST).
+DIST = dist
+SYSTEMS = linux/amd64 linux/arm64 darwin/arm64 darwin/amd64
+dist:
+	scripts/dist "$(DIST)" $(SYSTEMS)

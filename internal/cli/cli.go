@@ -91,7 +91,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 deadlock, 4 no verdict possible.
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}
 	a.addReadingCommands(root)
-	root.AddCommand(a.watchCommand(), a.traceCommand(), a.fabricCommand(), a.runCommand(), a.jobsCommand(), a.layoutCommand(), a.gdbInitCommand(), a.serveCommand(), a.versionCommand(), a.agentCommand())
+	root.AddCommand(a.reportCommand(), a.watchCommand(), a.traceCommand(), a.fabricCommand(), a.runCommand(), a.jobsCommand(), a.layoutCommand(), a.gdbInitCommand(), a.serveCommand(), a.versionCommand(), a.agentCommand())
 	return root
 }
 
@@ -135,12 +135,19 @@ func (a *app) showProgress(text string) {
 	}
 }
 
+const release = "0.1.0"
+
+// version adds the commit to the release, where the build has recorded it.
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return strings.Trim(info.Main.Version, "()")
+	if info, ok := debug.ReadBuildInfo(); ok && strings.Contains(info.Main.Version, "-") {
+		parts := strings.Split(info.Main.Version, "-")
+		return release + "+" + strings.ReplaceAll(parts[len(parts)-1], "+", ".")
 	}
-	return "devel"
+	return release
 }
+
+// Commands returns the tree of commands, for making the manual.
+func Commands() *cobra.Command { return (&app{}).rootCommand() }
 
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{

@@ -33,6 +33,8 @@ const (
 	snapshotFile
 )
 
+var errOtherFile = errors.New("not a core file or a rankscope snapshot")
+
 // unreadableFile may be a core, so it is not passed over in silence.
 type unreadableFile struct{ error }
 
@@ -74,7 +76,7 @@ func classify(path string) (fileKind, error) {
 	case content.Format != "":
 		what = "something else in " + content.Format + " form. An archive must be unpacked first"
 	}
-	return otherFile, fmt.Errorf("%s is not a core file or a rankscope snapshot: it is %s", path, what)
+	return otherFile, fmt.Errorf("%s is %w: it is %s", path, errOtherFile, what)
 }
 
 func (t *targets) addFile(path string) error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/layoutsource"
 	"github.com/rankscope/rankscope/internal/rankset"
+	"github.com/rankscope/rankscope/internal/render"
 	"github.com/rankscope/rankscope/internal/watchdog"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/snapshot"
@@ -209,29 +210,9 @@ func (a *app) capture(ctx context.Context, sel *selection, named targets) (s *sn
 	return s, err
 }
 
-// warn gives each problem once, with the ranks that have it.
 func (a *app) warn(s *snapshot.Snapshot) {
 	const shown = 8
-	var problems []string
-	ranks := map[string][]int{}
-	for i := range s.Latest() {
-		p := &s.Latest()[i]
-		for _, problem := range p.Problems {
-			if _, known := ranks[problem]; !known {
-				problems, ranks[problem] = append(problems, problem), nil
-			}
-			if p.Rank.IsNumber() {
-				ranks[problem] = append(ranks[problem], int(p.Rank))
-			}
-		}
-	}
-	for _, problem := range problems[:min(len(problems), shown)] {
-		if len(ranks[problem]) > 0 {
-			problem = rankset.Named("rank", rankset.Sorted(ranks[problem])) + ": " + problem
-		}
-		a.say("warning: " + problem)
-	}
-	if len(problems) > shown {
-		a.say(fmt.Sprintf("warning: there are %d more warnings", len(problems)-shown))
+	for _, warning := range render.Warnings(s, shown) {
+		a.say("warning: " + warning)
 	}
 }

@@ -22,15 +22,21 @@ type entry struct {
 	repeats             int
 }
 
-// QueuesText prints the message queues for a person.
-func QueuesText(w io.Writer, s *snapshot.Snapshot, o Options) error {
-	p, join := newPage(w, o), s.Join()
-	p.crashes(s)
-	p.line(bold, headline(s))
+// queueSummary is a job's queues, with like ranks folded.
+type queueSummary struct {
+	rows            []row
+	notes, problems []string
+}
+
+func queueHeader() []string {
+	return []string{"RANKS", "QUEUE", "COMMUNICATOR", "PEER", "TAG", "BYTES", "DATA", "STATUS"}
+}
+
+func summarizeQueues(s *snapshot.Snapshot, o Options) (summary queueSummary) {
 	var busy []*snapshot.Process
 	var idle members
 	var problems grouped[string, members]
-	entries, hidden := map[*snapshot.Process][]entry{}, 0
+	join, entries, hidden := s.Join(), map[*snapshot.Process][]entry{}, 0
 	for _, process := range o.listed(s) {
 		found, internal := entriesOf(join, process, o)
 		whole := noteProblems(&problems, process)
@@ -41,28 +47,42 @@ func QueuesText(w io.Writer, s *snapshot.Snapshot, o Options) error {
 		}
 	}
 	if len(busy) > 0 {
-		rows := queueRows(busy, entries, o, func(e entry, _ *snapshot.Process) string { return exactPeer(e) })
-		if size := s.Size(); len(rows) > screenRows && !o.All {
+		summary.rows = queueRows(busy, entries, o, func(e entry, _ *snapshot.Process) string { return exactPeer(e) })
+		if size := s.Size(); len(summary.rows) > screenRows && !o.All {
 			folded := queueRows(busy, entries, o, func(e entry, p *snapshot.Process) string { return relative(e.peerWorld, p.Rank, size) })
-			if len(folded) < len(rows) {
-				rows = folded
+			if len(folded) < len(summary.rows) {
+				summary.rows = folded
 			}
 		}
-		header := []string{"RANKS", "QUEUE", "COMMUNICATOR", "PEER", "TAG", "BYTES", "DATA", "STATUS"}
-		if o.All {
-			header = append(header, "BUFFER")
-		}
-		p.raw("")
-		p.cutTable(o, header, rows)
 	}
 	if len(idle) > 0 {
-		p.paragraph(plain, "Nothing pending on "+idle.String()+".")
+		summary.notes = append(summary.notes, "Nothing pending on "+idle.String()+".")
 	}
 	if hidden > 0 {
-		p.paragraph(faint, "The library has "+count(hidden, "entry", "entries")+" of its own, for collectives: see --internal.")
+		summary.notes = append(summary.notes, "The library has "+count(hidden, "entry", "entries")+" of its own, for collectives: see `queues --internal`.")
 	}
 	for _, problem := range problems.keys[:min(len(problems.keys), screenRows)] {
-		p.paragraph(yellow, problems.values[problem].String()+" "+problem)
+		summary.problems = append(summary.problems, problems.values[problem].String()+" "+problem)
+	}
+	return summary
+}
+
+// QueuesText prints the message queues for a person.
+func QueuesText(w io.Writer, s *snapshot.Snapshot, o Options) error {
+	p, summary, header := newPage(w, o), summarizeQueues(s, o), queueHeader()
+	p.crashes(s)
+	if p.line(bold, headline(s)); o.All {
+		header = append(header, "BUFFER")
+	}
+	if len(summary.rows) > 0 {
+		p.raw("")
+		p.cutTable(o, header, summary.rows)
+	}
+	for _, note := range summary.notes {
+		p.paragraph(plain, note)
+	}
+	for _, problem := range summary.problems {
+		p.paragraph(yellow, problem)
 	}
 	if o.All {
 		p.raw("")
@@ -166,6 +186,14 @@ func newEntry(comm *snapshot.Communicator, op *mpi.Operation, status mpi.Status,
 	return e
 }
 
+// cells leaves the ranks empty.
+func (e entry) cells(peer string) []string {
+	if e.repeats > 1 {
+		e.status += fmt.Sprintf(" (%d times)", e.repeats)
+	}
+	return []string{"", e.queue, e.communicator, peer, orDash(e.tag), orDash(e.bytes), orDash(e.data), e.status, e.buffer}
+}
+
 func exactPeer(e entry) string {
 	if e.peer != e.peerWorld {
 		return fmt.Sprintf("%v (local %v)", e.peerWorld, e.peer)
@@ -184,10 +212,7 @@ func queueRows(busy []*snapshot.Process, entries map[*snapshot.Process][]entry, 
 		var rows []row
 		var key strings.Builder
 		for _, e := range entries[process] {
-			if e.repeats > 1 {
-				e.status += fmt.Sprintf(" (%d times)", e.repeats)
-			}
-			r := row{cells: []string{"", e.queue, e.communicator, peer(e, process), orDash(e.tag), orDash(e.bytes), orDash(e.data), e.status, e.buffer}}
+			r := row{cells: e.cells(peer(e, process))}
 			if e.awaited {
 				r.style = bold
 			}

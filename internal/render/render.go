@@ -199,6 +199,29 @@ func (p *page) missing(s *snapshot.Snapshot) {
 	}
 }
 
+// Warnings gives each problem once, with the ranks that have it.
+func Warnings(s *snapshot.Snapshot, most int) (warnings []string) {
+	var problems grouped[string, []int]
+	for i := range s.Latest() {
+		p := &s.Latest()[i]
+		for _, problem := range p.Problems {
+			if ranks := problems.at(problem); p.Rank.IsNumber() {
+				*ranks = append(*ranks, int(p.Rank))
+			}
+		}
+	}
+	for _, problem := range problems.keys[:min(len(problems.keys), most)] {
+		if ranks := *problems.values[problem]; len(ranks) > 0 {
+			problem = rankset.Named("rank", rankset.Sorted(ranks)) + ": " + problem
+		}
+		warnings = append(warnings, problem)
+	}
+	if len(problems.keys) > most {
+		warnings = append(warnings, fmt.Sprintf("there are %d more warnings", len(problems.keys)-most))
+	}
+	return warnings
+}
+
 // members is a set of processes that share a row.
 type members []*snapshot.Process
 
@@ -278,4 +301,3 @@ func orDash(text string) string {
 	}
 	return text
 }
-

@@ -22,8 +22,15 @@ type step struct {
 	application     bool
 }
 
-// StacksText prints every stack, merged into one tree from the outermost frame in.
-func StacksText(w io.Writer, s *snapshot.Snapshot, o Options) error {
+func (b *branch) who() string {
+	if b.threads > len(b.members) {
+		return fmt.Sprintf("%v (%d threads)", b.members, b.threads)
+	}
+	return b.String()
+}
+
+// stackTree merges every stack from the outermost frame in, and counts the helper threads that it leaves out.
+func stackTree(s *snapshot.Snapshot, o Options) (*branch, int) {
 	type route struct {
 		stack int
 		call  string
@@ -56,6 +63,12 @@ func StacksText(w io.Writer, s *snapshot.Snapshot, o Options) error {
 			}
 		}
 	}
+	return &root, helpers
+}
+
+// StacksText prints the merged tree.
+func StacksText(w io.Writer, s *snapshot.Snapshot, o Options) error {
+	root, helpers := stackTree(s, o)
 	p := newPage(w, o)
 	p.crashes(s)
 	p.line(bold, headline(s))
@@ -181,11 +194,7 @@ func (p *page) branch(key step, b *branch, first, rest string) {
 			line += "  " + p.styled(faint, key.place)
 		}
 		if b.threads != shown {
-			who := b.String()
-			if shown = b.threads; b.threads > len(b.members) {
-				who += fmt.Sprintf(" (%d threads)", b.threads)
-			}
-			line += "  " + p.styled(green, who)
+			shown, line = b.threads, line+"  "+p.styled(green, b.who())
 		}
 		if p.raw(line); len(b.children.keys) != 1 {
 			break

@@ -17,10 +17,7 @@ func ThreadsText(w io.Writer, s *snapshot.Snapshot, o Options) error {
 	p := newPage(w, o)
 	p.crashes(s)
 	p.line(bold, headline(s))
-	var trees grouped[string, members]
-	for _, process := range o.listed(s) {
-		trees.at(strings.Join(describeOpenMP(s, process, o), "\n")).add(process)
-	}
+	trees := teamTrees(s, o)
 	const shownTrees = 8
 	for i, text := range trees.keys {
 		if i == shownTrees && !o.All {
@@ -34,6 +31,14 @@ func ThreadsText(w io.Writer, s *snapshot.Snapshot, o Options) error {
 	}
 	p.missing(s)
 	return p.done()
+}
+
+// teamTrees gives each text once, with the processes that it describes.
+func teamTrees(s *snapshot.Snapshot, o Options) (trees grouped[string, members]) {
+	for _, process := range o.listed(s) {
+		trees.at(strings.Join(describeOpenMP(s, process, o), "\n")).add(process)
+	}
+	return trees
 }
 
 func sentence(text string) string {

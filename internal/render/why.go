@@ -21,7 +21,7 @@ func WhyText(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, o Optio
 		p.paragraph(bold, report.Findings[0].Summary)
 	}
 	p.raw("")
-	p.cutTable(o, []string{"  RANKS", "IN", "AT", "WAITS FOR", ""}, whyRows(s, report, o))
+	p.cutTable(o, []string{"  RANKS", "IN", "AT", "WAITS FOR", ""}, whyRows(foldThreads(s, report, o)))
 	p.topFrames(s, report)
 	for i, finding := range report.Findings {
 		if i == 0 {
@@ -144,8 +144,7 @@ func foldThreads(s *snapshot.Snapshot, report *diagnose.Report, o Options) *grou
 	return groups
 }
 
-func whyRows(s *snapshot.Snapshot, report *diagnose.Report, o Options) []row {
-	groups := foldThreads(s, report, o)
+func whyRows(groups *grouped[situation, whyGroup]) []row {
 	rows := make([]row, len(groups.keys))
 	for i, key := range groups.keys {
 		rows[i] = groups.values[key].row(key)

@@ -1,7 +1,6 @@
 package fabric
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -45,16 +44,4 @@ func TestAMeterTellsAWrapFromAResetAndFromSaturation(t *testing.T) {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
-}
-
-func ExampleMeter() {
-	var meter Meter
-	port := Port{Device: "mlx4_0", Number: 1, Counters: []Counter{{Name: "port_xmit_packets"}}}
-	for second, packets := range []uint64{4294967290, 4} {
-		port.Counters[0].Value = packets
-		meter.Add(time.Unix(int64(second), 0), []Port{port})
-	}
-	gain, _ := meter.Gain(&port, port.Counter("port_xmit_packets"))
-	fmt.Println(gain.Value, "packets in", gain.Elapsed, "over", gain.Wraps, "wrap")
-	// Output: 10 packets in 1s over 1 wrap
 }

@@ -20,7 +20,7 @@ import (
 func FuzzSnapshot(f *testing.F) {
 	decoder, _ := zstd.NewReader(nil)
 	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<16))
-	for _, path := range []string{"../../examples/halo.snapshot"} {
+	for _, path := range []string{"../../examples/halo.snapshot", "../../testdata/format1/hybrid.snapshot"} {
 		data, err := os.ReadFile(path)
 		_, packed, _ := bytes.Cut(data, []byte("\n"))
 		if data, _ = decoder.DecodeAll(packed, nil); len(data) == 0 {
@@ -40,6 +40,9 @@ func FuzzSnapshot(f *testing.F) {
 		}
 		for _, show := range []func(io.Writer, *snapshot.Snapshot, render.Options) error{render.QueuesText, render.QueuesJSON, render.ThreadsText, render.ThreadsJSON, render.StacksText, render.StacksJSON} {
 			_ = show(io.Discard, s, options)
+		}
+		if err := (render.Report{Snapshot: s}).HTML(io.Discard); err != nil {
+			t.Error(err)
 		}
 		_ = render.NewFabric(s).Text(io.Discard, options)
 		_ = trace.Copy(t.Context(), render.NewTraceStats(ignore), timeline.Of(s))

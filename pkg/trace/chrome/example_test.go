@@ -1,0 +1,27 @@
+package chrome_test
+
+import (
+	"log"
+	"os"
+
+	"github.com/rankscope/rankscope/pkg/trace"
+	"github.com/rankscope/rankscope/pkg/trace/chrome"
+)
+
+func ExampleNewWriter() {
+	writer, root := chrome.NewWriter(os.Stdout, func(p trace.Problem) { log.Print(p) }), trace.NewRoot()
+	load := &trace.Type{Kind: trace.DefineVariableType, Name: "load", Parent: root.Type}
+	for _, event := range []trace.Event{{Kind: load.Kind, Type: load}, {Kind: trace.SetVariable, Time: 0.5, Type: load, Container: root, Number: 3}} {
+		if err := writer.Write(&event); err != nil {
+			log.Fatal(err)
+		}
+	}
+	if err := writer.Close(); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// {"displayTimeUnit":"ns","traceEvents":[
+	// {"ph":"M","pid":1,"tid":0,"ts":0,"cat":"__metadata","name":"process_name","args":{"name":"whole trace"}},
+	// {"ph":"C","pid":1,"tid":0,"ts":500000,"cat":"load","name":"load","args":{"value":3}}
+	// ]}
+}

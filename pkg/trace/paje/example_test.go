@@ -1,0 +1,25 @@
+package paje_test
+
+import (
+	"fmt"
+	"log"
+	"strings"
+
+	"github.com/rankscope/rankscope/pkg/trace"
+	"github.com/rankscope/rankscope/pkg/trace/paje"
+)
+
+func ExampleNewReader() {
+	const file = `%EventDef PajeDefineContainerType 7
+% Name string
+% Type string
+%EndEventDef
+7 "compute node" 0
+`
+	var event trace.Event
+	if err := paje.NewReader(strings.NewReader(file), func(p trace.Problem) { log.Print(p) }).Read(&event); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(event.Type.Name)
+	// Output: compute node
+}

@@ -1,0 +1,126 @@
+package test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/chromedp"
+
+	"github.com/rankscope/rankscope/internal/testjob"
+)
+
+// browser is Chromium with one page. At its test's end, the page must have logged nothing and fetched nothing.
+type browser struct {
+	t   testing.TB
+	ctx context.Context
+}
+
+func newBrowser(t testing.TB) browser {
+	testjob.Need(t, "chromium")
+	path, _ := exec.LookPath("chromium")
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WindowSize(1200, 900), chromedp.DisableGPU,
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	allocator, endBrowser := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, endPage := chromedp.NewContext(allocator)
+	b := browser{t, ctx}
+	var watchers sync.WaitGroup
+	t.Cleanup(func() {
+		_ = chromedp.Cancel(ctx)
+		endPage()
+		endBrowser()
+		watchers.Wait()
+	})
+	b.do(chromedp.Navigate("about:blank"))
+	messages, requests := chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent)
+	watchers.Go(func() {
+		for message, err := range messages {
+			if err != nil {
+				return
+			}
+			t.Errorf("the console says: %+v", message)
+		}
+	})
+	watchers.Go(func() {
+		for request, err := range requests {
+			if err != nil {
+				return
+			}
+			if url := request.Request.URL; !strings.HasPrefix(url, "data:") && (!strings.HasPrefix(url, "file:") || request.Type != network.ResourceTypeDocument) {
+				t.Errorf("the page asks for %s", url)
+			}
+		}
+	})
+	return b
+}
+
+func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	must(b.t, chromedp.Do(b.ctx, steps...))
+}
+
+// value gives the result of an expression as text.
+func (b browser) value(expression string) string {
+	b.t.Helper()
+	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
+	must(b.t, err)
+	return text
+}
+
+func (b browser) await(expression, want string) {
+	b.t.Helper()
+	testjob.Eventually(b.t, func() error { return differ(want, b.value(expression)) })
+}
+
+// text gives what can be seen of an element.
+func (b browser) text(selector string) string {
+	b.t.Helper()
+	return b.value(fmt.Sprintf("document.querySelector(%q).innerText", selector))
+}
+
+func (b browser) count(selector string) string {
+	return b.value(fmt.Sprintf("document.querySelectorAll(%q).length", selector))
+}
+
+// click uses the mouse, so it fails for an element that is hidden or covered.
+func (b browser) click(selector string) {
+	b.t.Helper()
+	var x, y float64
+	_, err := fmt.Sscan(b.value(fmt.Sprintf(`(e => { e.scrollIntoView({block: "center"}); const r = e.getBoundingClientRect(); return (r.x + r.width / 2) + " " + (r.y + r.height / 2) })(document.querySelector(%q))`, selector)), &x, &y)
+	must(b.t, err)
+	b.do(chromedp.MouseClickXY(x, y))
+}
+
+func (b browser) press(keys string) { b.do(chromedp.KeyEvent(keys)) }
+
+// report makes a page, opens it, and returns its path.
+func (b browser) report(args ...string) string {
+	b.t.Helper()
+	path := filepath.Join(b.t.TempDir(), "job.html")
+	if r := rankscope(b.t, append([]string{"report", "-o", path}, args...)...); r.status != 0 {
+		b.t.Fatal(r.stderr)
+	}
+	b.open(path)
+	return path
+}
+
+func (b browser) open(path string) {
+	b.t.Helper()
+	b.do(chromedp.Navigate("file://" + path))
+	b.await(`"ready" in document.body.dataset`, "true")
+}
+
+// keep saves a picture if RANKSCOPE_TEST_PICTURES names a folder.
+func (b browser) keep(name string) {
+	if folder := os.Getenv("RANKSCOPE_TEST_PICTURES"); folder != "" {
+		picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+		must(b.t, err)
+		must(b.t, os.WriteFile(filepath.Join(folder, name+".png"), picture, 0o600))
+	}
+}
