@@ -152,7 +152,7 @@ func TestStaticProgramsGetWhatTheirSymbolsAllow(t *testing.T) {
 	build := testjob.MPICH("debian-mpich")
 	program = testjob.Compile(t, ringSource, "-I/usr/include/x86_64-linux-gnu/mpich", "-l:libmpich.a", "-l:libucp.so.0", "-l:libucs.so.0", "-l:libhwloc.so.15", "-lm")
 	job = build.Start(t, testjob.Launch{Ranks: 2, Command: []string{program}})
-	awaitVerdict(t, ringOf(2), job.Target())
+	contains(t, awaitVerdict(t, hang{verdict: "unknown", calls: []string{"Recv", "Recv"}}, job.Target()).Findings[0].Summary, "recv_ring.c:", "no layout is known")
 	job.End()
 	shell(t, ".", `strip "$1"`, program)
 	job = build.Start(t, testjob.Launch{Ranks: 2, Command: []string{program}})

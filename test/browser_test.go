@@ -12,6 +12,7 @@ import (
 
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/rankscope/rankscope/internal/testjob"
 )
@@ -98,6 +99,13 @@ func (b browser) click(selector string) {
 }
 
 func (b browser) press(keys string) { b.do(chromedp.KeyEvent(keys)) }
+
+// search types into the filter. chromedp also types a key that the page has used up, so that is taken out.
+func (b browser) search(keys string) {
+	b.press(kb.Escape + "/")
+	b.value("document.activeElement.select()")
+	b.press(keys)
+}
 
 // report makes a page, opens it, and returns its path.
 func (b browser) report(args ...string) string {

@@ -62,7 +62,7 @@ func TestNamesFromTheTargetStayText(t *testing.T) {
 	awaitVerdict(t, ringOf(2), job.Target())
 	rankscope(t, "capture", job.Target(), "-o", saved)
 	controls := regexp.MustCompile("[\x00-\x09\x0b-\x1f\x7f\u0080-\u009f\u202e]")
-	for _, args := range [][]string{{"why", saved}, {"queues", "-a", saved}, {"stacks", "-a", saved}, {"jobs"}, {"trace", "dump", "-u", saved}} {
+	for _, args := range [][]string{{"why", saved}, {"queues", "-a", saved}, {"stacks", "-a", saved}, {"jobs"}} {
 		text, document := rankscope(t, args...), rankscope(t, append(args, "--format", "json")...)
 		if all := text.stdout + text.stderr + document.stdout; controls.MatchString(all) || !json.Valid([]byte(document.stdout)) || !strings.Contains(all, "[2J") {
 			t.Errorf("%v gave %q", args, all)

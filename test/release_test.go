@@ -115,7 +115,7 @@ func TestTheCommandsInTheDocsRun(t *testing.T) {
 	cores := hungCores(t, build, 2, program)
 	job := build.Start(t, testjob.Launch{Ranks: 2, Command: []string{program}})
 	awaitVerdict(t, ringOf(2), job.Target())
-	shell(t, fixtures, `mkdir bin libs root; ln -s "$1" bin/rankscope; ln -s "$2" cores; ln -s "$3" examples; cp "$4" solver; bin/rankscope capture "$5" -o hang.snapshot`,
+	shell(t, fixtures, `mkdir bin libs root parts; ln -s "$1" bin/rankscope; ln -s "$2" cores; ln -s "$3" examples; cp "$4" solver; bin/rankscope capture "$5" -o hang.snapshot; cp hang.snapshot parts`,
 		binary(t, "cmd/rankscope"), cores, testjob.Source("../examples"), program, job.Target())
 	shown, ran := regexp.MustCompile(`(?m)^(?:    |\$ )((?:bin/)?rankscope .*?)(?: +#.*)?$`), 0
 	for path, text := range manualPages(t) {
@@ -125,7 +125,7 @@ func TestTheCommandsInTheDocsRun(t *testing.T) {
 			line := strings.ReplaceAll(match[1], "41877", job.Target())
 			// What needs a cluster or a job of its own has its own tests. Here only its flags are checked.
 			if command, _, launches := strings.Cut(line, " -- "); launches || regexp.MustCompile(`--slurm|--host|layout (learn|generate)`).MatchString(line) {
-				line = command + " --help"
+				line = regexp.MustCompile(`\[(-[^]]*)\]`).ReplaceAllString(command, "$1") + " --help"
 			}
 			command := exec.Command("bash", "-c", `PATH=$PWD/bin:$PATH; `+line)
 			command.Dir = dir

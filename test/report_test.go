@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -47,9 +46,9 @@ func TestAReportOfARealHangWorksByMouseAndKeyboard(t *testing.T) {
 	}
 	b.click("#cells .cell")
 	b.keep("small-dark")
-	b.press(kb.Escape + "/finalize")
+	b.search("finalize")
 	same(t, "a filter by text", "1 of 4 match 3 1", fmt.Sprint(b.text("#matches"), " ", b.count("#cells .faded"), " ", b.count("#graph tbody:not([hidden])")))
-	b.press(strings.Repeat(kb.Backspace, 8) + "2-3" + kb.Enter)
+	b.search("2-3" + kb.Enter)
 	same(t, "a filter by ranks", "2 of 4 match", b.text("#matches"))
 	contains(t, b.text("#details h2"), "Rank 2")
 
@@ -112,7 +111,7 @@ func largeReport(t testing.TB, b browser, shape simjob.Shape) (string, float64) 
 func TestAReportOf100000RanksIsSmallAndHasEachRank(t *testing.T) {
 	b, shapes := newBrowser(t), simjob.Shapes()
 	if !testjob.Exhaustive() {
-		shapes = shapes[len(shapes)-1:]
+		shapes = shapes[:1]
 	}
 	for _, shape := range shapes {
 		path, _ := largeReport(t, b, shape)
@@ -120,7 +119,7 @@ func TestAReportOf100000RanksIsSmallAndHasEachRank(t *testing.T) {
 		b.click("#cells .culprit")
 		b.click("#details .culprit")
 		contains(t, b.text("#details h2"), fmt.Sprint("Rank ", shape.Culprits(100_000)[0]))
-		b.press(kb.Escape + "/98765" + kb.Enter)
+		b.search("98765" + kb.Enter)
 		contains(t, b.text("#details"), "Rank 98765", "MPI_")
 		same(t, "files", "job.html\n", shell(t, filepath.Dir(path), "ls"))
 	}

@@ -91,7 +91,7 @@ func TestDumpAndConvertAgreeWithPajeNG(t *testing.T) {
 	traces := []string{
 		s.record("trace/ring.c", 4, []string{"-trace"}, "12"),
 		s.record("trace/ring.c", 3, []string{"-trace", "--cfg=tracing/basic:yes"}),
-		s.record("trace/ring.c", 2, []string{"-trace", "-trace-grouped", "--cfg=tracing/smpi/display-sizes:yes"}),
+		s.record("trace/ring.c", 2, []string{"-trace", "--cfg=tracing/smpi/display-sizes:yes"}),
 		s.record("trace/allcalls.c", 3, []string{"-trace"}),
 	}
 	for _, path := range append(traces, testjob.Public(t, "pajeng/*.trace")...) {

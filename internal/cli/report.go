@@ -38,7 +38,8 @@ A trace, among the targets or with --trace, adds its timeline.`,
 			}
 			report, named := render.Report{Version: version(), Options: render.Options{Ranks: sel.ranks.Set}}, len(args)
 			if i := slices.IndexFunc(args, isTrace); i >= 0 && tracePath == "" {
-				tracePath, args = args[i], slices.Delete(args, i, i+1)
+				tracePath = args[i]
+				args = slices.Delete(args, i, i+1)
 			}
 			if len(args) > 0 || named == 0 || sel.wanted() {
 				if report.Snapshot, err = a.read(ctx, sel, args); err != nil {

@@ -32,7 +32,8 @@ func queueHeader() []string {
 	return []string{"RANKS", "QUEUE", "COMMUNICATOR", "PEER", "TAG", "BYTES", "DATA", "STATUS"}
 }
 
-func summarizeQueues(s *snapshot.Snapshot, o Options) (summary queueSummary) {
+// summarizeQueues starts with some sorted ranks.
+func summarizeQueues(s *snapshot.Snapshot, o Options, first []int) (summary queueSummary) {
 	var busy []*snapshot.Process
 	var idle members
 	var problems grouped[string, members]
@@ -46,7 +47,13 @@ func summarizeQueues(s *snapshot.Snapshot, o Options) (summary queueSummary) {
 			idle.add(process)
 		}
 	}
-	if len(busy) > 0 {
+	later := func(p *snapshot.Process) int {
+		if _, found := slices.BinarySearch(first, int(p.Rank)); found {
+			return 0
+		}
+		return 1
+	}
+	if slices.SortStableFunc(busy, func(a, b *snapshot.Process) int { return later(a) - later(b) }); len(busy) > 0 {
 		summary.rows = queueRows(busy, entries, o, func(e entry, _ *snapshot.Process) string { return exactPeer(e) })
 		if size := s.Size(); len(summary.rows) > screenRows && !o.All {
 			folded := queueRows(busy, entries, o, func(e entry, p *snapshot.Process) string { return relative(e.peerWorld, p.Rank, size) })
@@ -69,7 +76,7 @@ func summarizeQueues(s *snapshot.Snapshot, o Options) (summary queueSummary) {
 
 // QueuesText prints the message queues for a person.
 func QueuesText(w io.Writer, s *snapshot.Snapshot, o Options) error {
-	p, summary, header := newPage(w, o), summarizeQueues(s, o), queueHeader()
+	p, summary, header := newPage(w, o), summarizeQueues(s, o, nil), queueHeader()
 	p.crashes(s)
 	if p.line(bold, headline(s)); o.All {
 		header = append(header, "BUFFER")

@@ -149,7 +149,13 @@ func (r *reportPage) describe() {
 	room := 10 * pageRows
 	r.Stacks = stackNodes(tree, &room)
 	if slices.ContainsFunc(s.Latest(), func(p snapshot.Process) bool { return p.MPI != nil }) {
-		queues := summarizeQueues(s, r.Options)
+		queues := summarizeQueues(s, r.Options, r.Verdict.Culprits)
+		if len(queues.rows) > screenRows {
+			queues.rows, queues.notes = queues.rows[:screenRows], append(queues.notes, "These are the first rows, from the culprits on. Each rank's details have its own.")
+		}
+		for _, r := range queues.rows {
+			r.cells[len(queueHeader())-1] = strings.Replace(r.cells[len(queueHeader())-1], "see --all", "see its details", 1)
+		}
 		r.Queues, r.QueueNotes = newPageTable(queueHeader(), queues.rows), queues.notes
 		r.Unread = queues.problems
 	}

@@ -54,7 +54,18 @@ type frameData struct {
 	First, Line int
 }
 
-var namedRank = regexp.MustCompile(`\brank \d+\b`)
+var namedRank = regexp.MustCompile(`\b(rank|from) \d{1,8}\b`)
+
+func relativeRanks(text string, own mpi.Value) string {
+	if text = Printable(text); !strings.Contains(text, "rank ") && !strings.Contains(text, "from ") {
+		return text
+	}
+	return namedRank.ReplaceAllStringFunc(text, func(words string) string {
+		word, number, _ := strings.Cut(words, " ")
+		rank, _ := strconv.Atoi(number)
+		return word + " " + relativeMark(mpi.Value(rank), own)
+	})
+}
 
 func relativeMark(rank, own mpi.Value) string {
 	if !rank.IsNumber() || !own.IsNumber() {
@@ -115,14 +126,17 @@ func (r *reportPage) fill(detail *detailData, p *diagnose.Process, join *snapsho
 	detail.Notes = nil
 	for i := range p.Threads[:min(len(p.Threads), pageRows)] {
 		t := &p.Threads[i]
-		says := Printable(joined(t.In, t.Doing))
+		var facts []string
 		if t.Number.IsNumber() {
-			says = joined("OpenMP thread "+t.Number.String(), says)
+			facts = append(facts, "OpenMP thread "+t.Number.String())
 		}
-		says = namedRank.ReplaceAllStringFunc(says, func(words string) string {
-			rank, _ := strconv.Atoi(strings.TrimPrefix(words, "rank "))
-			return "rank " + relativeMark(mpi.Value(rank), p.Rank)
-		})
+		if t.In != "" {
+			facts = append(facts, "in "+t.In)
+		}
+		if t.Doing != "" {
+			facts = append(facts, map[bool]string{false: "waits for "}[t.State == diagnose.Free]+t.Doing)
+		}
+		says := relativeRanks(strings.Join(facts, ", "), p.Rank)
 		if detail.Threads = append(detail.Threads, threadData{t.ID - p.PID, t.Stack, says, t == focus || t.Culprit}); d.Stacks[t.Stack] == nil {
 			d.Stacks[t.Stack] = r.frames(&s.Stacks[t.Stack])
 		}
@@ -131,7 +145,7 @@ func (r *reportPage) fill(detail *detailData, p *diagnose.Process, join *snapsho
 	for _, e := range entries[:min(len(entries), pageRows)] {
 		cells := e.cells("")[1:len(queueHeader())]
 		for i := range cells {
-			cells[i] = Printable(cells[i])
+			cells[i] = relativeRanks(cells[i], p.Rank)
 		}
 		cells[2] = relativeMark(e.peerWorld, p.Rank)
 		detail.Queues = append(detail.Queues, cells)

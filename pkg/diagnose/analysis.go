@@ -234,6 +234,9 @@ func (a *analysis) connectThread(t *thread) {
 	// Not even a call can be recognised in a library that has no name.
 	case t.process.MPI != nil && t.process.MPI.Info.Implementation == "" && t.process.MPI.State != snapshot.Complete:
 		t.release(endOpaque)
+	// Only a static program without symbols has no frame that is known to be the C library's.
+	case t.Activity != target.Runnable && isBare(a.snapshot.Stacks[t.Stack].Frames):
+		t.release(endOpaque)
 	case a.polls(t):
 		t.release(endPolling)
 	case a.snapshot.Stacks[t.Stack].Incomplete != "" && t.Site == (snapshot.Site{}) && t.Activity != target.InIO:
@@ -243,6 +246,10 @@ func (a *analysis) connectThread(t *thread) {
 	default:
 		t.release(endWorking)
 	}
+}
+
+func isBare(frames []snapshot.Frame) bool {
+	return len(frames) > 1 && !slices.ContainsFunc(frames, func(f snapshot.Frame) bool { return !f.Application || f.Function != "" })
 }
 
 // connectSender says which threads could make an MPI call.

@@ -1,7 +1,7 @@
 "use strict";
 // Names come from the job, so they only ever become text nodes.
 const byId = (id) => document.getElementById(id);
-const signs = { culprit: "✕", missing: "?", deadlocked: "■", blocked: "◆", exited: "–", free: "·" };
+const signs = { culprit: "✕", missing: "?", deadlocked: "▪", blocked: "◆", exited: "–", free: "·" };
 const stateWords = { culprit: "culprit", missing: "not read", deadlocked: "deadlocked", blocked: "waiting", exited: "exited", free: "not waiting" };
 // Each process has its rank, pid, host and detail. The ranks that are missing follow those that were read.
 const processes = [];
@@ -28,7 +28,9 @@ function linkRanks(element) {
   for (const node of texts) {
     const pieces = node.data.split(/((?<![\w\]])\[\d[\d,\-. ]*|\b[Rr]ank \d+\b|\bpid \d+\b)/).flatMap((part, i) => {
       if (i % 2 === 0) return [part];
-      if (!part.startsWith("pid")) return part.split(/(\d+)/).map((word, j) => (j % 2 ? rankLink(Number(word), word) : word));
+      if (!part.startsWith("pid")) {
+        return [make("span", { className: "ranks" }, ...part.split(/(\d+)/).map((word, j) => (j % 2 ? rankLink(Number(word), word) : word)))];
+      }
       const place = processes.findIndex((process) => process.rank < 0 && process.pid === Number(part.slice(4)));
       return [place < 0 ? part : make("a", { href: `#process-${place}` }, part)];
     });

@@ -40,7 +40,7 @@ function describeProcess(process) {
   if (Threads) parts.push(make("h3", {}, "Threads"));
   for (const thread of Threads ?? []) {
     parts.push(make("details", { open: thread.Focus },
-      make("summary", {}, `tid ${process.pid + thread.ID}  `, ...withRanks(thread.Says, process)), framesOf(job.Stacks[thread.Stack])));
+      make("summary", {}, `tid ${process.pid + thread.ID}${thread.Says ? ": " : ""}`, ...withRanks(thread.Says, process)), framesOf(job.Stacks[thread.Stack])));
   }
   if (Queues) parts.push(make("h3", {}, "Queues"), queuesOf(process));
   if (OpenMP) parts.push(make("h3", {}, "OpenMP"), make("pre", { className: "scroll" }, OpenMP));

@@ -62,7 +62,7 @@ function drawMap() {
   cells.forEach(({ element }, i) => { element.tabIndex = i === 0 ? 0 : -1; });
   map.addEventListener("keydown", moveInMap);
   for (const state of Object.keys(signs).filter((name) => counts[name])) {
-    const button = make("button", { type: "button", value: state }, make("span", { className: `cell ${state}` }, signs[state]), ` ${counts[state].toLocaleString("en")} ${stateWords[state]}`);
+    const button = make("button", { type: "button", value: state }, make("span", { className: `cell ${state}` }, signs[state]), ` ${stateWords[state]}: ${counts[state].toLocaleString("en")}`);
     button.setAttribute("aria-pressed", "false");
     byId("legend").append(button);
   }
