@@ -194,13 +194,13 @@ func BenchmarkWhyOnASmallLiveJob(b *testing.B) {
 }
 
 func BenchmarkAHealthyJobUnderTheWatchdog(b *testing.B) {
-	slowsByLessThan(b, 1, "62", func(env, command []string) *testjob.Job {
+	slowsByLessThan(b, 1, 1, "62", func(env, command []string) *testjob.Job {
 		return testjob.Start(b, env, append([]string{binary(b, "cmd/rankscope"), "run", "--"}, command...)...)
 	})
 }
 
 func BenchmarkAJobWatchedAt10Hz(b *testing.B) {
-	slowsByLessThan(b, 2, "20", func(env, command []string) *testjob.Job {
+	slowsByLessThan(b, 2, 5, "4", func(env, command []string) *testjob.Job {
 		job := testjob.Start(b, env, command...)
 		job.AwaitReady(2)
 		summary, _ := ask[traceStats](b, "watch", job.Target(), "--interval", "100ms", "-o", filepath.Join(b.TempDir(), "job.paje"))
@@ -209,25 +209,27 @@ func BenchmarkAJobWatchedAt10Hz(b *testing.B) {
 	})
 }
 
-// Two runs of one job differ by more than 1%, so the job itself adds up the
-// time that it loses in gaps, when it is observed and when not.
-func slowsByLessThan(b *testing.B, percent float64, seconds string, observed func(env, command []string) *testjob.Job) {
+// Two runs of one job differ by more than 1%, so the job itself adds up the time
+// that it loses in gaps, when it is observed and when not. The two take turns.
+func slowsByLessThan(b *testing.B, percent float64, runs int, seconds string, observed func(env, command []string) *testjob.Job) {
 	build := testjob.Debian()
 	command, env := build.Command(b, testjob.Launch{Ranks: 2, Command: []string{build.Compile(b, "mpi/steady.c"), seconds}})
-	var rounds, lost [2]float64
-	for i, start := range []func(env, command []string) *testjob.Job{func(env, command []string) *testjob.Job { return testjob.Start(b, env, command...) }, observed} {
-		job := start(env, command)
+	lostBy := func(job *testjob.Job) (lost float64) {
 		job.Wait()
-		_, result, _ := strings.Cut(job.Output(), "result: ")
-		if _, err := fmt.Sscanf(result, "%g rounds, %g", &rounds[i], &lost[i]); err != nil {
+		_, result, _ := strings.Cut(job.Output(), " rounds, ")
+		if _, err := fmt.Sscan(result, &lost); err != nil {
 			b.Fatalf("%v: %s", err, job.Output())
 		}
+		return lost
 	}
-	slowdown := 100 * ((1-lost[0])/(1-lost[1]) - 1)
+	var slowdowns []float64
+	for range runs {
+		alone := lostBy(testjob.Start(b, env, command...))
+		slowdowns = append(slowdowns, 100*((1-alone)/(1-lostBy(observed(env, command)))-1))
+	}
+	slowdown := slices.Sorted(slices.Values(slowdowns))[runs/2]
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(slowdown, "%-slower")
-	b.ReportMetric(rounds[1]/rounds[0], "rounds-ratio")
-	if slowdown >= percent {
+	if b.ReportMetric(slowdown, "%-slower"); slowdown >= percent {
 		b.Errorf("the job is %.2f%% slower, and the limit is %g%%", slowdown, percent)
 	}
 }

@@ -44,12 +44,16 @@ func readInto(data []byte, path string) ([]byte, error) {
 }
 
 func numberedEntries(dir string) ([]int, error) {
-	folder, err := os.Open(dir)
+	fd, err := syscall.Open(dir, syscall.O_RDONLY|syscall.O_CLOEXEC|syscall.O_DIRECTORY, 0)
 	if err != nil {
-		return nil, err
+		return nil, &os.PathError{Op: "open", Path: dir, Err: err}
 	}
-	defer func() { _ = folder.Close() }()
-	names, err := folder.Readdirnames(-1)
+	defer func() { _ = syscall.Close(fd) }()
+	var names []string
+	for entries, n := make([]byte, 2048), 1; n > 0 && err == nil; {
+		n, err = syscall.ReadDirent(fd, entries)
+		_, _, names = syscall.ParseDirent(entries[:max(n, 0)], -1, names)
+	}
 	var numbers []int
 	for _, name := range names {
 		if number, err := strconv.Atoi(name); err == nil {

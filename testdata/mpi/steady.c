@@ -19,6 +19,6 @@ int main(int argc, char **argv) {
     over = now - start > seconds;
     MPI_Allreduce(MPI_IN_PLACE, &over, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
   }
-  if (rank == 0) printf("result: %ld rounds, %f lost\n", rounds, lost / (last - start));
+  if (rank == 0) printf("%ld rounds, %f lost\n", rounds, lost / (last - start));
   return MPI_Finalize();
 }

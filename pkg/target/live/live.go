@@ -35,9 +35,10 @@ type Process struct {
 	pid        int
 	startTicks uint64
 	// viaThread is a living thread, through which memory and files are reached.
-	viaThread int
-	threads   []target.Thread
-	paused    time.Duration
+	viaThread   int
+	threads     []target.Thread
+	paused      time.Duration
+	description target.Description
 }
 
 // Open checks that process pid can be read, without stopping it. A thread's id
@@ -95,7 +96,10 @@ func (p *Process) findLivingThread() error {
 	if err != nil || stat.StartTicks != p.startTicks {
 		return gone(p.pid)
 	}
-	tid, ok := procfs.LivingThread(p.pid)
+	tid, ok := p.pid, !stat.Dead()
+	if !ok {
+		tid, ok = procfs.LivingThread(p.pid)
+	}
 	if !ok {
 		return gone(p.pid)
 	}
@@ -176,13 +180,12 @@ func (p *Process) pathsOf(module target.Module) iter.Seq[string] {
 
 // Describe implements [target.Describer].
 func (p *Process) Describe() target.Description {
-	host, _ := os.Hostname()
-	words, _ := procfs.Strings(p.viaThread, "cmdline")
-	description := target.Description{PID: p.pid, Host: host}
-	if len(words) > 0 {
-		description.Command = words[0]
+	if p.description.Command == "" {
+		host, _ := os.Hostname()
+		words, _ := procfs.Strings(p.viaThread, "cmdline")
+		p.description = target.Description{PID: p.pid, Host: host, Command: append(words, "")[0]}
 	}
-	return description
+	return p.description
 }
 
 // Threads implements [target.Threads]. Registers are given only inside

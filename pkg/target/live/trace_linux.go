@@ -76,6 +76,7 @@ func (p *Process) trace(ctx context.Context, before []target.Thread, read func()
 func onDisposableThread(work func() (reusable bool)) {
 	ended := make(chan int)
 	go func() {
+		growStack(0)
 		runtime.LockOSThread()
 		tid := unix.Gettid()
 		defer func() { ended <- tid }()
@@ -94,6 +95,14 @@ func onDisposableThread(work func() (reusable bool)) {
 			return
 		}
 	}
+}
+
+// growStack makes a fresh goroutine's stack large at once. Doubling it step by step would copy it while the process stands.
+//
+//go:noinline
+func growStack(i int) byte {
+	var room [24 << 10]byte
+	return room[i]
 }
 
 // stopAll seizes threads until a listing shows no new one.
