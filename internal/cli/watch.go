@@ -60,7 +60,7 @@ sample stops each rank for about a millisecond; whatever is shorter than the int
 	flags.Var(durationFlag{&w.Duration}, "duration", "how long to watch (default until the job ends)")
 	flags.StringVarP(&w.output, "output", "o", "", "`file` for the timeline: Paje, or Chrome's JSON if it ends in .json")
 	flags.StringVar(&w.to, "to", "", "`format` of the timeline, whatever its name: paje or chrome")
-	flags.BoolVarP(&w.view.options.All, "all", "a", false, "list every state in the summary")
+	flags.BoolVarP(&w.options.All, "all", "a", false, "list every state in the summary")
 	return command
 }
 
@@ -90,7 +90,7 @@ func (w *watching) prepare(job watchdog.Reader) {
 	if w.screen = w.stdout; w.output == "-" || w.json() {
 		w.screen = w.stderr
 	}
-	w.view.options.Ranks, w.view.options.Colour = w.ranks.Set, takesColour(w.screen)
+	w.options.Ranks, w.options.Colour = w.ranks.Set, takesColour(w.screen)
 }
 
 func (w *watching) run(ctx context.Context, job watchdog.Reader) error {
@@ -122,7 +122,7 @@ func (w *watching) run(ctx context.Context, job watchdog.Reader) error {
 	if w.json() {
 		return render.WatchJSON(result, status, stats, w.output)
 	}
-	return render.WatchText(result, status, stats, w.output, w.view.options)
+	return render.WatchText(result, status, stats, w.output, w.options)
 }
 
 func (w *watching) show(status *watch.Status) error {
@@ -136,11 +136,11 @@ func (w *watching) show(status *watch.Status) error {
 		return nil
 	}
 	if w.shown = time.Now(); !live {
-		_, err := fmt.Fprintln(w.screen, render.WatchLine(status, w.view.options))
+		_, err := fmt.Fprintln(w.screen, render.WatchLine(status, w.options))
 		return err
 	}
 	var screen bytes.Buffer
-	if err := render.WatchScreen(&screen, status, w.view.options); err != nil {
+	if err := render.WatchScreen(&screen, status, w.options); err != nil {
 		return err
 	}
 	// Lines must not wrap, or they could not be counted.

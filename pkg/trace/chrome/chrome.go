@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -183,7 +184,7 @@ func (w *Writer) finish(extra []trace.Field) {
 type endedFile struct{ io.WriteSeeker }
 
 func (f endedFile) Write(data []byte) (int, error) {
-	_, err := f.WriteSeeker.Write(append(data, ending...))
+	_, err := f.WriteSeeker.Write(slices.Concat(data, []byte(ending)))
 	if err == nil {
 		_, err = f.Seek(-int64(len(ending)), io.SeekCurrent)
 	}
