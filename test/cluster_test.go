@@ -162,6 +162,9 @@ func TestAJobIsReadOverSSHAndFromPartsThatUsersGather(t *testing.T) {
 		document, r := l.awaitVerdict(ringOf4(), args...)
 		same(t, "confirmed, and warnings", "true", fmt.Sprint(document.Confirmed, r.stderr))
 	}
+	watched := l.rankscope("watch", "--hosts", "n[1-2]", "--duration", "0.1", "-o", dir+"/job.paje")
+	contains(t, watched.stdout, "4 ranks on 2 nodes", "DEADLOCK")
+	contains(t, strings.Join(pajeDump(t, dir+"/job.paje"), ""), "Container, n1, rank, ", "Container, n2, rank, ")
 	gather := func(name string) {
 		l.shell(fmt.Sprintf(`pdsh -S -R ssh -w 'n[1-2]' '%s capture -o %s/%s-$(hostname)'`, l.program, dir, name))
 	}

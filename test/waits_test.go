@@ -133,13 +133,8 @@ func TestTheSiteIsTheUsersInEveryLanguage(t *testing.T) {
 		command func(t *testing.T, source string) []string
 	}{
 		"mpif.h": {"mpi/languages.F90", fortran("1")}, "use mpi": {"mpi/languages.F90", fortran("2")}, "use mpi_f08": {"mpi/languages.F90", fortran("3")},
-		"C++": {"mpi/languages.cpp", func(t *testing.T, source string) []string { return []string{build.Compile(t, source)} }},
-		"mpi4py": {"mpi/languages.py", func(t *testing.T, source string) []string {
-			if exec.Command("/usr/bin/python3", "-c", "import mpi4py").Run() != nil {
-				testjob.Skip(t, "mpi4py is not installed")
-			}
-			return []string{"/usr/bin/python3", testjob.Source(source)}
-		}},
+		"C++":    {"mpi/languages.cpp", func(t *testing.T, source string) []string { return []string{build.Compile(t, source)} }},
+		"mpi4py": {"mpi/languages.py", withMPI4Py},
 	} {
 		t.Run(name, func(t *testing.T) {
 			job := build.Start(t, testjob.Launch{Ranks: 3, Command: c.command(t, c.source)})
@@ -215,4 +210,20 @@ func TestTheSiteOfACxxMutexIsTheUsers(t *testing.T) {
 	job := testjob.RunAlone(t, nil, testjob.Compile(t, source))
 	p := awaitVerdict(t, hang{verdict: "deadlock", finding: "self-lock"}, job.Target()).Processes[0]
 	same(t, "site", site{"main", testjob.Source(source), testjob.LineOf(t, source, "again(")}, p.Site)
+}
+
+func TestTheCauseComesBeforeTheBarrierThatItHoldsUp(t *testing.T) {
+	job := testjob.RunAlone(t, nil, testjob.Compile(t, "openmp/left_early.cpp", "-fopenmp"))
+	same(t, "a lock that is left locked", "lock-cycle", awaitVerdict(t, hang{verdict: "deadlock", finding: "barrier-absent"}, job.Target()).Findings[0].Kind)
+	job.End()
+	command, env := testjob.Debian().Command(t, testjob.Launch{Ranks: 2, Command: withMPI4Py(t, "mpi/farm.py")})
+	job = testjob.Start(t, env, command...)
+	same(t, "a wrong tag", "tag-mismatch", awaitVerdict(t, hang{verdict: "deadlock", finding: "collective-absent"}, job.Target()).Findings[0].Kind)
+}
+
+func withMPI4Py(t *testing.T, source string) []string {
+	if exec.Command("/usr/bin/python3", "-c", "import mpi4py").Run() != nil {
+		testjob.Skip(t, "mpi4py is not installed")
+	}
+	return []string{"/usr/bin/python3", testjob.Source(source)}
 }

@@ -98,7 +98,10 @@ func TestWatchRecordsOpenMPStatesAndWhatStaysUnpaired(t *testing.T) {
 	contains(t, strings.Join(having(pajeDump(t, path), "OpenMP state"), ""), "barrier")
 	job.End()
 
-	job = testjob.Debian().Run(t, ringSource, 3)
+	// This watch begins before the ranks do.
+	command, env := testjob.Debian().Command(t, testjob.Launch{Ranks: 3, Command: []string{testjob.Debian().Compile(t, ringSource)}})
+	job = testjob.Start(t, env, append([]string{"sh", "-c", `sleep 0.3; exec "$@"`, "sh"}, command...)...)
+	contains(t, rankscope(t, "watch", job.Target(), "--duration", "0.1").stdout, "3 ranks on 1 node")
 	awaitVerdict(t, hang{verdict: "deadlock"}, job.Target())
 	summary, _ := ask[traceStats](t, "watch", job.Target(), "--duration", "0.2", "-o", path)
 	same(t, "summary", "deadlock 3", fmt.Sprint(summary.Verdict, " ", summary.Unpaired))

@@ -71,7 +71,7 @@ func isTrace(path string) bool {
 	if _, err := classify(path); !errors.Is(err, errOtherFile) {
 		return false
 	}
-	in, err := tracefile.Open(path, nil, func(trace.Problem) {}, func(int64, int64) {})
+	in, err := tracefile.Open(path, nil, func(trace.Problem) {})
 	return err == nil && in.Close() == nil
 }
 

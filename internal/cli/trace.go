@@ -52,19 +52,25 @@ func (p *traceProblems) finish() {
 	}
 }
 
-// progress shows itself only once the work has turned out to be long.
-func (p *traceProblems) progress() tracefile.Progress {
-	next := time.Now().Add(time.Second / 4)
-	return func(done, size int64) {
-		if time.Now().Before(next) {
-			return
+// progressing shows progress once the work has turned out to be long.
+type progressing struct {
+	*tracefile.Input
+	show   func(string)
+	events int
+	next   time.Time
+}
+
+func (p *progressing) Read(e *trace.Event) error {
+	const checkEvery = 1 << 12
+	if p.events++; p.events%checkEvery == 0 && time.Now().After(p.next) {
+		text := fmt.Sprintf("%d events", p.events)
+		if part, known := p.Part(); known {
+			text += fmt.Sprintf(" (%.0f%%)", 100*part)
 		}
-		text := fmt.Sprintf("read %d MB", done/1e6)
-		if next = time.Now().Add(time.Second / 10); size > 0 {
-			text += fmt.Sprintf(" (%d%%)", 100*done/size)
-		}
-		p.showProgress(text)
+		p.show(text)
+		p.next = time.Now().Add(time.Second / 10)
 	}
+	return p.Reader.Read(e)
 }
 
 // copyTrace sends a file's events to a writer. With asActions, a snapshot gives the program that reproduces it.
@@ -73,7 +79,7 @@ func (p *traceProblems) copyTrace(ctx context.Context, w trace.Writer, asActions
 		if p.report(problem); p.ofReader != nil {
 			p.ofReader(problem)
 		}
-	}, p.progress())
+	})
 	if err != nil {
 		return err
 	}
@@ -84,7 +90,7 @@ func (p *traceProblems) copyTrace(ctx context.Context, w trace.Writer, asActions
 		in.Reader = timeline.Of(in.Snapshot)
 	}
 	if err == nil {
-		err = trace.Copy(ctx, w, in)
+		err = trace.Copy(ctx, w, &progressing{Input: in, show: p.showProgress, next: time.Now().Add(time.Second / 4)})
 	}
 	if p.showProgress(""); err != nil {
 		return fmt.Errorf("%s: %w", p.path, err)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -52,7 +53,7 @@ sample stops each rank for about a millisecond; whatever is shorter than the int
 		} else if len(named.cores)+len(named.snapshots) > 0 {
 			return usageError{errors.New("only a running job can be watched. For files, use `rankscope why`")}
 		}
-		return a.withJob(ctx, &w.selection, named, func(job watchdog.Reader) error { return w.run(ctx, job) })
+		return w.runOnceStarted(ctx, named)
 	})
 	a.takeTargets(command, &w.selection)
 	flags := command.Flags()
@@ -62,6 +63,31 @@ sample stops each rank for about a millisecond; whatever is shorter than the int
 	flags.StringVar(&w.to, "to", "", "`format` of the timeline, whatever its name: paje or chrome")
 	flags.BoolVarP(&w.options.All, "all", "a", false, "list every state in the summary")
 	return command
+}
+
+// runOnceStarted gives a launcher that has just been started a moment to start its ranks.
+func (w *watching) runOnceStarted(ctx context.Context, named targets) error {
+	const patience, pause = 3 * time.Second, 100 * time.Millisecond
+	for start, starting := time.Now(), true; ; time.Sleep(pause) {
+		err := w.withJob(ctx, &w.selection, named, func(job watchdog.Reader) error {
+			if _, local := job.(localJob); local && !w.only && time.Since(start) < patience {
+				if look, err := job.Look(ctx); err == nil && !hasStarted(look) {
+					return nil
+				}
+			}
+			starting = false
+			return w.run(ctx, job)
+		})
+		if err != nil || !starting {
+			return err
+		}
+	}
+}
+
+func hasStarted(look *snapshot.Snapshot) bool {
+	return len(look.MissingRanks()) == 0 && !slices.ContainsFunc(look.Latest(), func(p snapshot.Process) bool {
+		return p.MPI == nil && p.OpenMP == nil && p.State != snapshot.Exited
+	})
 }
 
 // sampledJob is a job on this node that is looked at often.

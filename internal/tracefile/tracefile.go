@@ -52,27 +52,31 @@ type Input struct {
 	// Snapshot is set instead of the Reader if the file is one.
 	Snapshot *snapshot.Snapshot
 	io.Closer
+	source *counted
+	// indexed says that the events come from other files.
+	indexed bool
 }
 
-// Progress is told how many bytes have been read, of how many. The size is 0 if it is not known.
-type Progress func(done, size int64)
+// Part says how much of the file has been read, from 0 to 1. It gives false where that is not known.
+func (in *Input) Part() (float64, bool) {
+	return float64(in.source.done) / float64(in.source.size), in.source.size > 0 && !in.indexed
+}
 
 type counted struct {
 	io.Reader
 	done, size int64
-	progress   Progress
 }
 
 func (c *counted) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
 	c.done += int64(n)
-	c.progress(c.done, c.size)
 	return n, err
 }
 
 // Open reads standard input for "-".
-func Open(path string, stdin io.Reader, report trace.Report, progress Progress) (*Input, error) {
-	source, in := &counted{Reader: stdin, progress: progress}, &Input{Closer: io.NopCloser(nil)}
+func Open(path string, stdin io.Reader, report trace.Report) (*Input, error) {
+	source := &counted{Reader: stdin}
+	in := &Input{Closer: io.NopCloser(nil), source: source}
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
@@ -115,6 +119,7 @@ func (in *Input) recognize(path string, source *counted, report trace.Report) (e
 	case source.size == 0 || content.Format != "":
 		err = errors.New("it is not a Paje or DLOG trace, and a time-independent one must be a plain file")
 	default:
+		in.indexed = true
 		if in.Reader, err = ti.Open(path, report); errors.Is(err, ti.ErrNotTI) {
 			err = fmt.Errorf("it is not a Paje or DLOG trace or a snapshot, and %w", err)
 		}

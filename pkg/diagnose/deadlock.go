@@ -26,8 +26,8 @@ func (a *analysis) explainDeadlock(deadlocked []*node, found []*component) {
 	}
 	involved = append(involved, bereft...)
 	a.explainLoners(involved)
-	a.explainMeetings(involved)
 	a.explainMismatches(involved)
+	a.explainMeetings(involved)
 	a.explainBuffering(involved)
 	a.explainGone(bereft)
 	// Where messages are part of the cycle, only the whole of it explains anything.

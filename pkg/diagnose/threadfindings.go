@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rankscope/rankscope/pkg/ompd"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -95,7 +96,8 @@ func (a *analysis) explainLocksAndBarriers(involved []*thread) {
 			seen[t.lockID], distinct = true, append(distinct, t)
 		}
 	}
-	barrierFirst := len(distinct) == 1 && distinct[0].owner != nil && distinct[0].owner.omp != nil && distinct[0].owner.barrier != nil
+	// A holder at the end of the region has left the lock locked.
+	barrierFirst := len(distinct) == 1 && distinct[0].owner != nil && distinct[0].owner.omp != nil && distinct[0].owner.barrier != nil && distinct[0].owner.omp.Barrier != ompd.FinalBarrier
 	if barrierFirst {
 		a.explainBarrier(involved)
 	}
