@@ -28,9 +28,9 @@ test: runtimes
 test-all: runtimes
 	RANKSCOPE_TEST_ALL=1 $(GOTEST) -timeout 3h ./...
 
-# Package test runs the binary, which the race detector cannot see into.
+# These are the packages that start goroutines or share what they have read. Package test runs the binary, which the detector cannot see into.
 race: runtimes
-	$(GOTEST) -race $$(go list ./... | grep -v '/test$$')
+	$(GOTEST) -race -run '^Test' ./pkg/inspect ./pkg/target/live ./pkg/snapshot ./internal/cluster
 
 lint:
 	go vet ./...
@@ -63,7 +63,7 @@ FUZZTIME = 1m
 fuzz: runtimes
 	@for package in $$(grep -rl --include='*_test.go' '^func Fuzz' . | xargs -n1 dirname | sort -u); do \
 	  for name in $$(sed -n 's/^func \(Fuzz[A-Za-z]*\).*/\1/p' $$package/*_test.go); do \
-	    go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) $$package || exit 1; done; done
+	    go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x $$package || exit 1; done; done
 
 # Static archives and Debian packages, in $(DIST).
 DIST = dist

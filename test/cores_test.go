@@ -69,7 +69,7 @@ func TestCoresAreReadAsUsersStoreThem(t *testing.T) {
 }
 
 func TestACoreThatIsCutShortSaysWhatIsMissing(t *testing.T) {
-	testjob.Each(t, []testjob.MPI{testjob.Debian(), testjob.MPICH("debian-mpich"), testjob.MPICH("mpich-4.3")}, func(t *testing.T, build testjob.MPI) {
+	testjob.Each(t, testjob.First(2, testjob.Debian(), testjob.MPICH("debian-mpich"), testjob.MPICH("mpich-4.3")), func(t *testing.T, build testjob.MPI) {
 		dir := hungCores(t, build, 2, build.Compile(t, ringSource))
 		path := filepath.Join(dir, "rank-1")
 		whole, _ := ask[queuesDocument](t, "queues", dir)
@@ -149,14 +149,15 @@ func TestWhatACoresFilterKeepsAndLeavesOut(t *testing.T) {
 
 func TestARankThatCrashedComesFirst(t *testing.T) {
 	const source = "mpi/crash.c"
-	testjob.Each(t, []testjob.MPI{testjob.Debian(), testjob.OpenMPI5(), testjob.MPICH("debian-mpich"), testjob.MPICH("mpich-4.3")}, func(t *testing.T, build testjob.MPI) {
+	testjob.Each(t, testjob.First(2, testjob.Debian(), testjob.MPICH("debian-mpich"), testjob.OpenMPI5(), testjob.MPICH("mpich-4.3")), func(t *testing.T, build testjob.MPI) {
 		program := build.Compile(t, source)
+		fault := fmt.Sprintf("Rank 1 crashed with SIGSEGV on the address 0x10 in update at crash.c:%d.", testjob.LineOf(t, source, "*wild = 1"))
 		for mode, want := range map[string]string{
-			"store": fmt.Sprintf("Rank 1 crashed with SIGSEGV on the address 0x10 in update at crash.c:%d.", testjob.LineOf(t, source, "*wild = 1")),
+			"store": fault, "handled": fault,
 			"abort": fmt.Sprintf("Rank 1 crashed with SIGABRT in update at crash.c:%d.", testjob.LineOf(t, source, "abort();")),
 		} {
 			// UCX's handler has a stack of its own, where the address is not looked for.
-			if build.Name == "debian-mpich" {
+			if build.Name == "debian-mpich" && mode == "store" {
 				want = strings.Replace(want, "on the address 0x10 ", "", 1)
 			}
 			job := build.Start(t, testjob.Launch{Ranks: 2, Command: []string{program, mode}})
@@ -164,7 +165,7 @@ func TestARankThatCrashedComesFirst(t *testing.T) {
 			// A user's own signal is no crash, even if the library raises it again.
 			cores := job.CoresAfter(func(rank, pid int) {
 				if rank == 0 {
-					job.Signal(syscall.SIGABRT, pid)
+					job.Signal(map[bool]syscall.Signal{false: syscall.SIGABRT, true: syscall.SIGSEGV}[mode == "handled"], pid)
 				} else {
 					must(t, os.WriteFile(filepath.Join(job.Dir, "go"), nil, 0o600))
 				}

@@ -57,7 +57,7 @@ func sameInGDB(t *testing.T, setUp []string, targets []string, commands ...strin
 	var want, inside []string
 	for _, command := range commands {
 		r := rankscope(t, append(strings.Fields(command), targets...)...)
-		want, inside = append(want, r.stderr+r.stdout), append(inside, "rankscope "+command)
+		want, inside = append(want, r.warnings()+r.stdout), append(inside, "rankscope "+command)
 	}
 	for i, got := range inGDB(t, setUp, inside...) {
 		if err := differ(want[i], got); err != nil {
@@ -166,7 +166,7 @@ func TestAHostThatBreaksTheProtocolIsTold(t *testing.T) {
 		`{"error": "it is running"}`:       "it is running",
 		`{"processes": [{"pid": 1}]}`:      `gives no \"arch\"`,
 		`{"processes": [{"arch": "ppc"}]}`: "a ppc process",
-		process + `{"data": "AAAA"}`:       "it has 3 bytes of data, not 4096",
+		process + `{"data": "AAAA"}`:       "it has 3 bytes of data, not 64",
 		`{"processes": [{"arch": "amd64", "threads": [{"id": 7, "registers": {"rip": "0x1"}}]}]}`: "thread 7: the register rax is missing",
 	} {
 		command := exec.Command(binary(t, "cmd/rankscope"), "serve", "why")

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,6 +50,11 @@ func must(t testing.TB, err error) {
 type result struct {
 	stdout, stderr string
 	status         int
+}
+
+// warnings leaves out the one that only a core of libraries without build ids gets.
+func (r result) warnings() string {
+	return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(r.stderr)), func(line string) bool { return strings.Contains(line, "no build id in ") }), "")
 }
 
 func execute(t testing.TB, command *exec.Cmd) result {

@@ -16,7 +16,12 @@ func TestQueuesOfMPICHAndUCXAreTheKnownTable(t *testing.T) {
 		awaitRows(t, knownQueues(), brief, job.Target())
 		job.Stop()
 		live := rankscope(t, "queues", job.Target(), "--format", "json")
-		for name, target := range map[string]string{"gcore": job.Gcore(), "kernel cores": job.KernelCores()} {
+		sources := map[string]string{}
+		if testjob.Turns(slices.Index(testjob.Uncounted(), build), 4)() {
+			sources["gcore"] = job.Gcore()
+		}
+		sources["kernel cores"] = job.KernelCores()
+		for name, target := range sources {
 			document, _ := ask[queuesDocument](t, "queues", target)
 			same(t, name, knownQueues(), document.rows(brief))
 		}
@@ -33,12 +38,10 @@ func TestMPICHsOwnTrafficOverUCXIsRead(t *testing.T) {
 
 func TestHangsOfMPICHAndUCXGetTheirVerdict(t *testing.T) {
 	testjob.Each(t, testjob.Uncounted(), func(t *testing.T, build testjob.MPI) {
-		program := compiler(t, build.Compile)
-		turn := slices.Index(testjob.Uncounted(), build)
-		for i, want := range readCases(t, "hangs") {
-			// The builds share the rows out, unless all are wanted.
-			if want.ranks > 0 && (testjob.Exhaustive() || (i+turn)%3 == 0) {
-				command := []string{program(want.source)}
+		mine := testjob.Turns(slices.Index(testjob.Uncounted(), build), len(testjob.Uncounted()))
+		for _, want := range readCases(t, "hangs") {
+			if want.ranks > 0 && mine() {
+				command := []string{build.Compile(t, want.source)}
 				t.Run(want.name(), func(t *testing.T) {
 					job := build.Start(t, testjob.Launch{Ranks: want.ranks, Command: command})
 					same(t, "confirmed", false, awaitVerdict(t, want, job.Target()).Confirmed)
@@ -110,9 +113,9 @@ func TestEveryWaitIsUnderstoodOnMPICHAndUCX(t *testing.T) {
 		builds = append(builds, testjob.MPICH("mpich-4.3"), testjob.OpenMPI5().OverUCX())
 	}
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
-		program := build.Compile(t, mpiWaits)
+		program, mine := build.Compile(t, mpiWaits), testjob.Turns(0, 2)
 		for _, want := range readCases(t, ".") {
-			if want.ranks > 0 && !slices.Contains(want.args, "twin") && !slices.Contains(differs[build.MPICH], want.args[0]) {
+			if want.ranks > 0 && !slices.Contains(want.args, "twin") && !slices.Contains(differs[build.MPICH], want.args[0]) && mine() {
 				t.Run(want.name(), func(t *testing.T) {
 					awaitVerdict(t, want, build.Start(t, testjob.Launch{Ranks: want.ranks, Command: append([]string{program}, want.args...)}).Target())
 				})

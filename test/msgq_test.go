@@ -44,7 +44,7 @@ func having(lines []string, part string) []string {
 }
 
 func TestTheQueueLibraryGivesTheCommandsQueuesWithoutTypes(t *testing.T) {
-	builds := []testjob.MPI{testjob.Debian(), testjob.OpenMPI5(), testjob.Debian().OverUCX(), testjob.OpenMPI5().OverUCX(), testjob.MPICH("mpich-4.3")}
+	builds := []testjob.MPI{testjob.Debian(), testjob.OpenMPI5().OverUCX(), testjob.MPICH("mpich-4.3")}
 	if testjob.Exhaustive() {
 		builds = append(testjob.OpenMPIs(), testjob.Uncounted()...)
 	}

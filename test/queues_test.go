@@ -154,7 +154,7 @@ func TestQueuesAreTheKnownTableLiveFromCoresAndFromASnapshot(t *testing.T) {
 		sources["kernel cores"] = job.KernelCores()
 		for name, target := range sources {
 			for i, answer := range answers(target) {
-				same(t, name, live[i].stdout+live[i].stderr, answer.stdout+answer.stderr)
+				same(t, name, live[i].stdout+live[i].stderr, answer.stdout+answer.warnings())
 			}
 		}
 

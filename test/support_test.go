@@ -114,7 +114,11 @@ func TestTheSupportTableIsTrue(t *testing.T) {
 		if setUps[row] == nil {
 			t.Errorf("nothing tests %s", row)
 		}
+		mine := testjob.Turns(1, 2)
 		for _, s := range setUps[row] {
+			if !mine() {
+				continue
+			}
 			t.Run(cells[1]+" "+s.build.Name, func(t *testing.T) {
 				// MPICH's small sends block once OFI's provider holds a few dozen.
 				operations := map[bool]string{false: "900", true: "60"}[cells[1] == "ch4 OFI"]

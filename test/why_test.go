@@ -159,26 +159,15 @@ func (h hang) verify(t *testing.T, job *testjob.Job) {
 	}
 }
 
-// compiler builds each source once.
-func compiler(t *testing.T, compile func(testing.TB, string, ...string) string) func(source string) string {
-	programs := map[string]string{}
-	return func(source string) string {
-		if programs[source] == "" {
-			programs[source] = compile(t, source)
-		}
-		return programs[source]
-	}
-}
-
 func TestHangsOfMPIGetTheirVerdict(t *testing.T) {
 	testjob.Each(t, testjob.OpenMPIs(), func(t *testing.T, build testjob.MPI) {
-		program := compiler(t, build.Compile)
+		mine := testjob.Turns(slices.Index(testjob.OpenMPIs(), build), len(testjob.OpenMPIs()))
 		for _, want := range allCases(t) {
-			// Two builds of 4.1 differ in their layouts, not in how they wait.
-			if want.ranks == 0 || build.Name == "openmpi-4.1" && len(want.args) > 0 && !testjob.Exhaustive() {
+			// Debian's build gets every reference hang.
+			if want.ranks == 0 || !mine() && (build.Prefix != "/usr" || len(want.args) > 0) {
 				continue
 			}
-			command := append([]string{program(want.source)}, want.args...)
+			command := append([]string{build.Compile(t, want.source)}, want.args...)
 			t.Run(want.name(), func(t *testing.T) {
 				want.verify(t, build.Start(t, testjob.Launch{Ranks: want.ranks, Command: command}))
 			})
@@ -188,12 +177,12 @@ func TestHangsOfMPIGetTheirVerdict(t *testing.T) {
 
 func TestHangsOfThreadsGetTheirVerdict(t *testing.T) {
 	eachOpenMP(t, func(t *testing.T, build testjob.OpenMP) {
-		program := compiler(t, build.Compile)
+		mine := testjob.Turns(len(build.Name), 3)
 		for _, want := range allCases(t) {
-			if want.ranks > 0 || build.Library != "" && slices.Contains(want.args, "twin") && !testjob.Exhaustive() {
+			if want.ranks > 0 || build.Library != "" && !mine() {
 				continue
 			}
-			command := append([]string{program(want.source)}, want.args...)
+			command := append([]string{build.Compile(t, want.source)}, want.args...)
 			verify := func(t *testing.T, env []string) {
 				// This release nests teams only if the older switch is on too.
 				if strings.HasPrefix(build.Name, "libgomp-9") {

@@ -69,6 +69,7 @@ func FuzzExpressions(f *testing.F) {
 	const breg7, skip, back = 0x77, 0x2f, 0xfd
 	f.Add([]byte{breg7, 8, 0x06})
 	f.Add([]byte{skip, back, 0xff})
+	f.Add([]byte("\x9e\x99\x97\x99\xfd\xb4\xeb!"))
 	f.Fuzz(func(_ *testing.T, expression []byte) { (&Frame{CFA: 8}).evaluate(bytesAtZero(expression), expression) })
 }
 

@@ -199,6 +199,12 @@ func (f *Frame) recover(img *image.Image, r rule) (uint64, bool) {
 func (f *Frame) evaluate(memory target.Memory, expression []byte) (result uint64, ok bool) {
 	// Delve's evaluator trusts its input, and divides by zero if told to.
 	defer func() { ok = recover() == nil && ok }()
+	// It also allocates whatever length follows this operation, which a jump can reach at any byte.
+	for i := 0; i+1 < len(expression); i++ {
+		if op.Opcode(expression[i]) == op.DW_OP_implicit_value && expression[i+1] >= 0x80 {
+			return 0, false
+		}
+	}
 	registers := op.DwarfRegisters{CFA: int64(f.CFA)}
 	for register := range x86.RegisterCount {
 		if value, known := f.Registers.Get(register); known {

@@ -138,11 +138,21 @@ func CompileWith(t testing.TB, compiler, source string, flags ...string) string 
 	program := filepath.Join(dir, strings.TrimSuffix(filepath.Base(source), filepath.Ext(source)))
 	command := exec.Command(compiler, append([]string{"-g", "-O2", "-pthread", "-o", program, Source(source)}, flags...)...)
 	command.Dir, command.Env = dir, append(os.Environ(), Compilers()...)
+	key := fmt.Sprint(compiler, source, flags)
+	if content, known := compiled.Load(key); known && os.WriteFile(program, content.([]byte), 0o700) == nil {
+		return program
+	}
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %v\n%s", command, err, output)
 	}
+	if content, err := os.ReadFile(program); err == nil {
+		compiled.Store(key, content)
+	}
 	return program
 }
+
+// compiled holds each program's content, since many tests want the same.
+var compiled sync.Map
 
 // Compilers are the variables that conda-forge's wrappers need, since they name compilers that are not installed with them.
 func Compilers() []string {

@@ -67,3 +67,19 @@ func Eventually(t testing.TB, check func() error) {
 		time.Sleep(pause)
 	}
 }
+
+// First gives the first n of some builds, unless all are wanted.
+func First(n int, builds ...MPI) []MPI {
+	if Exhaustive() {
+		return builds
+	}
+	return builds[:n]
+}
+
+// Turns shares cases out among some runs, unless all are wanted. The function says whether the next case is this run's.
+func Turns(run, runs int) func() bool {
+	return func() bool {
+		run++
+		return Exhaustive() || run%runs == 0
+	}
+}

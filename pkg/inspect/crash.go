@@ -28,13 +28,17 @@ func (l *look) crash(signal target.Signal, pid int) *snapshot.Crash {
 		}
 		at = i + 1
 	}
-	if at == 0 && !explained && len(frames) > 0 {
-		if first, known := l.caught(l.formerHandler(frames[0]), signal); known {
+	handled := at > 0
+	if !handled && !explained && len(frames) > 0 {
+		former := l.formerHandler(frames[0])
+		if first, known := l.caught(former, signal); known {
 			signal, explained = first, true
 		}
+		handled = former != 0
 	}
-	const abort = 6
-	if !explained && (at > 0 || signal.Number == abort) && !slices.ContainsFunc(frames[at:], raises) {
+	// Only a handler with a stack of its own leaves no trace of a fault.
+	const abort, badCall = 6, 31
+	if !explained && (handled || signal.Number == abort || signal.Number == badCall) && !slices.ContainsFunc(frames[at:], raises) {
 		return nil
 	}
 	if !signal.Fault && signal.Sender != pid {

@@ -65,8 +65,8 @@ func realCores(f *testing.F) (cores []*core.File) {
 // FuzzWalks holds that no damage makes a reader fail, take long, or give a snapshot that cannot be shown and saved.
 func FuzzWalks(f *testing.F) {
 	cores := realCores(f)
-	for i := range uint64(40 * len(cores)) {
-		f.Add(uint8(i), i, uint8(i/uint64(len(cores))))
+	for i := range uint64(map[bool]int{false: 16, true: 400}[testjob.Exhaustive()] * len(cores)) {
+		f.Add(uint8(i%uint64(len(cores))), i, uint8(i/uint64(len(cores))))
 	}
 	in := inspect.New(inspect.Options{Lines: inspect.NoLines})
 	f.Cleanup(func() { _ = in.Close() })

@@ -1,5 +1,6 @@
 /* crash MODE: rank 1 dies once a file named "go" exists, while the others wait for it. */
 #include <mpi.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,10 +13,17 @@ __attribute__((noinline)) static void update(const char *mode) {
   *wild = 1;
 }
 
+/* Fortran's runtime has such a handler, which is told nothing but the signal. */
+static void pass_on(int number) {
+  signal(number, SIG_DFL);
+  raise(number);
+}
+
 int main(int argc, char **argv) {
   int rank, value;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (strcmp(argv[1], "handled") == 0) signal(SIGSEGV, pass_on);
   ready(rank);
   if (rank == 1) {
     while (access("go", F_OK) != 0) usleep(1000);

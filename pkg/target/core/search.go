@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/elffile"
@@ -111,6 +112,9 @@ func (f *File) unverified() (warnings []string) {
 			byStart = append(byStart, filepath.Base(module.Path))
 		}
 	}
+	// Each rank has its own order of loading, and all are to get one warning.
+	slices.Sort(byStart)
+	slices.Sort(unseen)
 	if len(byStart) > 0 {
 		warnings = append(warnings, "no build id in "+loaded.Few(byStart)+": only the first page could be compared with the core, so the rest stays unverified")
 	}
