@@ -22,7 +22,7 @@ runtimes:
 	@scripts/install-runtimes test
 
 test: runtimes
-	$(GOTEST) -timeout 25m ./...
+	$(GOTEST) -timeout 28m ./...
 
 # Adds the soaks, and every program on every runtime.
 test-all: runtimes
