@@ -154,7 +154,9 @@ func (l *look) finish() {
 		if i := slices.IndexFunc(l.calls, func(call mpi.Call) bool { return call.Thread == thread.ID }); i >= 0 {
 			thread.Call = &l.calls[i]
 		}
-		result.Threads = append(result.Threads, thread)
+		if result.Threads = append(result.Threads, thread); thread.Helper && n > 0 && !slices.Contains(l.helpers, thread.ID) {
+			l.helpers = append(l.helpers, thread.ID)
+		}
 	}
 	l.finishOpenMP()
 	l.identify()

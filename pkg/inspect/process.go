@@ -34,6 +34,8 @@ type Process struct {
 	abandoned bool
 	// starting says that MPI was not initialized at the last look.
 	starting bool
+	// helpers are the runtimes' own threads that have been seen.
+	helpers []int
 
 	unwound  bool
 	stacks   []stack.Trace

@@ -21,15 +21,26 @@ func (in *Inspector) NewSampler(members []Member) *Sampler {
 	return &Sampler{capture: in.newCapture(members)}
 }
 
-// Look takes one pass. It has the fabric's counters only about once a second, since each is a query to the adapter.
+// Look takes one pass. Only about once a second does it have the fabric's counters, each of
+// which is a query to the adapter, and the helper threads of the processes that it has opened itself.
 func (s *Sampler) Look(ctx context.Context) (*snapshot.Snapshot, error) {
 	c := s.capture
 	if c.builder, c.skipsFabric = (&snapshot.Builder{}), time.Since(s.checked) < time.Second; !c.skipsFabric {
 		s.checked = time.Now()
 	}
 	for i := range c.members {
-		if m := &c.members[i]; m.process != nil && (m.process.starting || !c.skipsFabric && m.process.image.Outdated()) {
+		m := &c.members[i]
+		if m.process != nil && (m.process.starting || !c.skipsFabric && m.process.image.Outdated()) {
 			m.process = nil
+		}
+		if live, ok := m.target.(interface{ PassOver([]int) }); ok && m.Target == nil {
+			var helpers []int
+			if m.process != nil && !c.skipsFabric {
+				m.process.helpers = nil
+			} else if m.process != nil {
+				helpers = m.process.helpers
+			}
+			live.PassOver(helpers)
 		}
 	}
 	taken, err := c.run(ctx, 1)

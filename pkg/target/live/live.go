@@ -19,6 +19,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,6 +40,7 @@ type Process struct {
 	threads     []target.Thread
 	paused      time.Duration
 	description target.Description
+	passedOver  []int
 }
 
 // Open checks that process pid can be read, without stopping it. A thread's id
@@ -194,7 +196,7 @@ func (p *Process) Threads() ([]target.Thread, error) {
 	if p.threads != nil {
 		return p.threads, nil
 	}
-	tids, err := procfs.ThreadIDs(p.pid)
+	tids, err := p.threadIDs()
 	if err != nil {
 		return nil, gone(p.pid)
 	}
@@ -206,6 +208,11 @@ func (p *Process) Threads() ([]target.Thread, error) {
 	}
 	linuxabi.SortThreads(threads, p.pid)
 	return threads, nil
+}
+
+func (p *Process) threadIDs() ([]int, error) {
+	tids, err := procfs.ThreadIDs(p.pid)
+	return slices.DeleteFunc(tids, func(tid int) bool { return slices.Contains(p.passedOver, tid) }), err
 }
 
 // observe asks the scheduler about a thread. It gives false for a dead one.
@@ -228,6 +235,9 @@ func (p *Process) observe(tid int) (target.Thread, bool) {
 	}
 	return thread, true
 }
+
+// PassOver names threads that are from now on neither stopped nor listed, such as a runtime's idle helpers. That makes a stop shorter.
+func (p *Process) PassOver(threads []int) { p.passedOver = threads }
 
 // LastPause is how long the last stop took, from the first attach to the last detach.
 func (p *Process) LastPause() time.Duration { return p.paused }

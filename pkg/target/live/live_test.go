@@ -166,3 +166,14 @@ func TestMissingMemoryAndAnEndedProcessAreErrors(t *testing.T) {
 		t.Errorf("stopping an ended process gave %v", err)
 	}
 }
+
+func TestAThreadThatIsPassedOverIsNotStopped(t *testing.T) {
+	job, process := start(t, "churn")
+	process.PassOver(job.PIDs)
+	look(t, process, func(threads []target.Thread) {
+		status, _ := procfs.ReadStatus(job.PIDs[0])
+		if status.Tracer != 0 || slices.ContainsFunc(threads, func(thread target.Thread) bool { return thread.ID == job.PIDs[0] }) {
+			t.Errorf("its tracer is %d, and the threads are %+v", status.Tracer, threads)
+		}
+	})
+}

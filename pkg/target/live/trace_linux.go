@@ -133,7 +133,7 @@ func (t *tracer) stopAll(ctx context.Context, fresh []target.Thread) error {
 }
 
 func (t *tracer) unseenThreads() []target.Thread {
-	tids, _ := procfs.ThreadIDs(t.process.pid)
+	tids, _ := t.process.threadIDs()
 	var fresh []target.Thread
 	for _, tid := range tids {
 		if t.seen[tid] {
