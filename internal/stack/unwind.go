@@ -116,7 +116,7 @@ func (u *Unwinder) Unwind(img *image.Image, thread target.Thread) Trace {
 	for len(trace.Frames) < MaxDepth {
 		caller, err := u.leave(img, &frame)
 		trace.Frames = append(trace.Frames, frame)
-		if err != nil || caller.PC == 0 {
+		if err != nil || caller.PC == 0 && !caller.Interrupted {
 			trace.Err = err
 			return trace
 		}
@@ -131,6 +131,9 @@ func (u *Unwinder) leave(img *image.Image, frame *Frame) (Frame, error) {
 	sp, _ := frame.Registers.Get(x86.RSP)
 	frame.SP = target.Address(sp)
 	if frame.Module = img.ModuleAt(frame.Position()); frame.Module == nil {
+		if caller, ok := frame.leaveNullCall(img); ok {
+			return caller, nil
+		}
 		return Frame{}, fmt.Errorf("the code at %v belongs to no file", frame.PC)
 	}
 	file, err := frame.Module.File()
@@ -172,6 +175,19 @@ func (u *Unwinder) leave(img *image.Image, frame *Frame) (Frame, error) {
 		caller.Registers.Set(register, value, ok)
 	}
 	return caller, nil
+}
+
+// leaveNullCall is for a thread that has called a null pointer. Nothing has run since, so the return address is on top.
+func (f *Frame) leaveNullCall(img *image.Image) (Frame, bool) {
+	const neverMapped = 4096
+	top, _ := img.Word(f.SP)
+	caller := Frame{PC: target.Address(top), Registers: f.Registers}
+	if !f.Interrupted || f.PC >= neverMapped || img.ModuleAt(caller.PC) == nil || !x86.FollowsCall(img, caller.PC) {
+		return Frame{}, false
+	}
+	f.CFA = f.SP + 8
+	caller.Registers.Set(x86.RSP, uint64(f.CFA), true)
+	return caller, true
 }
 
 func (f *Frame) recover(img *image.Image, r rule) (uint64, bool) {

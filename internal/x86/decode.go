@@ -115,6 +115,17 @@ func CallThroughRegister(memory target.Memory, returnAddress target.Address) (Re
 	return 0, false
 }
 
+// FollowsCall reports whether a call of any form ends at an address.
+func FollowsCall(memory target.Memory, addr target.Address) bool {
+	const shortest, longest = 2, 9
+	for length := int64(shortest); length <= longest; length++ {
+		if inst, ok := Decode(memory, addr.Add(-length)); ok && inst.Op == x86asm.CALL && inst.Next() == addr {
+			return true
+		}
+	}
+	return false
+}
+
 // StubSlot returns the GOT slot through which the PLT stub at addr jumps.
 func StubSlot(memory target.Memory, addr target.Address) (target.Address, bool) {
 	for inst := range Sweep(memory, addr, 16) {

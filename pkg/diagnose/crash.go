@@ -67,8 +67,10 @@ func DescribeCrash(s *snapshot.Snapshot, p *snapshot.Process) string {
 	}
 	// The frames in which a program raises a signal say nothing.
 	if frames := s.CrashFrames(p); len(frames) > 0 && p.Crash.Fault && !frames[0].Application {
-		if text += place(frames[0].Site); frames[0].Function == "" {
-			text += fmt.Sprintf(" in %s+%#x", path.Base("/"+frames[0].Module), frames[0].Offset)
+		if text += place(frames[0].Site); frames[0].Module == "" {
+			text += " outside all loaded files"
+		} else if frames[0].Function == "" {
+			text += fmt.Sprintf(" in %s+%#x", path.Base(frames[0].Module), frames[0].Offset)
 		}
 		if s.CrashSite(p) != (snapshot.Site{}) {
 			text += ", called"

@@ -7,9 +7,11 @@
 #include "../hangs/ready.h"
 
 static int *volatile wild = (int *)16;
+static void (*volatile unset)(void);
 
 __attribute__((noinline)) static void update(const char *mode) {
   if (strcmp(mode, "abort") == 0) abort();
+  if (strcmp(mode, "null") == 0) unset();
   *wild = 1;
 }
 
