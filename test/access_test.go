@@ -68,7 +68,10 @@ func (u user) awaitVerdict(want hang, target string) (document whyDocument, r re
 
 func TestAnOrdinaryUserReadsAJobWhoseFilesHaveSinceChanged(t *testing.T) {
 	testjob.Each(t, []testjob.MPI{testjob.Debian(), testjob.MPICH("debian-mpich")}, func(t *testing.T, build testjob.MPI) {
-		library := "/usr/lib/x86_64-linux-gnu/" + map[bool]string{false: "libmpi.so.40", true: "libmpich.so.12"}[build.MPICH]
+		library := "/usr/lib/x86_64-linux-gnu/libmpi.so.40"
+		if build.MPICH {
+			library = "/usr/lib/x86_64-linux-gnu/libmpich.so.12"
+		}
 		u := ordinaryUser(t, build.Compile(t, ringSource), library, "/lib/x86_64-linux-gnu/libc.so.6")
 		job := u.start(build, 2, "env", "LD_LIBRARY_PATH=.", "LD_PRELOAD=libc.so.6 "+filepath.Base(library), "./recv_ring")
 		before, r := u.awaitVerdict(ringOf(2), job.Target())
@@ -122,7 +125,11 @@ func TestRanksInNamespacesOfTheirOwnAreRead(t *testing.T) {
 	testjob.Need(t, "unshare", "objcopy")
 	// The program and its debug file are at a path that only the container has, and each rank is pid 1.
 	const enter = `mount -t tmpfs none /mnt; objcopy --only-keep-debug "$0" /mnt/app.debug; objcopy -S --add-gnu-debuglink=/mnt/app.debug "$0" /mnt/app; exec /mnt/app "$@"`
-	container := []string{"unshare", map[bool]string{false: "-rmpf", true: "-mpf"}[os.Getuid() == 0], "--mount-proc", "sh", "-ec", enter}
+	namespaces := "-mpf"
+	if os.Getuid() != 0 {
+		namespaces += "r"
+	}
+	container := []string{"unshare", namespaces, "--mount-proc", "sh", "-ec", enter}
 	build := testjob.Debian()
 	job := build.Start(t, testjob.Launch{Ranks: 2, Command: append(container, build.Compile(t, ringSource)), Env: []string{"OMPI_MCA_btl_vader_single_copy_mechanism=none", "PMIX_MCA_psec=none"}})
 	same(t, "the pids that the ranks see", []int{1, 1}, job.PIDs)
@@ -160,7 +167,7 @@ func TestStaticProgramsGetWhatTheirSymbolsAllow(t *testing.T) {
 }
 
 func TestLooksDoNoHarmEvenWhenTheyAreKilled(t *testing.T) {
-	looks := map[bool]int{false: 200, true: 1000}[testjob.Exhaustive()]
+	looks := testjob.Rounds(200, 1000)
 	job, random := testjob.Debian().Run(t, "mpi/checked.c", 2), rand.New(rand.NewPCG(1, 2))
 	const firstRealTime = syscall.Signal(34)
 	var usual time.Duration

@@ -154,18 +154,21 @@ func TestARankThatCrashedComesFirst(t *testing.T) {
 		fault := fmt.Sprintf("Rank 1 crashed with SIGSEGV on the address 0x10 in update at crash.c:%d.", testjob.LineOf(t, source, "*wild = 1"))
 		for mode, want := range map[string]string{
 			"store": fault, "handled": fault,
+			"null":  fmt.Sprintf("Rank 1 crashed with SIGSEGV on the address 0x0 outside all loaded files, called in update at crash.c:%d.", testjob.LineOf(t, source, "unset();")),
 			"abort": fmt.Sprintf("Rank 1 crashed with SIGABRT in update at crash.c:%d.", testjob.LineOf(t, source, "abort();")),
 		} {
 			// UCX's handler has a stack of its own, where the address is not looked for.
-			if build.Name == "debian-mpich" && mode == "store" {
-				want = strings.Replace(want, "on the address 0x10 ", "", 1)
+			if build.Name == "debian-mpich" && mode != "handled" {
+				want = strings.NewReplacer("on the address 0x10 ", "", "on the address 0x0 ", "").Replace(want)
 			}
 			job := build.Start(t, testjob.Launch{Ranks: 2, Command: []string{program, mode}})
 			awaitVerdict(t, hang{verdict: "stalled", calls: []string{"Recv", "-"}}, job.Target())
 			// A user's own signal is no crash, even if the library raises it again.
 			cores := job.CoresAfter(func(rank, pid int) {
-				if rank == 0 {
-					job.Signal(map[bool]syscall.Signal{false: syscall.SIGABRT, true: syscall.SIGSEGV}[mode == "handled"], pid)
+				if rank == 0 && mode == "handled" {
+					job.Signal(syscall.SIGSEGV, pid)
+				} else if rank == 0 {
+					job.Signal(syscall.SIGABRT, pid)
 				} else {
 					must(t, os.WriteFile(filepath.Join(job.Dir, "go"), nil, 0o600))
 				}

@@ -19,7 +19,7 @@ func TestHealthyJobsAreNeverCalledDeadlocked(t *testing.T) {
 			return testjob.RunAlone(t, nil, build.Compile(t, waitsSource), "busy")
 		}
 	}
-	looks := map[bool]int{false: 10, true: 150}[testjob.Exhaustive()]
+	looks := testjob.Rounds(10, 150)
 	jobs := map[string]func(*testing.T) *testjob.Job{
 		"ring": withMPI(testjob.Debian(), "hangs/mpi/healthy.c", 4), "mixed 4.1": withMPI(testjob.Debian(), mpiWaits, 3, "busy"),
 		"mixed 5.0": withMPI(testjob.OpenMPI5(), mpiWaits, 4, "busy"), "windows 4.1": withMPI(testjob.Debian(), mpiWaits, 3, "busy_windows"),
@@ -35,7 +35,7 @@ func TestHealthyJobsOfMPICHAndUCXAreNeverCalledDeadlocked(t *testing.T) {
 		jobs["ring "+build.Name] = withMPI(build, mpiWaits, 2, "busy_ring")
 		jobs["mixed "+build.Name] = withMPI(build, mpiWaits, 2, "busy")
 	}
-	soak(t, jobs, map[bool]int{false: 4, true: 25}[testjob.Exhaustive()], false)
+	soak(t, jobs, testjob.Rounds(4, 25), false)
 }
 
 // soak looks at each job many times. If its library counts messages, the job is also judged while it is stopped.

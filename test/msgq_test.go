@@ -60,7 +60,7 @@ func TestTheQueueLibraryGivesTheCommandsQueuesWithoutTypes(t *testing.T) {
 				// Nor is a send to the process itself joined with its message.
 				for n, key := range []string{"status", "peer", "peer_world", "tag", "bytes"} {
 					if i.Kind == "send" && slices.Contains(i.Inferred, key) {
-						words[n] += "/" + map[bool]string{false: "-1", true: "any"}[key == "tag"]
+						words[n] += "/" + []string{"-1", "-1", "-1", "any", "-1"}[n]
 					}
 				}
 				return strings.Join(words, " ")

@@ -121,7 +121,10 @@ func TestTheSupportTableIsTrue(t *testing.T) {
 			}
 			t.Run(cells[1]+" "+s.build.Name, func(t *testing.T) {
 				// MPICH's small sends block once OFI's provider holds a few dozen.
-				operations := map[bool]string{false: "900", true: "60"}[cells[1] == "ch4 OFI"]
+				operations := "900"
+				if cells[1] == "ch4 OFI" {
+					operations = "60"
+				}
 				job := s.build.Start(t, testjob.Launch{Ranks: 4, Command: []string{s.build.Compile(t, "mpi/random_queues.c"), "1", operations}, Env: s.env})
 				posted := postedRows(t, job)
 				testjob.Eventually(t, func() error {

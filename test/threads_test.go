@@ -182,12 +182,14 @@ func eachSetUp(t *testing.T, build testjob.OpenMP, name string, test func(t *tes
 }
 
 func TestEveryValueEqualsWhatTheProgramPrints(t *testing.T) {
+	// As long as OMP_PLACES on a large node.
+	long := setting{"OMP_NOTE", strings.Repeat("{0},", 1000)}
 	eachOpenMP(t, func(t *testing.T, build testjob.OpenMP) {
 		program := build.Compile(t, reportSource)
 		for _, mode := range []string{"nested", "serialized", "controls", "tasks", "between"} {
 			eachSetUp(t, build, mode, func(t *testing.T, env []string) {
 				env = append(env, "OMP_NUM_THREADS=3,5,2", "OMP_PROC_BIND=spread,close", "OMP_SCHEDULE=guided,4", "OMP_THREAD_LIMIT=50",
-					"OMP_CANCELLATION=true", "OMP_MAX_TASK_PRIORITY=9", "OMP_AFFINITY_FORMAT=thread %n")
+					"OMP_CANCELLATION=true", "OMP_MAX_TASK_PRIORITY=9", "OMP_AFFINITY_FORMAT=thread %n", long.Name+"="+long.Value)
 				job := testjob.RunAlone(t, env, program, mode)
 				printed, settings := printedReports(t, job)
 				check := func(p threadsProcess) error {
@@ -198,7 +200,7 @@ func TestEveryValueEqualsWhatTheProgramPrints(t *testing.T) {
 							errs = append(errs, fmt.Errorf("%v is not among %v", want, p.Controls))
 						}
 					}
-					if !slices.Contains(p.Environment, setting{"OMP_THREAD_LIMIT", "50"}) || p.OpenMP.Version < 201511 ||
+					if !slices.Contains(p.Environment, setting{"OMP_THREAD_LIMIT", "50"}) || !slices.Contains(p.Environment, long) || p.OpenMP.Version < 201511 ||
 						slices.Contains(p.Defaults, setting{"KMP_ALIGN_ALLOC", "64"}) != build.IsLibomp() {
 						errs = append(errs, fmt.Errorf("the version is %d and the environment %v", p.OpenMP.Version, p.Environment))
 					}

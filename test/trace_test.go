@@ -252,7 +252,11 @@ func TestASnapshotReplaysAsItsDeadlock(t *testing.T) {
 	for name, want := range map[string][]int{"recv_ring": {0, 1, 2, 3}, "send_send": {0, 1, 2, 3}, "slow_rank": nil, "intercommunicator": {0, 3}, "early_return": {0, 2, 3}, "collective_mismatch": {0, 1, 2, 3}, "any_source_alive": nil} {
 		t.Run(name, func(t *testing.T) {
 			job, saved := testjob.Debian().Run(t, "hangs/mpi/"+name+".c", 4), filepath.Join(t.TempDir(), "saved")
-			awaitVerdict(t, hang{verdict: map[bool]string{false: "deadlock", true: "stalled"}[want == nil]}, job.Target())
+			verdict := "deadlock"
+			if want == nil {
+				verdict = "stalled"
+			}
+			awaitVerdict(t, hang{verdict: verdict}, job.Target())
 			rankscope(t, "capture", job.Target(), "-o", saved)
 			job.End()
 			same(t, "blocked ranks", want, replayBlocks(t, saved, 4))

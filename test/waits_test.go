@@ -141,7 +141,7 @@ func TestTheSiteIsTheUsersInEveryLanguage(t *testing.T) {
 			want := hang{verdict: "deadlock", culprits: []int{1}, finding: "collective-absent", calls: []string{"Allreduce", "*", "Allreduce"}}
 			awaitVerdict(t, want, job.Target())
 			for rank, p := range awaitVerdict(t, want, job.KernelCores()).Processes {
-				line := testjob.LineOf(t, c.source, map[bool]string{true: " strays", false: " reduces"}[rank == 1])
+				line := testjob.LineOf(t, c.source, []string{" reduces", " strays", " reduces"}[rank])
 				same(t, "site", fmt.Sprint(testjob.Source(c.source), line), fmt.Sprint(p.Site.File, p.Site.Line))
 			}
 		})

@@ -72,7 +72,10 @@ func describeType(object *types.TypeName, q types.Qualifier) (lines []string) {
 		}
 		for i := range underlying.NumFields() {
 			if field := underlying.Field(i); field.Exported() {
-				kind := map[bool]string{false: "field", true: "embedded"}[field.Embedded()]
+				kind := "field"
+				if field.Embedded() {
+					kind = "embedded"
+				}
 				lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s.%s %s %s", kind, object.Name(), field.Name(), types.TypeString(field.Type(), q), underlying.Tag(i))))
 			}
 		}
@@ -126,7 +129,10 @@ func TestTheExportedAPIIsTheRecordedOne(t *testing.T) {
 			if strings.HasPrefix(other.Path(), module+"internal/") {
 				t.Errorf("the API of %s shows %s", path, other.Path())
 			}
-			return map[bool]string{false: other.Name()}[other == pkg]
+			if other == pkg {
+				return ""
+			}
+			return other.Name()
 		}
 		for _, name := range pkg.Scope().Names() {
 			if token.IsExported(name) {

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/rankscope/rankscope/internal/loaded"
+	"github.com/rankscope/rankscope/internal/brief"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -111,9 +111,12 @@ func (c *readCore) read(ctx context.Context, in *inspect.Inspector, path string,
 // chooseJob takes the job with the most cores, or else the latest, and names the files that it leaves out.
 func (a *app) chooseJob(cores []readCore) []readCore {
 	slices.SortStableFunc(cores, func(a, b readCore) int { return b.written.Compare(a.written) })
-	ranked := func(job []readCore) int { return map[bool]int{true: 1}[job[0].JobSize > 0 || job[0].MPI != nil] }
-	chosen := slices.MaxFunc(splitJobs(cores), func(a, b []readCore) int {
-		return cmp.Or(cmp.Compare(ranked(a), ranked(b)), cmp.Compare(len(a), len(b)), a[0].written.Compare(b[0].written))
+	jobs := splitJobs(cores)
+	if ranked := slices.DeleteFunc(slices.Clone(jobs), func(job []readCore) bool { return job[0].JobSize == 0 && job[0].MPI == nil }); len(ranked) > 0 {
+		jobs = ranked
+	}
+	chosen := slices.MaxFunc(jobs, func(a, b []readCore) int {
+		return cmp.Or(cmp.Compare(len(a), len(b)), a[0].written.Compare(b[0].written))
 	})
 	taken := map[string]bool{}
 	for _, c := range chosen {
@@ -127,7 +130,7 @@ func (a *app) chooseJob(cores []readCore) []readCore {
 	}
 	if slices.Sort(others); len(others) > 0 {
 		a.say(fmt.Sprintf("warning: left out as copies, or as cores of another job or run: %s. This is the job of %s, written %s. To read another, name its files",
-			loaded.Few(others), chosen[0].path, chosen[0].written.Format(time.DateTime)))
+			brief.Files(others), chosen[0].path, chosen[0].written.Format(time.DateTime)))
 	}
 	return chosen
 }

@@ -102,9 +102,7 @@ func sourceReader() func(string) []string {
 		}
 		files[path] = nil
 		if file, err := linuxabi.OpenRegular(path); err == nil {
-			if text, err := textfile.Read(io.NewSectionReader(file, 0, math.MaxInt64), 16<<20); err == nil {
-				files[path] = strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n")
-			}
+			files[path], _ = textfile.ReadLines(io.NewSectionReader(file, 0, math.MaxInt64), 16<<20)
 			_ = file.Close()
 		}
 		return files[path]

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,21 +16,6 @@ import (
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
-
-// durationFlag also takes a bare number, as seconds.
-type durationFlag struct{ *time.Duration }
-
-func (durationFlag) Type() string { return "duration" }
-
-func (f durationFlag) Set(text string) (err error) {
-	if _, notNumber := strconv.ParseFloat(text, 64); notNumber == nil {
-		text += "s"
-	}
-	if *f.Duration, err = time.ParseDuration(text); err != nil || *f.Duration <= 0 {
-		return errors.New("give a time above zero, such as 90s or 5m")
-	}
-	return nil
-}
 
 func (a *app) runCommand() *cobra.Command {
 	w, sel, output := &watchdog.Watchdog{HangAfter: time.Minute, Say: a.say}, &selection{sysfs: defaultSysfs}, ""

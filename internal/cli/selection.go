@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankscope/rankscope/internal/layoutsource"
-	"github.com/rankscope/rankscope/internal/rankset"
 	"github.com/rankscope/rankscope/internal/render"
 	"github.com/rankscope/rankscope/internal/watchdog"
 	"github.com/rankscope/rankscope/pkg/inspect"
@@ -41,22 +40,6 @@ type selection struct {
 	// readsOnlyListed applies --ranks to the reading. Otherwise it only filters
 	// the output, because each rank's state completes its peers'.
 	readsOnlyListed bool
-}
-
-type rankFlag struct {
-	rankset.Set
-	text string
-}
-
-func (f *rankFlag) String() string { return f.text }
-func (*rankFlag) Type() string     { return "ranks" }
-
-type rankValue struct{ *rankFlag }
-
-func (v rankValue) Set(text string) error {
-	set, err := rankset.Parse(text)
-	v.rankFlag.Set, v.text = append(v.rankFlag.Set, set...), text
-	return err
 }
 
 // takeTargets makes a command one that reads a job. Inside a debugger, the job is what that holds.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -136,12 +135,6 @@ func (a *app) traceCommand() *cobra.Command {
 		return stats.Text(a.stdout, render.Options{All: p.all, Colour: a.colour()})
 	})
 	return command
-}
-
-func sameFile(a, b string) bool {
-	first, firstErr := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 func (p *traceProblems) convert(ctx context.Context, output, to string) error {

@@ -155,17 +155,6 @@ payloads and no raw memory, and is safe to attach to a ticket.`,
 	return command
 }
 
-// checkOutput keeps a slip of the hand from destroying a core, which cannot be made again.
-func checkOutput(path string) error {
-	if path == "" {
-		return usageError{errors.New("name the file to write with -o")}
-	}
-	if kind, _ := classify(path); kind == coreFile {
-		return usageError{fmt.Errorf("%s is a core file, which would be lost. Name another file with -o", path)}
-	}
-	return nil
-}
-
 func (a *app) save(s *snapshot.Snapshot, path string) error {
 	if path == "-" {
 		return s.Write(a.stdout)

@@ -14,7 +14,6 @@ import (
 
 	"github.com/rankscope/rankscope/internal/cluster"
 	"github.com/rankscope/rankscope/internal/render"
-	"github.com/rankscope/rankscope/internal/tracefile"
 	"github.com/rankscope/rankscope/internal/watch"
 	"github.com/rankscope/rankscope/internal/watchdog"
 	"github.com/rankscope/rankscope/pkg/inspect"
@@ -184,17 +183,3 @@ func (w *watching) eraser() string {
 }
 
 func (w *watching) clear() { _, _ = io.WriteString(w.screen, w.eraser()) }
-
-// createTrace starts an output file. Only actions can be written as TI.
-func (a *app) createTrace(path, to string, hasActions bool, report trace.Report) (*tracefile.Output, error) {
-	format, err := tracefile.FormatOf(to, path)
-	if err != nil {
-		return nil, usageError{err}
-	} else if format == tracefile.TI && !hasActions {
-		return nil, usageError{errors.New("samples cannot be replayed. For that, convert a snapshot: rankscope trace convert FILE -o FILE.ti")}
-	}
-	if kind, _ := classify(path); kind != otherFile || path == "" {
-		return nil, usageError{errors.New("name a file for the trace with -o, and not a core or a snapshot, which would be lost")}
-	}
-	return tracefile.Create(path, a.stdout, format, report)
-}

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rankscope/rankscope/internal/hostlist"
+	"github.com/rankscope/rankscope/internal/brief"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/layout"
@@ -71,7 +71,7 @@ func (c *Cluster) within(ctx context.Context, work func() error) (err error) {
 			c.Warn(fmt.Sprintf("more nodes could not be read, for %d other causes", len(c.lost)-shown))
 			break
 		}
-		c.Warn(hostlist.Brief(c.lost[cause]) + " could not be read: " + cause)
+		c.Warn(brief.Hosts(c.lost[cause]) + " could not be read: " + cause)
 	}
 	return err
 }
@@ -151,7 +151,7 @@ func (c *Cluster) gather(ctx context.Context, work Work, part float64) (Job, map
 		return Job{}, nil, err
 	}
 	if jobs = Candidates(slices.DeleteFunc(jobs, func(job Job) bool { return !c.includes(job) }), ""); len(jobs) == 0 {
-		return Job{}, nil, fmt.Errorf("%w on %s. `rankscope jobs`, with the same nodes, lists what runs there", ErrNoJob, hostlist.Brief(slices.Sorted(maps.Keys(replies))))
+		return Job{}, nil, fmt.Errorf("%w on %s. `rankscope jobs`, with the same nodes, lists what runs there", ErrNoJob, brief.Hosts(slices.Sorted(maps.Keys(replies))))
 	} else if len(jobs) > 1 {
 		return Job{}, nil, &AmbiguousError{jobs}
 	}

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -115,12 +113,12 @@ func ReadFile(path string) ([]string, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	text, err := textfile.Read(file, 64<<20)
+	lines, err := textfile.ReadLines(file, 64<<20)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	var hosts []string
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n") {
+	for i, line := range lines {
 		line, _, _ = strings.Cut(line, "#")
 		found, err := Parse(withoutOptions(line))
 		if err != nil {
@@ -144,55 +142,4 @@ var (
 func withoutOptions(line string) string {
 	line = strings.TrimFunc(line, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\x1a' })
 	return bareSlots.ReplaceAllString(option.ReplaceAllString(rankLine.ReplaceAllString(line, ""), " "), " ")
-}
-
-// FromLauncher gives the hosts that an mpirun's own options name, in its working folder.
-func FromLauncher(folder string, words []string) (hosts []string) {
-	inFolder := func(path string) string {
-		if filepath.IsAbs(path) {
-			return path
-		}
-		return filepath.Join(folder, path)
-	}
-	// After a program come its own arguments, up to a colon.
-	for i, inProgram := 1, false; i < len(words); i++ {
-		name, value, attached := strings.Cut(words[i], "=")
-		if inProgram = inProgram && name != ":"; inProgram {
-			continue
-		}
-		if !strings.HasPrefix(name, "-") {
-			_, inPath := exec.LookPath(name)
-			_, here := exec.LookPath(inFolder(name))
-			inProgram = inPath == nil || here == nil
-			continue
-		}
-		if !attached && i+1 < len(words) {
-			value = words[i+1]
-		}
-		var found []string
-		switch strings.TrimLeft(name, "-") {
-		case "H", "host", "hosts":
-			found, _ = Parse(value)
-		case "f", "hostfile", "machinefile":
-			// Reading a pipe would take it from the launcher.
-			if info, err := os.Stat(inFolder(value)); err == nil && info.Mode().IsRegular() {
-				found, _ = ReadFile(inFolder(value))
-			}
-		case "mca", "gmca", "prtemca", "env", "genv":
-			i += 2
-		}
-		if hosts = append(hosts, found...); found != nil && !attached {
-			i++
-		}
-	}
-	return Distinct(hosts)
-}
-
-// Brief names a few hosts, and counts the rest.
-func Brief(hosts []string) string {
-	const shown = 6
-	if len(hosts) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(hosts[:shown], ", "), len(hosts)-shown)
-	}
-	return strings.Join(hosts, ", ")
 }

@@ -76,7 +76,6 @@ func FuzzHosts(f *testing.F) {
 		}
 		listed, _ := Parse(text)
 		filed, _ := ReadFile(path)
-		Brief(listed)
 		for _, host := range append(listed, filed...) {
 			if host == "" || host[0] == '-' || strings.ContainsAny(host, " \t\r\n;&|$`'\"<>(){}*?\\") {
 				t.Fatalf("%q was accepted", host)

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -163,13 +162,4 @@ func (r *rebuilder) addSlots(relocations []byte) (count uint64) {
 		r.add(".got", elf.SHT_NOBITS, slices.Min(slots), nil).Size = slices.Max(slots) + 8 - slices.Min(slots)
 	}
 	return count
-}
-
-// Few lists the first of some names, and counts the rest.
-func Few(names []string) string {
-	const shown = 3
-	if len(names) > shown+1 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }

@@ -199,17 +199,22 @@ func stackNodes(b *branch, room *int) (nodes []stackNode) {
 // describePorts has those in trouble first.
 func (r *reportPage) describePorts() {
 	const shown = 64
+	var calm []pagePort
 	f := NewFabric(r.Snapshot)
 	for _, node := range f.Nodes {
 		for i := range node.Ports {
 			port := &node.Ports[i]
 			rows := f.counterRows(node.Host, port)
 			alarming := port.Down() || slices.ContainsFunc(rows, func(r row) bool { return r.style == red })
-			r.Ports = append(r.Ports, pagePort{portHeading(node.Host, port), alarming, newPageTable([]string{"COUNTER", "VALUE", "UNIT", "RATE", "MEANING"}, rows)})
+			described := pagePort{portHeading(node.Host, port), alarming, newPageTable([]string{"COUNTER", "VALUE", "UNIT", "RATE", "MEANING"}, rows)}
+			if alarming {
+				r.Ports = append(r.Ports, described)
+			} else {
+				calm = append(calm, described)
+			}
 		}
 	}
-	calm := func(p pagePort) int { return map[bool]int{false: 1}[p.Alarming] }
-	if slices.SortStableFunc(r.Ports, func(a, b pagePort) int { return calm(a) - calm(b) }); len(r.Ports) > shown {
+	if r.Ports = append(r.Ports, calm...); len(r.Ports) > shown {
 		r.Ports = append(r.Ports[:shown], pagePort{Heading: fmt.Sprintf("… and %d more ports: see `rankscope fabric`", len(r.Ports)-shown)})
 	}
 }

@@ -133,8 +133,10 @@ func (r *reportPage) fill(detail *detailData, p *diagnose.Process, join *snapsho
 		if t.In != "" {
 			facts = append(facts, "in "+t.In)
 		}
-		if t.Doing != "" {
-			facts = append(facts, map[bool]string{false: "waits for "}[t.State == diagnose.Free]+t.Doing)
+		if t.Doing != "" && t.State == diagnose.Free {
+			facts = append(facts, t.Doing)
+		} else if t.Doing != "" {
+			facts = append(facts, "waits for "+t.Doing)
 		}
 		says := relativeRanks(strings.Join(facts, ", "), p.Rank)
 		if detail.Threads = append(detail.Threads, threadData{t.ID - p.PID, t.Stack, says, t == focus || t.Culprit}); d.Stacks[t.Stack] == nil {

@@ -184,17 +184,3 @@ func (p *page) stateSums(o Options, states []stateSumJSON) {
 	}
 	p.section(o, []string{"STATE", "VALUE", "COUNT", "SECONDS", "SHARE"}, rows)
 }
-
-// section prints a table after a blank line, unless it is empty.
-func (p *page) section(o Options, header []string, rows []row) {
-	if len(rows) == 0 {
-		return
-	}
-	p.raw("")
-	if o.All || len(rows) <= screenRows {
-		p.table(header, rows)
-		return
-	}
-	p.table(header, rows[:screenRows])
-	p.line(faint, fmt.Sprintf("... and %d more rows. Use --all.", len(rows)-screenRows))
-}

@@ -4,6 +4,7 @@ package runtime
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/image"
@@ -46,4 +47,16 @@ type OpenMP interface {
 func BySender(messages []mpi.Operation) []mpi.Operation {
 	slices.SortStableFunc(messages, func(a, b mpi.Operation) int { return cmp.Compare(a.Peer, b.Peer) })
 	return messages
+}
+
+// Inconsistent is the error for a structure of an MPI library that contradicts itself.
+func Inconsistent(problem string) error { return fmt.Errorf("%w: %s", mpi.ErrInconsistent, problem) }
+
+// ThreadLevel names an MPI_THREAD_ constant, or gives "".
+func ThreadLevel(constant int32) mpi.ThreadLevel {
+	levels := [...]mpi.ThreadLevel{mpi.ThreadSingle, mpi.ThreadFunneled, mpi.ThreadSerialized, mpi.ThreadMultiple}
+	if constant < 0 || int(constant) >= len(levels) {
+		return ""
+	}
+	return levels[constant]
 }

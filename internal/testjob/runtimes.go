@@ -91,7 +91,11 @@ func (m MPI) Tool(t testing.TB, name string) string {
 	path := filepath.Join(m.Prefix, "bin", name)
 	if m.Prefix == "/usr" {
 		// Debian's plain names may point at another MPI.
-		path += map[bool]string{false: ".openmpi", true: ".mpich"}[m.MPICH]
+		if m.MPICH {
+			path += ".mpich"
+		} else {
+			path += ".openmpi"
+		}
 	}
 	if _, err := os.Stat(path); err != nil {
 		Skip(t, "MPI build "+m.Name+" is not installed")

@@ -83,3 +83,11 @@ func Turns(run, runs int) func() bool {
 		return Exhaustive() || run%runs == 0
 	}
 }
+
+// Rounds gives few, unless soaks are wanted.
+func Rounds(few, many int) int {
+	if Exhaustive() {
+		return many
+	}
+	return few
+}

@@ -4,6 +4,7 @@ package textfile
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -18,4 +19,13 @@ func Read(r io.Reader, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("the file is larger than %d MiB", limit>>20)
 	}
 	return text, err
+}
+
+// ReadLines is [Read], cut at LF, CRLF and CR.
+func ReadLines(r io.Reader, limit int64) ([]string, error) {
+	text, err := Read(r, limit)
+	if err != nil {
+		return nil, err
+	}
+	return strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n"), nil
 }

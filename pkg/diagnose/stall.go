@@ -59,7 +59,10 @@ func (a *analysis) explainStall(blocked []*node, byKind map[endKind][]*node) {
 			a.find(Transport, "a message "+nodes[0].detail+" is on its way and does not arrive"+a.fabricEvidence(),
 				"The calls match, so suspect the network or the transport rather than the program.")
 		} else {
-			slow := map[bool]Kind{false: SlowRank, true: SlowThread}[blocked[0].thread.local]
+			slow := SlowRank
+			if blocked[0].thread.local {
+				slow = SlowThread
+			}
 			a.find(slow, subject(threadsAt(blocked), "waits", "wait")+", in the end, for "+nodes[0].detail, "What it waits for cannot be seen from here.")
 		}
 	}
@@ -133,8 +136,12 @@ func (a *analysis) explainUnknown(byKind map[endKind][]*node) {
 		a.find(Incomplete, fmt.Sprintf("%s is %s%s: %s", t.name(), t.where(), likewise(threadsAt(opaque)), reason), "`rankscope stacks` shows where each rank is.")
 		return
 	}
+	command := "queues"
+	if n.process.MPI == nil {
+		command = "threads"
+	}
 	a.find(Incomplete, fmt.Sprintf("the state of %s cannot be judged: %s", n.process.name(), cmp.Or(reason, "it shows no threads")),
-		fmt.Sprintf("`rankscope %s` shows what could be read.", map[bool]string{false: "queues", true: "threads"}[n.process.MPI == nil]))
+		"`rankscope "+command+"` shows what could be read.")
 }
 
 // obstacle returns the first reason why part of a process's MPI state is not known.

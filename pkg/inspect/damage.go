@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/rankscope/rankscope/internal/brief"
 	"github.com/rankscope/rankscope/internal/image"
-	"github.com/rankscope/rankscope/internal/loaded"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
@@ -78,10 +78,10 @@ func (p *Process) fileProblems() (problems []string) {
 		}
 	}
 	if len(absent) > 0 {
-		problems = append(problems, fmt.Sprintf("%s cannot be used: %v", loaded.Few(absent), cause))
+		problems = append(problems, fmt.Sprintf("%s cannot be used: %v", brief.Files(absent), cause))
 	}
 	if len(rebuilt) > 0 {
-		problems = append(problems, loaded.Few(rebuilt)+" had to be read from memory, because the file is gone or has changed. Source lines and private names are missing there")
+		problems = append(problems, brief.Files(rebuilt)+" had to be read from memory, because the file is gone or has changed. Source lines and private names are missing there")
 	}
 	return problems
 }

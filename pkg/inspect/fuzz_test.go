@@ -65,7 +65,7 @@ func realCores(f *testing.F) (cores []*core.File) {
 // FuzzWalks holds that no damage makes a reader fail, take long, or give a snapshot that cannot be shown and saved.
 func FuzzWalks(f *testing.F) {
 	cores := realCores(f)
-	for i := range uint64(map[bool]int{false: 16, true: 400}[testjob.Exhaustive()] * len(cores)) {
+	for i := range uint64(testjob.Rounds(16, 400) * len(cores)) {
 		f.Add(uint8(i%uint64(len(cores))), i, uint8(i/uint64(len(cores))))
 	}
 	in := inspect.New(inspect.Options{Lines: inspect.NoLines})

@@ -91,7 +91,11 @@ func (s *Snapshot) encode(w io.Writer) (err error) {
 	inBatches(groupBlock, len(s.Groups), func(from, to int) { codeBatch(c, s.Groups[:to], from, codeGroup) })
 	var passes passCoder
 	for _, pass := range s.Passes {
-		flush(map[bool]byte{false: passBlock, true: overlappingPassBlock}[pass.Overlaps], len(pass.Processes))
+		if pass.Overlaps {
+			flush(overlappingPassBlock, len(pass.Processes))
+		} else {
+			flush(passBlock, len(pass.Processes))
+		}
 		inBatches(processBlock, len(pass.Processes), func(from, to int) { passes.code(c, pass.Processes[:to], from) })
 		inBatches(nodeBlock, len(pass.Nodes), func(from, to int) { codeBatch(c, pass.Nodes[:to], from, codeNode) })
 		passes = passCoder{earlier: pass.Processes}

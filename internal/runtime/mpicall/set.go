@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/image"
+	"github.com/rankscope/rankscope/internal/runtime"
 	"github.com/rankscope/rankscope/internal/stack"
 	"github.com/rankscope/rankscope/pkg/mpi"
 )
@@ -46,16 +47,7 @@ func Read(img *image.Image, traces func() ([]stack.Trace, error), judge func(*mp
 
 // All ranges over the calls, then the error if there is one.
 func (s *Set) All() iter.Seq2[mpi.Call, error] {
-	return func(yield func(mpi.Call, error) bool) {
-		for _, call := range s.List {
-			if !yield(call, nil) {
-				return
-			}
-		}
-		if s.Err != nil {
-			yield(mpi.Call{}, s.Err)
-		}
-	}
+	return runtime.Yield(func() ([]mpi.Call, error) { return s.List, s.Err })
 }
 
 // PhaseOf gives the phase that a thread in MPI_Init or MPI_Finalize shows, or "". A callback can still communicate.

@@ -82,7 +82,7 @@ func (r *reader) readCommunicator(object layout.Cursor) *communicator {
 	own := r.at(r.world).Int32(f.Rank)
 	made := trial.Err() == nil && comm.Local.WorldRank(mpi.Value(comm.Rank)) == mpi.Value(own) && (comm.receiveContext != 0 || comm.Address == r.world)
 	if !made && comm.handle>>30 == builtinHandle {
-		object.Fail("the members", cmp.Or(trial.Err(), inconsistent("they lack the process itself")))
+		object.Fail("the members", cmp.Or(trial.Err(), runtime.Inconsistent("they lack the process itself")))
 	}
 	// The sides of an intercommunicator each choose the id that they receive with.
 	if comm.ID = strconv.Itoa(int(comm.receiveContext)); comm.sendContext != comm.receiveContext {
@@ -97,25 +97,27 @@ func (r *reader) readCommunicator(object layout.Cursor) *communicator {
 // members decodes one side of a communicator, in whichever form the build has.
 func (r *reader) members(object layout.Cursor, f *fields, inter, remote bool) *mpi.Group {
 	c, group := f.Communicator, &mpi.Group{}
-	size := object.Int32(c.LocalSize)
+	size, listed, mapped, connected := object.Int32(c.LocalSize), c.Group, c.Map, c.Table
 	if remote {
-		size = object.Int32(c.RemoteSize)
+		size, listed = object.Int32(c.RemoteSize), c.RemoteGroup
 	}
 	if size < 0 || size > maxItems {
-		object.Fail("the size", inconsistent("it is absurd"))
+		object.Fail("the size", runtime.Inconsistent("it is absurd"))
 		return group
 	}
 	// The map and the table describe the peers, so only an intercommunicator has its own side apart.
-	ownSide := inter && !remote
+	if inter && !remote {
+		mapped, connected = c.LocalMap, c.LocalTable
+	}
 	var worldRank func(i int) mpi.Value
 	var regular bool
 	switch {
 	case c.Group.Present:
-		worldRank, regular = listedGroup(object.Follow(map[bool]layout.Field[layout.Pointer]{false: c.Group, true: c.RemoteGroup}[remote]), f, size)
+		worldRank, regular = listedGroup(object.Follow(listed), f, size)
 	case c.Map.Present:
-		worldRank, regular = rankMap(object.Inner(map[bool]layout.Field[layout.Embedded]{false: c.Map, true: c.LocalMap}[ownSide]), f)
+		worldRank, regular = rankMap(object.Inner(mapped), f)
 	default:
-		table := object.Follow(map[bool]layout.Field[layout.Pointer]{false: c.Table, true: c.LocalTable}[ownSide]).Inner(f.Table.Connections)
+		table := object.Follow(connected).Inner(f.Table.Connections)
 		job := r.at(r.world).Follow(c.Table).Inner(f.Table.Connections).Element(0).Pointer(f.Connection.Job)
 		regular = object.Address() == r.world
 		worldRank = func(i int) mpi.Value {
@@ -147,7 +149,7 @@ func int32At(array layout.Cursor, i int) int32 {
 // listedGroup reads an MPIR_Group. The upper half of an id numbers the job.
 func listedGroup(group layout.Cursor, f *fields, size int32) (worldRank func(int) mpi.Value, regular bool) {
 	if group.Int32(f.Group.Size) != size {
-		group.Fail(f.Group.Size.Name, inconsistent("it differs from the communicator's"))
+		group.Fail(f.Group.Size.Name, runtime.Inconsistent("it differs from the communicator's"))
 	}
 	listed, offset, stride := group.Bool(f.Group.Listed), group.Int64(f.Group.Offset), group.Int64(f.Group.Stride)
 	return func(i int) mpi.Value {
@@ -164,7 +166,7 @@ func rankMap(m layout.Cursor, f *fields) (worldRank func(int) mpi.Value, regular
 	mode, offset, stride, block := m.Int32(f.Map.Mode), int(m.Int32(f.Map.Offset)), int(m.Int32(f.Map.Stride)), int(m.Int32(f.Map.Block))
 	own := mode%2 == 1 || m.Int32(f.Map.Job) == 0
 	if mode < 0 || mode > 2*manyJobs || mode/2 == blocked && block < 1 {
-		m.Fail(f.Map.Mode.Name, inconsistent("it is no form of map"))
+		m.Fail(f.Map.Mode.Name, runtime.Inconsistent("it is no form of map"))
 	}
 	return func(i int) mpi.Value {
 		switch mode / 2 {

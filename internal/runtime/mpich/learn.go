@@ -10,6 +10,7 @@ import (
 	"github.com/rankscope/rankscope/internal/layoutsource"
 	"github.com/rankscope/rankscope/internal/runtime"
 	"github.com/rankscope/rankscope/pkg/layout"
+	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -188,31 +189,28 @@ func (l *Learner) learnCommunicators() {
 func (l *Learner) learnMembers() {
 	n := l.n.Communicator
 	const mapSize = 5 * word
-	decodes := func(sides func(toldCommunicator) []bool) bool {
+	decodes := func(inter bool) bool {
 		f := l.known()
 		return !slices.ContainsFunc(l.ranks, func(p *pupil) bool {
+			differs := func(c toldCommunicator, remote bool, want *mpi.Group) bool {
+				object := p.at(p.objects[c.handle])
+				return !reflect.DeepEqual(p.members(object, f, inter, remote), want) || object.Err() != nil
+			}
 			return slices.ContainsFunc(p.comms, func(c toldCommunicator) bool {
-				return slices.ContainsFunc(sides(c), func(remote bool) bool {
-					object, want := p.at(p.objects[c.handle]), c.local
-					if remote {
-						want = c.remote
-					}
-					return !reflect.DeepEqual(p.members(object, f, c.remote != nil, remote), want) || object.Err() != nil
-				})
+				return (c.remote != nil) == inter && (differs(c, false, c.local) || inter && differs(c, true, c.remote))
 			})
 		})
 	}
-	search := func(name string, size int64, sides func(toldCommunicator) []bool) bool {
+	search := func(name string, size int64, inter bool) bool {
 		for offset := int64(word); offset+size <= l.Entries[n.Whole.Name].Size; offset += word {
-			if l.Span(name, offset, size); decodes(sides) {
+			if l.Span(name, offset, size); decodes(inter) {
 				return true
 			}
 		}
 		delete(l.Entries, name)
 		return false
 	}
-	intra := func(c toldCommunicator) []bool { return map[bool][]bool{true: {false}}[c.remote == nil] }
-	inter := func(c toldCommunicator) []bool { return map[bool][]bool{false: {false, true}}[c.remote == nil] }
+	const intra, inter = false, true
 	// A release that keeps groups beside its maps makes them only when they are asked for, as the probe does. So they come last.
 	for _, form := range []struct {
 		peers, other string

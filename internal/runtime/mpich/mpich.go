@@ -96,8 +96,6 @@ func open(process runtime.Process) (*reader, bool) {
 	return nil, false
 }
 
-func inconsistent(problem string) error { return fmt.Errorf("%w: %s", mpi.ErrInconsistent, problem) }
-
 func (r *reader) at(address target.Address) layout.Cursor { return layout.At(r.Image, address) }
 
 func (r *reader) Refresh() {
@@ -194,9 +192,9 @@ func (r *reader) Info() mpi.Info {
 	if rank, size := world.Int32(r.fields.Communicator.Rank), world.Int32(r.fields.Communicator.LocalSize); world.Err() == nil {
 		info.Rank, info.Size = mpi.Value(rank), mpi.Value(size)
 	}
-	level, levels := r.at(r.variable(r.fields.ThreadLevel)), []mpi.ThreadLevel{mpi.ThreadSingle, mpi.ThreadFunneled, mpi.ThreadSerialized, mpi.ThreadMultiple}
-	if provided := level.Uint32(layout.Field[uint32]{Present: true}); level.Err() == nil && int(provided) < len(levels) {
-		info.ThreadLevel = levels[provided]
+	level := r.at(r.variable(r.fields.ThreadLevel))
+	if provided := int32At(level, 0); level.Err() == nil {
+		info.ThreadLevel = runtime.ThreadLevel(provided)
 	}
 	info.Activity = r.activity()
 	return info

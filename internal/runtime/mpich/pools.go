@@ -6,6 +6,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/image"
 	"github.com/rankscope/rankscope/internal/layoutsource"
+	"github.com/rankscope/rankscope/internal/runtime"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -150,7 +151,7 @@ func (r *reader) live(kind int32, walk layout.Cursor) iter.Seq[layout.Cursor] {
 			allocator, free := walk.Moved(kindAt.Add(-f.Allocator.Kind.Offset)), map[target.Address]bool{}
 			for object := allocator.Follow(f.Allocator.Free); object.Address() != 0; object = object.Follow(f.Object.Next) {
 				if free[object.Address()] || handleKind(object.Uint32(f.Object.Handle)) != kind {
-					object.Fail("the free list", inconsistent("it leads astray"))
+					object.Fail("the free list", runtime.Inconsistent("it leads astray"))
 				}
 				free[object.Address()] = true
 			}

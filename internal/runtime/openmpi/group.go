@@ -1,6 +1,7 @@
 package openmpi
 
 import (
+	"github.com/rankscope/rankscope/internal/runtime"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 )
@@ -28,7 +29,7 @@ const groupIsDense = 0x4
 func (r *reader) groupSize(group layout.Cursor) int {
 	size := r.expect(group, "ompi_group_t_class").Int32(r.fields.Group.Size)
 	if size < 0 || size > maxItems {
-		group.Fail(r.fields.Group.Size.Name, inconsistent("it is absurd"))
+		group.Fail(r.fields.Group.Size.Name, runtime.Inconsistent("it is absurd"))
 		return 0
 	}
 	return int(size)

@@ -48,7 +48,7 @@ func (r *reader) readCollectives() *collectiveSet {
 
 func (r *reader) awaitArray(awaited *mpi.Awaited, array layout.Cursor, count int32) {
 	if count < 0 || count > maxItems {
-		array.Fail("the number of requests", inconsistent("it is absurd"))
+		array.Fail("the number of requests", runtime.Inconsistent("it is absurd"))
 	}
 	// The array of a collective that is between two steps is null.
 	for i := 0; i < int(count) && array.Address() != 0 && array.Err() == nil; i++ {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/rankscope/rankscope/internal/runtime"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -36,7 +37,7 @@ func (r *reader) readMatching(set *requestSet, comm mpi.Communicator, q *queues)
 		return
 	}
 	if r.expect(matcher, "mca_pml_ob1_comm_t_class").Uint64(f.OB1Communicator.PeerCount) != uint64(comm.Peers().Size()) {
-		matcher.Fail(f.OB1Communicator.PeerCount.Name, inconsistent("it is not the size of the group"))
+		matcher.Fail(f.OB1Communicator.PeerCount.Name, runtime.Inconsistent("it is not the size of the group"))
 	}
 	if matcher.Err() == nil {
 		q.receiveErr = r.readPosted(set, matcher.Inner(f.OB1Communicator.Wildcards).Address())
@@ -121,7 +122,7 @@ func (r *reader) decodeFragment(fragment layout.Cursor, comm mpi.Communicator, r
 	message.Internal = isInternal(message.Tag)
 	// The segment starts with a second copy of the header, which proves the layout.
 	if message.Peer != mpi.Value(rank) || message.Tag != mpi.Value(segment.Follow(f.Segment.Data).Int32(f.Header.Tag)) {
-		fragment.Fail(f.Fragment.Header.Name, inconsistent("it disagrees with its own data"))
+		fragment.Fail(f.Fragment.Header.Name, runtime.Inconsistent("it disagrees with its own data"))
 	}
 	switch header.Uint8(f.Header.Type) {
 	case headerEager:
@@ -131,7 +132,7 @@ func (r *reader) decodeFragment(fragment layout.Cursor, comm mpi.Communicator, r
 	case headerRendezvous, headerGet:
 		message.Bytes, message.SenderRequest = mpi.Value(header.Uint64(f.Header.Bytes)), header.Pointer(f.Header.Sender)
 	default:
-		fragment.Fail(f.Header.Type.Name, inconsistent("it does not start a message"))
+		fragment.Fail(f.Header.Type.Name, runtime.Inconsistent("it does not start a message"))
 	}
 	return message
 }

@@ -6,15 +6,13 @@ import (
 	"iter"
 
 	"github.com/rankscope/rankscope/internal/layoutsource"
+	"github.com/rankscope/rankscope/internal/runtime"
 	"github.com/rankscope/rankscope/pkg/layout"
-	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // maxItems bounds every length that is read from the target.
 const maxItems = 1 << 24
-
-func inconsistent(problem string) error { return fmt.Errorf("%w: %s", mpi.ErrInconsistent, problem) }
 
 // isA reports whether an object's class is the named one or descends from it.
 // It leaves the object's walk untouched, so it can test a wild pointer.
@@ -42,7 +40,7 @@ func (r *reader) isA(object layout.Cursor, className string) bool {
 // expect fails the walk unless the object is of the named class.
 func (r *reader) expect(object layout.Cursor, className string) layout.Cursor {
 	if object.Pointer(r.fields.Object.Class); object.Err() == nil && !r.isA(object, className) {
-		object.Fail("the class", inconsistent("it is not "+className))
+		object.Fail("the class", runtime.Inconsistent("it is not "+className))
 	}
 	return object
 }
@@ -66,10 +64,10 @@ func (r *reader) listBy(list layout.Cursor, linksOf func(layout.Cursor) links) i
 		for previous, at := sentinel, linksOf(sentinel); list.Err() == nil; count++ {
 			item := list.Moved(at.next)
 			if at = linksOf(item); at.previous != previous.Address() || count > maxItems {
-				item.Fail("the list link", inconsistent("it does not lead back"))
+				item.Fail("the list link", runtime.Inconsistent("it does not lead back"))
 			} else if item.Address() == sentinel.Address() {
 				if list.Uint64(f.List.Length) != count {
-					list.Fail(f.List.Length.Name, inconsistent("it differs from the number of items"))
+					list.Fail(f.List.Length.Name, runtime.Inconsistent("it differs from the number of items"))
 				}
 				return
 			} else if !yield(item) {
@@ -86,7 +84,7 @@ func (r *reader) ring(first layout.Cursor) iter.Seq[layout.Cursor] {
 		for item, count := first, 0; item.Address() != 0 && item.Err() == nil && yield(item); count++ {
 			next := item.Follow(r.fields.ListItem.Next)
 			if next.Pointer(r.fields.ListItem.Previous) != item.Address() || count > maxItems {
-				next.Fail("the list link", inconsistent("it does not lead back"))
+				next.Fail("the list link", runtime.Inconsistent("it does not lead back"))
 			}
 			if item = next; item.Address() == first.Address() {
 				return
@@ -100,7 +98,7 @@ func (r *reader) pointerArray(array layout.Cursor) iter.Seq[layout.Cursor] {
 	return func(yield func(layout.Cursor) bool) {
 		size := r.expect(array, "opal_pointer_array_t_class").Int32(r.fields.PointerArray.Size)
 		if size < 0 || size > maxItems {
-			array.Fail(r.fields.PointerArray.Size.Name, inconsistent("it is absurd"))
+			array.Fail(r.fields.PointerArray.Size.Name, runtime.Inconsistent("it is absurd"))
 		}
 		slots := array.Follow(r.fields.PointerArray.Slots)
 		for i := 0; i < int(size) && array.Err() == nil; i++ {
@@ -122,7 +120,7 @@ func (r *reader) freeList(list layout.Cursor) iter.Seq[layout.Cursor] {
 		remaining, class := list.Uint64(f.FreeList.Allocated), list.Pointer(f.FreeList.ItemClass)
 		size, alignment := list.Uint64(f.FreeList.ItemSize), list.Uint64(f.FreeList.Alignment)
 		if remaining > maxItems || size == 0 || size > maxItems || alignment == 0 || alignment > maxItems {
-			list.Fail("the free list's sizes", inconsistent("they are absurd"))
+			list.Fail("the free list's sizes", runtime.Inconsistent("they are absurd"))
 			return
 		}
 		stride := layoutsource.Align(int64(size), int64(alignment))
@@ -135,7 +133,7 @@ func (r *reader) freeList(list layout.Cursor) iter.Seq[layout.Cursor] {
 			}
 		}
 		if remaining > 0 {
-			list.Fail("the free list", inconsistent(fmt.Sprintf("%d of its items cannot be found", remaining)))
+			list.Fail("the free list", runtime.Inconsistent(fmt.Sprintf("%d of its items cannot be found", remaining)))
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/rankscope/rankscope/internal/layoutprobe"
 	"github.com/rankscope/rankscope/internal/layoutsource"
 	"github.com/rankscope/rankscope/internal/runtime"
+	"github.com/rankscope/rankscope/internal/runtime/mpicall"
 	"github.com/rankscope/rankscope/internal/runtime/ucx"
 	"github.com/rankscope/rankscope/internal/stack"
 	"github.com/rankscope/rankscope/pkg/layout"
@@ -59,7 +60,7 @@ type look struct {
 	tableChecked bool
 	requests     *requestSet
 	collectives  *collectiveSet
-	calls        *callSet
+	calls        *mpicall.Set
 	windows      map[target.Address]*window
 }
 
@@ -212,9 +213,8 @@ func (r *reader) usesOB1() bool {
 func (r *reader) Info() mpi.Info {
 	info := mpi.Info{Implementation: "Open MPI", Phase: r.phase(), Rank: mpi.Unknown, Size: mpi.Unknown}
 	info.Transport, info.Version = r.selectedPML()
-	levels := []mpi.ThreadLevel{mpi.ThreadSingle, mpi.ThreadFunneled, mpi.ThreadSerialized, mpi.ThreadMultiple}
-	if level, ok := r.globalInt("ompi_mpi_thread_provided"); ok && level >= 0 && int(level) < len(levels) && r.active() {
-		info.ThreadLevel = levels[level]
+	if level, ok := r.globalInt("ompi_mpi_thread_provided"); ok && r.active() {
+		info.ThreadLevel = runtime.ThreadLevel(level)
 	}
 	// A session asks for its own level, which only this flag reflects.
 	if multiple, _ := r.globalInt("ompi_mpi_thread_multiple"); multiple&0xff != 0 {

@@ -117,7 +117,7 @@ func (r *reader) readRequests() *requestSet {
 func (r *reader) readPool(set *requestSet, poolName, className string) error {
 	pool := r.global(poolName)
 	if pool.Pointer(r.fields.FreeList.ItemClass) != r.address(className) {
-		pool.Fail(r.fields.FreeList.ItemClass.Name, inconsistent("it is not "+className))
+		pool.Fail(r.fields.FreeList.ItemClass.Name, runtime.Inconsistent("it is not "+className))
 	}
 	var first error
 	for item := range r.freeList(pool) {
@@ -133,7 +133,7 @@ func (r *reader) addRequest(set *requestSet, req layout.Cursor) error {
 	f := r.fields
 	comm, ok := r.communicators().byAddress[req.Pointer(f.PMLRequest.Communicator)]
 	if !ok {
-		req.Fail(f.PMLRequest.Communicator.Name, inconsistent("it is no live communicator"))
+		req.Fail(f.PMLRequest.Communicator.Name, runtime.Inconsistent("it is no live communicator"))
 		return req.Err()
 	}
 	peer := wildcardOr(req.Int32(f.PMLRequest.Peer))
@@ -161,7 +161,7 @@ func (r *reader) addRequest(set *requestSet, req layout.Cursor) error {
 			return req.Err()
 		}
 	default:
-		req.Fail(f.PMLRequest.Kind.Name, inconsistent("it is no kind of request"))
+		req.Fail(f.PMLRequest.Kind.Name, runtime.Inconsistent("it is no kind of request"))
 	}
 	if decoded.Status == mpi.Inactive {
 		decoded.Sequence = mpi.Unknown
@@ -185,7 +185,7 @@ func isInternal(tag mpi.Value) bool { return tag.IsNumber() && tag < 0 }
 // envelope fails the owner's walk if the peer is not in the communicator.
 func envelope(owner layout.Cursor, comm mpi.Communicator, peer, tag mpi.Value) mpi.Envelope {
 	if peer != mpi.Any && (peer < 0 || peer >= mpi.Value(comm.Peers().Size())) {
-		owner.Fail("the peer", inconsistent(fmt.Sprintf("%d is not a rank of its communicator", peer)))
+		owner.Fail("the peer", runtime.Inconsistent(fmt.Sprintf("%d is not a rank of its communicator", peer)))
 	}
 	return mpi.Envelope{Peer: peer, PeerWorld: comm.Peers().WorldRank(peer), Tag: tag, Bytes: mpi.Unknown}
 }
@@ -207,7 +207,7 @@ func (r *reader) decodeBuffer(set *requestSet, req layout.Cursor, op *mpi.Operat
 	}
 	op.Datatype, op.Bytes = known.name, op.Count*mpi.Value(known.size)
 	if op.Count < 0 || op.Bytes < 0 {
-		req.Fail(f.PMLRequest.Count.Name, inconsistent("it is absurd"))
+		req.Fail(f.PMLRequest.Count.Name, runtime.Inconsistent("it is absurd"))
 	}
 }
 
@@ -216,7 +216,7 @@ func (r *reader) status(req layout.Cursor) mpi.Status {
 	case state == stateInactive:
 		return mpi.Inactive
 	case state != stateActive:
-		req.Fail(r.fields.Request.State.Name, inconsistent("it is no state of a request"))
+		req.Fail(r.fields.Request.State.Name, runtime.Inconsistent("it is no state of a request"))
 	case req.Pointer(r.fields.Request.Completion) != requestCompleted:
 		return mpi.Pending
 	case req.Int32(r.fields.Request.Cancelled) != 0:
@@ -231,7 +231,7 @@ func (r *reader) decodeSend(req layout.Cursor, send *request) {
 	if mode := req.Int32(r.fields.Send.Mode); mode >= 0 && int(mode) < len(modes) {
 		send.Mode = modes[mode]
 	} else {
-		req.Fail(r.fields.Send.Mode.Name, inconsistent("it is no mode of sending"))
+		req.Fail(r.fields.Send.Mode.Name, runtime.Inconsistent("it is no mode of sending"))
 	}
 	// A buffered send is complete for its caller long before it is delivered.
 	if send.Status == mpi.Complete && send.Mode == mpi.Buffered && req.Int32(r.fields.PMLRequest.Finished) == 0 {
@@ -302,8 +302,8 @@ func operations(requests []*request) []mpi.Operation {
 func (r *reader) Sends(comm mpi.Communicator) iter.Seq2[mpi.Operation, error] {
 	return runtime.Yield(func() ([]mpi.Operation, error) {
 		q, err := r.queuesOf(comm)
-		if err = cmp.Or(err, r.requests.sendErr); err == nil && r.usesUCX() && r.readCalls().err != nil {
-			err = fmt.Errorf("%w: UCX keeps a blocking send on its thread's stack, and %w", mpi.ErrPartial, r.readCalls().err)
+		if err = cmp.Or(err, r.requests.sendErr); err == nil && r.usesUCX() && r.readCalls().Err != nil {
+			err = fmt.Errorf("%w: UCX keeps a blocking send on its thread's stack, and %w", mpi.ErrPartial, r.readCalls().Err)
 		}
 		return operations(q.sends), err
 	})

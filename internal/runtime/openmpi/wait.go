@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/arch/x86/x86asm"
 
-	"github.com/rankscope/rankscope/internal/runtime"
 	"github.com/rankscope/rankscope/internal/runtime/mpicall"
 	"github.com/rankscope/rankscope/internal/stack"
 	"github.com/rankscope/rankscope/internal/x86"
@@ -16,25 +15,14 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// callSet is the MPI call of each thread that is in one.
-type callSet struct {
-	list []mpi.Call
-	err  error
-}
+func (r *reader) Calls() iter.Seq2[mpi.Call, error] { return r.readCalls().All() }
 
-func (r *reader) Calls() iter.Seq2[mpi.Call, error] {
-	return runtime.Yield(func() ([]mpi.Call, error) {
-		set := r.readCalls()
-		return set.list, set.err
-	})
-}
-
-func (r *reader) readCalls() *callSet {
+func (r *reader) readCalls() *mpicall.Set {
 	if r.calls != nil {
 		return r.calls
 	}
 	traces, err := r.Traces()
-	r.calls = &callSet{err: err}
+	r.calls = &mpicall.Set{Err: err}
 	certain := err == nil
 	for _, trace := range traces {
 		found, inMPI := mpicall.Find(r.Image, trace)
@@ -46,7 +34,7 @@ func (r *reader) readCalls() *callSet {
 		r.judge(&call, found, trace.Frames)
 		call.Idles, call.Arguments = mpicall.Idles(trace, found, "opal_progress") || mpicall.Idles(trace, found, "ucp_worker_progress"), r.arguments(found, trace.Frames)
 		certain = certain && (call.State != mpi.CallUnknown || call.Inner == "MPI_Finalize")
-		r.calls.list = append(r.calls.list, call)
+		r.calls.List = append(r.calls.List, call)
 	}
 	r.markAwaited(certain)
 	return r.calls
@@ -69,7 +57,7 @@ func (r *reader) markAwaited(certain bool) {
 			}
 		}
 	}
-	for _, call := range r.calls.list {
+	for _, call := range r.calls.List {
 		mark(call.Awaits.Requests)
 		for _, address := range call.Awaits.Requests {
 			mark(r.readCollectives().byAddress[address].Awaits.Requests)

@@ -84,7 +84,10 @@ func (r *Reader) derive() map[string]layout.Entry {
 		place(own, own+11*word, own+21*word)
 		d.Place(n.Receive.Bytes.Name, d.Place(n.Receive.Buffer.Name, own+word)+word)
 	case second != third && !first:
-		worker := map[bool]int64{false: own + 8*word, true: own + 9*word}[third]
+		worker := own + 8*word
+		if third {
+			worker += word
+		}
 		place(worker+8*word, worker, worker+10*word)
 		iterator(own+word, n.Receive.IteratorClass.Name, n.Receive.IteratorBytes.Name, n.Receive.IteratorBuffer.Name)
 	}

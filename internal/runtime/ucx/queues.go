@@ -2,13 +2,13 @@ package ucx
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/layoutsource"
+	"github.com/rankscope/rankscope/internal/runtime"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -49,8 +49,6 @@ type Queues struct {
 	Err    error
 }
 
-func inconsistent(problem string) error { return fmt.Errorf("%w: %s", mpi.ErrInconsistent, problem) }
-
 func newEntry(kind mpi.Kind, tag uint64) Entry {
 	return Entry{Operation: mpi.Operation{Kind: kind, Status: mpi.Pending, Count: mpi.Unknown, Sequence: mpi.Unknown}, Word: tag, Mask: math.MaxUint64}
 }
@@ -62,7 +60,7 @@ func (r *Reader) Read(w Worker) Queues {
 	add := func(queue layout.Cursor) {
 		for req := range r.queue(queue) {
 			if posted[req.Address()] = true; !w.startsAt(req.Pointer(f.Receive.Worker)) {
-				req.Fail(f.Receive.Worker.Name, inconsistent("it is another worker"))
+				req.Fail(f.Receive.Worker.Name, runtime.Inconsistent("it is another worker"))
 			}
 			q.Receives = append(q.Receives, r.receive(req))
 		}
@@ -72,7 +70,7 @@ func (r *Reader) Read(w Worker) Queues {
 		add(matcher.Moved(matcher.Pointer(f.Matcher.Buckets).Add(i * f.Queue.Whole.Size)))
 	}
 	if len(q.Receives) != int(matcher.Uint32(f.Matcher.Count)) {
-		matcher.Fail(f.Matcher.Count.Name, inconsistent("it differs from the number of receives"))
+		matcher.Fail(f.Matcher.Count.Name, runtime.Inconsistent("it differs from the number of receives"))
 	}
 	slices.SortFunc(q.Receives, func(a, b Entry) int { return cmp.Compare(a.Sequence, b.Sequence) })
 	q.Unexpected = r.unexpected(matcher.Inner(f.Matcher.Unexpected))
@@ -96,7 +94,7 @@ func (r *Reader) queue(queue layout.Cursor) iter.Seq[layout.Cursor] {
 		last := queue.Pointer(f.Queue.Tail)
 		for link, count := queue, 0; link.Address() != last && queue.Err() == nil; count++ {
 			if link = link.Follow(f.Queue.Head); count > maxItems {
-				queue.Fail("the queue", inconsistent("it does not reach its tail"))
+				queue.Fail("the queue", runtime.Inconsistent("it does not reach its tail"))
 			} else if !yield(link.Moved(link.Address().Add(-f.Receive.Link.Offset))) {
 				return
 			}
@@ -146,7 +144,10 @@ func (r *Reader) receive(req layout.Cursor) Entry {
 // protocols set no flag for that, and are known by their names.
 func (r *Reader) sendMode(req layout.Cursor, flags uint32) (mode mpi.Mode, tagged bool) {
 	if flags&byProtocol == 0 {
-		return map[bool]mpi.Mode{false: mpi.Standard, true: mpi.Synchronous}[flags&synchronous != 0], flags&sendsTag != 0
+		if mode = mpi.Standard; flags&synchronous != 0 {
+			mode = mpi.Synchronous
+		}
+		return mode, flags&sendsTag != 0
 	}
 	const longest = 32
 	// A configuration starts with its protocol, and that with its name.
@@ -187,7 +188,7 @@ func (r *Reader) unexpected(list layout.Cursor) []Entry {
 	for previous := list; list.Err() == nil; {
 		link := previous.Follow(f.Link.Next)
 		if link.Pointer(f.Link.Previous) != previous.Address() || len(entries) > maxItems {
-			link.Fail("the list link", inconsistent("it does not lead back"))
+			link.Fail("the list link", runtime.Inconsistent("it does not lead back"))
 		} else if link.Address() == list.Address() {
 			break
 		} else {

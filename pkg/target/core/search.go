@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/brief"
 	"github.com/rankscope/rankscope/internal/elffile"
 	"github.com/rankscope/rankscope/internal/linuxabi"
 	"github.com/rankscope/rankscope/internal/loaded"
@@ -116,10 +117,10 @@ func (f *File) unverified() (warnings []string) {
 	slices.Sort(byStart)
 	slices.Sort(unseen)
 	if len(byStart) > 0 {
-		warnings = append(warnings, "no build id in "+loaded.Few(byStart)+": only the first page could be compared with the core, so the rest stays unverified")
+		warnings = append(warnings, "no build id in "+brief.Files(byStart)+": only the first page could be compared with the core, so the rest stays unverified")
 	}
 	if len(unseen) > 0 {
-		warnings = append(warnings, "the core holds nothing of "+loaded.Few(unseen)+", so the files at those paths are used unverified")
+		warnings = append(warnings, "the core holds nothing of "+brief.Files(unseen)+", so the files at those paths are used unverified")
 	}
 	return warnings
 }
