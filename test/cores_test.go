@@ -159,7 +159,7 @@ func TestARankThatCrashedComesFirst(t *testing.T) {
 		} {
 			// UCX's handler has a stack of its own, where the address is not looked for.
 			if build.Name == "debian-mpich" && mode != "handled" {
-				want = strings.NewReplacer("on the address 0x10 ", "", "on the address 0x0 ", "").Replace(want)
+				want = strings.NewReplacer("on the address 0x10 ", "", "on the address 0x0 outside all loaded files, called ", "").Replace(want)
 			}
 			job := build.Start(t, testjob.Launch{Ranks: 2, Command: []string{program, mode}})
 			awaitVerdict(t, hang{verdict: "stalled", calls: []string{"Recv", "-"}}, job.Target())
