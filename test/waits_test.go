@@ -48,6 +48,11 @@ func TestWaitsAreUnderstoodInOtherSetUps(t *testing.T) {
 	}
 }
 
+func TestAReceiveForSomethingElseIsNoWrongTag(t *testing.T) {
+	job := testjob.Debian().Run(t, mpiWaits, 2, "listener")
+	same(t, "first finding", "needs-buffering", awaitVerdict(t, hang{verdict: "deadlock"}, job.Target()).Findings[0].Kind)
+}
+
 func TestAWindowThatWorksByMessagesIsJudgedLive(t *testing.T) {
 	build := testjob.Debian()
 	job := build.Start(t, testjob.Launch{Ranks: 2, Command: []string{build.Compile(t, mpiWaits), "win_lock"}, Env: []string{"OMPI_MCA_osc=pt2pt"}})

@@ -104,6 +104,9 @@ func (h hang) check(d whyDocument, status int) error {
 	for _, finding := range d.Findings {
 		kinds = append(kinds, finding.Kind)
 	}
+	if len(kinds) == 0 && d.Verdict != "running" {
+		errs = append(errs, errors.New("no finding explains the verdict"))
+	}
 	if h.finding != "" && !slices.Contains(kinds, h.finding) {
 		errs = append(errs, fmt.Errorf("the findings %v lack %s", kinds, h.finding))
 	}

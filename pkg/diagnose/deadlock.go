@@ -37,7 +37,19 @@ func (a *analysis) explainDeadlock(deadlocked []*node, found []*component) {
 		a.explainLocksAndBarriers(involved)
 	}
 	a.explainCycles(cycles)
+	if len(cycles) == 0 && len(a.report.Findings) == 0 {
+		a.explainUnknownPeer(threadsAt(deadlocked))
+	}
 }
+
+// explainUnknownPeer is for waits that end at ranks which are gone, but do not show at which of them.
+func (a *analysis) explainUnknownPeer(threads []*thread) {
+	t := threads[0]
+	a.find(PeerGone, fmt.Sprintf("%s waits %s for %s, but %s can no longer communicate%s",
+		t.name(), t.where(), t.Doing, rankset.Named("rank", rankset.Sorted(a.report.Culprits)), likewise(threads)), goneAdvice)
+}
+
+const goneAdvice = "A rank that has finalized or exited can send and receive nothing more. Look for an early exit or a missing call on that rank."
 
 // goneAwaited lists the ranks that a thread waits for and that will never communicate again.
 func (a *analysis) goneAwaited(t *thread) []int {
@@ -80,7 +92,7 @@ func (a *analysis) explainGone(bereft []*thread) {
 		wanted = rankset.Named("rank", gone[:1])
 	}
 	summary := fmt.Sprintf("%s waits %s for %s, but rank %d %s", t.name(), t.where(), wanted, gone[0], a.rank(mpi.Value(gone[0])).where())
-	a.find(PeerGone, summary+likewise(bereft), "A rank that has finalized or exited can send and receive nothing more. Look for an early exit or a missing call on that rank.")
+	a.find(PeerGone, summary+likewise(bereft), goneAdvice)
 }
 
 // likewise mentions the other threads of a finding that describes the first.
@@ -90,53 +102,6 @@ func likewise(threads []*thread) string {
 		return ""
 	}
 	return " (likewise " + rankset.Named("rank", others) + ")"
-}
-
-// strayMessage finds an unexpected message that a receive would match, but for
-// its tag or else its communicator.
-func strayMessage(t *thread, wrongTag bool) (receive, message operation, ok bool) {
-	for _, op := range t.awaits {
-		if op.Kind == mpi.Send || op.Internal || op.Status != mpi.Pending {
-			continue
-		}
-		for c := range t.process.Communicators() {
-			comm := &t.process.MPI.Communicators[c]
-			if (comm == op.comm) != wrongTag {
-				continue
-			}
-			for i := range comm.Unexpected.Items {
-				m := &comm.Unexpected.Items[i]
-				samePeer := op.Peer == mpi.Any || m.PeerWorld.IsNumber() && m.PeerWorld == op.PeerWorld
-				if !m.Internal && samePeer && m.Tag.IsNumber() && op.Tag != mpi.Unknown && (op.Tag == mpi.Any || op.Tag == m.Tag) != wrongTag {
-					return op, operation{m, comm}, true
-				}
-			}
-		}
-	}
-	return operation{}, operation{}, false
-}
-
-func (a *analysis) explainMismatches(involved []*thread) {
-	affected := func(wrongTag bool) []*thread {
-		return slices.DeleteFunc(slices.Clone(involved), func(t *thread) bool {
-			_, _, ok := strayMessage(t, wrongTag)
-			return !ok
-		})
-	}
-	if threads := affected(false); len(threads) > 0 {
-		t := threads[0]
-		op, m, _ := strayMessage(t, false)
-		a.find(CommunicatorMismatch, fmt.Sprintf("%s waits%s for %s on %s, but that message came on %s%s",
-			t.name(), t.at(), op.wanted(), communicatorName(op.comm), communicatorName(m.comm), likewise(threads)),
-			"A message matches only on the communicator that it was sent on, even if both have the same members.")
-	}
-	if threads := affected(true); len(threads) > 0 {
-		t := threads[0]
-		op, m, _ := strayMessage(t, true)
-		a.find(TagMismatch, fmt.Sprintf("%s waits%s for %s, but a message from %s with tag %v is waiting%s",
-			t.name(), t.at(), op.wanted(), peerName(m.PeerWorld), m.Tag, likewise(threads)),
-			"Either a tag is wrong, or the two ranks send and receive in different orders.")
-	}
 }
 
 func (a *analysis) explainBuffering(involved []*thread) {
@@ -179,6 +144,8 @@ func (a *analysis) explainCycles(cycles [][]*thread) {
 	advice := "One of them has to go first. Reorder the calls, or use nonblocking ones."
 	if slices.ContainsFunc(threads, func(t *thread) bool { return t.local }) {
 		advice = "A thread must not wait for something that can only happen after it has gone on."
+	} else if len(threads) == 1 {
+		advice = "Check the peer. A rank that does talk to itself must make the first of the two calls nonblocking."
 	}
 	a.find(Cycle, summary, advice)
 }
@@ -248,6 +215,9 @@ func (a *analysis) explainMeetings(involved []*thread) {
 	advice := "Look for a branch that lets a rank skip the collective, or reach it later than the others expect."
 	if first.gone() {
 		advice = "An early return or an exception on one rank is the usual cause."
+	}
+	if m.call != "" && m.comm != nil && !synchronizes(m.call) {
+		advice += " A rank whose count is 0 also returns from such a call at once."
 	}
 	a.find(CollectiveAbsent, fmt.Sprintf("%s never entered %s; %s", rankset.Named("rank", m.absent), waiters, instead), advice)
 }

@@ -57,7 +57,7 @@ func (a *analysis) explainStall(blocked []*node, byKind map[endKind][]*node) {
 		}
 		if kind == endInFlight {
 			a.find(Transport, "a message "+nodes[0].detail+" is on its way and does not arrive"+a.fabricEvidence(),
-				"The calls match, so suspect the network or the transport rather than the program.")
+				"No call that was read holds it up, so suspect the network or the transport before the program.")
 		} else {
 			slow := SlowRank
 			if blocked[0].thread.local {

@@ -115,7 +115,12 @@ func (a *analysis) sendCompletion(p *process, op operation) *node {
 		return a.blindSend(p, op)
 	}
 	peer := a.rank(op.PeerWorld)
-	if partner := a.join.Partner(op.comm, op.Operation); partner != nil && partner.Kind == mpi.Message && partner.Status == mpi.Pending {
+	partner := a.join.Partner(op.comm, op.Operation)
+	if partner != nil && partner.Kind == mpi.Message && partner.Status == mpi.Pending {
+		return a.peer(op, op.PeerWorld)
+	}
+	// No transport lies between a rank and itself, but MPICH keeps such messages in a queue of their own.
+	if peer == p && !a.frozen && !op.comm.Counted && !slices.ContainsFunc(op.comm.Receives.Items, func(r mpi.Operation) bool { return r.Open() }) {
 		return a.peer(op, op.PeerWorld)
 	}
 	if peer == nil {
@@ -128,6 +133,10 @@ func (a *analysis) sendCompletion(p *process, op operation) *node {
 	// A send that the receiver has not seen, and that needs its answer, waits for it to enter MPI.
 	needsAnswer := op.Mode == mpi.Synchronous || op.Bytes >= surelyUnbuffered
 	unseen := theirs != nil && theirs.Counted && op.Sequence.IsNumber() && int16(uint16(op.Sequence)-theirs.Channel(op.comm.Rank).Received) > 0
+	// MPI_Mprobe has taken it out of the queue, and only MPI_Mrecv lets it go on.
+	if partner != nil && partner.Kind == mpi.Probe && !unseen {
+		return a.peer(op, op.PeerWorld)
+	}
 	left := theirs == nil && !a.frozen && a.hasLeft(op, op.PeerWorld)
 	if left && (needsAnswer || !op.comm.Counted) || needsAnswer && unseen && !peer.inMPI() {
 		return peer.sender

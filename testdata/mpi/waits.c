@@ -54,6 +54,45 @@ static void mprobe(void) {
   if (rank == 0) MPI_Mprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &message, IGNORE);
 }
 
+/* Rank 1 takes the message out of its queue, and never receives it. */
+static void probed(void) {
+  MPI_Message message;
+  ready(rank);
+  if (rank == 0) MPI_Send(large, LARGE, MPI_INT, 1, 1, WORLD);
+  if (rank == 1) MPI_Mprobe(0, 1, WORLD, &message, IGNORE);
+  if (rank == 1 && twin) long_work();
+}
+
+/* Each receive has the wrong tag. In the twin, rank 1 is late. */
+static void posted_tag(void) {
+  MPI_Request request;
+  ready(rank);
+  if (rank == 1 && twin) long_work();
+  MPI_Irecv(other, LARGE, MPI_INT, 1 - rank, rank, WORLD, &request);
+  MPI_Send(large, LARGE, MPI_INT, 1 - rank, rank, WORLD);
+  MPI_Wait(&request, IGNORE);
+}
+
+/* The receives listen for something else, so no tag is wrong. */
+static void listener(void) {
+  MPI_Request request;
+  ready(rank);
+  MPI_Irecv(&value, 1, MPI_INT, 1 - rank, 99, WORLD, &request);
+  MPI_Send(large, LARGE, MPI_INT, 1 - rank, 1, WORLD);
+}
+
+static void to_self(void) {
+  ready(rank);
+  if (rank == 1 && twin) long_work();
+  if (rank == 1) MPI_Ssend(&value, 1, MPI_INT, 0, 1, MPI_COMM_SELF);
+}
+
+static void clock_loop(void) {
+  ready(rank);
+  while (rank == 1 && MPI_Wtime() >= 0) {}
+  MPI_Barrier(WORLD);
+}
+
 /* Rank 2 waits for rank 0 in either case, so only rank 1 can end the wait. */
 static void wait_two(char how) {
   MPI_Request requests[2];
@@ -395,7 +434,7 @@ int main(int argc, char **argv) {
       MODE(alltoall), MODE(scan), MODE(comm_dup), MODE(comm_split), MODE(iallreduce), MODE(comm_free), MODE(inter_barrier),
       MODE(other_communicator), MODE(roots), MODE(reduce_roots), MODE(one_root), MODE(file_open), MODE(file_write), MODE(file_close), MODE(win_create),
       MODE(win_fence), MODE(win_free), MODE(win_start), MODE(win_wait), MODE(win_lock), MODE(exited), MODE(finalize), MODE(region_end), MODE(join),
-      MODE(odd_call), MODE(busy), MODE(busy_ring), MODE(busy_windows)};
+      MODE(probed), MODE(posted_tag), MODE(listener), MODE(to_self), MODE(clock_loop), MODE(odd_call), MODE(busy), MODE(busy_ring), MODE(busy_windows)};
   const char *mode = argc > 1 ? argv[1] : "", *place = getenv(getenv("PMI_RANK") ? "PMI_RANK" : "OMPI_COMM_WORLD_RANK");
   int threaded = strcmp(mode, "region_end") == 0 || strcmp(mode, "join") == 0 || getenv("THREADS"), provided;
   twin = argc > 2;

@@ -80,7 +80,7 @@ func outermost(img *image.Image, frames []stack.Frame, limit int) (Call, bool) {
 		if _, named := name(img, frames[i].Symbol); named || IsLibrary(frames[i].Module) {
 			call := Call{Entry: i}
 			call.identify(img, frames)
-			return call, true
+			return call, !isQuery(call.Name)
 		}
 	}
 	return Call{}, false

@@ -44,6 +44,11 @@ func name(img *image.Image, symbol string) (string, bool) {
 	return spelled, ok
 }
 
+// isQuery recognises the calls that busy loops make, and that drive no communication. Such a loop is outside MPI, as far as other ranks can tell.
+func isQuery(call string) bool {
+	return call == "MPI_Wtime" || call == "MPI_Wtick" || call == "MPI_Comm_rank" || call == "MPI_Comm_size"
+}
+
 // Polls reports whether a call tests for something and returns at once.
 func Polls(call string) bool {
 	switch call {

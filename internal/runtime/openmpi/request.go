@@ -160,6 +160,13 @@ func (r *reader) addRequest(set *requestSet, req layout.Cursor) error {
 		if r.decodeReceive(req, comm, decoded); (kind == kindImprobe || kind == kindIprobe) && decoded.Open() {
 			return req.Err()
 		}
+		if (kind == kindMprobe || kind == kindImprobe) && decoded.Status == mpi.Complete && decoded.Actual != nil {
+			// Until MPI_Mrecv, the request's buffer is the fragment that it has matched.
+			fragment := r.at(req.Pointer(f.PMLRequest.Buffer))
+			if message := r.decodeFragment(fragment, comm, int(decoded.Actual.Peer), mpi.Matched); fragment.Err() == nil {
+				decoded.SenderRequest = message.SenderRequest
+			}
+		}
 	default:
 		req.Fail(f.PMLRequest.Kind.Name, runtime.Inconsistent("it is no kind of request"))
 	}
