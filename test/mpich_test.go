@@ -104,22 +104,34 @@ func TestAnMPIOfNoKnownFamilyGetsTheVerdictsOfItsCalls(t *testing.T) {
 
 func TestEveryWaitIsUnderstoodOnMPICHAndUCX(t *testing.T) {
 	// MPICH aborts in the first, and its algorithms hang elsewhere in the next two. docs/mpich.md has the rest among its limits.
-	differs := map[bool][]string{
-		true:  {"freed", "scan", "one_root", "iprobe", "win_start", "win_wait", "win_lock", "file_close"},
-		false: {"iprobe", "freed", "detach"},
-	}
+	onMPICH := []string{"freed", "scan", "one_root", "iprobe", "probed", "win_start", "win_wait", "win_lock", "file_close"}
+	onOpenMPI := []string{"iprobe", "probed", "freed", "detach", "to_self"}
 	builds := []testjob.MPI{testjob.MPICH("debian-mpich")}
 	if testjob.Exhaustive() {
 		builds = append(builds, testjob.MPICH("mpich-4.3"), testjob.OpenMPI5().OverUCX())
 	}
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
 		program, mine := build.Compile(t, mpiWaits), testjob.Turns(0, 2)
+		differs := onOpenMPI
+		if build.MPICH {
+			differs = onMPICH
+		}
 		for _, want := range readCases(t, ".") {
-			if want.ranks > 0 && !slices.Contains(want.args, "twin") && !slices.Contains(differs[build.MPICH], want.args[0]) && mine() {
+			if want.ranks > 0 && !slices.Contains(want.args, "twin") && !slices.Contains(differs, want.args[0]) && mine() {
 				t.Run(want.name(), func(t *testing.T) {
 					awaitVerdict(t, want, build.Start(t, testjob.Launch{Ranks: want.ranks, Command: append([]string{program}, want.args...)}).Target())
 				})
 			}
 		}
 	})
+}
+
+func TestAMessageThatWasOnlyProbedIsExplainedOnMPICH(t *testing.T) {
+	// The older release shows that the receiver takes nothing in any more.
+	t.Run("gone", func(t *testing.T) {
+		awaitVerdict(t, findCase(t, "probed"), testjob.MPICH("debian-mpich").Run(t, mpiWaits, 2, "probed").Target())
+	})
+	job := testjob.MPICH("mpich-4.3").Run(t, mpiWaits, 2, "probed")
+	awaitVerdict(t, hang{verdict: "stalled", finding: "transport"}, job.Target())
+	contains(t, rankscope(t, "why", job.Target()).stdout, "a message that MPI_Mprobe has taken")
 }

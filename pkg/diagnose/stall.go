@@ -56,8 +56,11 @@ func (a *analysis) explainStall(blocked []*node, byKind map[endKind][]*node) {
 			}
 		}
 		if kind == endInFlight {
-			a.find(Transport, "a message "+nodes[0].detail+" is on its way and does not arrive"+a.fabricEvidence(),
-				"No call that was read holds it up, so suspect the network or the transport before the program.")
+			advice := "No call that was read holds it up, so suspect the network or the transport before the program."
+			if slices.ContainsFunc(threadsAt(blocked), func(t *thread) bool { return t.unproven }) {
+				advice += " With this library, a message that MPI_Mprobe has taken and nothing receives looks the same."
+			}
+			a.find(Transport, "a message "+nodes[0].detail+" is on its way and does not arrive"+a.fabricEvidence(), advice)
 		} else {
 			slow := SlowRank
 			if blocked[0].thread.local {
