@@ -24,8 +24,8 @@ runtimes:
 test: runtimes
 	$(GOTEST) -timeout 28m ./...
 
-# Adds the soaks, and every program on every runtime.
-test-all: runtimes
+# Adds the race detector, the soaks, and every program on every runtime.
+test-all: runtimes race
 	RANKSCOPE_TEST_ALL=1 $(GOTEST) -timeout 3h ./...
 
 # These are the packages that start goroutines or share what they have read. Package test runs the binary, which the detector cannot see into.

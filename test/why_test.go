@@ -180,7 +180,7 @@ func TestHangsOfMPIGetTheirVerdict(t *testing.T) {
 
 func TestHangsOfThreadsGetTheirVerdict(t *testing.T) {
 	eachOpenMP(t, func(t *testing.T, build testjob.OpenMP) {
-		mine := testjob.Turns(len(build.Name), 3)
+		mine, everyWay := testjob.Turns(len(build.Name), 3), testjob.Turns(len(build.Name), 2)
 		for _, want := range allCases(t) {
 			if want.ranks > 0 || build.Library != "" && !mine() {
 				continue
@@ -193,7 +193,7 @@ func TestHangsOfThreadsGetTheirVerdict(t *testing.T) {
 				}
 				want.verify(t, testjob.RunAlone(t, env, command...))
 			}
-			if testjob.Exhaustive() || build.Library == "" && want.verdict == "deadlock" {
+			if testjob.Exhaustive() || build.Library == "" && want.verdict == "deadlock" && everyWay() {
 				eachSetUp(t, build, want.name(), verify)
 			} else {
 				t.Run(want.name(), func(t *testing.T) { verify(t, nil) })
