@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
@@ -71,7 +72,10 @@ func FuzzWalks(f *testing.F) {
 	in := inspect.New(inspect.Options{Lines: inspect.NoLines})
 	f.Cleanup(func() { _ = in.Close() })
 	look := func(t testing.TB, damaged target.Target) *snapshot.Snapshot {
-		defer time.AfterFunc(time.Minute, func() { panic("a look at damaged memory does not end") }).Stop()
+		defer time.AfterFunc(time.Minute, func() {
+			debug.SetTraceback("all")
+			panic("a look at damaged memory does not end")
+		}).Stop()
 		s, err := in.Look(t.Context(), []inspect.Member{{Target: damaged}})
 		if err != nil {
 			t.Fatal(err)

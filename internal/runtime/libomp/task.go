@@ -1,6 +1,7 @@
 package libomp
 
 import (
+	"github.com/rankscope/rankscope/internal/runtime"
 	"github.com/rankscope/rankscope/internal/runtime/openmp"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/ompd"
@@ -123,10 +124,12 @@ func (l *look) readQueues(taskTeam layout.Cursor) {
 		l.readQueue(taskTeam.Moved(queues.Add(i * f.Queue.Whole.Size)))
 	}
 	if f.TaskTeam.Priorities.Present {
-		queue := taskTeam.Follow(f.TaskTeam.Priorities)
-		for i := 0; queue.Address() != 0 && i < openmp.MaxTasks; i++ {
+		passed := runtime.Circuit{}
+		for queue := taskTeam.Follow(f.TaskTeam.Priorities); queue.Address() != 0; queue = queue.Follow(f.Priority.Next) {
+			if passed.Closes(queue.Address()) {
+				queue.Fail("the list of priorities", openmp.Inconsistent("it forms a circle"))
+			}
 			l.readQueue(queue)
-			queue = queue.Follow(f.Priority.Next)
 		}
 	}
 	l.Fail(taskTeam.Err())
@@ -156,8 +159,11 @@ func (l *look) addSuccessors(task *ompd.Task) {
 	if node.Address() == 0 || node.Pointer(f.Node.Body) != task.Address.Add(f.Task.Whole.Size) {
 		return
 	}
-	edge := node.Follow(f.Node.Successors)
-	for i := 0; edge.Address() != 0 && i < openmp.MaxTasks; i, edge = i+1, edge.Follow(f.Edge.Next) {
+	passed := runtime.Circuit{}
+	for edge := node.Follow(f.Node.Successors); edge.Address() != 0; edge = edge.Follow(f.Edge.Next) {
+		if passed.Closes(edge.Address()) {
+			edge.Fail("the list of successors", openmp.Inconsistent("it forms a circle"))
+		}
 		successor := edge.Follow(f.Edge.Node)
 		if body := successor.Pointer(f.Node.Body); body == 0 {
 			l.waitedFor[successor.Address()] = append(l.waitedFor[successor.Address()], task.ID)

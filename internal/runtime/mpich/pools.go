@@ -148,12 +148,11 @@ func (r *reader) live(kind int32, walk layout.Cursor) iter.Seq[layout.Cursor] {
 	f, size := r.fields, r.sizes[kind]
 	return func(yield func(layout.Cursor) bool) {
 		for _, kindAt := range r.kinds[kind] {
-			allocator, free := walk.Moved(kindAt.Add(-f.Allocator.Kind.Offset)), map[target.Address]bool{}
+			allocator, free := walk.Moved(kindAt.Add(-f.Allocator.Kind.Offset)), runtime.Circuit{}
 			for object := allocator.Follow(f.Allocator.Free); object.Address() != 0; object = object.Follow(f.Object.Next) {
-				if free[object.Address()] || handleKind(object.Uint32(f.Object.Handle)) != kind {
+				if free.Closes(object.Address()) || handleKind(object.Uint32(f.Object.Handle)) != kind {
 					object.Fail("the free list", runtime.Inconsistent("it leads astray"))
 				}
-				free[object.Address()] = true
 			}
 			// A block does not record its length, but its handles count up.
 			block := func(first target.Address, most int) bool {

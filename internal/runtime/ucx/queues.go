@@ -91,9 +91,9 @@ func (r *Reader) Read(w Worker) Queues {
 func (r *Reader) queue(queue layout.Cursor) iter.Seq[layout.Cursor] {
 	f := r.fields
 	return func(yield func(layout.Cursor) bool) {
-		last := queue.Pointer(f.Queue.Tail)
-		for link, count := queue, 0; link.Address() != last && queue.Err() == nil; count++ {
-			if link = link.Follow(f.Queue.Head); count > maxItems {
+		last, passed := queue.Pointer(f.Queue.Tail), runtime.Circuit{}
+		for link := queue; link.Address() != last && queue.Err() == nil; {
+			if link = link.Follow(f.Queue.Head); passed.Closes(link.Address()) {
 				queue.Fail("the queue", runtime.Inconsistent("it does not reach its tail"))
 			} else if !yield(link.Moved(link.Address().Add(-f.Receive.Link.Offset))) {
 				return
@@ -107,10 +107,13 @@ func (r *Reader) pooled(walk layout.Cursor, w Worker) iter.Seq[layout.Cursor] {
 	f := r.fields
 	return func(yield func(layout.Cursor) bool) {
 		data := walk.Moved(w.pool).Element(1)
-		stride, seen := layoutsource.Align(int64(data.Uint64(f.Pool.Size)), int64(max(data.Uint64(f.Pool.Alignment), 1))), 0
-		for chunk := walk.Moved(w.chunks).Element(0); chunk.Address() != 0 && seen < maxItems; chunk = chunk.Follow(f.Chunk.Next) {
+		stride := layoutsource.Align(int64(data.Uint64(f.Pool.Size)), int64(max(data.Uint64(f.Pool.Alignment), 1)))
+		passed, total := runtime.Circuit{}, int64(0)
+		for chunk := walk.Moved(w.chunks).Element(0); chunk.Address() != 0; chunk = chunk.Follow(f.Chunk.Next) {
 			first, count := chunk.Pointer(f.Chunk.Elements), int64(chunk.Uint32(f.Chunk.Count))
-			seen += int(count) + 1
+			if total += count; passed.Closes(chunk.Address()) || total > maxItems || stride < f.Request.Whole.Size {
+				chunk.Fail("the pool of requests", runtime.Inconsistent("its chunks form a circle, or their sizes are absurd"))
+			}
 			for i := int64(0); i < count && walk.Err() == nil; i++ {
 				if element := walk.Moved(first.Add(i * stride)); element.Element(0).Address() == w.pool && !yield(element.Moved(element.Address()+word)) {
 					return

@@ -1,6 +1,7 @@
 package ucx
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -8,6 +9,8 @@ import (
 	"github.com/rankscope/rankscope/internal/layoutsource"
 	"github.com/rankscope/rankscope/internal/runtime"
 	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // RANKSCOPE_TEST_UCX names more folders of libraries that have DWARF.
@@ -33,5 +36,35 @@ func TestDerivedLayoutsEqualDWARF(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestACircleOrAnAbsurdSizeEndsTheWalkWithAnError(t *testing.T) {
+	job := testjob.Debian().OverUCX().Run(t, "hangs/mpi/queues.c", 3)
+	job.Stop()
+	img, altered := testjob.Image(t, job.PIDs[0])
+	r := Open(runtime.Process{Image: img, Layouts: &layoutsource.Sources{}})
+	component, _ := img.Lookup("ompi_pml_ucx")
+	var w Worker
+	for i := 40; i >= 0 && w.Address == 0; i-- {
+		w, _ = r.WorkerAt(r.at(component.Address).Element(i).Address())
+	}
+	whole, f := r.Read(w), r.fields
+	if whole.Err != nil {
+		t.Fatal(whole.Err)
+	}
+	wildcards, chunk := w.matcher.Add(f.Matcher.Wildcards.Offset), r.at(w.chunks).Element(0).Address()
+	// The queue's head becomes a real receive that is followed by itself.
+	link := whole.Receives[0].Request.Add(f.Receive.Link.Offset - f.Request.Whole.Size)
+	for name, words := range map[string]map[target.Address]uint64{
+		"queue":  {wildcards.Add(f.Queue.Head.Offset): uint64(link), wildcards.Add(f.Queue.Tail.Offset): 8, link: uint64(link)},
+		"chunks": {chunk.Add(f.Chunk.Next.Offset): uint64(chunk)},
+		"stride": {r.at(w.pool).Element(1).Address().Add(f.Pool.Size.Offset): 0},
+	} {
+		altered.Words = words
+		img.Forget()
+		if got := r.Read(w); !errors.Is(got.Err, mpi.ErrInconsistent) || len(got.Receives) > len(whole.Receives) || len(got.Sends) > len(whole.Sends) {
+			t.Errorf("%s: %d receives, %d sends and the error %v", name, len(got.Receives), len(got.Sends), got.Err)
+		}
 	}
 }
