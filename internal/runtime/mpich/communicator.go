@@ -126,7 +126,8 @@ func (r *reader) members(object layout.Cursor, f *fields, inter, remote bool) *m
 	}
 	for i := 0; i < int(size) && object.Err() == nil; i++ {
 		// Two members give all of a regular group, however large it is, and the last is the check.
-		if last := int(size) - 1; regular && i == 2 && len(group.Runs) == 1 && worldRank(last) == group.Runs[0].World+mpi.Value(last*group.Runs[0].Stride) {
+		if last := int(size) - 1; regular && i == 2 && len(group.Runs) == 1 && (worldRank(last).IsNumber() || group.Runs[0].Stride == 0) &&
+			worldRank(last) == group.Runs[0].World+mpi.Value(last*group.Runs[0].Stride) {
 			group.Runs[0].Count = int(size)
 			break
 		}

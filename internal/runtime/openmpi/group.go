@@ -42,6 +42,9 @@ func (r *reader) dense(group layout.Cursor) bool {
 
 func (r *reader) readGroup(group layout.Cursor, self processName) *mpi.Group {
 	size, members := r.groupSize(group), group.Follow(r.fields.Group.Members)
+	if size == 0 {
+		return &mpi.Group{}
+	}
 	if !r.dense(group) {
 		return &mpi.Group{Runs: []mpi.Run{{Count: size, World: mpi.Unknown}}}
 	}
@@ -51,10 +54,12 @@ func (r *reader) readGroup(group layout.Cursor, self processName) *mpi.Group {
 	}
 	decoded := &mpi.Group{}
 	for i := 0; i < size && group.Err() == nil; i++ {
-		if name := r.procName(members.Element(i)); name.job == self.job {
+		if name := r.procName(members.Element(i)); name.job != self.job {
+			decoded.Append(mpi.Unknown)
+		} else if name.rank < maxItems {
 			decoded.Append(mpi.Value(name.rank))
 		} else {
-			decoded.Append(mpi.Unknown)
+			group.Fail(r.fields.Group.Members.Name, runtime.Inconsistent("one has an absurd rank"))
 		}
 	}
 	return decoded

@@ -117,3 +117,26 @@ func TestDamageGivesWhatCameBeforeItAndAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestADamagedGroupHasNoImpossibleMember(t *testing.T) {
+	job := testjob.Debian().Run(t, "hangs/mpi/queues.c", 3)
+	job.Stop()
+	r, altered := open(t, job.PIDs[0])
+	self, err := r.ownName()
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := r.fields
+	group := r.global("ompi_mpi_comm_self").Pointer(f.Communicator.LocalGroup)
+	for name, words := range map[string]map[target.Address]uint64{
+		"an absurd rank": {r.at(group).Follow(f.Group.Members).Element(0).Address().Add(f.Proc.Rank.Offset): 1 << 30},
+		"an absurd size": {group.Add(f.Group.Size.Offset): 1 << 30},
+	} {
+		altered.Words = words
+		r.Forget()
+		walk := r.at(group)
+		if got := r.readGroup(walk, self); len(got.Runs) > 0 || !errors.Is(walk.Err(), mpi.ErrInconsistent) {
+			t.Errorf("%s gave %+v and the error %v", name, got, walk.Err())
+		}
+	}
+}
