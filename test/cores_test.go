@@ -147,6 +147,14 @@ func TestWhatACoresFilterKeepsAndLeavesOut(t *testing.T) {
 	contains(t, r.stdout+r.stderr, "coredump_filter must include 0x1")
 }
 
+// The kernel leaves the variables of a library that has not been used out of the core.
+func TestARankThatHasNotStartedMPIIsKnownFromItsCore(t *testing.T) {
+	want := findCase(t, "init twin")
+	job := testjob.Debian().Run(t, mpiWaits, want.ranks, want.args...)
+	awaitVerdict(t, want, job.Target())
+	awaitVerdict(t, want, job.KernelCores())
+}
+
 func TestARankThatCrashedComesFirst(t *testing.T) {
 	const source = "mpi/crash.c"
 	testjob.Each(t, testjob.First(2, testjob.Debian(), testjob.MPICH("debian-mpich"), testjob.OpenMPI5(), testjob.MPICH("mpich-4.3")), func(t *testing.T, build testjob.MPI) {

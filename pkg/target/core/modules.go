@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"fmt"
 	"io/fs"
+	"slices"
 	"sort"
 
 	"github.com/rankscope/rankscope/internal/elffile"
@@ -45,10 +46,13 @@ func (f *File) openOnce(module target.Module) openedModule {
 // Variables are never taken from there: the file has only their first values.
 func (f *File) readFromModule(p []byte, addr target.Address) (int, error) {
 	i := sort.Search(len(f.mappings), func(i int) bool { return f.mappings[i].Start > addr }) - 1
-	if i < 0 || addr >= f.mappings[i].End {
+	if i < 0 {
 		return 0, errNotDumped
 	}
 	mapping := f.mappings[i]
+	if addr >= mapping.End {
+		return f.readUntouched(p, addr, mapping.End)
+	}
 	p = p[:min(uint64(len(p)), uint64(mapping.End-addr))]
 	for _, module := range f.modules {
 		if addr < module.Start || addr >= module.End {
@@ -65,6 +69,26 @@ func (f *File) readFromModule(p []byte, addr target.Address) (int, error) {
 		}
 		if n, _ := opened.file.ReadAt(p, int64(mapping.Offset+uint64(addr-mapping.Start))); n > 0 {
 			return n, nil
+		}
+	}
+	return 0, errNotDumped
+}
+
+// readUntouched gives zeros for the .bss behind a module's last mapping. The kernel leaves
+// that out if nothing has written to it, even where it dumps other such memory, as the stack.
+func (f *File) readUntouched(p []byte, addr, mappingEnd target.Address) (int, error) {
+	const page = 4096
+	s, _ := f.segmentAt(addr)
+	stack, _ := f.segmentAt(f.auxv.ProgramName)
+	i := slices.IndexFunc(f.modules, func(m target.Module) bool { return m.Start < mappingEnd && mappingEnd <= m.End })
+	if i < 0 || s.start != mappingEnd || s.dumped > 0 || stack.dumped == 0 {
+		return 0, errNotDumped
+	}
+	for _, variable := range f.openOnce(f.modules[i]).variable {
+		if end := min(s.end(), target.Address(variable.Vaddr+variable.Memsz+page-1)&^(page-1)); target.Address(variable.Vaddr) <= addr && addr < end {
+			p = p[:min(uint64(len(p)), uint64(end-addr))]
+			clear(p)
+			return len(p), nil
 		}
 	}
 	return 0, errNotDumped
