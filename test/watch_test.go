@@ -67,7 +67,11 @@ func TestAnInterruptedRecordingIsValid(t *testing.T) {
 				return differ(true, strings.Count(string(text), "MPI_Recv") > 2)
 			})
 			watcher.Signal(signal, watcher.Launcher)
-			same(t, "an orderly end", signal != syscall.SIGKILL, watcher.Wait() == 0)
+			status := 0
+			if signal == syscall.SIGKILL {
+				status = -1
+			}
+			same(t, "status", status, watcher.Wait())
 			if name == "job.json" {
 				phases := chromePhases(t, path)
 				same(t, "slices, counters and whether all slices end", []bool{true, true, signal != syscall.SIGKILL}, []bool{phases["B"] > 0, phases["C"] > 0, phases["B"] == phases["E"]})

@@ -125,7 +125,7 @@ func (l *look) readQueues(taskTeam layout.Cursor) {
 	}
 	if f.TaskTeam.Priorities.Present {
 		passed := runtime.Circuit{}
-		for queue := taskTeam.Follow(f.TaskTeam.Priorities); queue.Address() != 0; queue = queue.Follow(f.Priority.Next) {
+		for queue := taskTeam.Follow(f.TaskTeam.Priorities); queue.Address() != 0 && len(passed) < openmp.MaxTasks; queue = queue.Follow(f.Priority.Next) {
 			if passed.Closes(queue.Address()) {
 				queue.Fail("the list of priorities", openmp.Inconsistent("it forms a circle"))
 			}
@@ -160,7 +160,7 @@ func (l *look) addSuccessors(task *ompd.Task) {
 		return
 	}
 	passed := runtime.Circuit{}
-	for edge := node.Follow(f.Node.Successors); edge.Address() != 0; edge = edge.Follow(f.Edge.Next) {
+	for edge := node.Follow(f.Node.Successors); edge.Address() != 0 && len(passed) < openmp.MaxTasks; edge = edge.Follow(f.Edge.Next) {
 		if passed.Closes(edge.Address()) {
 			edge.Fail("the list of successors", openmp.Inconsistent("it forms a circle"))
 		}

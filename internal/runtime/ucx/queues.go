@@ -93,7 +93,7 @@ func (r *Reader) queue(queue layout.Cursor) iter.Seq[layout.Cursor] {
 	return func(yield func(layout.Cursor) bool) {
 		last, passed := queue.Pointer(f.Queue.Tail), runtime.Circuit{}
 		for link := queue; link.Address() != last && queue.Err() == nil; {
-			if link = link.Follow(f.Queue.Head); passed.Closes(link.Address()) {
+			if link = link.Follow(f.Queue.Head); passed.Closes(link.Address()) || len(passed) > maxItems {
 				queue.Fail("the queue", runtime.Inconsistent("it does not reach its tail"))
 			} else if !yield(link.Moved(link.Address().Add(-f.Receive.Link.Offset))) {
 				return
@@ -111,7 +111,7 @@ func (r *Reader) pooled(walk layout.Cursor, w Worker) iter.Seq[layout.Cursor] {
 		passed, total := runtime.Circuit{}, int64(0)
 		for chunk := walk.Moved(w.chunks).Element(0); chunk.Address() != 0; chunk = chunk.Follow(f.Chunk.Next) {
 			first, count := chunk.Pointer(f.Chunk.Elements), int64(chunk.Uint32(f.Chunk.Count))
-			if total += count; passed.Closes(chunk.Address()) || total > maxItems || stride < f.Request.Whole.Size {
+			if total += count + 1; passed.Closes(chunk.Address()) || total > maxItems || stride < f.Request.Whole.Size {
 				chunk.Fail("the pool of requests", runtime.Inconsistent("its chunks form a circle, or their sizes are absurd"))
 			}
 			for i := int64(0); i < count && walk.Err() == nil; i++ {
