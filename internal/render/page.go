@@ -90,12 +90,16 @@ func (p *page) table(header []string, rows []row) {
 const screenRows = 30
 
 func (p *page) cutTable(o Options, header []string, rows []row) {
+	p.firstRows(o, header, rows, "Use --all, or --ranks to choose.")
+}
+
+func (p *page) firstRows(o Options, header []string, rows []row, remedy string) {
 	if o.All || len(rows) <= screenRows {
 		p.table(header, rows)
 		return
 	}
 	p.table(header, rows[:screenRows])
-	p.line(faint, fmt.Sprintf("... and %d more rows. Use --all, or --ranks to choose.", len(rows)-screenRows))
+	p.line(faint, fmt.Sprintf("... and %d more rows. %s", len(rows)-screenRows, remedy))
 }
 
 // section prints a table after a blank line, unless it is empty.
@@ -104,10 +108,5 @@ func (p *page) section(o Options, header []string, rows []row) {
 		return
 	}
 	p.raw("")
-	if o.All || len(rows) <= screenRows {
-		p.table(header, rows)
-		return
-	}
-	p.table(header, rows[:screenRows])
-	p.line(faint, fmt.Sprintf("... and %d more rows. Use --all.", len(rows)-screenRows))
+	p.firstRows(o, header, rows, "Use --all.")
 }

@@ -37,7 +37,7 @@ func (a *analysis) explainDeadlock(deadlocked []*node, found []*component) {
 		a.explainLocksAndBarriers(involved)
 	}
 	a.explainCycles(cycles)
-	if len(cycles) == 0 && len(a.report.Findings) == 0 {
+	if len(a.report.Findings) == 0 {
 		a.explainUnknownPeer(threadsAt(deadlocked))
 	}
 }

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/rankscope/rankscope/pkg/mpi"
 )
@@ -35,9 +34,9 @@ func strayMessage(t *thread, wrongTag bool) (receive, message operation, ok bool
 
 func (a *analysis) explainMismatches(involved []*thread) {
 	affected := func(wrongTag bool) []*thread {
-		return slices.DeleteFunc(slices.Clone(involved), func(t *thread) bool {
+		return having(involved, func(t *thread) bool {
 			_, _, ok := strayMessage(t, wrongTag)
-			return !ok
+			return ok
 		})
 	}
 	if threads := affected(false); len(threads) > 0 {

@@ -80,8 +80,11 @@ func (f *File) readUntouched(p []byte, addr, mappingEnd target.Address) (int, er
 	const page = 4096
 	s, _ := f.segmentAt(addr)
 	stack, _ := f.segmentAt(f.auxv.ProgramName)
+	if s.start != mappingEnd || s.dumped > 0 || stack.dumped == 0 {
+		return 0, errNotDumped
+	}
 	i := slices.IndexFunc(f.modules, func(m target.Module) bool { return m.Start < mappingEnd && mappingEnd <= m.End })
-	if i < 0 || s.start != mappingEnd || s.dumped > 0 || stack.dumped == 0 {
+	if i < 0 {
 		return 0, errNotDumped
 	}
 	for _, variable := range f.openOnce(f.modules[i]).variable {
