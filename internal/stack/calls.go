@@ -2,6 +2,7 @@ package stack
 
 import (
 	"iter"
+	"slices"
 
 	"golang.org/x/arch/x86/x86asm"
 
@@ -29,6 +30,14 @@ func Callee(img *image.Image, frame *Frame) (image.Symbol, bool) {
 	}
 	symbol, ok := img.SymbolAt(target.Address(pointer))
 	return symbol, ok && symbol.Address == target.Address(pointer)
+}
+
+// LoopsOn reports whether a frame is in a short loop that calls a function.
+func LoopsOn(img *image.Image, frame *Frame, function string) bool {
+	return slices.ContainsFunc(x86.CallsInLoop(img, frame.PC), func(call x86.Instruction) bool {
+		callee, _ := Destination(img, call)
+		return callee.Name == function
+	})
 }
 
 // Destination names the function that a call or jump enters, through the PLT

@@ -46,14 +46,9 @@ func SpinAt(memory target.Memory, pc target.Address, regs Registers) (Spin, bool
 	return spin, spin.At != 0
 }
 
-// CallInLoop returns the call of a short loop around pc.
-func CallInLoop(memory target.Memory, pc target.Address) (Instruction, bool) {
-	for _, inst := range loopFrom(memory, pc, nil, true) {
-		if inst.Op == x86asm.CALL {
-			return inst, true
-		}
-	}
-	return Instruction{}, false
+// CallsInLoop returns the calls of a short loop around pc.
+func CallsInLoop(memory target.Memory, pc target.Address) []Instruction {
+	return slices.DeleteFunc(loopFrom(memory, pc, nil, true), func(inst Instruction) bool { return inst.Op != x86asm.CALL })
 }
 
 // loopFrom extends a path until it comes back to its start, and returns the shortest such.

@@ -3,7 +3,6 @@ package openmpi
 import (
 	"fmt"
 	"iter"
-	"math"
 
 	"github.com/rankscope/rankscope/internal/runtime"
 	"github.com/rankscope/rankscope/pkg/layout"
@@ -82,27 +81,6 @@ const maxNesting = 4
 func (r *reader) wasFreed(req layout.Cursor) bool {
 	return r.usesOB1() && r.isA(req, "mca_pml_base_request_t_class") &&
 		(req.Int32(r.fields.Request.State) == stateFree || req.Int32(r.fields.PMLRequest.Freed) != 0)
-}
-
-// awaitCreation follows the making of a communicator to the requests of its present step.
-func (r *reader) awaitCreation(awaited *mpi.Awaited, req layout.Cursor, depth int) bool {
-	f, before := r.fields, len(awaited.Requests)
-	for step := range r.list(req.Inner(f.CommRequest.Schedule)) {
-		requests := r.expect(step, "ompi_comm_request_item_t_class").Inner(f.CommStep.Requests)
-		// The count follows the requests. Later 5.0 releases put flags before it, in what was padding.
-		room := f.CommStep.Requests.Size / word
-		tail, count := uint64(requests.Element(int(room)).Address()), 0
-		for _, half := range []uint64{tail & math.MaxUint32, tail >> 32} {
-			if half <= uint64(room) {
-				count = max(count, int(half))
-			}
-		}
-		for i := range count {
-			r.await(awaited, requests.Element(i).Address(), depth+1)
-		}
-		break
-	}
-	return req.Err() == nil && len(awaited.Requests) > before
 }
 
 func (r *reader) Collectives(comm mpi.Communicator) iter.Seq2[mpi.Collective, error] {

@@ -32,12 +32,19 @@ func (r *reader) readCalls() *mpicall.Set {
 		}
 		call := mpi.Call{Thread: trace.Thread.ID, Name: found.Name, Inner: found.Inner}
 		r.judge(&call, found, trace.Frames)
-		call.Idles, call.Arguments = mpicall.Idles(trace, found, "opal_progress") || mpicall.Idles(trace, found, "ucp_worker_progress"), r.arguments(found, trace.Frames)
+		call.Idles, call.Arguments = r.idles(trace, found), r.arguments(found, trace.Frames)
 		certain = certain && (call.State != mpi.CallUnknown || call.Inner == "MPI_Finalize")
 		r.calls.List = append(r.calls.List, call)
 	}
 	r.markAwaited(certain)
 	return r.calls
+}
+
+// idles also knows a thread that was caught between two rounds of progress.
+func (r *reader) idles(trace stack.Trace, found mpicall.Call) bool {
+	const searchedFrames = 4
+	return mpicall.Idles(trace, found, "opal_progress") || mpicall.Idles(trace, found, "ucp_worker_progress") ||
+		slices.ContainsFunc(found.Frames[:min(len(found.Frames), searchedFrames)], func(f stack.Frame) bool { return stack.LoopsOn(r.Image, &f, "opal_progress") })
 }
 
 // markAwaited sets each request's Awaited. "No" needs every thread's wait to be known.
@@ -160,13 +167,11 @@ func (r *reader) spinsOnRequest(frame *stack.Frame) bool {
 	if strings.HasPrefix(name, "ompi_request_default_") || strings.HasPrefix(name, "mca_pml_ob1_i") {
 		return false
 	}
-	callee, _ := stack.Callee(r.Image, frame)
 	if frame.Interrupted {
 		// The thread was caught between two calls.
-		if call, ok := x86.CallInLoop(r.Image, frame.PC); ok {
-			callee, _ = stack.Destination(r.Image, call)
-		}
+		return stack.LoopsOn(r.Image, frame, "opal_progress")
 	}
+	callee, _ := stack.Callee(r.Image, frame)
 	return callee.Name == "opal_progress"
 }
 
