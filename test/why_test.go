@@ -150,6 +150,8 @@ func awaitVerdict(t testing.TB, want hang, targets ...string) whyDocument {
 // allCases has the reference hangs, then a program and its twin for each kind of wait.
 func allCases(t *testing.T) []hang { return append(readCases(t, "hangs"), readCases(t, ".")...) }
 
+func (h hang) showsInCores() bool { return h.finding != "polling" && h.verdict != "running" }
+
 // verify also takes cores, except of jobs that can be judged only live.
 func (h hang) verify(t *testing.T, job *testjob.Job) {
 	document := awaitVerdict(t, h, job.Target())
@@ -157,7 +159,7 @@ func (h hang) verify(t *testing.T, job *testjob.Job) {
 	if !slices.ContainsFunc(h.calls, func(call string) bool { return slices.Contains([]string{"Win_start", "Win_wait", "Win_lock"}, call) }) {
 		same(t, "confirmed", h.verdict == "deadlock", document.Confirmed)
 	}
-	if h.finding != "polling" && h.verdict != "running" && (testjob.Exhaustive() || !slices.Contains(h.args, "twin")) {
+	if h.showsInCores() && (testjob.Exhaustive() || !slices.Contains(h.args, "twin")) {
 		awaitVerdict(t, h, job.KernelCores())
 	}
 }
