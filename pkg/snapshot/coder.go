@@ -183,7 +183,10 @@ func allocate[T any](c *coder, count int) []T {
 	if c.err != nil {
 		return nil
 	}
-	return make([]T, count)
+	items := make([]T, count)
+	// Fresh pages would be read first, by the checks for nil, and so fault twice.
+	clear(items)
+	return items
 }
 
 // mark is where a list or an object starts.
