@@ -102,9 +102,9 @@ func TestCoresFromAnotherMachine(t *testing.T) {
 	program, other := build.Compile(t, ringSource, "-Wl,--build-id"), build.Compile(t, mishapsSource)
 	shell(t, here, `mkdir "$1"; strip -o "$1/ring" "$2"; cp -L /usr/lib/x86_64-linux-gnu/libmpi.so.40 "$1/libmpi.so.40.30"; ln -s libmpi.so.40.30 "$1/libmpi.so.40"`, there, program)
 	cores := hungCores(t, build, 2, "env", "LD_LIBRARY_PATH="+there, "LD_PRELOAD=libmpi.so.40", there+"/ring")
-	shell(t, here, `mkdir -p "root$1" libs wrong; cp "$1"/libmpi.so.40 libs; mv "$1"/* "root$1"; cp "$3/lib/libmpi.so.40" wrong
+	shell(t, here, `mkdir -p "root$1" libs wrong; cp "$1"/libmpi.so.40 libs; mv "$1"/* "root$1"; cp "$3" wrong/libmpi.so.40
 		id=$(readelf -n "$2" | sed -n 's/.*Build ID: \(..\)/\1\//p'); mkdir -p "root/usr/lib/debug/.build-id/${id%/*}"
-		objcopy --only-keep-debug "$2" "root/usr/lib/debug/.build-id/$id.debug"`, there, program, testjob.Installed("openmpi-4.1"))
+		objcopy --only-keep-debug "$2" "root/usr/lib/debug/.build-id/$id.debug"`, there, program, testjob.Compile(t, "mpi/stranger.c", "-DLIBRARY", "-shared", "-fPIC", "-Wl,--build-id,-soname,libmpi.so.40"))
 	line := testjob.LineOf(t, ringSource, "MPI_Recv")
 	for _, flags := range [][]string{{"--sysroot", here + "/root"}, {"--exe", program, "--lib-path", here + "/wrong:" + here + "/libs"}} {
 		same(t, "the line", line, awaitVerdict(t, ringOf(2), append([]string{cores}, flags...)...).Processes[0].Site.Line)
