@@ -5,11 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -43,16 +41,20 @@ func measure(b *testing.B, runs int, want string, command ...string) cost {
 	b.Helper()
 	var times []time.Duration
 	var c cost
-	// A child starts with its parent's largest size, unless that is reset.
-	debug.FreeOSMemory()
-	must(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
+	// A child's largest size starts at that of its parent, so a small one must stand between.
+	testjob.Need(b, "time")
+	sizeFile := filepath.Join(b.TempDir(), "size")
 	for range runs {
-		process, start := exec.Command(command[0], command[1:]...), time.Now()
+		process, start := exec.Command("time", append([]string{"-q", "-f", "%M", "-o", sizeFile}, command...)...), time.Now()
 		r := execute(b, process)
 		if times = append(times, time.Since(start)); !strings.Contains(r.stdout, want) {
 			b.Fatalf("%v did not print %q:\n%s%s", command, want, r.stdout, r.stderr)
 		}
-		c.memory = max(c.memory, float64(process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024)
+		text, err := os.ReadFile(sizeFile)
+		must(b, err)
+		kibibytes, err := strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
+		must(b, err)
+		c.memory = max(c.memory, kibibytes/1024)
 	}
 	c.time = median(times)
 	return c
