@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/rankscope/rankscope/internal/jobs"
 	"github.com/rankscope/rankscope/internal/render"
@@ -18,8 +19,13 @@ import (
 
 var errNoLocalJob = errors.New("no MPI or OpenMP job of yours is running on this node. Name its nodes with --slurm or --hosts, or name core files or a snapshot")
 
+// holdBallast puts the first collection off until a small job is read, because one would hold up the reading
+// of a rank that is stopped. The block is never touched, and so takes no memory.
+var holdBallast = sync.OnceValue(func() []byte { return make([]byte, 24<<20) })
+
 // scan lists the node's processes. None is stopped for it.
 func scan(in *inspect.Inspector) (*jobs.Finder, error) {
+	holdBallast()
 	return jobs.Scan(func(pid int) jobs.Use {
 		t, err := live.Open(pid)
 		if err != nil {
