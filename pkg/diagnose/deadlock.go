@@ -109,7 +109,7 @@ func (a *analysis) explainBuffering(involved []*thread) {
 		peer := a.rank(op.PeerWorld)
 		return op.Kind == mpi.Send && (op.Mode == mpi.Standard || op.Mode == 0 && op.Bytes >= surelyUnbuffered) && !op.Internal && peer != nil && !peer.gone() && !peer.sender.holds
 	}
-	threads := slices.DeleteFunc(slices.Clone(involved), func(t *thread) bool { return !slices.ContainsFunc(t.awaits, unbuffered) })
+	threads := having(involved, func(t *thread) bool { return slices.ContainsFunc(t.awaits, unbuffered) })
 	if len(threads) == 0 {
 		return
 	}

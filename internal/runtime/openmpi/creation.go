@@ -1,11 +1,9 @@
 package openmpi
 
 import (
-	"maps"
 	"math"
 	"slices"
 
-	"github.com/rankscope/rankscope/internal/stack"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -39,21 +37,21 @@ func (r *reader) presentStep(schedule layout.Cursor) (layout.Cursor, bool) {
 	const class = "ompi_comm_request_item_t_class"
 	head := schedule.Inner(r.fields.List.Sentinel).Address()
 	traces, _ := r.Traces()
-	candidates := map[target.Address]target.Address{}
+	var candidates, behind []target.Address
 	for _, trace := range traces {
-		progress := slices.IndexFunc(trace.Frames, func(f stack.Frame) bool { return f.Symbol == "opal_progress" })
+		progress := progressFrame(trace.Frames)
 		if progress < 1 {
 			continue
 		}
 		for held := range trace.Frames[progress-1].Words(r.Image) {
 			if step := r.at(held); r.isA(step, class) && r.linksOf(step).previous == head {
-				candidates[held] = r.linksOf(step).next
+				candidates, behind = append(candidates, held), append(behind, r.linksOf(step).next)
 			}
 		}
 	}
 	// The step behind it leads back there too, once it has moved up.
-	for held := range candidates {
-		if !slices.Contains(slices.Collect(maps.Values(candidates)), held) {
+	for _, held := range candidates {
+		if !slices.Contains(behind, held) {
 			return schedule.Moved(held), true
 		}
 	}

@@ -96,12 +96,7 @@ func (r *reader) judge(call *mpi.Call, found mpicall.Call, whole []stack.Frame) 
 		return
 	}
 	// What runs below opal_progress is not this thread's wait.
-	for i, frame := range frames {
-		if frame.Symbol == "opal_progress" {
-			frames = frames[i+1:]
-			break
-		}
-	}
+	frames = frames[progressFrame(frames)+1:]
 	if !r.waitOnSync(call, frames) && !r.waitInLoop(call, frames) {
 		return
 	}
@@ -110,6 +105,11 @@ func (r *reader) judge(call *mpi.Call, found mpicall.Call, whole []stack.Frame) 
 	} else if strings.HasPrefix(call.Inner, "MPI_Sendrecv") {
 		r.inferPairedReceive(call, frames)
 	}
+}
+
+// progressFrame gives the index of the innermost opal_progress, or -1.
+func progressFrame(frames []stack.Frame) int {
+	return slices.IndexFunc(frames, func(f stack.Frame) bool { return f.Symbol == "opal_progress" })
 }
 
 // awaitBuffered makes a call wait for every send that still uses the attached buffer.
@@ -127,7 +127,7 @@ func (r *reader) awaitBuffered(call *mpi.Call) {
 // message can be counted as received and yet be in no queue.
 func (r *reader) handlingMessage(frames []stack.Frame) bool {
 	ob1, _ := r.Lookup("mca_pml_ob1_recv_frag_callback_match")
-	progress := slices.IndexFunc(frames, func(f stack.Frame) bool { return f.Symbol == "opal_progress" })
+	progress := progressFrame(frames)
 	for i, frame := range frames[:max(progress-1, 0)] {
 		if strings.HasPrefix(frame.Symbol, "mca_pml_ob1_recv_frag_") || frame.Module == ob1.Module && frames[i+1].Module != ob1.Module {
 			return true
