@@ -30,7 +30,7 @@ test-all: runtimes race
 
 # These are the packages that start goroutines or share what they have read. Package test runs the binary, which the detector cannot see into.
 race: runtimes
-	$(GOTEST) -race -run '^Test' ./pkg/inspect ./pkg/target/live ./pkg/snapshot ./internal/cluster
+	$(GOTEST) -race -run '^Test' ./pkg/inspect ./pkg/target/live ./pkg/snapshot ./internal/job/cluster
 
 lint:
 	go vet ./...
@@ -44,7 +44,7 @@ generated:
 
 # Records additions to the exported API. Once released, no line may go.
 api:
-	go test ./internal/apicheck -run TestTheExportedAPI -update
+	go test ./internal/dev/apicheck -run TestTheExportedAPI -update
 
 bench: runtimes
 	go test -run '^$$' -bench . -benchtime 1x -timeout 1h ./test

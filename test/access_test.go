@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rankscope/rankscope/internal/procfs"
-	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/internal/dev/testjob"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
 )
 
 // user is an account without privileges: another one if the tests run as root.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/internal/dev/testjob"
 	"github.com/rankscope/rankscope/pkg/mpi"
 )
 

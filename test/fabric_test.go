@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/internal/dev/testjob"
 )
 
 // sysfsTree is a /sys with one port.

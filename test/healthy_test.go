@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/internal/dev/testjob"
 )
 
 func withMPI(build testjob.MPI, source string, ranks int, args ...string) func(*testing.T) *testjob.Job {

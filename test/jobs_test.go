@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/rankscope/rankscope/internal/procfs"
-	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/internal/dev/testjob"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
 )
 
 func pidsRead(t *testing.T, args ...string) (pids []int) {

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rankscope/rankscope/internal/atomicfile"
-	"github.com/rankscope/rankscope/internal/layoutsource"
-	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/internal/base/atomicfile"
+	"github.com/rankscope/rankscope/internal/dev/testjob"
+	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/pkg/layout"
 )
 
@@ -42,7 +42,7 @@ func TestAGeneratedLayoutIsStoredForItsBuildAndUsedWhenGiven(t *testing.T) {
 	contains(t, rankscope(t, "layout", "generate", "--mpicc", build.Tool(t, "mpicc")).stdout, "Saved")
 	path := filepath.Join(scratch, "data", "rankscope", "layouts", "openmpi-"+derived.Identity+".json")
 	t.Cleanup(func() { _ = os.Remove(path) })
-	_, err := layoutsource.ReadFile(path)
+	_, err := resolve.ReadFile(path)
 	must(t, err)
 
 	given, r := shownLayout(t, job.Target(), "--layout", path)

@@ -17,7 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/internal/dev/testjob"
 	"github.com/rankscope/rankscope/pkg/mpi"
 )
 

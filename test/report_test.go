@@ -10,8 +10,8 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/rankscope/rankscope/internal/simjob"
-	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/internal/dev/simjob"
+	"github.com/rankscope/rankscope/internal/dev/testjob"
 )
 
 func TestAReportOfARealHangWorksByMouseAndKeyboard(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/rankscope/rankscope/internal/procfs"
-	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/internal/dev/testjob"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
 )
 
 // watched starts an MPI job under the watchdog, which saves to "saved" in the job's folder.

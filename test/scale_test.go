@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rankscope/rankscope/internal/simjob"
+	"github.com/rankscope/rankscope/internal/dev/simjob"
 )
 
 // simulate saves a simulated job, and returns its path and its bytes for each rank.

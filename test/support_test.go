@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/internal/dev/testjob"
 )
 
 // setUp is one way to run a row of the support table.

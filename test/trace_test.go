@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/internal/dev/testjob"
 	"github.com/rankscope/rankscope/pkg/trace"
 	"github.com/rankscope/rankscope/pkg/trace/paje"
 )

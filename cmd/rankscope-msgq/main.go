@@ -13,8 +13,8 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/rankscope/rankscope/internal/layoutsource"
-	"github.com/rankscope/rankscope/internal/msgq"
+	"github.com/rankscope/rankscope/internal/host/mqs"
+	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/pkg/inspect"
 )
 
@@ -29,7 +29,7 @@ var library = struct {
 	// texts are never freed, since the interface does not say how long a debugger keeps one.
 	texts map[string]*C.char
 }{
-	inspector: inspect.New(inspect.Options{LayoutStore: string(layoutsource.UserStore()), Lines: inspect.NoLines}),
+	inspector: inspect.New(inspect.Options{LayoutStore: string(resolve.UserStore()), Lines: inspect.NoLines}),
 	reason:    "no information", texts: map[string]*C.char{},
 }
 
@@ -52,7 +52,7 @@ func result(err error) C.int {
 	if err == nil {
 		return C.mqs_ok
 	}
-	if errors.Is(err, msgq.ErrEndOfList) {
+	if errors.Is(err, mqs.ErrEndOfList) {
 		return C.mqs_end_of_list
 	}
 	text := "rankscope: " + err.Error()
@@ -68,7 +68,7 @@ func result(err error) C.int {
 }
 
 // on runs one call of the interface. A fault in a reader must not end the debugger.
-func on(process *C.mqs_process, call func(*msgq.Process) error) (code C.int) {
+func on(process *C.mqs_process, call func(*mqs.Process) error) (code C.int) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			code = result(fmt.Errorf("internal error: %v", fault))
@@ -79,9 +79,9 @@ func on(process *C.mqs_process, call func(*msgq.Process) error) (code C.int) {
 		return result(errors.New("mqs_setup_process was not called"))
 	}
 	if info.state == 0 {
-		info.state = C.uintptr_t(cgo.NewHandle(msgq.Open(library.inspector, hosted{info})))
+		info.state = C.uintptr_t(cgo.NewHandle(mqs.Open(library.inspector, hosted{info})))
 	}
-	return result(call(cgo.Handle(info.state).Value().(*msgq.Process)))
+	return result(call(cgo.Handle(info.state).Value().(*mqs.Process)))
 }
 
 func setText(field *[64]C.char, text string) {
@@ -106,7 +106,7 @@ func mqs_dll_error_string(code C.int) *C.char {
 	case C.mqs_no_information:
 		return lasting(reason())
 	case C.mqs_end_of_list:
-		return lasting(msgq.ErrEndOfList.Error())
+		return lasting(mqs.ErrEndOfList.Error())
 	}
 	return lasting("unknown error code")
 }
@@ -121,7 +121,7 @@ func mqs_destroy_process_info(info *C.mqs_process_info) {
 
 //export mqs_process_has_queues
 func mqs_process_has_queues(process *C.mqs_process, message **C.char) C.int {
-	code := on(process, (*msgq.Process).Check)
+	code := on(process, (*mqs.Process).Check)
 	if *message = nil; code != C.mqs_ok {
 		// The debugger uses it as a format.
 		*message = lasting(strings.ReplaceAll(reason(), "%", "%%"))
@@ -134,28 +134,28 @@ func mqs_process_has_queues(process *C.mqs_process, message **C.char) C.int {
 //export mqs_get_global_rank
 func mqs_get_global_rank(process *C.mqs_process) C.int {
 	rank := -1
-	on(process, func(p *msgq.Process) error { rank = p.Rank(); return nil })
+	on(process, func(p *mqs.Process) error { rank = p.Rank(); return nil })
 	return C.int(rank)
 }
 
 //export mqs_update_communicator_list
 func mqs_update_communicator_list(process *C.mqs_process) C.int {
-	return on(process, (*msgq.Process).Check)
+	return on(process, (*mqs.Process).Check)
 }
 
 //export mqs_setup_communicator_iterator
 func mqs_setup_communicator_iterator(process *C.mqs_process) C.int {
-	return on(process, (*msgq.Process).StartCommunicators)
+	return on(process, (*mqs.Process).StartCommunicators)
 }
 
 //export mqs_next_communicator
 func mqs_next_communicator(process *C.mqs_process) C.int {
-	return on(process, (*msgq.Process).NextCommunicator)
+	return on(process, (*mqs.Process).NextCommunicator)
 }
 
 //export mqs_get_communicator
 func mqs_get_communicator(process *C.mqs_process, out *C.mqs_communicator) C.int {
-	return on(process, func(p *msgq.Process) error {
+	return on(process, func(p *mqs.Process) error {
 		comm, err := p.Communicator()
 		if err == nil {
 			out.unique_id, out.local_rank, out.size = C.mqs_taddr_t(comm.UniqueID), C.mqs_tword_t(comm.Rank), C.mqs_tword_t(comm.Local.Size())
@@ -167,7 +167,7 @@ func mqs_get_communicator(process *C.mqs_process, out *C.mqs_communicator) C.int
 
 //export mqs_get_comm_group
 func mqs_get_comm_group(process *C.mqs_process, out *C.int) C.int {
-	return on(process, func(p *msgq.Process) error {
+	return on(process, func(p *mqs.Process) error {
 		comm, err := p.Communicator()
 		if err != nil {
 			return err
@@ -184,12 +184,12 @@ func mqs_get_comm_group(process *C.mqs_process, out *C.int) C.int {
 
 //export mqs_setup_operation_iterator
 func mqs_setup_operation_iterator(process *C.mqs_process, class C.int) C.int {
-	return on(process, func(p *msgq.Process) error { return p.StartOperations(msgq.Class(class)) })
+	return on(process, func(p *mqs.Process) error { return p.StartOperations(mqs.Class(class)) })
 }
 
 //export mqs_next_operation
 func mqs_next_operation(process *C.mqs_process, out *C.mqs_pending_operation) C.int {
-	return on(process, func(p *msgq.Process) error {
+	return on(process, func(p *mqs.Process) error {
 		op, err := p.NextOperation()
 		if err != nil {
 			return err

@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
-	"github.com/rankscope/rankscope/internal/cluster"
-	"github.com/rankscope/rankscope/internal/jobs"
-	"github.com/rankscope/rankscope/internal/layoutsource"
-	"github.com/rankscope/rankscope/internal/procfs"
+	"github.com/rankscope/rankscope/internal/job/cluster"
+	"github.com/rankscope/rankscope/internal/job/discover"
+	"github.com/rankscope/rankscope/internal/layouts/resolve"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -37,7 +37,7 @@ func (a *app) agentCommand() *cobra.Command {
 }
 
 func answer(ctx context.Context, request cluster.Request, reply *cluster.Reply) (err error) {
-	request.Options.LayoutStore = string(layoutsource.UserStore())
+	request.Options.LayoutStore = string(resolve.UserStore())
 	in := inspect.New(request.Options)
 	defer func() { err = errors.Join(err, in.Close()) }()
 	finder, err := scan(in)
@@ -84,16 +84,16 @@ const (
 )
 
 // nodeJobs describes this node's jobs, and notes the members of each by its key.
-func nodeJobs(finder *jobs.Finder, members map[string][]inspect.Member) (list []cluster.Job) {
+func nodeJobs(finder *discover.Finder, members map[string][]inspect.Member) (list []cluster.Job) {
 	host, _ := os.Hostname()
-	found := slices.DeleteFunc(append(finder.Launched(), finder.Unlaunched()...), func(job jobs.Job) bool { return !finder.Here(&job) })
+	found := slices.DeleteFunc(append(finder.Launched(), finder.Unlaunched()...), func(job discover.Job) bool { return !finder.Here(&job) })
 	for i, described := range describeJobs(found) {
 		job := &found[i]
 		part := cluster.Job{
 			Key: jobKey(job, described.Command, host), SlurmJob: job.SlurmJob, Step: job.Step, Run: job.Run,
 			User: described.User, Command: described.Command, Size: job.Size, Ended: job.Ended, Claim: withoutRuntime,
 		}
-		if job.Ranks[0].Number == jobs.NoRank {
+		if job.Ranks[0].Number == discover.NoRank {
 			part.Claim = withoutLauncher
 		} else if finder.HasRuntime(job) {
 			part.Claim = launchedWithRuntime
@@ -112,12 +112,12 @@ func nodeJobs(finder *jobs.Finder, members map[string][]inspect.Member) (list []
 }
 
 // jobKey is the same on each node of a job.
-func jobKey(job *jobs.Job, command, host string) string {
+func jobKey(job *discover.Job, command, host string) string {
 	program, _, _ := strings.Cut(command, " ")
 	switch {
 	case job.Namespace != "":
 		return job.Namespace
-	case job.Ranks[0].Number != jobs.NoRank:
+	case job.Ranks[0].Number != discover.NoRank:
 		return fmt.Sprintf("%s:%d", filepath.Base(program), job.Size)
 	case job.Step != "":
 		return job.SlurmJob + "." + job.Step

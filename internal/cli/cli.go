@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/rankscope/rankscope/internal/hosted"
+	"github.com/rankscope/rankscope/internal/host/protocol"
 	"github.com/rankscope/rankscope/internal/render"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
@@ -32,7 +32,7 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	// debugger holds the processes to read. It is nil outside `serve`.
-	debugger *hosted.Debugger
+	debugger *protocol.Debugger
 	format   string
 	// status is the exit status if no error occurs.
 	status int

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/rankscope/rankscope/internal/gdbplugin"
-	"github.com/rankscope/rankscope/internal/hosted"
+	"github.com/rankscope/rankscope/internal/host/gdb"
+	"github.com/rankscope/rankscope/internal/host/protocol"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/target/targettest"
 )
@@ -27,7 +27,7 @@ The two exchange lines of JSON on standard input and output, as docs/embedding.m
 			if args[0] == "--help" || args[0] == "-h" {
 				return command.Help()
 			}
-			debugger := hosted.New(a.stdin, a.stdout)
+			debugger := protocol.New(a.stdin, a.stdout)
 			inner := &app{debugger: debugger, stdout: debugger.Printer("stdout"), stderr: debugger.Printer("stderr")}
 			root := inner.debuggerRoot()
 			root.AddCommand(inner.checkCommand())
@@ -81,20 +81,20 @@ It calls this binary by its present path.`,
 			if err != nil {
 				return err
 			}
-			var commands []gdbplugin.Command
-			for _, command := range (&app{debugger: &hosted.Debugger{}}).debuggerRoot().Commands() {
+			var commands []gdb.Command
+			for _, command := range (&app{debugger: &protocol.Debugger{}}).debuggerRoot().Commands() {
 				commands = append(commands, describeForGDB(command))
 			}
-			return gdbplugin.Write(a.stdout, program, commands)
+			return gdb.Write(a.stdout, program, commands)
 		},
 	}
 }
 
-func describeForGDB(command *cobra.Command) gdbplugin.Command {
+func describeForGDB(command *cobra.Command) gdb.Command {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.AddFlagSet(command.LocalFlags())
 	flags.AddFlagSet(command.InheritedFlags())
-	described := gdbplugin.Command{
+	described := gdb.Command{
 		Name:    command.Name(),
 		Help:    fmt.Sprintf("%s.\nUsage: %s\n\n%s\n\n%s", command.Short, command.UseLine(), command.Long, flags.FlagUsages()),
 		Formats: []string{"text", "json"},

@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rankscope/rankscope/internal/unpack"
+	"github.com/rankscope/rankscope/internal/base/unpack"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/rankscope/rankscope/internal/rankset"
+	"github.com/rankscope/rankscope/internal/base/rankset"
 )
 
 // durationFlag also takes a bare number, as seconds.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rankscope/rankscope/internal/jobs"
-	"github.com/rankscope/rankscope/internal/procfs"
+	"github.com/rankscope/rankscope/internal/job/discover"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/internal/render"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/mpi"
@@ -66,14 +66,14 @@ func (a *app) listRemoteJobs(ctx context.Context, where *remote) error {
 	return render.RemoteJobsText(a.stdout, describeRemoteJobs(found), render.Options{Colour: a.colour()})
 }
 
-func describeJobs(found []jobs.Job) []render.Job {
+func describeJobs(found []discover.Job) []render.Job {
 	host, _ := os.Hostname()
 	described := make([]render.Job, len(found))
 	for i, job := range found {
 		words, _ := procfs.Strings(job.Handle(), "cmdline")
 		d := render.Job{PID: new(job.Handle()), User: strconv.Itoa(job.User), Command: strings.Join(words, " ")}
 		// A launcher that serves several jobs names none of them.
-		if job.Launcher > 1 && !slices.ContainsFunc(found, func(other jobs.Job) bool { return other.Launcher == job.Launcher && other.Handle() != job.Handle() }) {
+		if job.Launcher > 1 && !slices.ContainsFunc(found, func(other discover.Job) bool { return other.Launcher == job.Launcher && other.Handle() != job.Handle() }) {
 			d.PID = &job.Launcher
 		}
 		if account, err := user.LookupId(d.User); err == nil {
@@ -90,7 +90,7 @@ func describeJobs(found []jobs.Job) []render.Job {
 		}
 		for _, rank := range job.Ranks {
 			process := render.JobProcess{Rank: mpi.Value(rank.Number), PID: rank.PID, Host: host}
-			if rank.Number == jobs.NoRank {
+			if rank.Number == discover.NoRank {
 				process.Rank = mpi.Unknown
 			}
 			d.Processes = append(d.Processes, process)

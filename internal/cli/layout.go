@@ -13,15 +13,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rankscope/rankscope/internal/atomicfile"
-	"github.com/rankscope/rankscope/internal/layoutlearn"
-	"github.com/rankscope/rankscope/internal/layoutsource"
+	"github.com/rankscope/rankscope/internal/base/atomicfile"
+	"github.com/rankscope/rankscope/internal/layouts/resolve"
+	"github.com/rankscope/rankscope/internal/reader/mpi/mpich"
+	"github.com/rankscope/rankscope/internal/reader/mpi/mpich/learn"
+	"github.com/rankscope/rankscope/internal/reader/mpi/openmpi"
+	"github.com/rankscope/rankscope/internal/reader/omp/libgomp"
+	"github.com/rankscope/rankscope/internal/reader/omp/libomp"
+	"github.com/rankscope/rankscope/internal/reader/transport/ucx"
 	"github.com/rankscope/rankscope/internal/render"
-	"github.com/rankscope/rankscope/internal/runtime/libgomp"
-	"github.com/rankscope/rankscope/internal/runtime/libomp"
-	"github.com/rankscope/rankscope/internal/runtime/mpich"
-	"github.com/rankscope/rankscope/internal/runtime/openmpi"
-	"github.com/rankscope/rankscope/internal/runtime/ucx"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/layout"
 )
@@ -102,7 +102,7 @@ func (a *app) layoutsOf(ctx context.Context, sel *selection, args []string) (tab
 // readLayouts refuses a table that no reader would ever look at.
 func readLayouts(path string) ([]layout.Table, error) {
 	runtimes := []string{openmpi.Name, mpich.Name, ucx.Name, libomp.Name, libgomp.Name}
-	tables, err := layoutsource.ReadFile(path)
+	tables, err := resolve.ReadFile(path)
 	for _, table := range tables {
 		if !slices.Contains(runtimes, table.Runtime) {
 			return nil, fmt.Errorf("%s: the runtime %q is none of %s", path, table.Runtime, strings.Join(runtimes, ", "))
@@ -164,7 +164,7 @@ stored for exactly that build, or written to a file for --layout.`,
 }
 
 func (a *app) layoutLearnCommand() *cobra.Command {
-	var tools layoutlearn.Tools
+	var tools learn.Tools
 	var output string
 	command := &cobra.Command{
 		Use: "learn", Short: "Learn the layout of an MPICH or MVAPICH build from a probe job", Args: cobra.NoArgs,
@@ -177,7 +177,7 @@ or written to a file for --layout, which also works on another machine.`,
 				dir, name := filepath.Split(tools.Compiler)
 				tools.Launcher = dir + strings.Replace(name, "mpicc", "mpiexec", 1)
 			}
-			table, err := layoutlearn.Learn(ctx, tools)
+			table, err := learn.Learn(ctx, tools)
 			if err != nil {
 				return err
 			}
@@ -201,7 +201,7 @@ func (a *app) keepLayout(table layout.Table, path string) (err error) {
 	case "-":
 		return write(a.stdout)
 	case "":
-		path, err = layoutsource.UserStore().Save(table)
+		path, err = resolve.UserStore().Save(table)
 	default:
 		if err = checkOutput(path); err == nil {
 			err = atomicfile.Write(path, write)

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/rankscope/rankscope/internal/jobs"
+	"github.com/rankscope/rankscope/internal/job/discover"
 	"github.com/rankscope/rankscope/internal/render"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/mpi"
@@ -24,23 +24,23 @@ var errNoLocalJob = errors.New("no MPI or OpenMP job of yours is running on this
 var holdBallast = sync.OnceValue(func() []byte { return make([]byte, 24<<20) })
 
 // scan lists the node's processes. None is stopped for it.
-func scan(in *inspect.Inspector) (*jobs.Finder, error) {
+func scan(in *inspect.Inspector) (*discover.Finder, error) {
 	holdBallast()
-	return jobs.Scan(func(pid int) jobs.Use {
+	return discover.Scan(func(pid int) discover.Use {
 		t, err := live.Open(pid)
 		if err != nil {
-			return jobs.NoMPI
+			return discover.NoMPI
 		}
-		use := jobs.NoMPI
+		use := discover.NoMPI
 		if process, err := in.Open(unstopped{t, t}); err == nil {
 			_ = process.Read(context.Background(), func(view *inspect.View) error {
 				library, err := view.MPI()
 				if err != nil {
 					return err
 				}
-				use = jobs.InitializedMPI
+				use = discover.InitializedMPI
 				if phase := library.Info().Phase; phase == mpi.NotInitialized || phase == mpi.Initializing || phase == "" {
-					use = jobs.LoadedMPI
+					use = discover.LoadedMPI
 				}
 				return nil
 			})
@@ -59,35 +59,35 @@ type moduleSource = target.Modules
 
 // onlyJob is the job meant when none is named. Many ordinary programs load
 // OpenMP, so a launched job comes first, and the user's own before anyone else's.
-func onlyJob(finder *jobs.Finder) (jobs.Job, error) {
+func onlyJob(finder *discover.Finder) (discover.Job, error) {
 	found := finder.Launched()
 	if len(found) == 0 {
 		found = finder.Unlaunched()
 	}
-	if own := slices.DeleteFunc(slices.Clone(found), func(job jobs.Job) bool { return job.User != os.Getuid() }); len(own) > 0 {
+	if own := slices.DeleteFunc(slices.Clone(found), func(job discover.Job) bool { return job.User != os.Getuid() }); len(own) > 0 {
 		found = own
 	}
 	switch len(found) {
 	case 0:
-		return jobs.Job{}, errNoLocalJob
+		return discover.Job{}, errNoLocalJob
 	case 1:
 		return found[0], nil
 	}
-	return jobs.Job{}, &jobs.AmbiguousError{Why: fmt.Sprintf("%d jobs are running", len(found)), Jobs: found}
+	return discover.Job{}, &discover.AmbiguousError{Why: fmt.Sprintf("%d jobs are running", len(found)), Jobs: found}
 }
 
-func namedJobs(finder *jobs.Finder, pids []int, only bool) ([]jobs.Job, error) {
+func namedJobs(finder *discover.Finder, pids []int, only bool) ([]discover.Job, error) {
 	if len(pids) == 0 {
 		if only {
 			return nil, usageError{errors.New("--only needs a process id")}
 		}
 		job, err := onlyJob(finder)
-		return []jobs.Job{job}, err
+		return []discover.Job{job}, err
 	}
-	var named []jobs.Job
+	var named []discover.Job
 	for _, pid := range pids {
-		if slices.ContainsFunc(named, func(job jobs.Job) bool {
-			return slices.ContainsFunc(job.Ranks, func(r jobs.Rank) bool { return r.PID == pid })
+		if slices.ContainsFunc(named, func(job discover.Job) bool {
+			return slices.ContainsFunc(job.Ranks, func(r discover.Rank) bool { return r.PID == pid })
 		}) {
 			continue
 		}
@@ -98,7 +98,7 @@ func namedJobs(finder *jobs.Finder, pids []int, only bool) ([]jobs.Job, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(named, func(other jobs.Job) bool { return other.Handle() == job.Handle() }) {
+		if !slices.ContainsFunc(named, func(other discover.Job) bool { return other.Handle() == job.Handle() }) {
 			named = append(named, job)
 		}
 	}
@@ -111,7 +111,7 @@ func liveMembers(in *inspect.Inspector, pids []int, only bool) ([]inspect.Member
 		return nil, fmt.Errorf("cannot list this node's processes: %w", err)
 	}
 	named, err := namedJobs(finder, pids, only)
-	if ambiguous, ok := errors.AsType[*jobs.AmbiguousError](err); ok {
+	if ambiguous, ok := errors.AsType[*discover.AmbiguousError](err); ok {
 		var choices strings.Builder
 		_ = render.JobsText(&choices, describeJobs(ambiguous.Jobs), nil, render.Options{})
 		return nil, fmt.Errorf("%w:\n%s", err, &choices)
@@ -125,13 +125,13 @@ func liveMembers(in *inspect.Inspector, pids []int, only bool) ([]inspect.Member
 	return members, nil
 }
 
-func jobMembers(job jobs.Job) []inspect.Member {
+func jobMembers(job discover.Job) []inspect.Member {
 	host, _ := os.Hostname()
 	var members []inspect.Member
 	for _, rank := range slices.Concat(job.Ranks, job.Hidden) {
 		members = append(members, inspect.Member{
 			Open:  func() (target.Target, error) { return live.Open(rank.PID) },
-			Known: inspect.Identity{HasRank: rank.Number != jobs.NoRank, Rank: rank.Number, Job: job.Namespace, JobSize: job.Size, PID: rank.PID, Host: host},
+			Known: inspect.Identity{HasRank: rank.Number != discover.NoRank, Rank: rank.Number, Job: job.Namespace, JobSize: job.Size, PID: rank.PID, Host: host},
 		})
 	}
 	for _, rank := range job.Exited {

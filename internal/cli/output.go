@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/rankscope/rankscope/internal/tracefile"
+	"github.com/rankscope/rankscope/internal/monitor/tracefile"
 	"github.com/rankscope/rankscope/pkg/trace"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rankscope/rankscope/internal/cluster"
-	"github.com/rankscope/rankscope/internal/hostlist"
+	"github.com/rankscope/rankscope/internal/base/hostlist"
+	"github.com/rankscope/rankscope/internal/job/cluster"
 	"github.com/rankscope/rankscope/internal/render"
 	"github.com/rankscope/rankscope/pkg/inspect"
 )

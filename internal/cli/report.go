@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rankscope/rankscope/internal/atomicfile"
-	"github.com/rankscope/rankscope/internal/linuxabi"
+	"github.com/rankscope/rankscope/internal/base/atomicfile"
+	"github.com/rankscope/rankscope/internal/base/textfile"
+	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+	"github.com/rankscope/rankscope/internal/monitor/tracefile"
 	"github.com/rankscope/rankscope/internal/render"
-	"github.com/rankscope/rankscope/internal/textfile"
-	"github.com/rankscope/rankscope/internal/tracefile"
 	"github.com/rankscope/rankscope/pkg/trace"
 )
 

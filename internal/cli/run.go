@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rankscope/rankscope/internal/launch"
+	"github.com/rankscope/rankscope/internal/linux/launchenv"
+	"github.com/rankscope/rankscope/internal/monitor/watchdog"
 	"github.com/rankscope/rankscope/internal/render"
-	"github.com/rankscope/rankscope/internal/watchdog"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
@@ -42,7 +42,7 @@ SIGUSR1 asks for a report now, and SIGTERM gets one before it is passed on. With
 				return err
 			}
 			defer func() { _ = found.inspector.Close() }()
-			w.Jobs, w.Env = found.jobs, launch.Marked(os.Environ(), found.mark)
+			w.Jobs, w.Env = found.jobs, launchenv.Marked(os.Environ(), found.mark)
 			w.Report = func(reason string, s *snapshot.Snapshot, report *diagnose.Report) {
 				a.reportHang(reason, s, report, output)
 			}

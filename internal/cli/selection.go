@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rankscope/rankscope/internal/layoutsource"
+	"github.com/rankscope/rankscope/internal/layouts/resolve"
+	"github.com/rankscope/rankscope/internal/monitor/watchdog"
 	"github.com/rankscope/rankscope/internal/render"
-	"github.com/rankscope/rankscope/internal/watchdog"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -73,7 +73,7 @@ func (s *selection) addLinesFlag(command *cobra.Command) {
 }
 
 func (s *selection) options() (inspect.Options, error) {
-	options := inspect.Options{LayoutStore: string(layoutsource.UserStore()), Lines: s.lines, Sysfs: s.sysfs, NoBuiltInLayouts: os.Getenv("RANKSCOPE_NO_BUILT_IN_LAYOUTS") != ""}
+	options := inspect.Options{LayoutStore: string(resolve.UserStore()), Lines: s.lines, Sysfs: s.sysfs, NoBuiltInLayouts: os.Getenv("RANKSCOPE_NO_BUILT_IN_LAYOUTS") != ""}
 	if s.runtimeLines {
 		options.Lines = inspect.AllLines
 	}

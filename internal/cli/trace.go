@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rankscope/rankscope/internal/monitor/timeline"
+	"github.com/rankscope/rankscope/internal/monitor/tracefile"
 	"github.com/rankscope/rankscope/internal/render"
-	"github.com/rankscope/rankscope/internal/timeline"
-	"github.com/rankscope/rankscope/internal/tracefile"
 	"github.com/rankscope/rankscope/pkg/trace"
 	"github.com/rankscope/rankscope/pkg/trace/ti"
 )

@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rankscope/rankscope/internal/cluster"
+	"github.com/rankscope/rankscope/internal/job/cluster"
+	"github.com/rankscope/rankscope/internal/monitor/watch"
+	"github.com/rankscope/rankscope/internal/monitor/watchdog"
 	"github.com/rankscope/rankscope/internal/render"
-	"github.com/rankscope/rankscope/internal/watch"
-	"github.com/rankscope/rankscope/internal/watchdog"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/trace"

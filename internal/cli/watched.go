@@ -10,11 +10,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/rankscope/rankscope/internal/cluster"
-	"github.com/rankscope/rankscope/internal/hostlist"
-	"github.com/rankscope/rankscope/internal/jobs"
-	"github.com/rankscope/rankscope/internal/procfs"
-	"github.com/rankscope/rankscope/internal/watchdog"
+	"github.com/rankscope/rankscope/internal/base/hostlist"
+	"github.com/rankscope/rankscope/internal/job/cluster"
+	"github.com/rankscope/rankscope/internal/job/discover"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
+	"github.com/rankscope/rankscope/internal/monitor/watchdog"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -82,21 +82,21 @@ func (w *watched) jobs(ctx context.Context, pid int) ([]watchdog.Job, error) {
 		return nil, err
 	}
 	job, err := finder.Of(pid)
-	found := []jobs.Job{job}
-	if several, ok := errors.AsType[*jobs.AmbiguousError](err); ok {
+	found := []discover.Job{job}
+	if several, ok := errors.AsType[*discover.AmbiguousError](err); ok {
 		found = several.Jobs
 	} else if err != nil {
 		return nil, err
 	}
-	notAllHere := slices.ContainsFunc(found, func(job jobs.Job) bool {
-		return len(job.Ranks)+len(job.Exited) < job.Size || job.Ranks[0].Number == jobs.NoRank
+	notAllHere := slices.ContainsFunc(found, func(job discover.Job) bool {
+		return len(job.Ranks)+len(job.Exited) < job.Size || job.Ranks[0].Number == discover.NoRank
 	})
 	if launchers := finder.Launchers(pid); len(launchers) > 0 && notAllHere {
 		if spread, err := w.spread(ctx, launchers); len(spread) > 0 || err != nil {
 			return spread, err
 		}
 		// A launcher whose ranks have yet to start is no job.
-		found = slices.DeleteFunc(found, func(job jobs.Job) bool { return job.Ranks[0].Number == jobs.NoRank && !finder.HasRuntime(&job) })
+		found = slices.DeleteFunc(found, func(job discover.Job) bool { return job.Ranks[0].Number == discover.NoRank && !finder.HasRuntime(&job) })
 	}
 	list := make([]watchdog.Job, len(found))
 	for i, job := range found {

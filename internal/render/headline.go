@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/rankscope/rankscope/internal/rankset"
+	"github.com/rankscope/rankscope/internal/base/rankset"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )

@@ -4,7 +4,7 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/rankscope/rankscope/internal/rankset"
+	"github.com/rankscope/rankscope/internal/base/rankset"
 	"github.com/rankscope/rankscope/pkg/mpi"
 )
 

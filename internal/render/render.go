@@ -6,7 +6,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/rankscope/rankscope/internal/rankset"
+	"github.com/rankscope/rankscope/internal/base/rankset"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 

@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/rankscope/rankscope/internal/rankset"
+	"github.com/rankscope/rankscope/internal/base/rankset"
 	"github.com/rankscope/rankscope/pkg/ompd"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )

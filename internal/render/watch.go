@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rankscope/rankscope/internal/timeline"
-	"github.com/rankscope/rankscope/internal/watch"
+	"github.com/rankscope/rankscope/internal/monitor/timeline"
+	"github.com/rankscope/rankscope/internal/monitor/watch"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/fabric"
 	"github.com/rankscope/rankscope/pkg/snapshot"

@@ -5,7 +5,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/rankscope/rankscope/internal/rankset"
+	"github.com/rankscope/rankscope/internal/base/rankset"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )

@@ -13,8 +13,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rankscope/rankscope/internal/linuxabi"
-	"github.com/rankscope/rankscope/internal/textfile"
+	"github.com/rankscope/rankscope/internal/base/textfile"
+	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 )
 
 const vendorFolder = "hw_counters"

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rankscope/rankscope/internal/linuxabi"
-	"github.com/rankscope/rankscope/internal/stack"
+	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )

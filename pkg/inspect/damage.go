@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/rankscope/rankscope/internal/brief"
-	"github.com/rankscope/rankscope/internal/image"
+	"github.com/rankscope/rankscope/internal/base/brief"
+	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/rankscope/rankscope/internal/elffile"
-	"github.com/rankscope/rankscope/internal/image"
-	"github.com/rankscope/rankscope/internal/runtime/mpicall"
-	"github.com/rankscope/rankscope/internal/runtime/openmp"
-	"github.com/rankscope/rankscope/internal/runtime/python"
-	"github.com/rankscope/rankscope/internal/stack"
+	"github.com/rankscope/rankscope/internal/proc/elffile"
+	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
+	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
+	"github.com/rankscope/rankscope/internal/reader/python"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )

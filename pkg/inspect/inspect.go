@@ -14,9 +14,9 @@
 package inspect
 
 import (
-	"github.com/rankscope/rankscope/internal/image"
-	"github.com/rankscope/rankscope/internal/layoutsource"
-	"github.com/rankscope/rankscope/internal/stack"
+	"github.com/rankscope/rankscope/internal/layouts/resolve"
+	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/pkg/layout"
 )
 
@@ -50,7 +50,7 @@ const (
 type Inspector struct {
 	files    image.Files
 	unwinder stack.Unwinder
-	layouts  layoutsource.Sources
+	layouts  resolve.Sources
 	names    frameNamer
 	sysfs    string
 }
@@ -58,7 +58,7 @@ type Inspector struct {
 // New returns an Inspector, which must be closed.
 func New(options Options) *Inspector {
 	return &Inspector{
-		layouts: layoutsource.Sources{Given: options.Layouts, Store: layoutsource.Store(options.LayoutStore), NoBuiltIn: options.NoBuiltInLayouts},
+		layouts: resolve.Sources{Given: options.Layouts, Store: resolve.Store(options.LayoutStore), NoBuiltIn: options.NoBuiltInLayouts},
 		names:   frameNamer{lines: options.Lines},
 		sysfs:   options.Sysfs,
 	}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/rankscope/rankscope/internal/image"
-	"github.com/rankscope/rankscope/internal/runtime"
-	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/internal/dev/testjob"
+	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/mpi"
@@ -51,7 +51,7 @@ func TestCommunicatorsChangeOnlyWhenTheProgramChangesThem(t *testing.T) {
 			job.AwaitOutput(fmt.Sprintf("step %d", i+1))
 			var changed bool
 			withLibrary(t, process, func(library mpi.Library) {
-				changed, list = must(library.CommunicatorsChanged()), must(runtime.Collect(library.Communicators()))
+				changed, list = must(library.CommunicatorsChanged()), must(reader.Collect(library.Communicators()))
 			})
 			if partner := list[len(list)-1].Local.WorldRank(1); changed != want.changed || partner != want.partner {
 				t.Errorf("step %d: changed %v, partner %v; want %+v", i+1, changed, partner, want)
@@ -121,7 +121,7 @@ func TestMemoryAndSymbolsAreEnoughForTheQueues(t *testing.T) {
 	testjob.Eventually(t, func() (err error) {
 		withLibrary(t, opened, func(library mpi.Library) {
 			var messages []mpi.Operation
-			messages, err = runtime.Collect(library.Unexpected(must(runtime.Collect(library.Communicators()))[0]))
+			messages, err = reader.Collect(library.Unexpected(must(reader.Collect(library.Communicators()))[0]))
 			if info := library.Info(); info.Rank != 1 || info.Size != 3 || len(messages) != 2 || messages[1].Envelope != (mpi.Envelope{Peer: 2, PeerWorld: 2, Tag: 22, Bytes: 20}) {
 				err = fmt.Errorf("the process is %+v, and its messages are %+v (%w)", info, messages, err)
 			}

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rankscope/rankscope/internal/launch"
-	"github.com/rankscope/rankscope/internal/runtime"
-	"github.com/rankscope/rankscope/internal/runtime/mpicall"
-	"github.com/rankscope/rankscope/internal/runtime/openmp"
-	"github.com/rankscope/rankscope/internal/stack"
+	"github.com/rankscope/rankscope/internal/linux/launchenv"
+	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/reader"
+	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
+	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/ompd"
 	"github.com/rankscope/rankscope/pkg/snapshot"
@@ -79,7 +79,7 @@ func (l *look) read(ctx context.Context) {
 	}
 	if l.mpi != nil {
 		l.result.MPI = l.readMPI()
-		l.calls, _ = runtime.Collect(l.mpi.Calls())
+		l.calls, _ = reader.Collect(l.mpi.Calls())
 	}
 	l.readThreads()
 	if l.teams = l.readOpenMP(); l.teams != nil {
@@ -105,12 +105,12 @@ func (l *look) outcome(items int, err error) snapshot.Outcome {
 }
 
 func (l *look) queue(operations iter.Seq2[mpi.Operation, error]) snapshot.Queue {
-	items, err := runtime.Collect(operations)
+	items, err := reader.Collect(operations)
 	return snapshot.Queue{Outcome: new(l.outcome(len(items), err)), Items: items}
 }
 
 func (l *look) readMPI() *snapshot.MPI {
-	communicators, err := runtime.Collect(l.mpi.Communicators())
+	communicators, err := reader.Collect(l.mpi.Communicators())
 	state := &snapshot.MPI{Info: l.mpi.Info(), Outcome: l.outcome(len(communicators), err)}
 	groups := map[*mpi.Group]int{}
 	index := func(group *mpi.Group) int {
@@ -120,8 +120,8 @@ func (l *look) readMPI() *snapshot.MPI {
 		return groups[group]
 	}
 	for _, comm := range communicators {
-		channels, channelErr := runtime.Collect(l.mpi.Channels(comm))
-		collectives, err := runtime.Collect(l.mpi.Collectives(comm))
+		channels, channelErr := reader.Collect(l.mpi.Channels(comm))
+		collectives, err := reader.Collect(l.mpi.Collectives(comm))
 		if err != nil && state.State == snapshot.Complete {
 			state.Outcome = l.outcome(len(communicators), err)
 		}
@@ -176,7 +176,7 @@ func (l *look) finish() {
 func (l *look) identify() {
 	result := &l.result
 	if l.place == nil {
-		place, launched := launch.Parse(l.image.Environment(launch.Prefixes()...))
+		place, launched := launchenv.Parse(l.image.Environment(launchenv.Prefixes()...))
 		if l.place = &place; !launched {
 			place.Rank = -1
 		}

@@ -6,18 +6,18 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/rankscope/rankscope/internal/image"
-	"github.com/rankscope/rankscope/internal/layoutsource"
-	"github.com/rankscope/rankscope/internal/runtime"
-	"github.com/rankscope/rankscope/internal/runtime/openmp"
-	"github.com/rankscope/rankscope/internal/stack"
+	"github.com/rankscope/rankscope/internal/layouts/resolve"
+	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/reader"
+	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
 	"github.com/rankscope/rankscope/pkg/ompd"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-func findOpenMP(process runtime.Process) []runtime.OpenMP {
-	var readers []runtime.OpenMP
+func findOpenMP(process reader.Process) []reader.OpenMP {
+	var readers []reader.OpenMP
 	for _, module := range process.Modules() {
 		if openmp.IsRuntime(module) {
 			readers = append(readers, openRuntime(process, module))
@@ -31,7 +31,7 @@ func findOpenMP(process runtime.Process) []runtime.OpenMP {
 	return readers
 }
 
-func openRuntime(process runtime.Process, module *image.Module) runtime.OpenMP {
+func openRuntime(process reader.Process, module *image.Module) reader.OpenMP {
 	if _, err := module.File(); err != nil {
 		return unknownRuntime{module.Name(), fmt.Sprintf("%s cannot be used: %v", module.Name(), err)}
 	}
@@ -46,8 +46,8 @@ func openRuntime(process runtime.Process, module *image.Module) runtime.OpenMP {
 // unknownRuntime stands for a runtime that no reader takes.
 type unknownRuntime struct{ name, reason string }
 
-func (unknownRuntime) Refresh()                                  {}
-func (unknownRuntime) Layouts() ([]layoutsource.Resolved, error) { return nil, nil }
+func (unknownRuntime) Refresh()                             {}
+func (unknownRuntime) Layouts() ([]resolve.Resolved, error) { return nil, nil }
 
 func (u unknownRuntime) Read() *openmp.State {
 	return &openmp.State{Info: ompd.Info{Implementation: u.name}, Err: fmt.Errorf("%w: %s. Its stacks can still be read", ompd.ErrUnsupported, u.reason)}
@@ -157,7 +157,7 @@ type runtimeView struct {
 }
 
 func each[T any](items []T, err error) iter.Seq2[T, error] {
-	return runtime.Yield(func() ([]T, error) { return items, err })
+	return reader.Yield(func() ([]T, error) { return items, err })
 }
 
 func found[T any](item *T) (value T, ok bool) {

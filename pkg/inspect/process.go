@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 
-	"github.com/rankscope/rankscope/internal/image"
-	"github.com/rankscope/rankscope/internal/launch"
-	"github.com/rankscope/rankscope/internal/runtime"
-	"github.com/rankscope/rankscope/internal/stack"
+	"github.com/rankscope/rankscope/internal/linux/launchenv"
+	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -26,10 +26,10 @@ func Read(ctx context.Context, t target.Target, read func(*View) error) (err err
 type Process struct {
 	inspector *Inspector
 	image     *image.Image
-	mpi       runtime.MPI
-	openMP    []runtime.OpenMP
+	mpi       reader.MPI
+	openMP    []reader.OpenMP
 	// place is read once. Its Rank is -1 if no launcher started the process.
-	place *launch.Place
+	place *launchenv.Place
 	// abandoned says that a reader may have kept the errors of a cancelled look.
 	abandoned bool
 	// starting says that MPI was not initialized at the last look.
@@ -57,7 +57,7 @@ func (p *Process) open(t target.Target) error {
 		return err
 	}
 	*p = Process{inspector: p.inspector, image: img}
-	process := runtime.Process{Image: img, Layouts: &p.inspector.layouts, Traces: p.traces}
+	process := reader.Process{Image: img, Layouts: &p.inspector.layouts, Traces: p.traces}
 	for _, open := range mpiReaders() {
 		if reader, ok := open(process); ok {
 			p.mpi = reader
@@ -99,8 +99,8 @@ func (p *Process) Read(ctx context.Context, read func(*View) error) error {
 	return look()
 }
 
-func (p *Process) readers() []runtime.Reader {
-	var readers []runtime.Reader
+func (p *Process) readers() []reader.Reader {
+	var readers []reader.Reader
 	if p.mpi != nil {
 		readers = append(readers, p.mpi)
 	}

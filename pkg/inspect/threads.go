@@ -5,11 +5,11 @@ import (
 	"hash/fnv"
 	"slices"
 
-	"github.com/rankscope/rankscope/internal/runtime/mpicall"
-	"github.com/rankscope/rankscope/internal/runtime/pthread"
-	"github.com/rankscope/rankscope/internal/runtime/python"
-	"github.com/rankscope/rankscope/internal/stack"
-	"github.com/rankscope/rankscope/internal/x86"
+	"github.com/rankscope/rankscope/internal/proc/arch/amd64"
+	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
+	"github.com/rankscope/rankscope/internal/reader/pthread"
+	"github.com/rankscope/rankscope/internal/reader/python"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -68,7 +68,7 @@ func (l *look) fingerprint(callers []stack.Frame) uint64 {
 	}
 	// The registers that the innermost caller has left belong to all of them.
 	var content []byte
-	for register := range x86.RegisterCount {
+	for register := range amd64.RegisterCount {
 		if value, known := callers[0].Registers.Get(register); known {
 			content = binary.LittleEndian.AppendUint64(content, value)
 		}

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/rankscope/rankscope/internal/runtime"
-	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/internal/dev/testjob"
+	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -22,7 +22,7 @@ func receives(library mpi.Library) (count int, err error) {
 		if err != nil {
 			return count, err
 		}
-		list, err := runtime.Collect(library.Receives(comm))
+		list, err := reader.Collect(library.Receives(comm))
 		if count += len(list); err != nil {
 			return count, err
 		}
@@ -119,7 +119,7 @@ func TestDifferentRuntimesAreReadAtOnceThroughOneInspector(t *testing.T) {
 		library, err := view.MPI()
 		if errors.Is(err, inspect.ErrNoMPI) {
 			teams := must(view.OpenMP())
-			threads, err := runtime.Collect(teams.Threads())
+			threads, err := reader.Collect(teams.Threads())
 			return fmt.Sprint(teams.Info().Implementation, " ", len(threads)), err
 		}
 		if count, err := receives(library); count < 3 {

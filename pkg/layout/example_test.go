@@ -9,7 +9,7 @@ import (
 )
 
 func ExampleRead() {
-	file, err := os.Open("../../internal/runtime/mpich/tables/debian-mpich.json")
+	file, err := os.Open("../../internal/reader/mpi/mpich/tables/debian-mpich.json")
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/rankscope/rankscope/internal/textfile"
+	"github.com/rankscope/rankscope/internal/base/textfile"
 )
 
 // FileFormat is the version of the layout files that [Write] makes.

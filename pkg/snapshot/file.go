@@ -10,8 +10,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/rankscope/rankscope/internal/atomicfile"
-	"github.com/rankscope/rankscope/internal/unpack"
+	"github.com/rankscope/rankscope/internal/base/atomicfile"
+	"github.com/rankscope/rankscope/internal/base/unpack"
 )
 
 // Format is the version of the files that [Snapshot.Write] makes. docs/formats.md describes them.

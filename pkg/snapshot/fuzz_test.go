@@ -8,8 +8,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/rankscope/rankscope/internal/monitor/timeline"
 	"github.com/rankscope/rankscope/internal/render"
-	"github.com/rankscope/rankscope/internal/timeline"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/trace"

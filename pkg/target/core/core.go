@@ -14,8 +14,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/rankscope/rankscope/internal/linuxabi"
-	"github.com/rankscope/rankscope/internal/loaded"
+	"github.com/rankscope/rankscope/internal/linux/linkmap"
+	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -95,7 +95,7 @@ func (f *File) findModules() {
 		header := f.header(mapping.Start)
 		mapping.MayHoldCode = bytes.HasPrefix(header, []byte(elf.ELFMAG))
 		if mapping.MayHoldCode {
-			mapping.FileKey = loaded.Key(mapping.Path, header)
+			mapping.FileKey = linkmap.Key(mapping.Path, header)
 		} else if s, ok := f.segmentAt(mapping.Start); ok {
 			mapping.MayHoldCode = s.flags&elf.PF_X != 0
 		}

@@ -8,7 +8,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/rankscope/rankscope/internal/unpack"
+	"github.com/rankscope/rankscope/internal/base/unpack"
 )
 
 // largestUnpacked bounds what a compressed core may claim to hold.

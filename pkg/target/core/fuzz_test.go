@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/rankscope/rankscope/internal/linuxabi"
+	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 

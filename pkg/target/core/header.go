@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/rankscope/rankscope/internal/elffile"
+	"github.com/rankscope/rankscope/internal/proc/elffile"
 )
 
 // programHeaders does not use elf.NewFile, which fails on a core that is cut

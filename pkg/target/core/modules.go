@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/rankscope/rankscope/internal/elffile"
-	"github.com/rankscope/rankscope/internal/loaded"
+	"github.com/rankscope/rankscope/internal/linux/linkmap"
+	"github.com/rankscope/rankscope/internal/proc/elffile"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -32,7 +32,7 @@ func (f *File) openOnce(module target.Module) openedModule {
 	}
 	if opened.file, opened.err = f.OpenModule(module); opened.err == nil {
 		var parsed *elffile.File
-		if _, isRebuilt := opened.file.(loaded.Rebuilt); isRebuilt {
+		if _, isRebuilt := opened.file.(linkmap.Rebuilt); isRebuilt {
 			opened.err = fs.ErrNotExist
 		} else if parsed, opened.err = elffile.New(opened.file, module.Path); opened.err == nil {
 			opened.variable = parsed.WritableSegments(uint64(module.Start))

@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rankscope/rankscope/internal/brief"
-	"github.com/rankscope/rankscope/internal/elffile"
-	"github.com/rankscope/rankscope/internal/linuxabi"
-	"github.com/rankscope/rankscope/internal/loaded"
+	"github.com/rankscope/rankscope/internal/base/brief"
+	"github.com/rankscope/rankscope/internal/linux/linkmap"
+	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+	"github.com/rankscope/rankscope/internal/proc/elffile"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -51,7 +51,7 @@ func (f *File) candidates(module target.Module) (paths []string) {
 // OpenModule implements [target.Modules]. It refuses a file that differs from what the core holds of it.
 func (f *File) OpenModule(module target.Module) (target.File, error) {
 	if module.Path == linuxabi.VDSO || module.Start == 0 {
-		return loaded.Open(f, module)
+		return linkmap.Open(f, module)
 	}
 	var refusal error
 	for _, path := range f.candidates(module) {
@@ -69,7 +69,7 @@ func (f *File) OpenModule(module target.Module) (target.File, error) {
 		}
 	}
 	// A core that was told to include code needs no files.
-	if rebuilt, err := loaded.Rebuild(dumpedMemory{f}, module); err == nil {
+	if rebuilt, err := linkmap.Rebuild(dumpedMemory{f}, module); err == nil {
 		return rebuilt, nil
 	}
 	return nil, fmt.Errorf("%w. Name the right one with --exe, --lib-path or --sysroot", cmp.Or(refusal, fs.ErrNotExist))

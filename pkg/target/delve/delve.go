@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rankscope/rankscope/internal/elffile"
-	"github.com/rankscope/rankscope/internal/linuxabi"
-	"github.com/rankscope/rankscope/internal/loaded"
+	"github.com/rankscope/rankscope/internal/linux/linkmap"
+	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+	"github.com/rankscope/rankscope/internal/proc/elffile"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -119,7 +119,7 @@ func (t *Target) Modules() (modules []target.Module, err error) {
 	for path, bias := range libraries {
 		if t.list == 0 && strings.HasPrefix(filepath.Base(path), "ld-") {
 			err = withFile(path, func(file *elffile.File) error {
-				if symbol, ok := file.Exported(loaded.ListSymbol); ok {
+				if symbol, ok := file.Exported(linkmap.ListSymbol); ok {
 					t.list = bias + target.Address(symbol.Address)
 				}
 				return nil
@@ -127,7 +127,7 @@ func (t *Target) Modules() (modules []target.Module, err error) {
 		}
 	}
 	if err == nil && t.list != 0 {
-		modules, err = loaded.Modules(raw{t.backend}, t.list, t.about.Command)
+		modules, err = linkmap.Modules(raw{t.backend}, t.list, t.about.Command)
 	} else if err == nil {
 		modules, err = t.executableAlone()
 	}
@@ -138,7 +138,7 @@ func (t *Target) Modules() (modules []target.Module, err error) {
 // executableAlone serves for a static program, and for one whose dynamic linker has not run yet.
 func (t *Target) executableAlone() (modules []target.Module, err error) {
 	err = withFile(t.about.Command, func(file *elffile.File) error {
-		if module, ok := loaded.Module(raw{t.backend}, t.about.Command, target.Address(-file.Bias(0))); ok {
+		if module, ok := linkmap.Module(raw{t.backend}, t.about.Command, target.Address(-file.Bias(0))); ok {
 			modules = append(modules, module)
 		}
 		return nil
@@ -147,7 +147,9 @@ func (t *Target) executableAlone() (modules []target.Module, err error) {
 }
 
 // OpenModule implements [target.Modules].
-func (t *Target) OpenModule(module target.Module) (target.File, error) { return loaded.Open(t, module) }
+func (t *Target) OpenModule(module target.Module) (target.File, error) {
+	return linkmap.Open(t, module)
+}
 
 // Threads implements [target.Threads].
 func (t *Target) Threads() ([]target.Thread, error) {

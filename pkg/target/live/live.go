@@ -23,10 +23,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rankscope/rankscope/internal/elffile"
-	"github.com/rankscope/rankscope/internal/linuxabi"
-	"github.com/rankscope/rankscope/internal/loaded"
-	"github.com/rankscope/rankscope/internal/procfs"
+	"github.com/rankscope/rankscope/internal/linux/linkmap"
+	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
+	"github.com/rankscope/rankscope/internal/proc/elffile"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -153,7 +153,7 @@ func (p *Process) OpenModule(module target.Module) (target.File, error) {
 		}
 		first = cmp.Or(first, err)
 	}
-	rebuilt, err := loaded.Rebuild(p, module)
+	rebuilt, err := linkmap.Rebuild(p, module)
 	if err != nil {
 		return nil, cmp.Or(first, err)
 	}

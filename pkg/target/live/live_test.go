@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/rankscope/rankscope/internal/procfs"
-	"github.com/rankscope/rankscope/internal/testjob"
+	"github.com/rankscope/rankscope/internal/dev/testjob"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/pkg/target"
 	"github.com/rankscope/rankscope/pkg/target/live"
 )

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rankscope/rankscope/internal/procfs"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
 )
 
 // refusal explains a denied attach, and matches [os.ErrPermission].

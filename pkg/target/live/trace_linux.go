@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/rankscope/rankscope/internal/linuxabi"
-	"github.com/rankscope/rankscope/internal/procfs"
+	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 

@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/rankscope/rankscope/internal/textfile"
+	"github.com/rankscope/rankscope/internal/base/textfile"
 	"github.com/rankscope/rankscope/pkg/trace"
 )
 

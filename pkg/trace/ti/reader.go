@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rankscope/rankscope/internal/linuxabi"
-	"github.com/rankscope/rankscope/internal/textfile"
+	"github.com/rankscope/rankscope/internal/base/textfile"
+	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/pkg/trace"
 )
 

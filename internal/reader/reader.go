@@ -1,0 +1,73 @@
+// Package reader is what the readers in its sub-folders have in common. A
+// reader knows one runtime's structures, and nothing of ptrace, files or output.
+package reader
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/rankscope/rankscope/internal/layouts/resolve"
+	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// Process is what a reader is given.
+type Process struct {
+	*image.Image
+	Layouts *resolve.Sources
+	// Traces unwinds the threads, once for each stop.
+	Traces func() ([]stack.Trace, error)
+}
+
+// Reader is the part of a runtime's reader that its host needs.
+type Reader interface {
+	// Refresh drops what was read, because the process has run since.
+	Refresh()
+	// Layouts returns the layouts in use, and why any is lacking.
+	Layouts() ([]resolve.Resolved, error)
+}
+
+// MPI reads one MPI library.
+type MPI interface {
+	Reader
+	mpi.Library
+}
+
+// OpenMP reads one OpenMP runtime.
+type OpenMP interface {
+	Reader
+	// Read takes all that the runtime shows. The process must stand still.
+	Read() *openmp.State
+}
+
+// BySender sorts unexpected messages, which MPI orders only for each sender.
+func BySender(messages []mpi.Operation) []mpi.Operation {
+	slices.SortStableFunc(messages, func(a, b mpi.Operation) int { return cmp.Compare(a.Peer, b.Peer) })
+	return messages
+}
+
+// Inconsistent is the error for a structure of an MPI library that contradicts itself.
+func Inconsistent(problem string) error { return fmt.Errorf("%w: %s", mpi.ErrInconsistent, problem) }
+
+// Circuit has the items that a walk has passed, for a list with no back links to check.
+type Circuit map[target.Address]bool
+
+// Closes adds an item, and reports whether the walk has been there before.
+func (c Circuit) Closes(item target.Address) bool {
+	again := c[item]
+	c[item] = true
+	return again
+}
+
+// ThreadLevel names an MPI_THREAD_ constant, or gives "".
+func ThreadLevel(constant int32) mpi.ThreadLevel {
+	levels := [...]mpi.ThreadLevel{mpi.ThreadSingle, mpi.ThreadFunneled, mpi.ThreadSerialized, mpi.ThreadMultiple}
+	if constant < 0 || int(constant) >= len(levels) {
+		return ""
+	}
+	return levels[constant]
+}
