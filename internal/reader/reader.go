@@ -11,6 +11,7 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
+	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -22,6 +23,12 @@ type Process struct {
 	// Traces unwinds the threads, once for each stop.
 	Traces func() ([]stack.Trace, error)
 }
+
+// PointerSize is the size of a pointer in every target that can be read.
+const PointerSize = 8
+
+// At starts a walk at an object of the process.
+func (p Process) At(address target.Address) layout.Cursor { return layout.At(p.Image, address) }
 
 // Reader is the part of a runtime's reader that its host needs.
 type Reader interface {

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -33,9 +34,9 @@ func LayoutsText(w io.Writer, tables []layout.Table, o Options) error {
 			if entry.Mask != 0 {
 				value = fmt.Sprintf("mask %#x", entry.Mask)
 			}
-			rows = append(rows, row{cells: []string{name, offset, size, value, string(entry.Source)}})
+			rows = append(rows, row{cells: []string{name, offset, size, value, string(entry.Source), cmp.Or(string(entry.Basis), "-")}})
 		}
-		p.table([]string{"NAME", "OFFSET", "SIZE", "VALUE", "SOURCE"}, rows)
+		p.table([]string{"NAME", "OFFSET", "SIZE", "VALUE", "SOURCE", "BASIS"}, rows)
 	}
 	return p.done()
 }

@@ -73,12 +73,14 @@ func (c Cursor) read(name string, present bool, offset int64, p []byte) bool {
 	if !present {
 		c.Fail(name, errAbsent)
 	}
-	if c.walk.err == nil {
-		if err := c.walk.memory.ReadMemory(p, c.address.Add(offset)); err != nil {
-			c.Fail(name, err)
-		}
+	if c.walk.err != nil {
+		return false
 	}
-	return c.walk.err == nil
+	err := c.walk.memory.ReadMemory(p, c.address.Add(offset))
+	if err != nil {
+		c.Fail(name, err)
+	}
+	return err == nil
 }
 
 func number[T FieldType](c Cursor, field Field[T], width int64) uint64 {
@@ -135,10 +137,19 @@ func (c Cursor) Inner(field Field[Embedded]) Cursor {
 // Moved continues the walk at another address.
 func (c Cursor) Moved(address target.Address) Cursor { return Cursor{address, c.walk} }
 
-// Element follows entry i of the array of pointers that the cursor points at.
-func (c Cursor) Element(i int) Cursor {
-	return c.Follow(Field[Pointer]{Entry: Entry{Offset: 8 * int64(i)}, Name: "an element", Present: true})
+// element stands for entry i of an array whose entries have the given width.
+func element[T FieldType](i int, width int64) Field[T] {
+	return Field[T]{Entry: Entry{Offset: width * int64(i)}, Name: "an element", Present: true}
 }
+
+// Element follows entry i of the array of pointers that the cursor points at.
+func (c Cursor) Element(i int) Cursor { return c.Follow(element[Pointer](i, 8)) }
+
+// Int32Element reads entry i of the array that the cursor points at. Entry 0 is also a plain variable.
+func (c Cursor) Int32Element(i int) int32 { return c.Int32(element[int32](i, 4)) }
+
+// Uint32Element is [Cursor.Int32Element] for unsigned numbers.
+func (c Cursor) Uint32Element(i int) uint32 { return c.Uint32(element[uint32](i, 4)) }
 
 // Text reads the C string that the cursor points at, up to limit bytes.
 func (c Cursor) Text(limit int) string {
@@ -147,12 +158,14 @@ func (c Cursor) Text(limit int) string {
 	for len(text) < limit {
 		// An aligned block never runs into a page that the string does not reach.
 		at := int64(len(text))
-		part := block[:min(limit-len(text), len(block)-int(c.address.Add(at)%64))]
+		restOfBlock := len(block) - int(c.address.Add(at)%64)
+		part := block[:min(limit-len(text), restOfBlock)]
 		if !c.read("the text", true, at, part) {
 			return ""
 		}
 		part, _, ended := bytes.Cut(part, []byte{0})
-		if text = append(text, part...); ended {
+		text = append(text, part...)
+		if ended {
 			break
 		}
 	}

@@ -7,10 +7,7 @@
 package layout
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
-	"slices"
 	"strings"
 )
 
@@ -24,7 +21,8 @@ const (
 	// FromRuntime is a table that the runtime itself publishes for debuggers.
 	FromRuntime Source = "runtime"
 	FromDWARF   Source = "dwarf"
-	// Derived values are worked out from the target's own objects and code.
+	// Derived values are the reader's own: measured in the target's objects and
+	// code, or assumed. Their [Basis] says which.
 	Derived Source = "derived"
 	// FromStore is a table saved earlier for exactly this build.
 	FromStore Source = "stored"
@@ -36,6 +34,19 @@ const (
 	FromHeaders Source = "headers"
 )
 
+// Basis says how well a value is known for the build at hand.
+type Basis string
+
+// The empty Basis is that of a file which does not say.
+const (
+	// Measured values were seen in this very build: in its code, objects, debug
+	// information or headers, or in a probe job.
+	Measured Basis = "measured"
+	// Assumed values follow from the runtime's published source, from another
+	// build, or from the user's word.
+	Assumed Basis = "assumed"
+)
+
 // Entry is one value of a table. A structure has a Size; a member has an Offset
 // and a Size; a bit field also has a Mask; a constant has only a Value.
 type Entry struct {
@@ -44,6 +55,7 @@ type Entry struct {
 	Mask   uint64 `json:"mask,omitempty"`
 	Value  int64  `json:"value,omitempty"`
 	Source Source `json:"source"`
+	Basis  Basis  `json:"basis,omitempty"`
 }
 
 // Table is the layout of one build of one runtime.
@@ -94,52 +106,4 @@ func (t Table) WithSource(source Source) Table {
 		t.Entries[name] = entry
 	}
 	return t
-}
-
-// maxStructure is far above the size of any runtime's structure.
-const maxStructure = 1 << 20
-
-// Validate checks what can be known without a target: every required entry is
-// there, and members have their declared width, fit their structure and do not
-// overlap.
-func (t Table) Validate(declarations []Declaration) error {
-	members := map[string][]string{}
-	for _, d := range declarations {
-		entry, ok := t.Entries[d.Name]
-		if !ok && !d.Optional {
-			return fmt.Errorf("%s is not known", d.Name)
-		}
-		if !ok || d.Kind == Constant {
-			continue
-		}
-		if entry.Offset < 0 || entry.Offset > maxStructure || entry.Size <= 0 || entry.Size > maxStructure {
-			return fmt.Errorf("%s has an impossible offset (%d) or size (%d)", d.Name, entry.Offset, entry.Size)
-		}
-		if d.Width != 0 && (entry.Size != d.Width || entry.Offset%d.Width != 0) {
-			return fmt.Errorf("%s is %d bytes at offset %d, but must be %d bytes and aligned", d.Name, entry.Size, entry.Offset, d.Width)
-		}
-		typeName, _ := d.Split()
-		if whole, ok := t.Entries[typeName]; ok && entry.Offset+entry.Size > whole.Size {
-			return fmt.Errorf("%s at offset %d lies outside its structure of %d bytes", d.Name, entry.Offset, whole.Size)
-		}
-		if d.Kind == Member {
-			members[typeName] = append(members[typeName], d.Name)
-		}
-	}
-	for _, typeName := range slices.Sorted(maps.Keys(members)) {
-		if err := t.checkOverlap(members[typeName]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (t Table) checkOverlap(names []string) error {
-	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(t.Entries[a].Offset, t.Entries[b].Offset) })
-	for i := 1; i < len(names); i++ {
-		if before := t.Entries[names[i-1]]; before.Offset+before.Size > t.Entries[names[i]].Offset {
-			return fmt.Errorf("%s overlaps %s", names[i-1], names[i])
-		}
-	}
-	return nil
 }

@@ -2,42 +2,48 @@ package resolve
 
 import "github.com/rankscope/rankscope/pkg/layout"
 
-// Builder collects the entries that a reader derives from a target.
+// Builder collects the entries that a reader derives. Each is either measured in
+// the target, or assumed from the runtime's source.
 type Builder struct {
 	Entries map[string]layout.Entry
-	widths  map[string]int64
+	// Skipped has the members that an assumed layout only passes over, so that a
+	// test can hold them against the runtime's header too.
+	Skipped map[string]layout.Entry
+
+	widths map[string]int64
 }
 
 // NewBuilder starts an empty set of entries.
 func NewBuilder(declarations []layout.Declaration) Builder {
-	b := Builder{make(map[string]layout.Entry, len(declarations)), make(map[string]int64, len(declarations))}
+	b := Builder{
+		Entries: make(map[string]layout.Entry, len(declarations)),
+		Skipped: map[string]layout.Entry{},
+		widths:  make(map[string]int64, len(declarations)),
+	}
 	for _, d := range declarations {
 		b.widths[d.Name] = d.Width
 	}
 	return b
 }
 
-// Place records a number or pointer at an offset, and returns the offset after it.
-func (b Builder) Place(name string, offset int64) int64 { return b.Span(name, offset, b.widths[name]) }
-
-// Span records a structure or an embedded member, and returns the offset after it.
-func (b Builder) Span(name string, offset, size int64) int64 {
-	b.Entries[name] = layout.Entry{Offset: offset, Size: size, Source: layout.Derived}
-	return offset + size
+// Measured records the offset at which the target shows a number or a pointer.
+func (b Builder) Measured(name string, offset int64) {
+	b.MeasuredSpan(name, offset, b.widths[name])
 }
 
-// Sequence lays numbers and pointers out from an offset as a C compiler does,
-// and returns the offset after the last.
-func (b Builder) Sequence(offset int64, names ...string) int64 {
-	for _, name := range names {
-		offset = b.Place(name, Align(offset, b.widths[name]))
-	}
-	return offset
+// MeasuredSpan records an embedded member or, at offset 0, the size of a structure.
+func (b Builder) MeasuredSpan(name string, offset, size int64) {
+	b.Entries[name] = layout.Entry{Offset: offset, Size: size, Source: layout.Derived, Basis: layout.Measured}
 }
 
-// Constant records a value.
-func (b Builder) Constant(name string, value int64) {
-	b.Entries[name] = layout.Entry{Value: value, Source: layout.Derived}
+// MeasuredConstant records a value that the target shows.
+func (b Builder) MeasuredConstant(name string, value int64) {
+	b.Entries[name] = layout.Entry{Value: value, Source: layout.Derived, Basis: layout.Measured}
+}
+
+// AssumedConstant records a value from the runtime's source.
+func (b Builder) AssumedConstant(name string, value int64) {
+	b.Entries[name] = layout.Entry{Value: value, Source: layout.Derived, Basis: layout.Assumed}
 }
 
 // Align rounds n up to a multiple of alignment.

@@ -1,5 +1,5 @@
-// Package resolve finds the layout of a runtime in a target: it tries each
-// source in turn and takes the first that passes the reader's checks.
+// Package resolve finds the layout of a runtime in a target: it tries each source
+// in turn and takes the first that passes the reader's checks.
 package resolve
 
 import (
@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
-	"github.com/rankscope/rankscope/internal/proc/elffile"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/pkg/layout"
 )
@@ -23,14 +21,7 @@ type Sources struct {
 	// NoBuiltIn leaves out the tables that come with rankscope.
 	NoBuiltIn bool
 
-	mu      sync.Mutex
-	dwarf   map[dwarfKey]map[string]layout.Entry
-	derived sync.Map
-}
-
-type dwarfKey struct {
-	runtime string
-	file    *elffile.File
+	dwarf, derived fileCache
 }
 
 // Need is a reader's request for its layout.
@@ -39,155 +30,181 @@ type Need struct {
 	Declarations []layout.Declaration
 	// Modules hold the runtime's code, its main library first. It may be empty.
 	Modules []*image.Module
-	// Derived is what the target itself shows. It completes every other source,
+	// Derived is what the reader has worked out itself. It completes every other source,
 	// and what comes from the runtime's own table gives way only to the user's.
 	Derived map[string]layout.Entry
 	// DerivedIsExact tries Derived before DWARF, which can take long to load.
 	DerivedIsExact bool
+	// MeasuredIsCertain refuses any other source that contradicts a measured value of Derived.
+	MeasuredIsCertain bool
 	// NoDWARF says that the declared names are not all those of the source.
 	NoDWARF bool
 	// BuiltIn gives the tables that come with the reader. It may be nil.
 	BuiltIn func() []layout.Table
-	// Check tests a table against the target.
+	// Check tests a table against the target. It is nil if values can be checked only as they are read.
 	Check func(layout.Table) error
 }
 
-// Resolved is the outcome of a search.
-type Resolved struct {
-	// Refused explains each table of the user's that failed the checks.
-	Refused []error
-
-	table   layout.Table
-	library *elffile.File
-}
-
-// Entries returns the layout without the library's identity, which can be slow to compute.
-func (r Resolved) Entries() layout.Table { return r.table }
-
-// Table returns the layout with its library's identity.
-func (r Resolved) Table() layout.Table {
-	if r.library != nil {
-		r.table.Identity = r.library.Identity()
-	}
-	return r.table
-}
-
-// Resolve returns the first layout that passes the checks.
+// Resolve returns the first layout that passes the checks. If none does, the
+// error says what is wrong with the derived one.
 func (s *Sources) Resolve(need Need) (Resolved, error) {
-	result := Resolved{table: layout.Table{Runtime: need.Runtime}}
-	if len(need.Modules) > 0 {
-		result.table.Library = need.Modules[0].Name()
-		result.library, _ = need.Modules[0].File()
+	search := newSearch(need)
+	if search.tryGiven(s.Given) {
+		return search.result, nil
 	}
-	try := func(entries map[string]layout.Entry) error {
-		table := result.table
-		table.Entries = make(map[string]layout.Entry, len(need.Declarations))
-		maps.Copy(table.Entries, need.Derived)
-		for name, entry := range entries {
-			if entry.Source == layout.FromFile || table.Entries[name].Source != layout.FromRuntime {
-				table.Entries[name] = entry
-			}
+	if need.DerivedIsExact && search.try(nil) == nil {
+		return search.result, nil
+	}
+	fromDWARF := s.fromDWARF(need)
+	if len(fromDWARF) > 0 && search.try(fromDWARF) == nil {
+		return search.result, nil
+	}
+	derivedErr := search.try(nil)
+	if derivedErr == nil {
+		return search.result, nil
+	}
+	stored, storeErr := search.tryStored(s.Store)
+	if stored || !s.NoBuiltIn && search.tryBuiltIn() {
+		return search.result, nil
+	}
+	return search.result, errors.Join(derivedErr, storeErr)
+}
+
+// search is the state of one call of Resolve.
+type search struct {
+	need   Need
+	result Resolved
+}
+
+func newSearch(need Need) *search {
+	s := &search{need: need}
+	s.result.table.Runtime = need.Runtime
+	if len(need.Modules) > 0 {
+		s.result.table.Library = need.Modules[0].Name()
+		s.result.library, _ = need.Modules[0].File()
+	}
+	return s
+}
+
+// try completes some entries with the derived ones, and keeps the table if it passes the checks.
+func (s *search) try(entries map[string]layout.Entry) error {
+	table := s.result.table
+	table.Entries = make(map[string]layout.Entry, len(s.need.Declarations))
+	maps.Copy(table.Entries, s.need.Derived)
+	for name, entry := range entries {
+		if entry.Source == layout.FromFile || table.Entries[name].Source != layout.FromRuntime {
+			table.Entries[name] = entry
 		}
-		err := table.Validate(need.Declarations)
-		if err == nil {
-			err = need.Check(table)
-		}
-		if err == nil {
-			result.table = table
-		}
+	}
+	if err := s.check(table); err != nil {
 		return err
 	}
-	for _, given := range s.Given {
-		if given.Runtime != need.Runtime {
+	s.result.table = table
+	return nil
+}
+
+func (s *search) check(table layout.Table) error {
+	if err := table.Validate(s.need.Declarations); err != nil {
+		return err
+	}
+	if s.need.MeasuredIsCertain {
+		if err := s.checkAgainstMeasured(table); err != nil {
+			return err
+		}
+	}
+	if s.need.Check == nil {
+		return nil
+	}
+	return s.need.Check(table)
+}
+
+func (s *search) checkAgainstMeasured(table layout.Table) error {
+	for _, d := range s.need.Declarations {
+		measured, entry := s.need.Derived[d.Name], table.Entries[d.Name]
+		if basisOf(measured) != layout.Measured {
 			continue
 		}
-		err := unknownName(given, need.Declarations)
-		if err == nil {
-			err = try(given.WithSource(layout.FromFile).Entries)
-		}
-		if err == nil {
-			result.Refused = nil
-			return result, nil
-		}
-		result.Refused = append(result.Refused, fmt.Errorf("the given %s layout does not fit this build and was not used: %w", need.Runtime, err))
-	}
-	if need.DerivedIsExact && try(nil) == nil {
-		return result, nil
-	}
-	if entries := s.fromDWARF(need); len(entries) > 0 && try(entries) == nil {
-		return result, nil
-	}
-	derivedErr := try(nil)
-	if derivedErr == nil {
-		return result, nil
-	}
-	if result.library != nil {
-		stored, err := s.Store.find(need.Runtime, result.library.Identity())
-		if err == nil && stored.Entries != nil && try(stored.WithSource(layout.FromStore).Entries) == nil {
-			return result, nil
-		}
-		derivedErr = errors.Join(derivedErr, err)
-	}
-	if need.BuiltIn != nil && !s.NoBuiltIn {
-		for _, table := range need.BuiltIn() {
-			if try(table.WithSource(layout.BuiltIn).Entries) == nil {
-				return result, nil
-			}
+		switch {
+		case entry.Offset != measured.Offset:
+			return fmt.Errorf("the library has %s at offset %d, not %d", d.Name, measured.Offset, entry.Offset)
+		case entry.Size != measured.Size:
+			return fmt.Errorf("the library gives %s %d bytes, not %d", d.Name, measured.Size, entry.Size)
+		case entry.Value != measured.Value:
+			return fmt.Errorf("the library gives %s the value %d, not %d", d.Name, measured.Value, entry.Value)
 		}
 	}
-	return result, derivedErr
+	return nil
 }
 
-// Derive calls derive once for each file, for entries that depend on its code alone.
-func (s *Sources) Derive(runtime string, module *image.Module, derive func() map[string]layout.Entry) map[string]layout.Entry {
-	file, _ := module.File()
-	once, _ := s.derived.LoadOrStore(dwarfKey{runtime, file}, sync.OnceValue(derive))
-	return once.(func() map[string]layout.Entry)()
+// tryGiven notes why each of the user's tables fails, unless one of them passes.
+func (s *search) tryGiven(tables []layout.Table) bool {
+	var refused []error
+	for _, table := range tables {
+		if table.Runtime != s.need.Runtime {
+			continue
+		}
+		err := checkNames(table, s.need.Declarations)
+		if err == nil {
+			err = s.trySaved(table, layout.FromFile)
+		}
+		if err == nil {
+			return true
+		}
+		refused = append(refused,
+			fmt.Errorf("the given %s layout does not fit this build and was not used: %w", table.Runtime, err))
+	}
+	s.result.Refused = refused
+	return false
 }
 
-// unknownName catches a misspelt entry, which would otherwise be passed over in silence.
-func unknownName(table layout.Table, declarations []layout.Declaration) error {
+// tryStored gives an error only for a store that cannot be read.
+func (s *search) tryStored(store Store) (bool, error) {
+	if s.result.library == nil {
+		return false, nil
+	}
+	table, err := store.find(s.need.Runtime, s.result.library.Identity())
+	if err != nil || table.Entries == nil {
+		return false, err
+	}
+	return s.trySaved(table, layout.FromStore) == nil, nil
+}
+
+func (s *search) tryBuiltIn() bool {
+	if s.need.BuiltIn == nil {
+		return false
+	}
+	for _, table := range s.need.BuiltIn() {
+		if s.trySaved(table, layout.BuiltIn) == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// trySaved tries a table that was made earlier, and perhaps for another build.
+func (s *search) trySaved(table layout.Table, source layout.Source) error {
+	entries := make(map[string]layout.Entry, len(table.Entries))
+	for name, entry := range table.Entries {
+		entry.Basis = basisOf(entry)
+		entry.Source = source
+		entries[name] = entry
+	}
+	if err := s.try(entries); err != nil {
+		return err
+	}
+	s.result.saved = origin{source: source, identity: table.Identity}
+	return nil
+}
+
+// checkNames catches a misspelt entry, which would otherwise be passed over in silence.
+func checkNames(table layout.Table, declarations []layout.Declaration) error {
 	unknown := maps.Clone(table.Entries)
 	for _, d := range declarations {
 		delete(unknown, d.Name)
 	}
 	if len(unknown) > 0 {
-		return fmt.Errorf("it has an entry %q that the reader does not know", slices.Min(slices.Collect(maps.Keys(unknown))))
+		first := slices.Min(slices.Collect(maps.Keys(unknown)))
+		return fmt.Errorf("it has an entry %q that the reader does not know", first)
 	}
 	return nil
-}
-
-func (s *Sources) fromDWARF(need Need) map[string]layout.Entry {
-	entries := map[string]layout.Entry{}
-	for _, module := range need.Modules {
-		file, err := module.File()
-		if err != nil || need.NoDWARF {
-			continue
-		}
-		key := dwarfKey{need.Runtime, file}
-		s.mu.Lock()
-		if s.dwarf == nil {
-			s.dwarf = map[dwarfKey]map[string]layout.Entry{}
-		}
-		if s.dwarf[key] == nil {
-			s.dwarf[key] = FromDWARF(file, need.Declarations)
-		}
-		maps.Copy(entries, s.dwarf[key])
-		s.mu.Unlock()
-	}
-	return entries
-}
-
-// FromDWARF returns the declared entries that a file's debug information has.
-func FromDWARF(file *elffile.File, declarations []layout.Declaration) map[string]layout.Entry {
-	entries := map[string]layout.Entry{}
-	for _, d := range declarations {
-		if d.Kind != layout.Structure && d.Kind != layout.Member {
-			continue
-		}
-		if offset, size, ok := file.Member(d.Split()); ok {
-			entries[d.Name] = layout.Entry{Offset: offset, Size: size, Source: layout.FromDWARF}
-		}
-	}
-	return entries
 }

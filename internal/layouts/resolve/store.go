@@ -53,7 +53,8 @@ func (s Store) find(runtime, identity string) (layout.Table, error) {
 	tables, err := ReadFile(s.path(runtime, identity))
 	if errors.Is(err, fs.ErrNotExist) {
 		return layout.Table{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return layout.Table{}, err
 	}
 	return tables[0], nil
