@@ -11,7 +11,7 @@ import (
 const word = 8
 
 // stores gives the offsets at which an exported function writes a word or more, other than to its stack.
-func (r *Reader) stores(function string) map[int64]bool {
+func (r *Library) stores(function string) map[int64]bool {
 	symbol, _ := r.module.Lookup(function)
 	offsets := map[int64]bool{}
 	for inst := range amd64.Sweep(r.Image, symbol.Address, symbol.Size) {
@@ -26,7 +26,7 @@ func (r *Reader) stores(function string) map[int64]bool {
 }
 
 // storedTag gives the offset at which ucp_tag_send_nbx puts its tag argument, or 0.
-func (r *Reader) storedTag(from, to int64) int64 {
+func (r *Library) storedTag(from, to int64) int64 {
 	const tagArgument = 3
 	symbol, _ := r.module.Lookup("ucp_tag_send_nbx")
 	for _, offsets := range amd64.Follow(r.Image, symbol.Address, symbol.Address.Add(symbol.Size), nil).StoredArguments() {
@@ -44,7 +44,7 @@ func (r *Reader) storedTag(from, to int64) int64 {
 }
 
 // derive reads what varies from the functions that fill a request with their arguments.
-func (r *Reader) derive() map[string]layout.Entry {
+func (r *Library) derive() map[string]layout.Entry {
 	d, n := resolve.NewBuilder(declarations()), bindFields(layout.Table{})
 	// The user's handle points just past the request, so the function that tests it reaches back for the flags.
 	const flags = 4

@@ -3,12 +3,12 @@ package ucx
 import (
 	"cmp"
 	"iter"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/internal/reader"
+	"github.com/rankscope/rankscope/internal/reader/transport"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -32,31 +32,11 @@ const (
 	rendezvous         = 1 << 6
 )
 
-// Entry is an operation as far as UCX knows it: without its peer, tag and communicator.
-type Entry struct {
-	mpi.Operation
-	// Word is the tag word. A cleared bit of Mask is a wildcard.
-	Word, Mask uint64
-	// UserData is what the MPI has attached to the request. Operation.Request is the handle that it holds.
-	UserData target.Address
-}
-
-// Queues is what one worker holds. Receives are in the order in which they match.
-type Queues struct {
-	Sends, Receives, Unexpected []Entry
-	// Posted counts the receives that ever had to wait.
-	Posted uint64
-	Err    error
-}
-
-func newEntry(kind mpi.Kind, tag uint64) Entry {
-	return Entry{Operation: mpi.Operation{Kind: kind, Status: mpi.Pending, Count: mpi.Unknown, Sequence: mpi.Unknown}, Word: tag, Mask: math.MaxUint64}
-}
-
-// Read takes a worker's queues.
-func (r *Reader) Read(w Worker) Queues {
+// Entries implements [transport.Matcher].
+func (w Worker) Entries() (transport.Queues, error) {
+	r := w.library
 	f, matcher := r.fields, r.at(w.matcher)
-	q, posted := Queues{Posted: matcher.Uint64(f.Matcher.Posted)}, map[target.Address]bool{}
+	q, posted := transport.Queues{}, map[target.Address]bool{}
 	add := func(queue layout.Cursor) {
 		for req := range r.queue(queue) {
 			if posted[req.Address()] = true; !w.startsAt(req.Pointer(f.Receive.Worker)) {
@@ -75,7 +55,7 @@ func (r *Reader) Read(w Worker) Queues {
 	slices.SortFunc(q.Receives, func(a, b Entry) int { return cmp.Compare(a.Sequence, b.Sequence) })
 	q.Unexpected = r.unexpected(matcher.Inner(f.Matcher.Unexpected))
 	for req := range r.pooled(matcher, w) {
-		if send, ok := r.SendAt(req.Address(), w); ok {
+		if send, ok := w.SendAt(req.Address()); ok {
 			q.Sends = append(q.Sends, send)
 		} else if flags := req.Uint32(f.Request.Flags); flags&(completed|receivesTag) == receivesTag && !posted[req.Address()] {
 			matched := r.receive(req)
@@ -83,12 +63,11 @@ func (r *Reader) Read(w Worker) Queues {
 			q.Receives = append(q.Receives, matched)
 		}
 	}
-	q.Err = matcher.Err()
-	return q
+	return q, matcher.Err()
 }
 
 // queue ranges over the requests of a queue, whose last link is not cleared.
-func (r *Reader) queue(queue layout.Cursor) iter.Seq[layout.Cursor] {
+func (r *Library) queue(queue layout.Cursor) iter.Seq[layout.Cursor] {
 	f := r.fields
 	return func(yield func(layout.Cursor) bool) {
 		last, passed := queue.Pointer(f.Queue.Tail), reader.Circuit{}
@@ -103,7 +82,7 @@ func (r *Reader) queue(queue layout.Cursor) iter.Seq[layout.Cursor] {
 }
 
 // pooled ranges over the pool's requests that are in use. Those have the pool's address before them.
-func (r *Reader) pooled(walk layout.Cursor, w Worker) iter.Seq[layout.Cursor] {
+func (r *Library) pooled(walk layout.Cursor, w Worker) iter.Seq[layout.Cursor] {
 	f := r.fields
 	return func(yield func(layout.Cursor) bool) {
 		data := walk.Moved(w.pool).Element(1)
@@ -130,9 +109,9 @@ func describeData(req layout.Cursor, entry *Entry, class layout.Field[uint32], b
 	}
 }
 
-func (r *Reader) receive(req layout.Cursor) Entry {
+func (r *Library) receive(req layout.Cursor) Entry {
 	f := r.fields
-	entry := newEntry(mpi.Receive, req.Uint64(f.Receive.Tag))
+	entry := transport.NewEntry(mpi.Receive, req.Uint64(f.Receive.Tag))
 	entry.Mask, entry.Sequence = req.Uint64(f.Receive.Mask), mpi.Value(req.Uint64(f.Receive.Sequence))
 	entry.Request, entry.UserData = req.Address().Add(f.Request.Whole.Size), req.Pointer(f.Request.UserData)
 	if f.Receive.Bytes.Present {
@@ -145,7 +124,7 @@ func (r *Reader) receive(req layout.Cursor) Entry {
 
 // sendMode reports whether a request is a send that still holds its tag. The newer
 // protocols set no flag for that, and are known by their names.
-func (r *Reader) sendMode(req layout.Cursor, flags uint32) (mode mpi.Mode, tagged bool) {
+func (r *Library) sendMode(req layout.Cursor, flags uint32) (mode mpi.Mode, tagged bool) {
 	if flags&byProtocol == 0 {
 		if mode = mpi.Standard; flags&synchronous != 0 {
 			mode = mpi.Synchronous
@@ -167,7 +146,8 @@ func (r *Reader) sendMode(req layout.Cursor, flags uint32) (mode mpi.Mode, tagge
 }
 
 // SendAt decodes a request if it is an open send of a worker. A blocking call may have one on its stack.
-func (r *Reader) SendAt(address target.Address, w Worker) (Entry, bool) {
+func (w Worker) SendAt(address target.Address) (Entry, bool) {
+	r := w.library
 	f, req := r.fields, r.at(address)
 	flags := req.Uint32(f.Request.Flags)
 	// An endpoint starts with its worker.
@@ -175,7 +155,7 @@ func (r *Reader) SendAt(address target.Address, w Worker) (Entry, bool) {
 	if flags&(completed|receivesTag) != 0 || !tagged || !w.startsAt(req.Follow(f.Send.Endpoint).Element(0).Address()) {
 		return Entry{}, false
 	}
-	entry := newEntry(mpi.Send, req.Uint64(f.Send.Tag))
+	entry := transport.NewEntry(mpi.Send, req.Uint64(f.Send.Tag))
 	entry.Request, entry.UserData, entry.SenderRequest = address.Add(f.Request.Whole.Size), req.Pointer(f.Request.UserData), req.Pointer(f.Request.ID)
 	if entry.Mode = mode; flags&byProtocol != 0 {
 		describeData(req, &entry, f.Send.IteratorClass, f.Send.IteratorBytes, f.Send.IteratorBuffer)
@@ -185,7 +165,7 @@ func (r *Reader) SendAt(address target.Address, w Worker) (Entry, bool) {
 	return entry, req.Err() == nil
 }
 
-func (r *Reader) unexpected(list layout.Cursor) []Entry {
+func (r *Library) unexpected(list layout.Cursor) []Entry {
 	f := r.fields
 	var entries []Entry
 	for previous := list; list.Err() == nil; {
@@ -203,9 +183,9 @@ func (r *Reader) unexpected(list layout.Cursor) []Entry {
 	return entries
 }
 
-func (r *Reader) message(descriptor layout.Cursor) Entry {
+func (r *Library) message(descriptor layout.Cursor) Entry {
 	f, header := r.fields, descriptor.Moved(descriptor.Address().Add(r.fields.Message.Whole.Size))
-	entry, flags := newEntry(mpi.Message, uint64(header.Element(0).Address())), descriptor.Uint16(f.Message.Flags)
+	entry, flags := transport.NewEntry(mpi.Message, uint64(header.Element(0).Address())), descriptor.Uint16(f.Message.Flags)
 	entry.Request, entry.Awaited = descriptor.Address(), mpi.No
 	switch sender := f.Synchronous.Sender; {
 	case flags&rendezvous != 0:

@@ -5,12 +5,14 @@ package ucx
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/reader"
+	"github.com/rankscope/rankscope/internal/reader/transport"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -21,33 +23,33 @@ import (
 // Name is the reader's name in layout tables.
 const Name = "ucx"
 
-// Reader reads one process's libucp.
-type Reader struct {
+// ErrNotLoaded says that the process does not have UCX.
+var ErrNotLoaded = errors.New("the process has not loaded UCX")
+
+// Library is one process's libucp.
+type Library struct {
 	reader.Process
-	module *image.Module
-	fields *fields
-	// Resolved is the layout, unless Err says why there is none.
-	Resolved resolve.Resolved
-	Err      error
+	module   *image.Module
+	fields   *fields
+	resolved resolve.Resolved
 }
 
-// Open returns nil if the process has not loaded UCX.
-func Open(process reader.Process) *Reader {
+// Load finds libucp and its layout. Any error but [ErrNotLoaded] wraps [mpi.ErrUnsupported].
+func Load(process reader.Process) (*Library, error) {
 	symbol, loaded := process.Lookup("ucp_tag_recv_nb")
 	if !loaded {
-		return nil
+		return nil, ErrNotLoaded
 	}
-	r := &Reader{Process: process, module: symbol.Module}
+	r := &Library{Process: process, module: symbol.Module}
 	if r.module == nil {
-		r.Err = fmt.Errorf("%w: UCX is read with the help of its file, and the debugger tells neither the process's libraries nor the symbol _r_debug", mpi.ErrUnsupported)
-		return r
+		return nil, fmt.Errorf("%w: UCX is read with the help of its file, and the debugger tells neither the process's libraries nor the symbol _r_debug", mpi.ErrUnsupported)
 	}
-	if _, err := r.module.File(); err != nil {
-		r.Err = fmt.Errorf("%w: UCX is read with the help of its file, and %s cannot be used: %w", mpi.ErrUnsupported, r.module.Path, err)
-		return r
+	_, err := r.module.File()
+	if err != nil {
+		return nil, fmt.Errorf("%w: UCX is read with the help of its file, and %s cannot be used: %w", mpi.ErrUnsupported, r.module.Path, err)
 	}
 	derived := process.Layouts.Derive(Name, r.module, r.derive)
-	r.Resolved, r.Err = process.Layouts.Resolve(resolve.Need{
+	r.resolved, err = process.Layouts.Resolve(resolve.Need{
 		Runtime: Name, Declarations: declarations(), Modules: []*image.Module{r.module}, Derived: derived, DerivedIsExact: true,
 		Check: func(table layout.Table) error {
 			n := bindFields(layout.Table{})
@@ -59,19 +61,19 @@ func Open(process reader.Process) *Reader {
 			return nil
 		},
 	})
-	if r.Err != nil {
-		r.Err = fmt.Errorf("%w: no layout fits this build of UCX (%w)", mpi.ErrUnsupported, r.Err)
-		return r
+	if err != nil {
+		return nil, fmt.Errorf("%w: no layout fits this build of UCX (%w)", mpi.ErrUnsupported, err)
 	}
-	r.fields = bindFields(r.Resolved.Entries())
-	return r
+	r.fields = bindFields(r.resolved.Entries())
+	return r, nil
 }
 
-func (r *Reader) at(address target.Address) layout.Cursor { return layout.At(r.Image, address) }
+func (r *Library) at(address target.Address) layout.Cursor { return layout.At(r.Image, address) }
 
 // Worker is a UCP worker, with the places inside it that are read.
 type Worker struct {
 	Address target.Address
+	library *Library
 	// matcher is its ucp_tag_match_t, and pool its pool of requests.
 	matcher, pool target.Address
 	// chunks is where the pool's data lists its memory.
@@ -87,12 +89,12 @@ const (
 
 // WorkerAt reports whether an address is a worker's. Its members move with every
 // option of the build, so the matcher is known by its shape and the pool by its name.
-func (r *Reader) WorkerAt(address target.Address) (Worker, bool) {
+func (r *Library) WorkerAt(address target.Address) (Worker, bool) {
 	var raw [searched]byte
-	if r.Err != nil || address%word != 0 || r.ReadMemory(raw[:], address) != nil {
+	if address%word != 0 || r.ReadMemory(raw[:], address) != nil {
 		return Worker{}, false
 	}
-	f, w := r.fields, Worker{Address: address}
+	f, w := r.fields, Worker{Address: address, library: r}
 	at := func(offset int64) target.Address { return target.Address(binary.LittleEndian.Uint64(raw[offset:])) }
 	for offset := int64(0); offset+f.Matcher.UnexpectedBuckets.Offset+word <= searched && w.matcher == 0; offset += word {
 		expected, unexpected := at(offset+f.Matcher.Buckets.Offset), at(offset+f.Matcher.UnexpectedBuckets.Offset)
@@ -119,7 +121,7 @@ func (w Worker) startsAt(address target.Address) bool {
 }
 
 // isMatcher tests its two lists, and the first buckets of both hash tables.
-func (r *Reader) isMatcher(matcher layout.Cursor) bool {
+func (r *Library) isMatcher(matcher layout.Cursor) bool {
 	const tested = 3
 	f := r.fields
 	// An empty queue's tail is itself. Any other's is a receive, which names its worker.
@@ -142,4 +144,19 @@ func (r *Reader) isMatcher(matcher layout.Cursor) bool {
 func Distinct(workers []Worker) []Worker {
 	slices.SortFunc(workers, func(a, b Worker) int { return cmp.Compare(b.Address, a.Address) })
 	return slices.CompactFunc(workers, func(a, b Worker) bool { return a.matcher == b.matcher })
+}
+
+var _ transport.Matcher = Worker{}
+
+// Name implements [transport.Matcher].
+func (Worker) Name() string { return Name }
+
+// Layout implements [transport.Matcher].
+func (w Worker) Layout() resolve.Resolved { return w.library.resolved }
+
+// Progress implements [transport.Matcher].
+func (w Worker) Progress() (transport.Progress, error) {
+	matcher := w.library.At(w.matcher)
+	posted := matcher.Uint64(w.library.fields.Matcher.Posted)
+	return transport.Progress{Posted: posted}, matcher.Err()
 }

@@ -26,12 +26,12 @@ func TestDerivedLayoutsEqualDWARF(t *testing.T) {
 				testjob.Skip(t, library+" is not installed")
 			}
 			img, _ := testjob.Image(t, testjob.RunAlone(t, []string{"LD_PRELOAD=" + library}, testjob.Compile(t, "live/traps.c"), "signals").PIDs[0])
-			r := Open(reader.Process{Image: img, Layouts: &resolve.Sources{}})
+			r, _ := Load(reader.Process{Image: img, Layouts: &resolve.Sources{}})
 			file, _ := r.module.File()
 			derived, described := r.derive(), resolve.FromDWARF(file, declarations())
 			for _, declared := range declarations() {
 				want, got := described[declared.Name], derived[declared.Name]
-				if want.Source = got.Source; got != want {
+				if want.Source, want.Basis = got.Source, got.Basis; got != want {
 					t.Errorf("%s is derived as %+v, not %+v", declared.Name, got, want)
 				}
 			}
@@ -43,13 +43,13 @@ func TestACircleOrAnAbsurdSizeEndsTheWalkWithAnError(t *testing.T) {
 	job := testjob.Debian().OverUCX().Run(t, "hangs/mpi/queues.c", 3)
 	job.Stop()
 	img, altered := testjob.Image(t, job.PIDs[0])
-	r := Open(reader.Process{Image: img, Layouts: &resolve.Sources{}})
+	r, _ := Load(reader.Process{Image: img, Layouts: &resolve.Sources{}})
 	component, _ := img.Lookup("ompi_pml_ucx")
 	var w Worker
 	for i := 40; i >= 0 && w.Address == 0; i-- {
 		w, _ = r.WorkerAt(r.at(component.Address).Element(i).Address())
 	}
-	whole, f := r.Read(w), r.fields
+	whole, f := new(Reader).Read(w), r.fields
 	if whole.Err != nil {
 		t.Fatal(whole.Err)
 	}
@@ -63,7 +63,7 @@ func TestACircleOrAnAbsurdSizeEndsTheWalkWithAnError(t *testing.T) {
 	} {
 		altered.Words = words
 		img.Forget()
-		if got := r.Read(w); !errors.Is(got.Err, mpi.ErrInconsistent) || len(got.Receives) > len(whole.Receives) || len(got.Sends) > len(whole.Sends) {
+		if got := new(Reader).Read(w); !errors.Is(got.Err, mpi.ErrInconsistent) || len(got.Receives) > len(whole.Receives) || len(got.Sends) > len(whole.Sends) {
 			t.Errorf("%s: %d receives, %d sends and the error %v", name, len(got.Receives), len(got.Sends), got.Err)
 		}
 	}

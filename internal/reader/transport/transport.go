@@ -1,0 +1,65 @@
+// Package transport is the seam between an MPI and a library that matches its messages for it, such as UCX.
+//
+// The two sides know different things. The transport has the queues, but to it an envelope is one tag word of
+// 64 bits. The MPI knows what it has packed into that word. So each transport implements a [Matcher], each MPI
+// has a [Codec] for each way in which it packs the word, and neither reader imports the other's layout.
+package transport
+
+import (
+	"math"
+	"slices"
+
+	"github.com/rankscope/rankscope/internal/layouts/resolve"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// Matcher is one place where a transport matches messages with receives, such as a UCX worker.
+// It keeps nothing from one call to the next, so it stays valid when the process runs on.
+type Matcher interface {
+	// Name is the transport's name, such as "ucx".
+	Name() string
+	// Entries reads the queues. With an error it still returns what it has read before.
+	Entries() (Queues, error)
+	// Progress reads the counters that show whether the process has moved between two samples.
+	Progress() (Progress, error)
+	// Layout is the layout of the transport's structures, for `layout show`.
+	Layout() resolve.Resolved
+}
+
+// Progress has the counters of a [Matcher].
+type Progress struct {
+	// Posted counts the receives that ever had to wait for their message.
+	Posted uint64
+}
+
+// Queues is what a [Matcher] holds.
+type Queues struct {
+	Sends []Entry
+	// Receives are in the order in which they match. Those that have matched come last.
+	Receives []Entry
+	// Unexpected messages are in the order of their arrival.
+	Unexpected []Entry
+}
+
+// All returns the sends, then the receives, then the unexpected messages.
+func (q Queues) All() []Entry { return slices.Concat(q.Sends, q.Receives, q.Unexpected) }
+
+// Entry is an operation as far as a transport knows it.
+type Entry struct {
+	// Operation lacks its peer and tag, which a [Codec] gives. Its Request is the handle that the MPI holds.
+	mpi.Operation
+	// Word is the tag word. A cleared bit of Mask is a wildcard.
+	Word, Mask uint64
+	// UserData is the pointer that the MPI has attached to the operation, or 0.
+	UserData target.Address
+}
+
+// NewEntry returns a pending operation without wildcards.
+func NewEntry(kind mpi.Kind, word uint64) Entry {
+	return Entry{
+		Operation: mpi.Operation{Kind: kind, Status: mpi.Pending, Count: mpi.Unknown, Sequence: mpi.Unknown},
+		Word:      word,
+		Mask:      math.MaxUint64,
+	}
+}
