@@ -60,16 +60,6 @@ func BySender(messages []mpi.Operation) []mpi.Operation {
 // Inconsistent is the error for a structure of an MPI library that contradicts itself.
 func Inconsistent(problem string) error { return fmt.Errorf("%w: %s", mpi.ErrInconsistent, problem) }
 
-// Circuit has the items that a walk has passed, for a list with no back links to check.
-type Circuit map[target.Address]bool
-
-// Closes adds an item, and reports whether the walk has been there before.
-func (c Circuit) Closes(item target.Address) bool {
-	again := c[item]
-	c[item] = true
-	return again
-}
-
 // ThreadLevel names an MPI_THREAD_ constant, or gives "".
 func ThreadLevel(constant int32) mpi.ThreadLevel {
 	levels := [...]mpi.ThreadLevel{mpi.ThreadSingle, mpi.ThreadFunneled, mpi.ThreadSerialized, mpi.ThreadMultiple}

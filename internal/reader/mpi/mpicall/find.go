@@ -5,6 +5,7 @@ package mpicall
 import (
 	"slices"
 
+	"github.com/rankscope/rankscope/internal/catalog/calls"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -80,7 +81,7 @@ func outermost(img *image.Image, frames []stack.Frame, limit int) (Call, bool) {
 		if _, named := name(img, frames[i].Symbol); named || IsLibrary(frames[i].Module) {
 			call := Call{Entry: i}
 			call.identify(img, frames)
-			return call, !isQuery(call.Name)
+			return call, calls.Lookup(call.Name).Class != calls.Query
 		}
 	}
 	return Call{}, false
