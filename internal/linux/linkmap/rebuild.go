@@ -21,6 +21,7 @@ func (Rebuilt) Close() error { return nil }
 // rebuilder appends sections to a file. It keeps the first error.
 type rebuilder struct {
 	memory   target.Memory
+	abi      ABI
 	start    target.Address
 	bias     uint64
 	programs []elf.Prog64
@@ -30,14 +31,20 @@ type rebuilder struct {
 	err      error
 }
 
-// Rebuild makes a file of what a process has loaded.
-func Rebuild(memory target.Memory, module target.Module) (target.File, error) {
+// ABI is what a rebuilt file needs of its processor's ABI.
+type ABI interface {
+	// IsImportRelocation reports whether a type of relocation fills a GOT slot with a symbol's address.
+	IsImportRelocation(kind uint32) bool
+}
+
+// FromMemory makes a file of what a process has loaded.
+func FromMemory(memory target.Memory, module target.Module, abi ABI) (target.File, error) {
 	header, programs, ok := headers(memory, module.Start)
 	first := slices.IndexFunc(programs, func(p elf.Prog64) bool { return elf.ProgType(p.Type) == elf.PT_LOAD })
 	if !ok || first < 0 {
 		return nil, errors.New("its header is not in memory")
 	}
-	r := &rebuilder{memory: memory, start: module.Start, bias: uint64(module.Start) - (programs[first].Vaddr - programs[first].Off), programs: programs, names: []byte{0}}
+	r := &rebuilder{memory: memory, abi: abi, start: module.Start, bias: uint64(module.Start) - (programs[first].Vaddr - programs[first].Off), programs: programs, names: []byte{0}}
 	header.Phoff = uint64(binary.Size(header))
 	r.file, _ = binary.Append(make([]byte, header.Phoff), binary.LittleEndian, programs)
 	r.sections = make([]elf.Section64, 1)
@@ -154,7 +161,7 @@ func (r *rebuilder) addSlots(relocations []byte) (count uint64) {
 	var slots []uint64
 	for ; len(relocations) >= 24; relocations = relocations[24:] {
 		info := binary.LittleEndian.Uint64(relocations[8:])
-		if kind := elf.R_X86_64(elf.R_TYPE64(info)); kind == elf.R_X86_64_JMP_SLOT || kind == elf.R_X86_64_GLOB_DAT {
+		if r.abi.IsImportRelocation(elf.R_TYPE64(info)) {
 			slots, count = append(slots, binary.LittleEndian.Uint64(relocations)), max(count, uint64(elf.R_SYM64(info))+1)
 		}
 	}

@@ -12,6 +12,8 @@ import (
 )
 
 // RegistersSize is the size of the x86-64 kernel's user_regs_struct.
+//
+// Deprecated: use arch.ABI.RegistersSize.
 const RegistersSize = 27 * 8
 
 // Word positions in user_regs_struct.
@@ -22,6 +24,8 @@ const (
 )
 
 // Registers decodes a user_regs_struct.
+//
+// Deprecated: use arch.ABI.DecodeRegisters.
 func Registers(raw *[RegistersSize]byte) *target.Registers {
 	word := func(slot int) uint64 { return binary.LittleEndian.Uint64(raw[slot*8:]) }
 	// rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15: the DWARF order.
@@ -53,6 +57,8 @@ func SortThreads(threads []target.Thread, pid int) {
 
 // NamedRegisters takes registers by their names in user_regs_struct. Those for
 // the thread pointer and the system call may be missing.
+//
+// Deprecated: use arch.ABI.NamedRegisters.
 func NamedRegisters[T ~uint64](values map[string]T) (*target.Registers, error) {
 	regs := &target.Registers{PC: target.Address(values["rip"]), ThreadPointer: target.Address(values["fs_base"])}
 	for name := range strings.FieldsSeq("rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip") {

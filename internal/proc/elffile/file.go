@@ -45,9 +45,8 @@ type File struct {
 	separate    func() *File
 	debug       func() *debugInfo
 	// Frames returns the file's unwind tables.
-	Frames func() FrameSections
-	// Constants returns the file's read-only data.
-	Constants func() []byte
+	Frames       func() FrameSections
+	readOnlyData func() []byte
 
 	separateFile io.Closer
 }
@@ -72,9 +71,12 @@ func New(reader io.ReaderAt, path string) (*File, error) {
 	f.separate = sync.OnceValue(f.findDebugFile)
 	f.debug = sync.OnceValue(f.loadDebugInfo)
 	f.Frames = sync.OnceValue(f.loadFrames)
-	f.Constants = sync.OnceValue(func() []byte { return sectionData(parsed.Section(".rodata")) })
+	f.readOnlyData = sync.OnceValue(func() []byte { return sectionData(parsed.Section(".rodata")) })
 	return f, nil
 }
+
+// ReadOnlyData returns the file's .rodata, which holds its constant texts.
+func (f *File) ReadOnlyData() []byte { return f.readOnlyData() }
 
 // Close releases the separate debug file, if one was opened.
 func (f *File) Close() error {

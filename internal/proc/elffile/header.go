@@ -58,6 +58,8 @@ func buildIDIn(notes []byte) string {
 }
 
 // Architecture names a processor as people do.
+//
+// Deprecated: use the error of processors.ByMachine.
 func Architecture(machine elf.Machine, class elf.Class) string {
 	name, known := map[elf.Machine]string{
 		elf.EM_AARCH64: "arm64 (AArch64)", elf.EM_PPC64: "ppc64 (POWER)", elf.EM_RISCV: "riscv64 (RISC-V)", elf.EM_386: "32-bit x86 (i386)", elf.EM_S390: "s390x",

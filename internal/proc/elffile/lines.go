@@ -74,9 +74,9 @@ func (f *File) Locate(address uint64) []Location {
 	return append(locations, here)
 }
 
-// Heading returns the line at which the function that starts at an address is
+// DeclarationLine returns the line at which the function that starts at an address is
 // written. Its first instruction may belong to a later one.
-func (f *File) Heading(address uint64) (file string, line int) {
+func (f *File) DeclarationLine(address uint64) (file string, line int) {
 	d := f.debug()
 	if d == nil {
 		return "", 0

@@ -27,11 +27,11 @@ type pageCache struct {
 	lost   error
 }
 
-// Lost is the error of the first read that has met memory which was not saved.
-func (c *pageCache) Lost() error { return c.lost }
+// UnsavedError is the error of the first read that has met memory which was not saved.
+func (c *pageCache) UnsavedError() error { return c.lost }
 
-// Forget drops what was read. Call it whenever the process has run.
-func (c *pageCache) Forget() {
+// DropCache drops what was read. Call it whenever the process has run.
+func (c *pageCache) DropCache() {
 	for _, page := range c.pages {
 		if page != nil {
 			c.spare.Put((*[pageSize]byte)(page))
@@ -69,7 +69,7 @@ func (c *pageCache) ReadMemory(p []byte, addr target.Address) error {
 
 func (c *pageCache) fetch(start target.Address) []byte {
 	if c.pages == nil || len(c.pages) >= maxPages {
-		c.Forget()
+		c.DropCache()
 		c.pages = make(map[target.Address][]byte, 64)
 	}
 	if c.streak++; start != c.nextMiss {

@@ -12,6 +12,8 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/arch/processors"
 	"github.com/rankscope/rankscope/internal/proc/elffile"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -21,6 +23,8 @@ type Image struct {
 	pageCache
 	Target target.Target
 
+	abi       arch.ABI
+	analyser  arch.Analyser
 	files     *Files
 	host      target.Modules
 	modules   []*Module
@@ -48,15 +52,21 @@ type Symbol struct {
 	Module  *Module
 }
 
+// Code is the range that a function covers.
+func (s Symbol) Code() arch.Code { return arch.Code{Start: s.Address, Size: s.Size} }
+
 // SizeUpTo returns the symbol's size, or limit if that is less or the size is unknown.
 func (s Symbol) SizeUpTo(limit int64) int64 { return min(cmp.Or(s.Size, limit), limit) }
 
 // New lists a target's modules. It opens none of them.
 func New(t target.Target, files *Files) (*Image, error) {
-	if t.Arch() != target.AMD64 {
-		return nil, fmt.Errorf("the target is a %s process, and only %s can be read", t.Arch(), target.AMD64)
+	processor, ok := processors.ByName(t.Arch())
+	if !ok {
+		return nil, fmt.Errorf("the target is a %s process, and only %s can be read", t.Arch(), processors.Names())
 	}
 	img := &Image{pageCache: pageCache{memory: t, spare: &files.pages}, Target: t, files: files, host: modulesOf(t), symbols: map[string]Symbol{}}
+	img.abi = processor
+	img.analyser = processor.Analyser(img)
 	if img.host != nil {
 		modules, err := img.host.Modules()
 		if err != nil {
@@ -70,6 +80,12 @@ func New(t target.Target, files *Files) (*Image, error) {
 	img.byAddress = slices.SortedFunc(slices.Values(img.modules), func(a, b *Module) int { return cmp.Compare(a.Start, b.Start) })
 	return img, nil
 }
+
+// ABI gives the conventions of the process's processor.
+func (img *Image) ABI() arch.ABI { return img.abi }
+
+// Analyser reads facts out of the process's machine code.
+func (img *Image) Analyser() arch.Analyser { return img.analyser }
 
 // Outdated reports whether the process may have loaded or dropped a file since [New].
 func (img *Image) Outdated() bool {
@@ -161,6 +177,8 @@ func (img *Image) search(name string) (symbol Symbol, allUsable bool) {
 }
 
 // Kin is the same for all processes that have loaded the same files.
+//
+// Deprecated: use Share and Shared.
 func (img *Image) Kin() *Kin { return img.kin }
 
 // SymbolAt finds the function or variable that covers an address.
@@ -177,10 +195,10 @@ func (img *Image) SymbolAt(addr target.Address) (Symbol, bool) {
 	return module.relocate(symbol), ok
 }
 
-// AbandonWith makes walks through the heap fail once ctx has ended, until the
+// CancelReadsWith makes walks through the heap fail once ctx has ended, until the
 // returned function is called. Modules stay readable, because what is learned
 // from them is kept for other processes.
-func (img *Image) AbandonWith(ctx context.Context) (stop func()) {
+func (img *Image) CancelReadsWith(ctx context.Context) (stop func()) {
 	img.refuse = func(addr target.Address) error {
 		if ctx.Err() == nil || img.ModuleAt(addr) != nil {
 			return nil
@@ -209,17 +227,17 @@ func (m *Module) File() (*elffile.File, error) {
 	return m.file, m.err
 }
 
-// Problem is the error of [Module.File], if that was ever called.
-func (m *Module) Problem() error { return m.err }
+// OpenError is the error of [Module.File], if that was ever called.
+func (m *Module) OpenError() error { return m.err }
 
 // Rebuilt reports whether the file had to be made from memory, if it was ever wanted.
 func (m *Module) Rebuilt() bool { return m.rebuilt }
 
-// HoldsLibc reports whether the module is a static program.
-func (m *Module) HoldsLibc() bool { return m.file != nil && m.IsExecutable() && m.file.Static() }
+// IsStaticProgram reports whether the module is a static program.
+func (m *Module) IsStaticProgram() bool { return m.file != nil && m.IsExecutable() && m.file.Static() }
 
-// IsBare reports whether the module is a static program without any names.
-func (m *Module) IsBare() bool { return m.HoldsLibc() && m.file.Stripped() }
+// IsStrippedStaticProgram reports whether the module is a static program without any names.
+func (m *Module) IsStrippedStaticProgram() bool { return m.IsStaticProgram() && m.file.Stripped() }
 
 // Name is the file's name without its folder.
 func (m *Module) Name() string { return path.Base(m.Path) }

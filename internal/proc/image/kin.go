@@ -17,14 +17,24 @@ type Kin struct {
 }
 
 // Note leaves something for kindred processes, in place of any earlier note of its type.
+//
+// Deprecated: use Share.
 func Note[T any](kin *Kin, note *T) { kin.notes.Store(reflect.TypeFor[T](), note) }
 
 // Noted gives such a note, which must not be changed, or nil.
+//
+// Deprecated: use Shared.
 func Noted[T any](kin *Kin) *T {
 	stored, _ := kin.notes.Load(reflect.TypeFor[T]())
 	note, _ := stored.(*T)
 	return note
 }
+
+// Share leaves a value for all processes that have loaded the same files, in place of any earlier one of its type.
+func Share[T any](img *Image, value *T) { Note(img.kin, value) }
+
+// Shared gives what [Share] has left, which must not be changed, or nil.
+func Shared[T any](img *Image) *T { return Noted[T](img.kin) }
 
 func (files *Files) kinOf(modules []*Module) *Kin {
 	var keys []string

@@ -12,6 +12,8 @@ import (
 )
 
 // The widths of arguments.
+//
+// Deprecated: use dataflow.Int and dataflow.Pointer.
 const (
 	Int     = 4
 	Pointer = 8
@@ -19,13 +21,34 @@ const (
 
 // Flows recovers the integer arguments of running calls from the machine code
 // of one process. An argument is lost if nothing needs it any more.
+//
+// Deprecated: use dataflow.Analysis.
 type Flows struct {
 	Image *image.Image
 	// OnCall, if not nil, sets the marks of [Flows.Marks].
+	//
+	// Deprecated: use Mark.
 	OnCall func(amd64.Instruction, *amd64.Facts)
+	// Mark, if not nil, sets the marks of [Flows.Marks].
+	Mark func(*Call)
 
 	functions map[target.Address]*amd64.Flow
 	facts     map[target.Address]*amd64.Facts
+}
+
+// Call is a call that a function makes.
+type Call struct {
+	// Callee is the zero value if the destination is not known.
+	Callee image.Symbol
+	// Marks are those that hold before the call. What Mark leaves here holds after it.
+	Marks  []uint64
+	facts  *amd64.Facts
+	memory target.Memory
+}
+
+// StaticArgument gives pointer argument n, counted from 0, if it is the same whenever the call is made.
+func (c *Call) StaticArgument(n int) (uint64, bool) {
+	return c.facts.Passed(amd64.Activation{Memory: c.memory}, n, Pointer)
 }
 
 // followed lists the functions that kindred processes have needed.
@@ -52,7 +75,16 @@ func (f *Flows) follow(start, end target.Address) {
 	if f.functions == nil {
 		f.functions, f.facts = map[target.Address]*amd64.Flow{}, map[target.Address]*amd64.Facts{}
 	}
-	f.functions[start] = amd64.Follow(f.Image, start, end, f.OnCall)
+	onCall := f.OnCall
+	if f.Mark != nil {
+		onCall = func(inst amd64.Instruction, facts *amd64.Facts) {
+			callee, _ := Destination(f.Image, inst)
+			call := Call{Callee: callee, Marks: facts.Marks, facts: facts, memory: f.Image}
+			f.Mark(&call)
+			facts.Marks = call.Marks
+		}
+	}
+	f.functions[start] = amd64.Follow(f.Image, start, end, onCall)
 }
 
 func (f *Flows) flow(frame *Frame) *amd64.Flow {
@@ -60,7 +92,7 @@ func (f *Flows) flow(frame *Frame) *amd64.Flow {
 		f.follow(frame.Function, frame.FunctionEnd)
 		const most = 4
 		needed := cmp.Or(image.Noted[followed](f.Image.Kin()), &followed{})
-		if m := frame.Module; m != nil && f.OnCall == nil && len(*needed) < most {
+		if m := frame.Module; m != nil && f.OnCall == nil && f.Mark == nil && len(*needed) < most {
 			if one := (function{m.FileKey, frame.Function - m.Start, frame.FunctionEnd - m.Start}); !slices.Contains(*needed, one) {
 				image.Note(f.Image.Kin(), new(append(slices.Clip(*needed), one)))
 			}
@@ -143,8 +175,18 @@ func (f *Flows) onStack(base target.Address, n, width int) (uint64, bool) {
 	return binary.LittleEndian.Uint64(raw[:]), err == nil
 }
 
-// Words ranges over what a frame holds that could be a pointer: its registers, then its stack.
-func (f *Frame) Words(img *image.Image) iter.Seq[target.Address] {
+// Words is an old name.
+//
+// Deprecated: use PointerCandidates.
+func (f *Frame) Words(img *image.Image) iter.Seq[target.Address] { return f.PointerCandidates(img) }
+
+// CalleeSaved ranges over the known values of the registers that the frame keeps across calls.
+func (f *Frame) CalleeSaved(img *image.Image) iter.Seq[uint64] {
+	return f.Registers.ValuesIn(img.ABI().Convention().CalleeSaved)
+}
+
+// PointerCandidates ranges over what a frame holds that could be a pointer: its registers, then its stack.
+func (f *Frame) PointerCandidates(img *image.Image) iter.Seq[target.Address] {
 	const maxFrameBytes = 4096
 	return func(yield func(target.Address) bool) {
 		seen := map[uint64]bool{}

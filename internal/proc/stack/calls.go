@@ -13,6 +13,8 @@ import (
 
 // Callee names the function that a frame called, from its call instruction. That
 // survives when a tail call has erased the callee's own frame.
+//
+// Deprecated: use callsite.Callee.
 func Callee(img *image.Image, frame *Frame) (image.Symbol, bool) {
 	if frame.Interrupted || frame.Signal {
 		return image.Symbol{}, false
@@ -33,6 +35,8 @@ func Callee(img *image.Image, frame *Frame) (image.Symbol, bool) {
 }
 
 // LoopsOn reports whether a frame is in a short loop that calls a function.
+//
+// Deprecated: use callsite.InLoopCalling.
 func LoopsOn(img *image.Image, frame *Frame, function string) bool {
 	return slices.ContainsFunc(amd64.CallsInLoop(img, frame.PC), func(call amd64.Instruction) bool {
 		callee, _ := Destination(img, call)
@@ -42,6 +46,8 @@ func LoopsOn(img *image.Image, frame *Frame, function string) bool {
 
 // Destination names the function that a call or jump enters, through the PLT
 // or the GOT if need be. An imported one has only a name.
+//
+// Deprecated: use callsite.Destination.
 func Destination(img *image.Image, inst amd64.Instruction) (image.Symbol, bool) {
 	slot, ok := inst.Global()
 	if destination, direct := inst.Destination(); direct {
@@ -63,6 +69,8 @@ func Destination(img *image.Image, inst amd64.Instruction) (image.Symbol, bool) 
 }
 
 // TailCalls ranges over the jumps by which a function leaves for another one.
+//
+// Deprecated: use callsite.TailCalls or callsite.FollowTailCall.
 func TailCalls(img *image.Image, function image.Symbol) iter.Seq2[target.Address, image.Symbol] {
 	const largest = 64 << 10
 	return func(yield func(target.Address, image.Symbol) bool) {

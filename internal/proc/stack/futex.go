@@ -11,6 +11,8 @@ import (
 const futexCall = 202
 
 // Futex is a sleep on a word of memory.
+//
+// Deprecated: use futex.Wait.
 type Futex struct {
 	Word target.Address
 	// Expected is the value that the word had when the thread went to sleep.
@@ -21,6 +23,8 @@ type Futex struct {
 }
 
 // FutexOf returns the futex that a thread sleeps on.
+//
+// Deprecated: use futex.WaitOf(trace.Syscall).
 func FutexOf(thread target.Thread) (Futex, bool) {
 	const wait, waitBitset, operationMask, private = 0, 9, 0x7f, 0x80
 	r := thread.Registers

@@ -14,6 +14,8 @@ import (
 
 // Locate names the code at a position: inlined functions from the innermost
 // out, then the function that holds them. Without withLines it reads no DWARF.
+//
+// Deprecated: use naming.Locate.
 func Locate(module *image.Module, position target.Address, withLines bool) []elffile.Location {
 	if module == nil {
 		return []elffile.Location{{}}
@@ -65,6 +67,8 @@ func Demangle(name string) string {
 }
 
 // VariableName names an address inside a static variable, as in "locks+8".
+//
+// Deprecated: use naming.Variable.
 func VariableName(symbol image.Symbol, address target.Address) string {
 	// GCC numbers the static variables of functions.
 	name := Demangle(symbol.Name)

@@ -31,7 +31,7 @@ func (u *Unwinder) All(img *image.Image) ([]Trace, error) {
 // vdso or a compiler's support library.
 func (f *Frame) InSystemLibrary() bool {
 	// In a static program, those have the names that C and POSIX reserve.
-	if f.Module != nil && f.Module.HoldsLibc() {
+	if f.Module != nil && f.Module.IsStaticProgram() {
 		name := f.Symbol
 		return strings.HasPrefix(name, "_") && !strings.HasPrefix(name, "_Z") && !strings.Contains(name, "_MOD_") || strings.HasPrefix(name, "pthread_") ||
 			slices.Contains([]string{"start_thread", "clone", "clone3", "raise", "abort"}, name)

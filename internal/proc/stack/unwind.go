@@ -8,8 +8,10 @@ import (
 
 	"github.com/go-delve/delve/pkg/dwarf/op"
 
+	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/arch/amd64"
 	"github.com/rankscope/rankscope/internal/proc/elffile"
+	"github.com/rankscope/rankscope/internal/proc/futex"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -27,7 +29,7 @@ type Frame struct {
 	Signal bool
 	// Registers has the callee-saved registers as this frame left them, and all
 	// others too if it was interrupted.
-	Registers amd64.Registers
+	Registers arch.Registers
 	// SP and CFA bound the frame's part of the stack. CFA is 0 if unknown.
 	SP, CFA target.Address
 	// Function and FunctionEnd bound the function's code, even if it has no name; 0 if unknown.
@@ -50,6 +52,10 @@ func (f *Frame) Position() target.Address {
 type Trace struct {
 	Thread target.Thread
 	Frames []Frame
+	// Syscall is the system call that the thread is in, if any.
+	Syscall arch.Syscall
+	// Pthread is the thread's pthread_t, or 0 if unknown.
+	Pthread target.Address
 	// Err says why outer frames are missing.
 	Err error
 }
@@ -108,9 +114,11 @@ func (u *Unwinder) Unwind(img *image.Image, thread target.Thread) Trace {
 		return trace
 	}
 	trace.Thread.Registers = withSyscall(img, thread.Registers)
+	trace.Syscall = futex.Identify(img, img.ABI().Syscall(img, thread.Registers))
+	trace.Pthread = img.ABI().Pthread(thread.Registers.ThreadPointer)
 	frame := Frame{PC: thread.Registers.PC, Interrupted: true}
 	for i, value := range thread.Registers.General[:min(len(thread.Registers.General), int(amd64.RegisterCount))] {
-		frame.Registers.Set(amd64.Register(i), value, true)
+		frame.Registers.Set(amd64.Register(i), value)
 	}
 	trace.Frames = make([]Frame, 0, 16)
 	for len(trace.Frames) < MaxDepth {
@@ -172,7 +180,9 @@ func (u *Unwinder) leave(img *image.Image, frame *Frame) (Frame, error) {
 		default:
 			value, ok = frame.recover(img, r)
 		}
-		caller.Registers.Set(register, value, ok)
+		if ok {
+			caller.Registers.Set(register, value)
+		}
 	}
 	return caller, nil
 }
@@ -186,7 +196,7 @@ func (f *Frame) leaveNullCall(img *image.Image) (Frame, bool) {
 		return Frame{}, false
 	}
 	f.CFA = f.SP + 8
-	caller.Registers.Set(amd64.RSP, uint64(f.CFA), true)
+	caller.Registers.Set(amd64.RSP, uint64(f.CFA))
 	return caller, true
 }
 

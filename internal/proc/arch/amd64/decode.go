@@ -1,5 +1,7 @@
 // Package amd64 reads facts out of a target's machine code. It decodes
 // instructions and follows their effect on registers; it never runs them.
+//
+// Deprecated: use Image.ABI and Image.Analyser.
 package amd64
 
 import (

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/arch/x86/x86asm"
 
+	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -240,14 +241,7 @@ func (flow *Flow) forgetEscaped(f *Facts) {
 }
 
 // Activation is one running call of the function that a [Flow] describes.
-type Activation struct {
-	Memory target.Memory
-	// Registers are those that are still as the function left them.
-	Registers Registers
-	SP, CFA   target.Address
-	// Received gives an argument by other means. It may be nil.
-	Received func(n, width int) (uint64, bool)
-}
+type Activation = arch.Activation
 
 // Describes reports whether a frame has the size that the facts expect. That of
 // a function's cold part, which is not entered by a call, does not.

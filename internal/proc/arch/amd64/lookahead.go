@@ -14,7 +14,7 @@ type Access struct {
 	Instruction
 	At target.Address
 	// before is what the registers hold when the instruction is reached.
-	before Registers
+	before machine
 }
 
 // LookAhead ranges over the memory that a function would touch if it went on
@@ -26,10 +26,10 @@ type Access struct {
 func LookAhead(memory target.Memory, pc target.Address, regs Registers, limit int) iter.Seq[Access] {
 	type path struct {
 		pc   target.Address
-		regs Registers
+		regs machine
 	}
 	return func(yield func(Access) bool) {
-		paths, seen := []path{{pc, regs}}, map[target.Address]bool{}
+		paths, seen := []path{{pc, machine{regs}}}, map[target.Address]bool{}
 		for ; len(paths) > 0 && len(seen) < limit; paths = paths[1:] {
 			p := paths[0]
 			inst, ok := Decode(memory, p.pc)
@@ -92,7 +92,7 @@ func (i Instruction) successors() []target.Address {
 }
 
 // address computes an instruction's memory operand.
-func (r *Registers) address(inst Instruction) (target.Address, bool) {
+func (r *machine) address(inst Instruction) (target.Address, bool) {
 	mem, ok := inst.Memory()
 	if !ok || mem.Segment == x86asm.FS || mem.Segment == x86asm.GS {
 		return 0, false
@@ -106,7 +106,7 @@ func (r *Registers) address(inst Instruction) (target.Address, bool) {
 }
 
 // operand gives a register's value; an absent register counts as 0.
-func (r *Registers) operand(reg x86asm.Reg) (uint64, bool) {
+func (r *machine) operand(reg x86asm.Reg) (uint64, bool) {
 	register, width, ok := general(reg)
 	if !ok {
 		return 0, reg == 0
@@ -118,15 +118,15 @@ func (r *Registers) operand(reg x86asm.Reg) (uint64, bool) {
 func truncate(value uint64, width int) uint64 { return value << (64 - 8*width) >> (64 - 8*width) }
 
 // step applies an instruction, and forgets each result that it cannot compute.
-func (r *Registers) step(memory target.Memory, inst Instruction) {
+func (r *machine) step(memory target.Memory, inst Instruction) {
 	value, known := r.result(memory, inst)
-	r.known &^= inst.written()
+	r.Forget(inst.written())
 	if register, width, ok := general(inst.Args[0]); ok && known && width >= 4 {
-		r.Set(register, truncate(value, width), true)
+		r.Set(register, truncate(value, width))
 	}
 }
 
-func (r *Registers) result(memory target.Memory, inst Instruction) (uint64, bool) {
+func (r *machine) result(memory target.Memory, inst Instruction) (uint64, bool) {
 	switch inst.Op {
 	case x86asm.LEA:
 		at, known := r.address(inst)
@@ -146,7 +146,7 @@ func (r *Registers) result(memory target.Memory, inst Instruction) (uint64, bool
 	}
 }
 
-func (r *Registers) source(memory target.Memory, inst Instruction, operand x86asm.Arg) (uint64, bool) {
+func (r *machine) source(memory target.Memory, inst Instruction, operand x86asm.Arg) (uint64, bool) {
 	switch arg := operand.(type) {
 	case x86asm.Reg:
 		return r.operand(arg)

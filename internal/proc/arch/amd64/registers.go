@@ -1,9 +1,13 @@
 package amd64
 
-import "golang.org/x/arch/x86/x86asm"
+import (
+	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/rankscope/rankscope/internal/proc/arch"
+)
 
 // Register is a general register, by its DWARF number.
-type Register uint8
+type Register = arch.Register
 
 // The registers that have a role in the System V calling convention.
 const (
@@ -26,30 +30,10 @@ const (
 	RegisterCount
 )
 
-// CalleeSaved reports whether a call preserves the register.
-func (r Register) CalleeSaved() bool { return r == RBX || r == RBP || r >= R12 }
-
 // Registers holds the general registers whose values are known.
-type Registers struct {
-	values [RegisterCount]uint64
-	known  uint16
-}
+type Registers = arch.Registers
 
-// Get returns a register's value, if it is known.
-func (r *Registers) Get(register Register) (uint64, bool) {
-	if register >= RegisterCount {
-		return 0, false
-	}
-	return r.values[register], r.known&(1<<register) != 0
-}
-
-// Set records a value, or that it is unknown.
-func (r *Registers) Set(register Register, value uint64, known bool) {
-	r.values[register], r.known = 0, r.known&^(1<<register)
-	if known {
-		r.values[register], r.known = value, r.known|1<<register
-	}
-}
+type machine struct{ arch.Registers }
 
 // general maps an operand to the register that holds it, and gives its width in bytes.
 func general(arg x86asm.Arg) (register Register, width int, ok bool) {
@@ -70,8 +54,8 @@ func general(arg x86asm.Arg) (register Register, width int, ok bool) {
 }
 
 // written returns a mask of the registers that an instruction may change.
-func (i Instruction) written() uint16 {
-	var mask uint16
+func (i Instruction) written() arch.RegisterSet {
+	var mask arch.RegisterSet
 	operand := func(index int) {
 		if register, _, ok := general(i.Args[index]); ok {
 			mask |= 1 << register

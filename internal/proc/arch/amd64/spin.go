@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/arch/x86/x86asm"
 
+	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -18,10 +19,11 @@ type Spin struct {
 }
 
 // SpinAt recognises such a loop around pc.
-func SpinAt(memory target.Memory, pc target.Address, regs Registers) (Spin, bool) {
+func SpinAt(memory target.Memory, pc target.Address, registers Registers) (Spin, bool) {
+	regs := machine{registers}
 	loop := loopFrom(memory, pc, nil, false)
 	var spin Spin
-	var changed uint16
+	var changed arch.RegisterSet
 	for _, inst := range loop {
 		changed |= inst.written()
 		spin.Pauses = spin.Pauses || inst.Op == x86asm.PAUSE
@@ -30,7 +32,7 @@ func SpinAt(memory target.Memory, pc target.Address, regs Registers) (Spin, bool
 			x86asm.MOV, x86asm.MOVZX, x86asm.MOVSX, x86asm.MOVSXD, x86asm.CMP, x86asm.TEST, x86asm.AND, x86asm.OR, x86asm.PAUSE, x86asm.NOP, x86asm.MFENCE,
 		}, inst.Op)
 	}
-	regs.known &^= changed
+	regs.Forget(changed)
 	for _, inst := range loop {
 		// Compilers write a fence as a locked operation on the stack.
 		if mem, usesMemory := inst.Memory(); !usesMemory || inst.Op == x86asm.LEA || inst.Op == x86asm.OR && mem.Base == x86asm.RSP {

@@ -1,0 +1,103 @@
+package arch
+
+import (
+	"debug/elf"
+
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// ABI is what compilers, glibc and the kernel have agreed on for one processor.
+type ABI interface {
+	// Name is the processor's name in targets.
+	Name() target.Arch
+	// Description is its name in messages, such as "64-bit x86".
+	Description() string
+	// Machine is its number in the header of an ELF file.
+	Machine() elf.Machine
+	// IsImportRelocation reports whether a type of relocation fills a GOT slot with a symbol's address.
+	IsImportRelocation(kind uint32) bool
+	// Convention gives the roles of the registers. The caller must not change it.
+	Convention() *Convention
+
+	KernelABI
+	ThreadABI
+}
+
+// Convention is how functions call each other.
+type Convention struct {
+	// RegisterCount is the number of general registers.
+	RegisterCount Register
+	StackPointer  Register
+	// ReturnAddressColumn is where unwind tables keep the rule for the return address.
+	ReturnAddressColumn uint64
+	// CalleeSaved are the registers that a call preserves.
+	CalleeSaved RegisterSet
+	// Arguments carry the first integer arguments. Later ones take a word each, from the callee's CFA up.
+	Arguments []Register
+}
+
+// KernelABI is how Linux saves a thread's state.
+type KernelABI interface {
+	// RegistersSize is the size of the general registers, as ptrace and core files give them.
+	RegistersSize() int
+	// DecodeRegisters decodes those. The argument must have at least RegistersSize bytes.
+	DecodeRegisters(raw []byte) *target.Registers
+	// NamedRegisters takes registers by the names that debuggers use. Those for
+	// the thread pointer and the system call may be missing.
+	NamedRegisters(values map[string]uint64) (*target.Registers, error)
+	// Syscall gives the system call that a stopped thread is in, or is about to repeat.
+	Syscall(memory target.Memory, registers *target.Registers) Syscall
+	// SignalFrame describes what the kernel puts on the stack for a signal handler.
+	SignalFrame() SignalFrame
+	// SavedFault reads the processor's own record of a fault from a signal frame,
+	// which is all that a handler without SA_SIGINFO gets. It gives false if there was no fault.
+	SavedFault(memory target.Memory, frame target.Address, signal int) (target.Signal, bool)
+}
+
+// SignalFrame has offsets from the stack pointer with which a handler returns to the kernel.
+type SignalFrame struct {
+	// SavedSP and SavedPC hold the registers of the interrupted code.
+	SavedSP, SavedPC int64
+	// Info holds the siginfo_t.
+	Info int64
+	// Alignment divides the address of every such frame.
+	Alignment int64
+}
+
+// ThreadABI is how glibc arranges a thread's own storage around its thread pointer.
+type ThreadABI interface {
+	// Pthread gives a thread's pthread_t, which is the address of its struct pthread.
+	Pthread(threadPointer target.Address) target.Address
+	// PthreadIDOffset is where a struct pthread holds the kernel's id of the thread.
+	PthreadIDOffset() int64
+	// IsThreadLocalOffset reports whether a thread-local variable can lie at an offset from the thread pointer.
+	IsThreadLocalOffset(offset int64) bool
+}
+
+// SyscallKind names the system calls that readers tell apart. Their numbers differ between processors.
+type SyscallKind uint8
+
+const (
+	// NoSyscall says that the thread is not known to be in one.
+	NoSyscall SyscallKind = iota
+	// OtherSyscall is any that has no kind of its own.
+	OtherSyscall
+	// UnknownSleep is an interrupted sleep whose number a debugger has hidden.
+	// The unwinder turns it into Futex or NoSyscall, so readers do not meet it.
+	UnknownSleep
+	// Futex is futex, whatever the operation.
+	Futex
+	// Yield is sched_yield.
+	Yield
+	// Sleep is nanosleep or clock_nanosleep.
+	Sleep
+	// Restart is restart_syscall, by which the kernel resumes a timed wait.
+	Restart
+)
+
+// Syscall is a system call in progress.
+type Syscall struct {
+	Kind SyscallKind
+	// Arguments are all 0 if the target gives too few registers.
+	Arguments [6]uint64
+}

@@ -1,0 +1,52 @@
+package amd64
+
+import (
+	"debug/elf"
+
+	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// Processor implements [arch.Processor] by the System V ABI for x86-64.
+type Processor struct{}
+
+// Name implements [arch.ABI].
+func (Processor) Name() target.Arch { return target.AMD64 }
+
+// Description implements [arch.ABI].
+func (Processor) Description() string { return "64-bit x86" }
+
+// Machine implements [arch.ABI].
+func (Processor) Machine() elf.Machine { return elf.EM_X86_64 }
+
+// IsImportRelocation implements [arch.ABI].
+func (Processor) IsImportRelocation(kind uint32) bool {
+	relocation := elf.R_X86_64(kind)
+	return relocation == elf.R_X86_64_JMP_SLOT || relocation == elf.R_X86_64_GLOB_DAT
+}
+
+var convention = arch.Convention{
+	RegisterCount:       RegisterCount,
+	StackPointer:        RSP,
+	ReturnAddressColumn: 16,
+	CalleeSaved:         arch.SetOf(RBX, RBP, R12, R13, R14, R15),
+	Arguments:           []arch.Register{RDI, RSI, RDX, RCX, R8, R9},
+}
+
+// Convention implements [arch.ABI].
+func (Processor) Convention() *arch.Convention { return &convention }
+
+// Pthread implements [arch.ThreadABI]. The thread pointer, fs_base, points to the struct pthread itself.
+func (Processor) Pthread(threadPointer target.Address) target.Address { return threadPointer }
+
+// PthreadIDOffset implements [arch.ThreadABI]. The place is part of glibc's ABI with sanitizers and debuggers.
+func (Processor) PthreadIDOffset() int64 { return 0x2d0 }
+
+// IsThreadLocalOffset implements [arch.ThreadABI]. Thread-local storage lies below the thread pointer.
+func (Processor) IsThreadLocalOffset(offset int64) bool { return offset < 0 }
+
+// analyser implements [arch.Analyser].
+type analyser struct{ memory target.Memory }
+
+// Analyser implements [arch.Processor].
+func (Processor) Analyser(memory target.Memory) arch.Analyser { return analyser{memory: memory} }

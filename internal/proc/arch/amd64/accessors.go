@@ -1,0 +1,161 @@
+package amd64
+
+import (
+	"iter"
+
+	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// References implements [arch.AccessorAnalyser].
+func (a analyser) References(code arch.Code) iter.Seq[arch.Reference] {
+	return func(yield func(arch.Reference) bool) {
+		for inst := range a.sweep(code) {
+			if reference, ok := inst.reference(); ok && !yield(reference) {
+				return
+			}
+		}
+	}
+}
+
+func (i Instruction) reference() (arch.Reference, bool) {
+	if destination, direct := i.Destination(); direct {
+		return arch.Reference{Kind: arch.BranchedTo, Address: destination}, true
+	}
+	global, ok := i.Global()
+	switch i.Op {
+	case x86asm.LEA:
+		return arch.Reference{Kind: arch.AddressTaken, Address: global}, ok
+	case x86asm.MOV, x86asm.PUSH:
+		return arch.Reference{Kind: arch.ValueCopied, Address: global}, ok
+	default:
+		return arch.Reference{}, false
+	}
+}
+
+// withHelpers lists a function's instructions, with the start of each function that it calls after the call.
+func (a analyser) withHelpers(function arch.Code) []Instruction {
+	const helperSize = 64
+	var list []Instruction
+	for inst := range a.sweep(function) {
+		list = append(list, inst)
+		if inst.Op != x86asm.CALL {
+			continue
+		}
+		helper, _ := inst.Destination()
+		for inner := range a.sweep(arch.Code{Start: helper, Size: helperSize}) {
+			list = append(list, inner)
+		}
+	}
+	return list
+}
+
+// FirstAddressTaken implements [arch.AccessorAnalyser].
+func (a analyser) FirstAddressTaken(function arch.Code) target.Address {
+	for _, inst := range a.withHelpers(function) {
+		if global, ok := inst.Global(); ok && inst.Op == x86asm.LEA {
+			return global
+		}
+	}
+	return 0
+}
+
+// ThreadLocalOffset implements [arch.AccessorAnalyser]. In the initial-exec model the offset is loaded from the GOT.
+func (a analyser) ThreadLocalOffset(function arch.Code) int64 {
+	for _, inst := range a.withHelpers(function) {
+		slot, ok := inst.Global()
+		if !ok || inst.Op != x86asm.MOV {
+			continue
+		}
+		if offset, _ := arch.Load(a.memory, slot, arch.WordSize); offset != 0 {
+			return int64(offset)
+		}
+	}
+	return 0
+}
+
+// ThreadLocalMember implements [arch.AccessorAnalyser].
+func (a analyser) ThreadLocalMember(function arch.Code) (member, inner int64) {
+	member = -1
+	for _, inst := range a.withHelpers(function) {
+		operand, ok := inst.Memory()
+		throughPointer := operand.Base != x86asm.RIP && operand.Base != x86asm.RSP && operand.Base != 0
+		if !ok || !throughPointer {
+			continue
+		}
+		if member >= 0 {
+			return member, operand.Disp
+		}
+		if operand.Segment == x86asm.FS {
+			member = operand.Disp
+		}
+	}
+	return member, -1
+}
+
+// FieldsUsed implements [arch.AccessorAnalyser].
+func (a analyser) FieldsUsed(function arch.Code) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		for inst := range a.sweep(function) {
+			if operand, ok := inst.Memory(); ok && !yield(operand.Disp) {
+				return
+			}
+		}
+	}
+}
+
+// FieldsStored implements [arch.AccessorAnalyser].
+func (a analyser) FieldsStored(function arch.Code) map[int64]bool {
+	offsets := map[int64]bool{}
+	for inst := range a.sweep(function) {
+		operand, _ := inst.Memory()
+		if !inst.mayWriteMemory() || inst.MemBytes < arch.WordSize || operand.Base == x86asm.RSP {
+			continue
+		}
+		// A compiler may write two neighbours at once.
+		for part := 0; part < inst.MemBytes; part += arch.WordSize {
+			offsets[operand.Disp+int64(part)] = true
+		}
+	}
+	return offsets
+}
+
+// FieldsStoringArgument implements [arch.AccessorAnalyser].
+func (a analyser) FieldsStoringArgument(function arch.Code, n int) []int64 {
+	var offsets []int64
+	for _, stores := range Follow(a.memory, function.Start, function.End(), nil).StoredArguments() {
+		if offset, ok := stores[n]; ok {
+			offsets = append(offsets, offset)
+		}
+	}
+	return offsets
+}
+
+// FieldComparands implements [arch.AccessorAnalyser].
+func (a analyser) FieldComparands(code arch.Code, offset int64) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		// holder is the register into which the field was last loaded.
+		var holder x86asm.Arg
+		for inst := range a.sweep(code) {
+			usesField := inst.usesWordAt(offset)
+			comparesField := inst.Op == x86asm.CMP && (usesField || inst.Args[0] == holder)
+			if constant, ok := inst.Immediate(); ok && comparesField && !yield(constant) {
+				return
+			}
+			switch {
+			case inst.Op == x86asm.MOV && usesField:
+				holder = inst.Args[0]
+			case inst.Args[0] == holder:
+				holder = nil
+			}
+		}
+	}
+}
+
+// usesWordAt reports whether the instruction uses the word at an offset in something other than the stack.
+func (i Instruction) usesWordAt(offset int64) bool {
+	operand, _ := i.Memory()
+	return operand.Disp == offset && operand.Base != x86asm.RSP && i.MemBytes == arch.WordSize
+}

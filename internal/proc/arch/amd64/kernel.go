@@ -1,0 +1,174 @@
+package amd64
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// savedRegister is a member of the kernel's user_regs_struct.
+type savedRegister struct {
+	name string
+	// word is the member's position.
+	word int
+}
+
+const savedWords = 27
+
+var (
+	savedGeneral = [RegisterCount]savedRegister{
+		RAX: {name: "rax", word: 10},
+		RDX: {name: "rdx", word: 12},
+		RCX: {name: "rcx", word: 11},
+		RBX: {name: "rbx", word: 5},
+		RSI: {name: "rsi", word: 13},
+		RDI: {name: "rdi", word: 14},
+		RBP: {name: "rbp", word: 4},
+		RSP: {name: "rsp", word: 19},
+		R8:  {name: "r8", word: 9},
+		R9:  {name: "r9", word: 8},
+		R10: {name: "r10", word: 7},
+		R11: {name: "r11", word: 6},
+		R12: {name: "r12", word: 3},
+		R13: {name: "r13", word: 2},
+		R14: {name: "r14", word: 1},
+		R15: {name: "r15", word: 0},
+	}
+	savedPC            = savedRegister{name: "rip", word: 16}
+	savedThreadPointer = savedRegister{name: "fs_base", word: 21}
+	// savedSyscall is negative outside a system call.
+	savedSyscall = savedRegister{name: "orig_rax", word: 15}
+)
+
+// RegistersSize implements [arch.KernelABI].
+func (Processor) RegistersSize() int { return savedWords * arch.WordSize }
+
+// DecodeRegisters implements [arch.KernelABI].
+func (Processor) DecodeRegisters(raw []byte) *target.Registers {
+	// Every register is there, so none can be missing.
+	registers, _ := collectRegisters(func(register savedRegister) (uint64, bool) {
+		return binary.LittleEndian.Uint64(raw[register.word*arch.WordSize:]), true
+	})
+	return registers
+}
+
+// NamedRegisters implements [arch.KernelABI].
+func (Processor) NamedRegisters(values map[string]uint64) (*target.Registers, error) {
+	return collectRegisters(func(register savedRegister) (uint64, bool) {
+		value, given := values[register.name]
+		return value, given
+	})
+}
+
+func collectRegisters(valueOf func(savedRegister) (uint64, bool)) (*target.Registers, error) {
+	general := make([]uint64, RegisterCount)
+	for number, register := range savedGeneral {
+		value, given := valueOf(register)
+		if !given {
+			return nil, fmt.Errorf("the register %s is missing", register.name)
+		}
+		general[number] = value
+	}
+	pc, given := valueOf(savedPC)
+	if !given {
+		return nil, fmt.Errorf("the register %s is missing", savedPC.name)
+	}
+	threadPointer, _ := valueOf(savedThreadPointer)
+	registers := &target.Registers{
+		PC:            target.Address(pc),
+		General:       general,
+		ThreadPointer: target.Address(threadPointer),
+	}
+	if number, given := valueOf(savedSyscall); given && int64(number) >= 0 {
+		registers.InSyscall = true
+		registers.Syscall = int(number)
+	}
+	return registers, nil
+}
+
+// Syscall implements [arch.KernelABI].
+func (Processor) Syscall(memory target.Memory, registers *target.Registers) arch.Syscall {
+	call := arch.Syscall{Kind: syscallKindOf(memory, registers)}
+	if call.Kind == arch.NoSyscall || len(registers.General) < int(RegisterCount) {
+		return call
+	}
+	for i, register := range [...]arch.Register{RDI, RSI, RDX, R10, R8, R9} {
+		call.Arguments[i] = registers.General[register]
+	}
+	return call
+}
+
+const syscallLength = 2
+
+func syscallKindOf(memory target.Memory, registers *target.Registers) arch.SyscallKind {
+	if registers.InSyscall {
+		return syscallKind(registers.Syscall)
+	}
+	if len(registers.General) < int(RegisterCount) {
+		return arch.NoSyscall
+	}
+	rax := int(registers.General[RAX])
+	// After a signal, the kernel sends a sleeper back to the instruction, with the number in rax again.
+	if isSyscallInstruction(memory, registers.PC) {
+		return syscallKind(rax)
+	}
+	// Until then rax holds ERESTARTSYS or ERESTART_RESTARTBLOCK.
+	const restart, restartByBlock = -512, -516
+	interrupted := rax == restart || rax == restartByBlock
+	if interrupted && isSyscallInstruction(memory, registers.PC-syscallLength) {
+		return arch.UnknownSleep
+	}
+	return arch.NoSyscall
+}
+
+func isSyscallInstruction(memory target.Memory, at target.Address) bool {
+	var code [syscallLength]byte
+	return memory.ReadMemory(code[:], at) == nil && code == [...]byte{0x0f, 0x05}
+}
+
+func syscallKind(number int) arch.SyscallKind {
+	const (
+		schedYield     = 24
+		nanosleep      = 35
+		futex          = 202
+		restartSyscall = 219
+		clockNanosleep = 230
+	)
+	switch number {
+	case schedYield:
+		return arch.Yield
+	case nanosleep, clockNanosleep:
+		return arch.Sleep
+	case futex:
+		return arch.Futex
+	case restartSyscall:
+		return arch.Restart
+	default:
+		return arch.OtherSyscall
+	}
+}
+
+// SignalFrame implements [arch.KernelABI]. The frame is a ucontext_t followed by a siginfo_t.
+func (Processor) SignalFrame() arch.SignalFrame {
+	return arch.SignalFrame{SavedSP: 160, SavedPC: 168, Info: 304, Alignment: 16}
+}
+
+// SavedFault implements [arch.KernelABI].
+func (Processor) SavedFault(memory target.Memory, frame target.Address, signal int) (target.Signal, bool) {
+	const (
+		trapNumberOffset   = 200 // REG_TRAPNO in the ucontext_t
+		faultAddressOffset = 216 // REG_CR2
+		pageFault          = 14
+		sigfpe             = 8
+	)
+	trap, readable := arch.Load(memory, frame+trapNumberOffset, arch.WordSize)
+	fault := target.Signal{Number: signal, Fault: true}
+	if trap == pageFault {
+		address, _ := arch.Load(memory, frame+faultAddressOffset, arch.WordSize)
+		fault.Address = target.Address(address)
+	}
+	// A division by zero has the trap number 0.
+	return fault, readable && (trap != 0 || signal == sigfpe)
+}
