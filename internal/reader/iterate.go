@@ -19,6 +19,11 @@ func Yield[T any](read func() ([]T, error)) iter.Seq2[T, error] {
 	}
 }
 
+// Fail yields nothing but an error.
+func Fail[T any](err error) iter.Seq2[T, error] {
+	return Yield(func() ([]T, error) { return nil, err })
+}
+
 // Collect gathers the items of an iterator, and its first error.
 func Collect[T any](seq iter.Seq2[T, error]) ([]T, error) {
 	var items []T

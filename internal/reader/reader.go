@@ -3,10 +3,6 @@
 package reader
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
-
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
@@ -49,22 +45,4 @@ type OpenMP interface {
 	Reader
 	// Read takes all that the runtime shows. The process must stand still.
 	Read() *openmp.State
-}
-
-// BySender sorts unexpected messages, which MPI orders only for each sender.
-func BySender(messages []mpi.Operation) []mpi.Operation {
-	slices.SortStableFunc(messages, func(a, b mpi.Operation) int { return cmp.Compare(a.Peer, b.Peer) })
-	return messages
-}
-
-// Inconsistent is the error for a structure of an MPI library that contradicts itself.
-func Inconsistent(problem string) error { return fmt.Errorf("%w: %s", mpi.ErrInconsistent, problem) }
-
-// ThreadLevel names an MPI_THREAD_ constant, or gives "".
-func ThreadLevel(constant int32) mpi.ThreadLevel {
-	levels := [...]mpi.ThreadLevel{mpi.ThreadSingle, mpi.ThreadFunneled, mpi.ThreadSerialized, mpi.ThreadMultiple}
-	if constant < 0 || int(constant) >= len(levels) {
-		return ""
-	}
-	return levels[constant]
 }

@@ -25,14 +25,8 @@ func ExampleLibrary() {
 			if err != nil {
 				return err
 			}
-			for message, err := range library.Unexpected(comm) {
-				if errors.Is(err, mpi.ErrPartial) || errors.Is(err, mpi.ErrUnsupported) {
-					fmt.Println(comm.Name, "may have more:", err)
-				} else if err != nil {
-					return err
-				} else {
-					fmt.Println(comm.Name, message.PeerWorld, message.Tag)
-				}
+			if err := printUnexpected(library, comm); err != nil {
+				return err
 			}
 		}
 		return nil
@@ -42,11 +36,16 @@ func ExampleLibrary() {
 	}
 }
 
-func ExampleGroup() {
-	var column mpi.Group
-	for _, world := range []mpi.Value{1, 5, 9, 13} {
-		column.Append(world)
+func printUnexpected(library mpi.Library, comm mpi.Communicator) error {
+	for message, err := range library.Unexpected(comm) {
+		switch {
+		case errors.Is(err, mpi.ErrPartial), errors.Is(err, mpi.ErrUnsupported):
+			fmt.Println(comm.Name, "may have more:", err)
+		case err != nil:
+			return err
+		default:
+			fmt.Println(comm.Name, message.PeerWorld, message.Tag)
+		}
 	}
-	fmt.Println(column.Size(), column.WorldRank(2), column.WorldRank(mpi.Any), column.WorldRank(4), len(column.Runs))
-	// Output: 4 9 any ? 1
+	return nil
 }

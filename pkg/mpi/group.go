@@ -20,6 +20,7 @@ type Run struct {
 	Stride       int
 }
 
+// at gives the world rank of the run's member i.
 func (r Run) at(i int) Value {
 	if !r.World.IsNumber() {
 		return Unknown
@@ -27,11 +28,20 @@ func (r Run) at(i int) Value {
 	return r.World + Value(i*r.Stride)
 }
 
+func (r Run) contains(world Value) bool {
+	steps := 0
+	if r.Stride != 0 && r.World.IsNumber() {
+		steps = int(world-r.World) / r.Stride
+	}
+	return steps >= 0 && steps < r.Count && r.at(steps) == world
+}
+
 // Append adds a member by its world rank.
 func (g *Group) Append(world Value) {
 	if len(g.Runs) > 0 {
 		last := &g.Runs[len(g.Runs)-1]
 		if last.Count == 1 && last.World.IsNumber() && world.IsNumber() {
+			// The second member of a run sets its stride.
 			last.Stride = int(world - last.World)
 		}
 		if last.at(last.Count) == world {
@@ -60,7 +70,8 @@ func (g *Group) WorldRank(local Value) Value {
 	if local < 0 || local >= Value(g.Size()) {
 		return Unknown
 	}
-	run := g.Runs[sort.Search(len(g.Runs), func(i int) bool { return Value(g.Runs[i].Local) > local })-1]
+	next := sort.Search(len(g.Runs), func(i int) bool { return Value(g.Runs[i].Local) > local })
+	run := g.Runs[next-1]
 	return run.at(int(local) - run.Local)
 }
 
@@ -85,11 +96,5 @@ func (g *Group) Contains(world Value) bool {
 	if g == nil || !world.IsNumber() {
 		return false
 	}
-	return slices.ContainsFunc(g.Runs, func(run Run) bool {
-		steps := 0
-		if run.Stride != 0 && run.World.IsNumber() {
-			steps = int(world-run.World) / run.Stride
-		}
-		return steps >= 0 && steps < run.Count && run.at(steps) == world
-	})
+	return slices.ContainsFunc(g.Runs, func(run Run) bool { return run.contains(world) })
 }

@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -18,8 +19,16 @@ func TestAGroupGivesBackItsMembers(t *testing.T) {
 				t.Fatalf("member %d is wrong in %+v", local, group)
 			}
 		}
-		if group.Size() != len(members) || group.WorldRank(Value(len(members))) != Unknown || group.WorldRank(Any) != Any {
-			t.Fatalf("the edges of %+v are wrong", group)
+		if group.Size() != len(members) {
+			t.Fatalf("the size of %+v is %d", group, group.Size())
+		}
+		if group.WorldRank(Value(len(members))) != Unknown || group.WorldRank(Any) != Any {
+			t.Fatalf("%+v translates a rank that it lacks", group)
+		}
+		for world := range Value(8) {
+			if group.Contains(world) != slices.Contains(members, world) {
+				t.Fatalf("Contains(%d) is wrong for %+v", world, group)
+			}
 		}
 	})
 }

@@ -1,20 +1,66 @@
 package mpi
 
 // A large job has millions of operations, so these types are bytes and not strings.
+// A value that has no name, such as 0 for unknown, gives "".
 
-func name(n uint8, names ...string) string {
-	if n == 0 || int(n) > len(names) {
+func (k Kind) String() string {
+	switch k {
+	case Send:
+		return "send"
+	case Receive:
+		return "receive"
+	case Probe:
+		return "probe"
+	case Message:
+		return "message"
+	default:
 		return ""
 	}
-	return names[n-1]
 }
-
-func (k Kind) String() string { return name(uint8(k), "send", "receive", "probe", "message") }
 
 func (s Status) String() string {
-	return name(uint8(s), "pending", "matched", "complete", "cancelled", "inactive", "out-of-order")
+	switch s {
+	case Pending:
+		return "pending"
+	case Matched:
+		return "matched"
+	case Complete:
+		return "complete"
+	case Cancelled:
+		return "cancelled"
+	case Inactive:
+		return "inactive"
+	case OutOfOrder:
+		return "out-of-order"
+	default:
+		return ""
+	}
 }
 
-func (m Mode) String() string { return name(uint8(m), "standard", "synchronous", "buffered", "ready") }
+func (m Mode) String() string {
+	switch m {
+	case Standard:
+		return "standard"
+	case Synchronous:
+		return "synchronous"
+	case Buffered:
+		return "buffered"
+	case Ready:
+		return "ready"
+	default:
+		return ""
+	}
+}
 
-func (a Answer) String() string { return name(uint8(a), "no", "yes", "inferred") }
+func (a Answer) String() string {
+	switch a {
+	case No:
+		return "no"
+	case Yes:
+		return "yes"
+	case Inferred:
+		return "inferred"
+	default:
+		return ""
+	}
+}

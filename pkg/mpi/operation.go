@@ -76,7 +76,8 @@ type Operation struct {
 	Datatype string
 	// Buffer is 0 where the application has none.
 	Buffer target.Address
-	// Claim, if not nil, may be an earlier operation's. A snapshot takes it over once the receiver bears it out.
+	// Claim, if not nil, may be left from an earlier operation. A snapshot copies it into Count,
+	// Datatype and Buffer once the receiver's message has the same size.
 	Claim *Claim
 
 	Kind       Kind
@@ -89,7 +90,8 @@ type Operation struct {
 	Internal bool
 	// Chained means that the library starts more work when this completes.
 	Chained bool
-	// Inferred says that the library does not hold the envelope here: it is from a call's arguments, or from the receiver.
+	// Inferred says that the library does not hold the envelope here: it is from a call's
+	// arguments, or from the receiver.
 	Inferred bool
 	// Awaited says whether a blocked call waits for this operation.
 	Awaited Answer

@@ -66,6 +66,8 @@ const (
 	BufferDetach
 	// Collective is a blocking call that every member of a communicator, window or file makes.
 	Collective
+	// NeighborCollective involves only the neighbours of each member in a topology, so most members are not needed.
+	NeighborCollective
 	// WindowSync opens, flushes or closes an epoch on a window, and is not collective.
 	WindowSync
 )

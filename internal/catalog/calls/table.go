@@ -71,6 +71,13 @@ var table = []Call{
 	{Name: "MPI_Scan", Class: Collective, Handle: comm(5)},
 	{Name: "MPI_Exscan", Class: Collective, Handle: comm(5)},
 
+	// Collectives on a topology.
+	{Name: "MPI_Neighbor_allgather", Class: NeighborCollective},
+	{Name: "MPI_Neighbor_allgatherv", Class: NeighborCollective},
+	{Name: "MPI_Neighbor_alltoall", Class: NeighborCollective},
+	{Name: "MPI_Neighbor_alltoallv", Class: NeighborCollective},
+	{Name: "MPI_Neighbor_alltoallw", Class: NeighborCollective},
+
 	// Constructors of communicators. The members agree on a context id.
 	{Name: "MPI_Comm_create", Class: Collective, Blocking: OnAllMembers, Handle: comm(0)},
 	{Name: "MPI_Comm_dup", Class: Collective, Blocking: OnAllMembers, Handle: comm(0)},

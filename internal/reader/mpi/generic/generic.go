@@ -6,7 +6,6 @@ import (
 	"iter"
 
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
-	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
 	"github.com/rankscope/rankscope/pkg/mpi"
@@ -14,7 +13,8 @@ import (
 
 type library struct {
 	reader.Process
-	library string
+	// fileName is that of the module which has MPI. Nothing else names the implementation.
+	fileName string
 }
 
 // Open returns a reader if the process has any library with MPI's profiling interface.
@@ -23,49 +23,55 @@ func Open(process reader.Process) (reader.MPI, bool) {
 	if symbol.Module == nil {
 		return nil, false
 	}
-	return library{process, symbol.Module.Name()}, true
+	return library{Process: process, fileName: symbol.Module.Name()}, true
 }
 
 func (r library) unsupported() error {
-	return fmt.Errorf("%w: %s is neither Open MPI nor a relative of MPICH, so only its stacks and calls can be read", mpi.ErrUnsupported, r.library)
-}
-
-func failing[T any](err error) iter.Seq2[T, error] {
-	return reader.Yield(func() ([]T, error) { return nil, err })
+	return fmt.Errorf("%w: %s is neither Open MPI nor a relative of MPICH, so only its stacks and calls can be read",
+		mpi.ErrUnsupported, r.fileName)
 }
 
 func (r library) Info() mpi.Info {
-	return mpi.Info{Implementation: r.library, Phase: mpicall.PhaseOf(r.Image, r.Traces), Rank: mpi.Unknown, Size: mpi.Unknown}
+	return mpi.Info{
+		Implementation: r.fileName,
+		Phase:          mpicall.PhaseOf(r.Image, r.Traces),
+		Rank:           mpi.Unknown,
+		Size:           mpi.Unknown,
+	}
 }
 
 func (r library) Calls() iter.Seq2[mpi.Call, error] {
-	return mpicall.Read(r.Image, r.Traces, func(*mpi.Call, mpicall.Call, stack.Trace) {}).All()
+	return mpicall.Read(r.Image, r.Traces, nil).All()
 }
 
-func (library) Refresh()                               {}
+func (library) Refresh() {}
+
 func (r library) Layouts() ([]resolve.Resolved, error) { return nil, r.unsupported() }
-func (r library) CommunicatorsChanged() (bool, error)  { return false, r.unsupported() }
-func (library) Window(mpi.Communicator) *mpi.Window    { return nil }
+
+func (r library) CommunicatorsChanged() (bool, error) { return false, r.unsupported() }
+
+func (library) Window(mpi.Communicator) *mpi.Window { return nil }
 
 func (r library) Communicators() iter.Seq2[mpi.Communicator, error] {
-	return failing[mpi.Communicator](r.unsupported())
+	return reader.Fail[mpi.Communicator](r.unsupported())
 }
 
 func (r library) Sends(mpi.Communicator) iter.Seq2[mpi.Operation, error] {
-	return failing[mpi.Operation](r.unsupported())
+	return reader.Fail[mpi.Operation](r.unsupported())
 }
 
-func (r library) Receives(comm mpi.Communicator) iter.Seq2[mpi.Operation, error] {
-	return r.Sends(comm)
+func (r library) Receives(mpi.Communicator) iter.Seq2[mpi.Operation, error] {
+	return reader.Fail[mpi.Operation](r.unsupported())
 }
-func (r library) Unexpected(comm mpi.Communicator) iter.Seq2[mpi.Operation, error] {
-	return r.Sends(comm)
+
+func (r library) Unexpected(mpi.Communicator) iter.Seq2[mpi.Operation, error] {
+	return reader.Fail[mpi.Operation](r.unsupported())
 }
 
 func (r library) Channels(mpi.Communicator) iter.Seq2[mpi.Channel, error] {
-	return failing[mpi.Channel](r.unsupported())
+	return reader.Fail[mpi.Channel](r.unsupported())
 }
 
 func (r library) Collectives(mpi.Communicator) iter.Seq2[mpi.Collective, error] {
-	return failing[mpi.Collective](r.unsupported())
+	return reader.Fail[mpi.Collective](r.unsupported())
 }

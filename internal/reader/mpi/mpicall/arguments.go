@@ -1,40 +1,52 @@
 package mpicall
 
 import (
-	"encoding/binary"
-
 	"github.com/rankscope/rankscope/internal/catalog/calls"
 	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// Argument recovers argument n of a thread's inner call, as its C function has it.
-// The frames are the whole stack.
+// Argument recovers argument n of a thread's inner call, as its C function has it. The frames are
+// the whole stack. An n of -1, which stands for an argument that the call does not have, gives false.
 func (c *Call) Argument(flows *stack.Flows, frames []stack.Frame, n, width int) (uint64, bool) {
-	isC := func(symbol string) bool { return calls.IsCFunction(symbol, c.Inner) }
+	if n < 0 {
+		return 0, false
+	}
+	// The frame after the call's own is that of its caller.
 	for i := range min(len(c.Frames)+1, len(frames)) {
-		if isC(frames[i].Symbol) {
+		if calls.IsCFunction(frames[i].Symbol, c.Inner) {
 			if value, ok := flows.Received(frames, i, n, width); ok {
 				return value, true
 			}
-		} else if callee, _ := stack.Callee(flows.Image, &frames[i]); isC(callee.Name) {
+			continue
+		}
+		callee, _ := stack.Callee(flows.Image, &frames[i])
+		if calls.IsCFunction(callee.Name, c.Inner) {
 			return flows.Passed(frames, i, n, width)
 		}
 	}
 	return 0, false
 }
 
-// Integer also finds an argument that Fortran has passed by its address.
+// Integer is [Call.Argument] for an int. It also finds one that Fortran has passed by its address.
 func (c *Call) Integer(flows *stack.Flows, frames []stack.Frame, n int) (int32, bool) {
-	if value, ok := c.Argument(flows, frames, n, stack.Int); ok || len(c.Frames) >= len(frames) {
-		return int32(value), ok
+	if value, ok := c.Argument(flows, frames, n, stack.Int); ok {
+		return int32(value), true
 	}
-	callee, _ := stack.Callee(flows.Image, &frames[len(c.Frames)])
+	caller := len(c.Frames)
+	if n < 0 || caller >= len(frames) {
+		return 0, false
+	}
+	callee, _ := stack.Callee(flows.Image, &frames[caller])
 	if !calls.IsFortranProcedure(callee.Name, c.Inner) {
 		return 0, false
 	}
-	var raw [4]byte
-	address, ok := flows.Passed(frames, len(c.Frames), n, stack.Pointer)
-	ok = ok && flows.Image.ReadMemory(raw[:], target.Address(address)) == nil
-	return int32(binary.LittleEndian.Uint32(raw[:])), ok
+	address, ok := flows.Passed(frames, caller, n, stack.Pointer)
+	if !ok {
+		return 0, false
+	}
+	variable := layout.At(flows.Image, target.Address(address))
+	value := variable.Int32Element(0)
+	return value, variable.Err() == nil
 }

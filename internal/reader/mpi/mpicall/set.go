@@ -2,8 +2,8 @@ package mpicall
 
 import (
 	"iter"
-	"strings"
 
+	"github.com/rankscope/rankscope/internal/catalog/calls"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader"
@@ -13,36 +13,58 @@ import (
 // Set is the MPI call of each thread that is in one.
 type Set struct {
 	List []mpi.Call
-	Err  error
+	// Stacks has, at the same index, where each call of List was found.
+	Stacks []Stack
+	Err    error
 	// Certain says that every thread's wait is known, so that a request which none awaits is not awaited.
 	Certain bool
 }
 
-// Read finds the calls, and has judge say what each that can block is waiting for.
-func Read(img *image.Image, traces func() ([]stack.Trace, error), judge func(*mpi.Call, Call, stack.Trace)) *Set {
+// Stack is a thread's frames, and the place of its call among them.
+type Stack struct {
+	Call  Call
+	Trace stack.Trace
+}
+
+// Judge sets the State of a call that can block, and what it Awaits. It leaves State alone if it cannot tell.
+type Judge func(call *mpi.Call, found Call, trace stack.Trace)
+
+// Read finds the call of each thread. It asks judge, unless that is nil, about those that neither poll nor run a
+// callback.
+func Read(img *image.Image, traces func() ([]stack.Trace, error), judge Judge) *Set {
 	threads, err := traces()
 	set := &Set{Err: err, Certain: err == nil}
 	for _, trace := range threads {
 		found, inMPI := Find(img, trace)
 		if !inMPI {
+			// The frames that are missing may be in MPI.
 			set.Certain = set.Certain && trace.Err == nil
 			continue
 		}
-		call := mpi.Call{Thread: trace.Thread.ID, Name: found.Name, Inner: found.Inner, State: mpi.CallUnknown}
-		switch {
-		case len(found.Frames) == 0:
-			call.State = mpi.CallInCallback
-		case Polls(call.Inner):
-			call.State = mpi.CallPolling
-		default:
-			// A library that spins gives no sign of waiting, but it does give one of copying.
-			call.Idles = !strings.Contains(found.Frames[0].Symbol, "mem")
-			judge(&call, found, trace)
-		}
-		set.Certain = set.Certain && (call.State != mpi.CallUnknown || call.Inner == "MPI_Finalize")
+		call := describe(found, trace, judge)
+		mayAwaitAnything := call.State == mpi.CallUnknown && calls.Lookup(call.Inner).Class != calls.Finalize
+		set.Certain = set.Certain && !mayAwaitAnything
 		set.List = append(set.List, call)
+		set.Stacks = append(set.Stacks, Stack{Call: found, Trace: trace})
 	}
 	return set
+}
+
+func describe(found Call, trace stack.Trace, judge Judge) mpi.Call {
+	call := mpi.Call{Thread: trace.Thread.ID, Name: found.Name, Inner: found.Inner, State: mpi.CallUnknown}
+	switch {
+	case len(found.Frames) == 0:
+		call.State = mpi.CallInCallback
+	case calls.Lookup(call.Inner).Polls():
+		call.State = mpi.CallPolling
+	default:
+		// A library that spins gives no sign of waiting, but it does give one of copying.
+		call.Idles = !copiesData(found)
+		if judge != nil {
+			judge(&call, found, trace)
+		}
+	}
+	return call
 }
 
 // All ranges over the calls, then the error if there is one.
@@ -50,15 +72,19 @@ func (s *Set) All() iter.Seq2[mpi.Call, error] {
 	return reader.Yield(func() ([]mpi.Call, error) { return s.List, s.Err })
 }
 
-// PhaseOf gives the phase that a thread in MPI_Init or MPI_Finalize shows, or "". A callback can still communicate.
+// PhaseOf gives the phase that a thread in MPI_Init or MPI_Finalize shows, or "". It goes by the inner
+// call, because a callback of MPI_Finalize can still communicate.
 func PhaseOf(img *image.Image, traces func() ([]stack.Trace, error)) mpi.Phase {
 	threads, _ := traces()
 	for _, trace := range threads {
-		switch call, _ := Find(img, trace); call.Inner {
-		case "MPI_Init", "MPI_Init_thread":
+		call, _ := Find(img, trace)
+		switch calls.Lookup(call.Inner).Class {
+		case calls.Init:
 			return mpi.Initializing
-		case "MPI_Finalize":
+		case calls.Finalize:
 			return mpi.Finalizing
+		default:
+			continue
 		}
 	}
 	return ""
