@@ -1,17 +1,24 @@
 // Package diagnose says why a job hangs. It takes a snapshot and gives a
 // verdict, and does no I/O.
 //
-// The nodes of its graph are threads. A blocked thread has a release condition,
-// nested from all-of and any-of. "Can still act" spreads from the free threads;
-// what it never reaches is deadlocked. Whatever is in doubt can act, so doubt
-// never makes a deadlock. docs/verdicts.md has the rules.
+// It builds a wait-for graph whose nodes are threads. A blocked thread has a
+// release condition, nested from all-of and any-of. The graph is then reduced:
+// "can still act" spreads from the runnable threads, and what it never reaches
+// is deadlocked. Whatever is in doubt can act, so doubt never makes a deadlock.
+// docs/verdicts.md has the rules.
 package diagnose
+
+// The names of the files, and one type for each, follow the steps of Explain:
+//
+//	job*.go     job         indexes the snapshot, and compares its passes
+//	build*.go   builder     gives each thread its release condition, in the graph of graph.go
+//	reduce*.go  conclusion  reduces the graph, and reads the verdict and the culprits from what is left
+//	word*.go    writer      puts the conclusion into sentences, and decides nothing of the verdict
 
 import (
 	"slices"
 	"time"
 
-	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
@@ -19,138 +26,13 @@ import (
 // passes before its standing still counts as evidence.
 const ChanceToRun = 500 * time.Microsecond
 
-// Verdict is the answer in one word.
-type Verdict string
-
-// The verdicts.
-const (
-	// Deadlock means that some threads can never be released.
-	Deadlock Verdict = "deadlock"
-	// Stalled means that threads stay blocked, behind something that could still act.
-	Stalled Verdict = "stalled"
-	// Running means that the job makes progress, or that nothing waits.
-	Running Verdict = "running"
-	// Unknown means that missing ranks or unreadable state leave it open.
-	Unknown Verdict = "unknown"
-)
-
-// Kind is the shape or the cause of a hang.
-type Kind string
-
-// The kinds of finding.
-const (
-	Cycle                Kind = "cycle"
-	CollectiveAbsent     Kind = "collective-absent"
-	CollectiveMismatch   Kind = "collective-mismatch"
-	PeerGone             Kind = "peer-gone"
-	TagMismatch          Kind = "tag-mismatch"
-	CommunicatorMismatch Kind = "communicator-mismatch"
-	NeedsBuffering       Kind = "needs-buffering"
-	FreedRequest         Kind = "freed-request"
-	LockCycle            Kind = "lock-cycle"
-	SelfLock             Kind = "self-lock"
-	BarrierAbsent        Kind = "barrier-absent"
-	WorkersLost          Kind = "workers-lost"
-	SlowRank             Kind = "slow-rank"
-	SlowThread           Kind = "slow-thread"
-	Polling              Kind = "polling"
-	StoppedRank          Kind = "stopped-rank"
-	Transport            Kind = "transport"
-	Crashed              Kind = "crashed"
-	// Incomplete names what is missing for a verdict.
-	Incomplete Kind = "incomplete"
-)
-
-// Finding is one thing that is wrong.
-type Finding struct {
-	Kind Kind
-	// Summary is one sentence, and Advice one more on the usual cause or the next step.
-	Summary, Advice string
-}
-
-// Report is the diagnosis of a job.
-type Report struct {
-	Verdict Verdict
-	// Confirmed says of a deadlock that evidence rules out any progress.
-	Confirmed bool
-	// Unchanged is how long every thread of a live deadlock has been seen in the same wait.
-	Unchanged time.Duration
-	// Evidence is one sentence on what the verdict rests on.
-	Evidence string
-	// Culprits are the sorted ranks to look at, without their victims.
-	Culprits []int
-	// Findings are in order of how much they explain.
-	Findings []Finding
-	// Processes parallel those of the snapshot's last pass.
-	Processes []Process
-}
-
-// Settled reports whether more passes over the job would add nothing.
-func (r *Report) Settled() bool {
-	return r.Confirmed || r.Verdict == Running && r.Evidence == evidenceProgress
-}
-
-// Process is the diagnosis of one process.
-type Process struct {
-	*snapshot.Process
-	// Threads are the application's own, without the runtimes' helpers and idle workers.
-	Threads []Thread
-}
-
-// Focus returns the thread that stands for the process: its first one in MPI,
-// else its main thread. It is nil for a process without threads.
-func (p *Process) Focus() *Thread {
-	for i := range p.Threads {
-		if p.Threads[i].Call != nil {
-			return &p.Threads[i]
-		}
-	}
-	if len(p.Threads) == 0 {
-		return nil
-	}
-	return &p.Threads[0]
-}
-
-// State is a thread's part in the verdict.
-type State string
-
-// The states of a thread.
-const (
-	// Free is in no wait that is known to hold it.
-	Free State = "free"
-	// Blocked waits, but can still be released.
-	Blocked State = "blocked"
-	// Deadlocked can never be released.
-	Deadlocked State = "deadlocked"
-)
-
-// Thread is the diagnosis of one thread.
-type Thread struct {
-	*snapshot.Thread
-	// Number is the thread's in its innermost OpenMP team, or Unknown.
-	Number mpi.Value
-	// In is the MPI call or the construct that it is in, such as "omp barrier", or empty.
-	In      string
-	Site    snapshot.Site
-	State   State
-	Culprit bool
-	// Doing says in a few words what the thread waits for, or what it does instead.
-	Doing string
-	// WaitsFor are the world ranks that it waits for, sorted. Threads may share the slice.
-	WaitsFor []mpi.Value
-	// WaitsForThreads are the ids of the threads of its own process that it is known to wait for.
-	WaitsForThreads []int
-	// Collective says that WaitsFor are the members that a collective lacks.
-	Collective bool
-}
-
 // Explain diagnoses a job.
 func Explain(s *snapshot.Snapshot) *Report {
 	if slices.ContainsFunc(s.Latest(), hasCrashed) {
 		return explainCrashes(s)
 	}
-	a := newAnalysis(s)
-	a.connect()
-	a.spread()
-	return a.conclude()
+	job := newJob(s)
+	graph := buildGraph(job)
+	graph.reduce()
+	return writeReport(conclude(job, graph))
 }

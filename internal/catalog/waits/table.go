@@ -59,9 +59,9 @@ func OfOpenMP(runtime *snapshot.OpenMP, thread *ompd.Thread) Kind {
 	case ompd.Critical:
 		return ofLock(runtime.Lock(thread), ompd.CriticalLock)
 	case ompd.Taskwait:
-		return Kind{Release: ByTasks, Construct: "omp taskwait", Noun: "tasks", Activity: "waits in taskwait"}
+		return Kind{Release: ByTasks, Construct: "omp taskwait", Activity: "waits in taskwait"}
 	case ompd.Taskgroup:
-		return Kind{Release: ByTasks, Construct: "omp taskgroup", Noun: "tasks", Activity: "waits in taskgroup"}
+		return Kind{Release: ByTasks, Construct: "omp taskgroup", Activity: "waits in taskgroup"}
 	case ompd.Ordered:
 		return Kind{
 			Release:   ByAnyTeamMember,

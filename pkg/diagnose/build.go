@@ -1,0 +1,172 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// waitGraph is the wait-for graph of a job, with those of its parts that many threads share.
+type waitGraph struct {
+	graph
+	// collectives are those that threads wait in, but for MPI_Init.
+	collectives []*collective
+	// wildcards has one node for all the wildcard receives on a group, which keeps the graph linear.
+	wildcards map[wildcardKey]*node
+	// allFinalizing is the condition that every rank enters MPI_Finalize. It is nil unless a thread waits there.
+	allFinalizing *node
+}
+
+// builder gives each thread its release condition. Its one rule is to prove, not presume: a thread gets needs only on
+// evidence that it waits for them, and otherwise becomes a sink.
+type builder struct {
+	*job
+	*waitGraph
+
+	// These hold what many threads would otherwise work out anew.
+	missingRanks     map[mpi.Value]*node
+	allPeersCount    map[snapshot.Key]bool
+	unknownReceivers map[snapshot.Key]*node
+	idleRanks        *idleRanks
+}
+
+func buildGraph(j *job) *waitGraph {
+	b := &builder{
+		job:              j,
+		waitGraph:        &waitGraph{wildcards: map[wildcardKey]*node{}},
+		missingRanks:     map[mpi.Value]*node{},
+		allPeersCount:    map[snapshot.Key]bool{},
+		unknownReceivers: map[snapshot.Key]*node{},
+	}
+	for i := range b.processes {
+		b.addNodes(&b.processes[i])
+	}
+	for t := range b.threads {
+		b.connectThread(t)
+	}
+	for i := range b.processes {
+		connectSender(&b.processes[i])
+	}
+	b.connectCollectives()
+	b.connectInitialization()
+	return b.waitGraph
+}
+
+// addNodes makes the nodes that other processes' waits refer to.
+func (b *builder) addNodes(p *process) {
+	for i := range p.threads {
+		t := &p.threads[i]
+		t.node = b.add(node{thread: t, process: p})
+	}
+	p.sender = b.add(node{anyOf: true, process: p})
+}
+
+// connectThread judges a thread by its innermost wait.
+func (b *builder) connectThread(t *thread) {
+	switch {
+	case b.isStoppedAlone(t.process):
+		t.node.markSink(sinkStopped)
+	case !t.waitIsUnderstood():
+		t.markOpaque(reasonUnknownWait)
+	case t.runsOwnCode() && t.localWait().WaitsInProcess():
+		b.connectLocalWait(t)
+	case t.Call != nil:
+		b.connectCall(t)
+	default:
+		t.node.markSink(b.sinkOutsideMPI(t))
+	}
+}
+
+// markOpaque says that the thread can still act for all that is known, and why no more is known.
+func (t *thread) markOpaque(reason string) {
+	t.node.markSink(sinkOpaque)
+	t.node.detail = reason
+}
+
+// sinkOutsideMPI classifies a thread that shows neither a call nor a wait. It counts as working only if a call or a
+// wait would have been seen.
+func (b *builder) sinkOutsideMPI(t *thread) sinkKind {
+	stack := b.stackOf(t)
+	unwindingFailed := stack.Incomplete != "" && t.Site == (snapshot.Site{})
+	switch {
+	case t.process.hasUnidentifiedMPI():
+		return sinkOpaque
+	case t.Activity != target.Runnable && isStaticAndStripped(stack.Frames):
+		return sinkOpaque
+	case t.timesPolling() > 0:
+		return sinkPolling
+	case unwindingFailed && t.Activity != target.InIO:
+		return sinkOpaque
+	case t.wasSeenInMPI():
+		return sinkMoving
+	default:
+		return sinkWorking
+	}
+}
+
+// hasUnidentifiedMPI reports a library that has no name, so that not even a call can be recognised in it.
+func (p *process) hasUnidentifiedMPI() bool {
+	return p.MPI != nil && p.MPI.Info.Implementation == "" && p.MPI.State != snapshot.Complete
+}
+
+// isStaticAndStripped recognises a static program without symbols: no other has no frame that is known to be the C
+// library's.
+func isStaticAndStripped(frames []snapshot.Frame) bool {
+	isIdentified := func(frame snapshot.Frame) bool { return !frame.Application || frame.Function != "" }
+	return len(frames) > 1 && !slices.ContainsFunc(frames, isIdentified)
+}
+
+// connectSender says which threads of a process could make an MPI call. A sender that gets none is gone for good.
+func connectSender(p *process) {
+	switch {
+	case p.State == snapshot.Exited:
+		// It is gone.
+	case len(p.threads) == 0:
+		p.sender.markSink(sinkOpaque)
+	case p.phase() == mpi.Finalized, p.hasThread(func(t *thread) bool { return t.finalizing }):
+		// It can start no more communication.
+	default:
+		othersKeptOut := p.oneCallKeepsOthersOut()
+		for i := range p.threads {
+			if t := &p.threads[i]; t.Call != nil || !othersKeptOut {
+				p.sender.needs = append(p.sender.needs, t.node)
+			}
+		}
+	}
+}
+
+// oneCallKeepsOthersOut reports whether the process's level of thread support lets only the thread that is in MPI now
+// make calls. While none is, any thread counts, because programs often take more than they asked for.
+func (p *process) oneCallKeepsOthersOut() bool {
+	if p.MPI == nil {
+		return false
+	}
+	if level := p.MPI.Info.ThreadLevel; level == "" || level == mpi.ThreadMultiple {
+		return false
+	}
+	inMPI := 0
+	for i := range p.threads {
+		if p.threads[i].Call != nil {
+			inMPI++
+		}
+	}
+	return inMPI == 1
+}
+
+// senderOf is the condition that a world rank can start new communication. One that is missing, or in another job, can.
+func (b *builder) senderOf(rank mpi.Value) *node {
+	if p := b.rank(rank); p != nil {
+		return p.sender
+	}
+	if known := b.missingRanks[rank]; known != nil {
+		return known
+	}
+	if rank.IsNumber() {
+		b.missingRanks[rank] = b.addSink(sinkMissing, nil, "")
+	} else {
+		b.missingRanks[rank] = b.addSink(sinkOutside, nil, phraseOtherJob)
+	}
+	return b.missingRanks[rank]
+}

@@ -1,0 +1,175 @@
+package diagnose
+
+import (
+	"github.com/rankscope/rankscope/internal/catalog/calls"
+	"github.com/rankscope/rankscope/pkg/mpi"
+)
+
+// The waits of this file and of build_onesided.go have no request that shows them. They follow from MPI's rules and the
+// call's arguments, and no counter proves that the call has not returned.
+
+// peerWait says what a thread wants of the ranks that it is inferred to wait for.
+type peerWait struct {
+	purpose purpose
+	// anyOne says that one of the ranks is enough.
+	anyOne bool
+}
+
+type purpose uint8
+
+const (
+	noPurpose purpose = iota
+	// toCommunicate is all that is known of a call into a library that cannot be read.
+	toCommunicate
+	toUnlockWindow
+	toPostWindow
+	toCompleteEpoch
+	// toChangeEpoch is all that is known of a window that cannot be read.
+	toChangeEpoch
+)
+
+// connectWithoutRequests handles a call whose requests do not tell what it waits for.
+func (b *builder) connectWithoutRequests(t *thread) {
+	unchanged := t.unchangedPasses()
+	if !b.singlePass && t.changedRecently(unchanged) {
+		t.node.markSink(sinkMoving)
+		return
+	}
+	call := t.innerCall()
+	comm := t.communicator()
+	stoodStill := b.jobStoodStill(unchanged)
+	switch {
+	case call.Class == calls.Init:
+		b.markInitializing(t, unchanged)
+	case comm == nil && stoodStill && call.AwaitsOthers():
+		t.awaitInferred(b.waitFromCallOnly(t))
+	case comm == nil:
+		t.node.markSink(sinkOpaque)
+	case call.Synchronizes():
+		markInferredCollective(t, stoodStill)
+	case comm.Window != nil && (stoodStill || b.singlePass):
+		t.awaitInferred(b.windowWait(t, comm))
+	default:
+		t.node.markSink(sinkOpaque)
+	}
+}
+
+// jobStoodStill reports whether a thread's number of unchanged passes, in a job in which no message moved, is enough to
+// stand in for counters.
+func (j *job) jobStoodStill(unchanged int) bool {
+	enoughPasses := !j.singlePass && unchanged+1 >= minUnchangedPasses
+	return enoughPasses && j.consistentCut && !j.progressed()
+}
+
+// awaitInferred gives a thread a need that no counter confirms. It takes nil if none could be inferred.
+func (t *thread) awaitInferred(need *node) {
+	if need == nil {
+		t.node.markSink(sinkOpaque)
+		return
+	}
+	t.unproven = true
+	t.node.needs = []*node{need}
+}
+
+// markInferredCollective leaves it to connectCollectives to give the thread its needs.
+func markInferredCollective(t *thread, stoodStill bool) {
+	t.collectiveInferred = stoodStill && t.mostlyIdle()
+	if !t.collectiveInferred {
+		t.node.markSink(sinkOpaque)
+	}
+}
+
+// markInitializing leaves it to connectInitialization to give the thread its needs.
+func (b *builder) markInitializing(t *thread, unchanged int) {
+	seenWaiting := b.singlePass || (unchanged > 0 && t.mostlyIdle())
+	t.initializing = seenWaiting && t.process.phase() == mpi.Initializing
+	if !t.initializing {
+		t.node.markSink(sinkOpaque)
+	}
+}
+
+// connectInitialization makes the ranks in MPI_Init wait for those that have not entered it.
+func (b *builder) connectInitialization() {
+	// MPI_Init_thread takes part in the same collective.
+	const name = "MPI_Init"
+	c := &collective{key: collectiveKey{call: name}, call: calls.Lookup(name), spelling: name}
+	for t := range b.threads {
+		if t.initializing {
+			c.waiting = append(c.waiting, t)
+		}
+	}
+	if len(c.waiting) == 0 {
+		return
+	}
+
+	var absent []int
+	var needs []*node
+	for rank, p := range b.byRank {
+		if p == nil || p.phase() == mpi.NotInitialized {
+			absent = append(absent, rank)
+			needs = append(needs, b.senderOf(mpi.Value(rank)))
+		}
+	}
+	c.setAbsent(absent)
+	arrival := b.allOf(needs)
+	for _, t := range c.waiting {
+		if len(absent) == 0 {
+			t.node.markSink(sinkOpaque)
+			continue
+		}
+		t.collective = c
+		t.node.needs = []*node{arrival}
+	}
+}
+
+// idleRanks has the ranks that are not blocked in a call.
+type idleRanks struct {
+	// gone has the senders of those that have ended, or are in MPI_Finalize.
+	gone []*node
+	// anyAway is the condition that one of those that are missing or outside MPI acts. It is nil if there is none.
+	anyAway *node
+}
+
+func (b *builder) findIdleRanks() *idleRanks {
+	idle := &idleRanks{}
+	var away []*node
+	for rank, p := range b.byRank {
+		switch {
+		case p != nil && p.hasReachedFinalize():
+			idle.gone = append(idle.gone, p.sender)
+		case p == nil || !p.inMPI():
+			away = append(away, b.senderOf(mpi.Value(rank)))
+		}
+	}
+	if len(away) > 0 {
+		idle.anyAway = b.mayResolve(b.anyOf(away))
+	}
+	return idle
+}
+
+// waitFromCallOnly is for a library of which only the calls are known. Ranks that are all in calls may be a healthy
+// loop, so it returns nil unless some rank is idle.
+func (b *builder) waitFromCallOnly(t *thread) *node {
+	libraryWasRead := len(t.process.Communicators()) > 0
+	if libraryWasRead {
+		return nil
+	}
+	if b.idleRanks == nil {
+		b.idleRanks = b.findIdleRanks()
+	}
+	if b.idleRanks.anyAway != nil {
+		return b.idleRanks.anyAway
+	}
+
+	// The peer is not known, so only a thread that is the last of the whole job is proven to wait in vain.
+	gone := b.idleRanks.gone
+	allOthersGone := len(gone) > 0 && len(gone) == len(b.byRank)-1
+	if !allOthersGone || len(t.process.threads) != 1 {
+		return nil
+	}
+	for _, sender := range gone {
+		t.WaitsFor = append(t.WaitsFor, sender.process.Rank)
+	}
+	t.peerWait = peerWait{purpose: toCommunicate, anyOne: true}
+	return b.anyOf(gone)
+}

@@ -1,0 +1,87 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+)
+
+// receiveCompletion is the condition for an open receive or probe to complete.
+func (b *builder) receiveCompletion(p *process, receive operation) *node {
+	if b.singlePass && receive.comm.Counted && !b.isCounted(receive) {
+		// A sender has freed its counters, so only a second pass could show that no message is on its way.
+		return b.addSink(sinkInFlight, p, "")
+	}
+	if receive.Status == mpi.Matched {
+		if receive.Actual == nil {
+			return b.addSink(sinkMoving, p, "")
+		}
+		return b.transferUnderWay(p, receive.Actual.PeerWorld)
+	}
+	if sender, found := b.senderInFlight(receive); found {
+		return b.transferUnderWay(p, sender)
+	}
+	if !receive.Peer.IsNumber() {
+		return b.anyMemberPosts(receive)
+	}
+	if sender := b.rank(receive.PeerWorld); sender != nil && b.receiverRanAhead(receive, sender) {
+		return b.addSink(sinkMoving, sender, "")
+	}
+	return b.peerPosts(receive, receive.PeerWorld)
+}
+
+// senderInFlight finds a world rank from which a message is on its way that might match a receive. What is in flight
+// has no visible tag, so any of it might.
+func (j *job) senderInFlight(receive operation) (mpi.Value, bool) {
+	inFlight := j.join.InFlight(receive.comm)
+	if len(inFlight) == 0 {
+		return mpi.Unknown, false
+	}
+	if !receive.Peer.IsNumber() {
+		return inFlight[0].PeerWorld, true
+	}
+	_, found := slices.BinarySearchFunc(inFlight, receive.PeerWorld, func(f snapshot.InFlight, rank mpi.Value) int {
+		return cmp.Compare(f.PeerWorld, rank)
+	})
+	return receive.PeerWorld, found
+}
+
+// receiverRanAhead reports whether the receiver has taken in messages of which the sender, read earlier, shows no
+// trace.
+func (j *job) receiverRanAhead(receive operation, sender *process) bool {
+	ours := receive.comm
+	theirs := j.join.Counterpart(ours, receive.Peer)
+	bothCount := theirs != nil && theirs.Counted && ours.Counted
+	if !bothCount || sender.State == snapshot.Exited {
+		return false
+	}
+	return theirs.Channel(ours.Rank).Sent != ours.Channel(int(receive.Peer)).Received
+}
+
+// wildcardKey tells apart the receives from any source that wait for different things.
+type wildcardKey struct {
+	// group indexes the snapshot's groups.
+	group    int
+	internal bool
+}
+
+func wildcardOf(receive operation) wildcardKey {
+	return wildcardKey{group: receive.comm.Peers(), internal: receive.Internal}
+}
+
+// anyMemberPosts is the condition that some member of a receive's communicator can send to it.
+func (b *builder) anyMemberPosts(receive operation) *node {
+	key := wildcardOf(receive)
+	if known := b.wildcards[key]; known != nil {
+		return known
+	}
+	// The node exists before its needs do, because they may lead back to it.
+	anyMember := b.add(node{anyOf: true})
+	b.wildcards[key] = anyMember
+	for _, rank := range b.peersOf(receive.comm).Members() {
+		anyMember.needs = append(anyMember.needs, b.peerPosts(receive, rank))
+	}
+	return anyMember
+}

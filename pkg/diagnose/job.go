@@ -1,0 +1,128 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+)
+
+// job is a snapshot, indexed for diagnosis. A pass is one reading of the whole job, and a sample is what a pass holds
+// of one process.
+type job struct {
+	evidence
+	snapshot *snapshot.Snapshot
+	join     *snapshot.Join
+	// processes are those of the last pass, and results the parts of the report that they fill in.
+	processes []process
+	results   []Process
+	// byRank has nil for a rank that is missing.
+	byRank []*process
+}
+
+// evidence says what the passes of a snapshot are able to prove.
+type evidence struct {
+	// singlePass says that no process could run, as with cores or a job that is wholly stopped. The last pass is then
+	// all there is to know.
+	singlePass bool
+	// consistentCut says that all processes are known to have been in these states at one time.
+	consistentCut bool
+	// progressed reports whether any message of the job has moved. It is costly, and most deadlocks never ask.
+	progressed func() bool
+}
+
+func newJob(s *snapshot.Snapshot) *job {
+	latest := s.Latest()
+	j := &job{
+		snapshot:  s,
+		join:      s.Join(),
+		processes: make([]process, len(latest)),
+		results:   make([]Process, len(latest)),
+		byRank:    make([]*process, s.Size()),
+	}
+	anyLive := false
+	for i := range latest {
+		j.results[i].Process = &latest[i]
+		p := &j.processes[i]
+		p.Process = &j.results[i]
+		p.addThreads(s.Stacks)
+		if p.Rank.IsNumber() && p.State != snapshot.Unreadable {
+			j.byRank[p.Rank] = p
+		}
+		anyLive = anyLive || p.State == snapshot.Live
+	}
+	for _, pass := range s.Passes[:len(s.Passes)-1] {
+		j.addEarlierPass(pass.Processes)
+	}
+	j.singlePass = !anyLive
+	j.progressed = sync.OnceValue(j.anyProcessProgressed)
+	j.consistentCut = j.isConsistentCut()
+	return j
+}
+
+// addEarlierPass gives each process its sample from a pass. All passes are sorted by rank, host and pid.
+func (j *job) addEarlierPass(samples []snapshot.Process) {
+	processes := j.processes
+	for len(samples) > 0 && len(processes) > 0 {
+		sample := &samples[0]
+		p := &processes[0]
+		order := cmp.Or(
+			cmp.Compare(sample.Rank, p.Rank),
+			cmp.Compare(sample.Host, p.Host),
+			cmp.Compare(sample.PID, p.PID),
+		)
+		if order > 0 {
+			processes = processes[1:]
+			continue
+		}
+		if order == 0 && sample.State != snapshot.Unreadable {
+			p.earlier = append(p.earlier, sample)
+		}
+		samples = samples[1:]
+	}
+}
+
+// rank gives nil for a world rank that is missing, or is no number.
+func (j *job) rank(rank mpi.Value) *process {
+	if rank < 0 || rank >= mpi.Value(len(j.byRank)) {
+		return nil
+	}
+	return j.byRank[rank]
+}
+
+// threads yields the application's threads of all processes.
+func (j *job) threads(yield func(*thread) bool) {
+	for i := range j.processes {
+		for n := range j.processes[i].threads {
+			if !yield(&j.processes[i].threads[n]) {
+				return
+			}
+		}
+	}
+}
+
+func (j *job) stackOf(t *thread) *snapshot.Stack {
+	return &j.snapshot.Stacks[t.Stack]
+}
+
+// peersOf returns the group that a communicator's peer ranks refer to.
+func (j *job) peersOf(comm *snapshot.Communicator) *mpi.Group {
+	return &j.snapshot.Groups[comm.Peers()]
+}
+
+func (j *job) hasMissingRank() bool {
+	return slices.Contains(j.byRank, nil)
+}
+
+// hasEnded reports whether a rank is known to have exited or left MPI_Finalize.
+func (j *job) hasEnded(rank mpi.Value) bool {
+	p := j.rank(rank)
+	return p != nil && (p.State == snapshot.Exited || p.phase() == mpi.Finalized)
+}
+
+// isStoppedAlone reports whether a signal has stopped a process while others run.
+func (j *job) isStoppedAlone(p *process) bool {
+	return p.State == snapshot.Stopped && !j.singlePass
+}

@@ -1,0 +1,236 @@
+package diagnose
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// threadIn gives nil if a sample has no such thread.
+func threadIn(sample *snapshot.Process, id int) *snapshot.Thread {
+	for i := range sample.Threads {
+		if sample.Threads[i].ID == id {
+			return &sample.Threads[i]
+		}
+	}
+	return nil
+}
+
+// history yields the thread as each pass saw it, from the oldest to the last.
+func (t *thread) history(yield func(*snapshot.Thread) bool) {
+	for _, sample := range t.process.earlier {
+		if was := threadIn(sample, t.ID); was != nil && !yield(was) {
+			return
+		}
+	}
+	yield(t.sample())
+}
+
+// countPasses counts the passes, the last included, in which the thread passes a test.
+func (t *thread) countPasses(test func(*snapshot.Thread) bool) int {
+	count := 0
+	for was := range t.history {
+		if test(was) {
+			count++
+		}
+	}
+	return count
+}
+
+// hadChanceToRun reports whether a thread would have moved on between two passes, had it been able to.
+func hadChanceToRun(before, after *snapshot.Thread) bool {
+	return after.Activity == target.Sleeping || after.CPUTime-before.CPUTime >= ChanceToRun
+}
+
+// stayedInCall reports whether a thread was in the same call, for the same requests, in the last two passes. The same
+// stack twice would prove nothing, but a request gets a new sequence number each time it is used.
+func (j *job) stayedInCall(t *thread) bool {
+	if j.singlePass {
+		return true
+	}
+	earlier := t.process.earlier
+	if len(earlier) == 0 {
+		return false
+	}
+	previous := earlier[len(earlier)-1]
+	was := threadIn(previous, t.ID)
+	if was == nil || was.Call == nil || !hadChanceToRun(was, t.sample()) {
+		return false
+	}
+	sameSite := j.snapshot.Stacks[was.Stack].Site == t.Site
+	return sameSite && sameCall(was.Call, t.Call) && t.awaitsUnchangedSince(previous)
+}
+
+func sameCall(was, is *mpi.Call) bool {
+	sameAwaits := was.Awaits.Others == is.Awaits.Others &&
+		was.Awaits.Freed == is.Awaits.Freed &&
+		slices.Equal(was.Awaits.Requests, is.Awaits.Requests)
+	return was.Inner == is.Inner && was.State == is.State && sameAwaits
+}
+
+// awaitsUnchangedSince reports whether each awaited operation was in an earlier sample, and has not advanced since.
+func (t *thread) awaitsUnchangedSince(sample *snapshot.Process) bool {
+	if sample.MPI == t.process.MPI {
+		return true
+	}
+	var earlier requestIndex
+	for _, op := range t.awaits {
+		was, found := earlier.findOperation(sample, op.Request)
+		if !found || !sameOperation(was, op) {
+			return false
+		}
+	}
+	return true
+}
+
+func sameOperation(was, is operation) bool {
+	// An inferred envelope may come from the receiver, which an earlier pass need not have shown.
+	sameEnvelope := was.comm.ID == is.comm.ID && (was.Envelope == is.Envelope || is.Inferred)
+	sameProgress := was.Status == is.Status && was.Moved == is.Moved
+	return sameEnvelope && was.Sequence == is.Sequence && sameProgress
+}
+
+// unchangedPasses counts the passes before the last in which a thread was in the same wait. It goes back until one
+// differs.
+func (t *thread) unchangedPasses() int {
+	count := 0
+	later := t.sample()
+	for _, sample := range slices.Backward(t.process.earlier) {
+		was := threadIn(sample, t.ID)
+		if was == nil || !t.sameLocalWait(was, sample) || !t.samePlaceInMPI(was, later) {
+			break
+		}
+		count++
+		later = was
+	}
+	return count
+}
+
+// unchangedFor is the time that unchangedPasses covers.
+func (t *thread) unchangedFor() time.Duration {
+	count := t.unchangedPasses()
+	if count == 0 {
+		return 0
+	}
+	earlier := t.process.earlier
+	return t.process.Time.Sub(earlier[len(earlier)-count].Time)
+}
+
+// samePlaceInMPI compares the thread's call with that of an earlier pass. later is the thread in the pass after that.
+func (t *thread) samePlaceInMPI(was, later *snapshot.Thread) bool {
+	switch {
+	case was.Call == nil || t.Call == nil:
+		return was.Call == nil && t.Call == nil
+	case was.Call.Inner != t.Call.Inner:
+		return false
+	case len(t.awaits) > 0:
+		// Its requests prove that it waits, and another thread may well change its stack.
+		return true
+	default:
+		return was.Fingerprint == t.Fingerprint && hadChanceToRun(was, later)
+	}
+}
+
+// sameLocalWait compares the thread's wait within its process with that of an earlier sample.
+func (t *thread) sameLocalWait(was *snapshot.Thread, sample *snapshot.Process) bool {
+	switch {
+	case t.openMPWait().WaitsInProcess():
+		return t.sameOpenMPWait(sample)
+	case t.Call != nil && !t.localWait().WaitsInProcess():
+		// It waits only in MPI.
+		return true
+	default:
+		return t.sameThreadWait(was)
+	}
+}
+
+func (t *thread) sameThreadWait(was *snapshot.Thread) bool {
+	return was.Wait != nil && t.Wait != nil && *was.Wait == *t.Wait
+}
+
+func (t *thread) sameOpenMPWait(sample *snapshot.Process) bool {
+	was := sample.OpenMP.Thread(t.ID)
+	if was == nil {
+		return false
+	}
+	sameConstruct := was.State == t.omp.State && was.Barrier == t.omp.Barrier && was.Lock == t.omp.Lock
+	if !sameConstruct || was.Progress != t.omp.Progress {
+		return false
+	}
+	// The ids of regions hold for one sample only, but their addresses last.
+	return sample.OpenMP.Region(was.Region).Address == t.process.OpenMP.Region(t.omp.Region).Address
+}
+
+// mostlyIdle tells a call that waits from one that copies or computes. Most passes are enough, because a loop that
+// spins is not always caught giving way.
+func (t *thread) mostlyIdle() bool {
+	idle := t.countPasses(func(was *snapshot.Thread) bool {
+		return was.Call != nil && was.Call.Idles
+	})
+	return t.isMostPasses(idle)
+}
+
+// isMostPasses reports whether a number is at least half of the passes that saw the thread's process.
+func (t *thread) isMostPasses(count int) bool {
+	return 2*count > len(t.process.earlier)
+}
+
+func (t *thread) wasSeenInMPI() bool {
+	return t.countPasses(func(was *snapshot.Thread) bool { return was.Call != nil }) > 0
+}
+
+// spinsThroughout reports whether every pass saw the thread spin on the same variable.
+func (t *thread) spinsThroughout() bool {
+	return t.spins() && t.countPasses(t.sameThreadWait) > len(t.process.earlier)
+}
+
+// timesPolling counts the signs that a thread tests for something. One that sleeps between its tests is caught inside
+// MPI only now and then.
+func (t *thread) timesPolling() int {
+	times := t.countPasses(func(was *snapshot.Thread) bool {
+		return was.Call != nil && was.Call.State == mpi.CallPolling
+	})
+	p := t.process
+	isFirstThread := t == &p.threads[0]
+	if isFirstThread && p.probesInVain() {
+		times += len(p.earlier)
+	}
+	return times
+}
+
+// probesInVain reports whether a process that is outside MPI has probed between the passes, and found nothing. Such a
+// probe still takes a place in the order of receives.
+func (p *process) probesInVain() bool {
+	if len(p.earlier) == 0 || p.inMPI() || p.progressed() {
+		return false
+	}
+	return receivesPosted(p.earlier[0]) != receivesPosted(p.sample())
+}
+
+func receivesPosted(sample *snapshot.Process) mpi.Value {
+	var sum mpi.Value
+	comms := sample.Communicators()
+	for i := range comms {
+		sum += comms[i].Posted
+	}
+	return sum
+}
+
+// changedCalls reports whether the thread was seen in two different blocking calls.
+func (t *thread) changedCalls() bool {
+	first := ""
+	for was := range t.history {
+		switch {
+		case was.Call == nil || was.Call.State == mpi.CallPolling || was.Call.Name == "":
+			// It is in no blocking call that has a name.
+		case first == "":
+			first = was.Call.Name
+		case was.Call.Name != first:
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,152 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Culprits leave out the victims: they are in the knots of a deadlock, or are the sinks of a stall.
+
+func (c *conclusion) blameProcess(p *process) {
+	if p.Rank.IsNumber() {
+		c.culprits = append(c.culprits, int(p.Rank))
+	}
+}
+
+func (c *conclusion) blameThreads(threads []*thread) {
+	for _, t := range threads {
+		t.Culprit = true
+		c.blameProcess(t.process)
+	}
+}
+
+// blameKnot picks the rank that is gone, else the fewest ranks that a collective lacks, else every member.
+func (c *conclusion) blameKnot(k knot) {
+	if p := k.goneProcess(); p != nil {
+		c.blameProcess(p)
+		if focus := p.Focus(); focus != nil {
+			focus.Culprit = true
+		}
+		return
+	}
+
+	absent := map[int]bool{}
+	for _, lacking := range collectivesLackingFewest(k.threads) {
+		for _, rank := range lacking.absent {
+			absent[rank] = true
+		}
+	}
+	isAbsent := func(t *thread) bool { return absent[int(t.process.Rank)] }
+	suspects := withoutBarrierWaiters(k.threads)
+	if slices.ContainsFunc(k.threads, isAbsent) {
+		suspects = having(suspects, isAbsent)
+	}
+	c.blameThreads(suspects)
+}
+
+// goneProcess gives nil unless the knot is only the sender of a process, which then has no thread that could send.
+func (k knot) goneProcess() *process {
+	p := k.nodes[0].process
+	if len(k.nodes) == 1 && p != nil && p.sender == k.nodes[0] {
+		return p
+	}
+	return nil
+}
+
+// collectivesLackingFewest returns those of some threads' collectives that lack the fewest members. A rank that is in a
+// call by itself may show only one of the many that it lacks, so of two that lack as many, the fuller one counts.
+func collectivesLackingFewest(threads []*thread) []*collective {
+	var lacking []*collective
+	seen := map[*collective]bool{}
+	for _, t := range threads {
+		if c := t.collective; c != nil && len(c.absent) > 0 && !seen[c] {
+			seen[c] = true
+			lacking = append(lacking, c)
+		}
+	}
+	return allMinima(lacking, func(a, b *collective) int {
+		return cmp.Or(cmp.Compare(len(a.absent), len(b.absent)), cmp.Compare(len(b.waiting), len(a.waiting)))
+	})
+}
+
+// barriersLackingFewest returns those of some threads' barriers that await the fewest members.
+func barriersLackingFewest(threads []*thread) []*barrier {
+	var lacking []*barrier
+	for _, t := range threads {
+		if b := t.barrier; b != nil && len(b.awaited) > 0 && !slices.Contains(lacking, b) {
+			lacking = append(lacking, b)
+		}
+	}
+	return allMinima(lacking, func(a, b *barrier) int {
+		return cmp.Compare(len(a.awaited), len(b.awaited))
+	})
+}
+
+// allMinima keeps, in their order, the items that tie for the least.
+func allMinima[T any](items []T, compare func(a, b T) int) []T {
+	if len(items) == 0 {
+		return nil
+	}
+	least := slices.MinFunc(items, compare)
+	return slices.DeleteFunc(items, func(item T) bool { return compare(item, least) > 0 })
+}
+
+// withoutBarrierWaiters leaves out, in each process, the threads that only wait at a barrier for the others.
+func withoutBarrierWaiters(sorted []*thread) []*thread {
+	kept := make([]*thread, 0, len(sorted))
+	for len(sorted) > 0 {
+		count := 1
+		for count < len(sorted) && sorted[count].process == sorted[0].process {
+			count++
+		}
+		kept = append(kept, awaitedOrNotAtBarrier(sorted[:count])...)
+		sorted = sorted[count:]
+	}
+	return kept
+}
+
+// awaitedOrNotAtBarrier takes threads of one process. If it would keep none, it keeps all.
+func awaitedOrNotAtBarrier(threads []*thread) []*thread {
+	if len(threads) == 1 {
+		return threads
+	}
+	awaited := map[*thread]bool{}
+	for _, b := range barriersLackingFewest(threads) {
+		for _, t := range b.awaited {
+			awaited[t] = true
+		}
+	}
+	kept := having(threads, func(t *thread) bool { return awaited[t] || t.barrier == nil })
+	if len(kept) == 0 {
+		return threads
+	}
+	return kept
+}
+
+// blameStall blames the ends of the chains, and any thread that waits for its own lock. That is a stall and no
+// deadlock, since another thread could unlock it.
+func (c *conclusion) blameStall() {
+	sortThreads(c.blocked)
+	selfLocked := having(c.blocked, (*thread).holdsOwnLock)
+	c.blameThreads(selfLocked)
+	if c.grounds == onlyQueuedTasks && len(selfLocked) == 0 {
+		c.blameThreads(withoutBarrierWaiters(c.blocked))
+	}
+
+	c.blameThreads(c.sinks.threads(sinkStopped))
+	c.blameThreads(c.sinks.threads(sinkWorking))
+	c.blameThreads(c.sinks.threads(sinkPolling))
+	for _, n := range slices.Concat(c.stuckMessages(), c.sinks.byKind[sinkOutside]) {
+		if n.process != nil {
+			c.blameProcess(n.process)
+		}
+	}
+}
+
+// stuckMessages returns the sinks that stand for messages which do not arrive. In a single pass, none had the time.
+func (c *conclusion) stuckMessages() []*node {
+	if c.singlePass {
+		return nil
+	}
+	return c.sinks.byKind[sinkInFlight]
+}

@@ -1,0 +1,88 @@
+package diagnose
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/rankscope/rankscope/internal/base/rankset"
+)
+
+// explainCollectives tells a rank that skipped a collective from one that is in another.
+func (w *writer) explainCollectives(involved []*thread) {
+	lacking := collectivesLackingFewest(involved)
+	if len(lacking) == 0 {
+		w.explainDisagreeingArguments(involved)
+		return
+	}
+	c := lacking[0]
+	absent := w.rank(c.waitsFor[0])
+	if absent == nil {
+		return
+	}
+	if rival := absent.rivalOf(c); rival != nil {
+		summary := fmt.Sprintf("%s in %s%s, instead of %s",
+			subject(rival.waiting, "is", "are"), rival.name(), rival.waiting[0].at(), c.withWaiters())
+		w.addFinding(CollectiveMismatch, summary, adviceOnRival(c, rival))
+	}
+	who := "it"
+	if len(c.absent) > 1 {
+		who = absent.name()
+	}
+	summary := fmt.Sprintf("%s never entered %s; %s %s",
+		rankset.Named("rank", c.absent), c.withWaiters(), who, absent.predicate())
+	w.addFinding(CollectiveAbsent, summary, adviceOnAbsence(c, absent))
+}
+
+// withWaiters gives "the MPI_Bcast on MPI_COMM_WORLD that rank 1 is waiting in at main.c:41".
+func (c *collective) withWaiters() string {
+	return fmt.Sprintf("%s that %s in%s", c.name(), subject(c.waiting, "is waiting", "are waiting"), c.waiting[0].at())
+}
+
+func adviceOnRival(c, rival *collective) string {
+	if rival.key.comm != c.key.comm {
+		return "It is the same call on another communicator. Check which one each rank passes."
+	}
+	advice := "Every member of a communicator must call its collectives in the same order."
+	if !c.call.Synchronizes() || !rival.call.Synchronizes() {
+		advice += " A rank that names another root can also leave a collective early."
+	}
+	return advice
+}
+
+func adviceOnAbsence(c *collective, absent *process) string {
+	advice := "Look for a branch that lets a rank skip the collective, or reach it later than the others expect."
+	if absent.gone() {
+		advice = "An early return or an exception on one rank is the usual cause."
+	}
+	if c.isBlocking() && c.comm != nil && !c.call.Synchronizes() {
+		advice += " A rank whose count is 0 also returns from such a call at once."
+	}
+	return advice
+}
+
+// explainDisagreeingArguments is for a collective that lacks nobody, and whose steps still do not match.
+func (w *writer) explainDisagreeingArguments(involved []*thread) {
+	stuck := having(involved, func(t *thread) bool { return t.collective != nil && len(t.awaits) > 0 })
+	if len(stuck) == 0 {
+		return
+	}
+	t := stuck[0]
+	summary := fmt.Sprintf("%s in %s%s, but wait there for each other",
+		subject(t.collective.waiting, "is", "are"), t.collective.name(), t.at())
+	w.addFinding(CollectiveMismatch, summary,
+		"Their arguments disagree: compare the root, the counts and the datatypes.")
+}
+
+// explainRootMismatch names the two smallest groups and the largest.
+func (w *writer) explainRootMismatch(mismatch *rootMismatch) {
+	var claims []string
+	for i, group := range mismatch.groups {
+		if i < 2 || i == len(mismatch.groups)-1 {
+			claims = append(claims, fmt.Sprintf("%s root %v", subject(group.threads, "names", "name"), group.root))
+		}
+	}
+	c := mismatch.collective
+	summary := fmt.Sprintf("the ranks disagree on the root of %s%s: %s",
+		c.name(), c.waiting[0].at(), strings.Join(claims, ", "))
+	w.addFinding(CollectiveMismatch, summary, "Every member must pass the same root.")
+}

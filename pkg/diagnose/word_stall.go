@@ -1,0 +1,130 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+)
+
+// explainStall has a finding for each kind of sink at which the waits end.
+func (w *writer) explainStall() {
+	w.explainStopped()
+	w.explainSelfLocks(w.blocked)
+	if w.grounds == onlyQueuedTasks && len(w.findings) == 0 {
+		w.explainQueuedTasks()
+	}
+	w.explainSlow()
+	w.explainPolling()
+	w.explainStuckMessage()
+	w.explainOutside()
+}
+
+// whileOthersWait continues a sentence with the blocked threads, if there are any.
+func (w *writer) whileOthersWait() string {
+	if len(w.blocked) == 0 {
+		return ""
+	}
+	return ", while " + subject(w.blocked, "waits", "wait")
+}
+
+func (w *writer) explainStopped() {
+	stopped := w.sinks.threads(sinkStopped)
+	if len(stopped) == 0 {
+		return
+	}
+	w.addFinding(StoppedRank,
+		subject(stopped, "is", "are")+" stopped by a signal"+w.whileOthersWait(),
+		fmt.Sprintf("Resume it with `kill -CONT %d`.", stopped[0].process.PID))
+}
+
+// explainQueuedTasks is for waits that lead only to each other, and to tasks that no thread takes up.
+func (w *writer) explainQueuedTasks() {
+	t := withoutBarrierWaiters(w.blocked)[0]
+	w.addFinding(SlowThread,
+		fmt.Sprintf("%s waits %s for %s, and queued tasks are not run", t.name(), t.where(), t.Doing),
+		"`rankscope threads` shows the tasks, and what holds them.")
+}
+
+const adviceOnSlow = "It may only be slow. If it stays there, the bug is in that code: see `rankscope stacks`."
+
+// explainSlow tells a rank that other ranks wait for from a thread that its own process waits for.
+func (w *writer) explainSlow() {
+	slow := w.sinks.threads(sinkWorking)
+	if len(slow) == 0 {
+		return
+	}
+	if len(w.blocked) == 0 {
+		// Without a waiter, a working thread is a sink only if its whole process spins.
+		w.addFinding(SlowThread, describeSlow(slow),
+			"No thread of the process is left to change that variable, but a signal or another process still could.")
+		return
+	}
+	if inMPI := having(w.blocked, (*thread).waitsInMPI); len(inMPI) > 0 {
+		w.addFinding(SlowRank, describeSlow(slow)+", while "+subject(inMPI, "waits", "wait"), adviceOnSlow)
+	}
+	w.explainSlowThread(slow)
+}
+
+func (w *writer) explainSlowThread(slow []*thread) {
+	localWaiters := map[*process][]*thread{}
+	for _, t := range having(w.blocked, (*thread).isLocal) {
+		localWaiters[t.process] = append(localWaiters[t.process], t)
+	}
+	late := having(slow, func(t *thread) bool { return localWaiters[t.process] != nil })
+	if len(late) == 0 {
+		return
+	}
+	waiters := localWaiters[late[0].process]
+	summary := describeSlow(late) + ", while " + threadSubject(waiters, "waits", "wait")
+	place := waiters[0].where()
+	if !slices.ContainsFunc(waiters, func(t *thread) bool { return t.where() != place }) {
+		summary += " " + place
+	}
+	w.addFinding(SlowThread, summary, adviceOnSlow)
+}
+
+func describeSlow(slow []*thread) string {
+	t := slow[0]
+	text := t.name() + " is " + t.where()
+	if t.Doing != "" {
+		text += ", " + t.Doing
+	}
+	return text + likewise(slow)
+}
+
+func (w *writer) explainPolling() {
+	polling := w.sinks.threads(sinkPolling)
+	if len(polling) == 0 {
+		return
+	}
+	w.addFinding(Polling,
+		subject(polling, "polls", "poll")+polling[0].at()+" and no message moves"+w.whileOthersWait(),
+		"A loop that polls can still give up, so this is no proven deadlock. "+
+			"See what it polls for with `rankscope queues`.")
+}
+
+func (w *writer) explainStuckMessage() {
+	messages := w.stuckMessages()
+	if len(messages) == 0 {
+		return
+	}
+	advice := "No call that was read holds it up, so suspect the network or the transport before the program."
+	if slices.ContainsFunc(w.blocked, func(t *thread) bool { return t.unproven }) {
+		advice += " With this library, a message that MPI_Mprobe has taken and nothing receives looks the same."
+	}
+	summary := "a message " + messages[0].detail + " is on its way and does not arrive" + fabricEvidence(w.snapshot)
+	w.addFinding(Transport, summary, advice)
+}
+
+func (w *writer) explainOutside() {
+	outside := w.sinks.byKind[sinkOutside]
+	if len(outside) == 0 {
+		return
+	}
+	kind := SlowRank
+	if w.blocked[0].local {
+		kind = SlowThread
+	}
+	w.addFinding(kind,
+		subject(w.blocked, "waits", "wait")+", in the end, for "+outside[0].detail,
+		"What it waits for cannot be seen from here.")
+}
