@@ -3,78 +3,70 @@
 package pthread
 
 import (
-	"slices"
-	"strings"
+	"fmt"
 
-	"github.com/rankscope/rankscope/internal/proc/arch/amd64"
+	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
-	"github.com/rankscope/rankscope/pkg/layout"
+	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// Mutex returns the mutex that keeps a thread waiting without a time limit, and the id of its owner.
+//go:generate go run github.com/rankscope/rankscope/internal/dev/fieldgen
+
+// Name is the reader's name in layout tables.
+const Name = "glibc"
+
+// Reader reads the waits of one process. It does no work until a thread is seen in a wait that needs a layout.
+type Reader struct {
+	process reader.Process
+	bound   resolve.Bound[fields]
+}
+
+// Open returns a reader for any process.
+func Open(process reader.Process) *Reader { return &Reader{process: process} }
+
+// Refresh does nothing, because nothing is kept that changes as the process runs.
+func (r *Reader) Refresh() {}
+
+// Layouts returns glibc's layout, or nothing if the process has no glibc.
+func (r *Reader) Layouts() ([]resolve.Resolved, error) {
+	if threadLibrary(r.process.Image) == nil {
+		return nil, nil
+	}
+	resolved := func() []resolve.Resolved { return []resolve.Resolved{r.bound.Resolved} }
+	if r.fields() == nil {
+		return resolved(), fmt.Errorf("no layout fits this build of glibc (%w). "+
+			"Waits for a mutex or a thread are not recognised", r.bound.Err)
+	}
+	return resolved(), nil
+}
+
+// Refused explains each table of the user's that has failed the checks. It reads nothing.
+func (r *Reader) Refused() []error { return r.bound.Resolved.Refused }
+
+func standalone(img *image.Image, all []stack.Trace) *Reader {
+	traces := func() ([]stack.Trace, error) { return all, nil }
+	return Open(reader.Process{Image: img, Layouts: &resolve.Sources{}, Traces: traces})
+}
+
+// Mutex returns the mutex that keeps a thread waiting.
+//
+// Deprecated: use Open and Reader.Mutex.
 func Mutex(img *image.Image, trace stack.Trace, all []stack.Trace) (mutex target.Address, owner int, ok bool) {
-	futex, ok := sleepsOn(img, trace)
-	if !ok || !futex.Private {
-		return 0, 0, false
-	}
-	for _, frame := range trace.Frames {
-		if !frame.InSystemLibrary() || frame.Signal {
-			break
-		}
-		if strings.Contains(frame.Symbol, "pthread_mutex_lock") {
-			// The owner follows the word and a count, as the public header says.
-			return futex.Word, outerID(img, read(img, futex.Word+8), all), true
-		}
-	}
-	return 0, 0, false
+	return standalone(img, all).Mutex(trace)
 }
 
-// outerID finds a thread by the id that it knows itself by, which is another inside a pid namespace.
-func outerID(img *image.Image, inner uint32, all []stack.Trace) int {
-	// This place in glibc's control block is part of its ABI with sanitizers and debuggers.
-	const ownID = 0x2d0
-	for _, other := range all {
-		if registers := other.Thread.Registers; inner != 0 && registers != nil && read(img, registers.ThreadPointer+ownID) == inner {
-			return other.Thread.ID
-		}
-	}
-	return int(inner)
-}
-
-// Join returns the thread whose end a thread awaits without a time limit. The
-// word that it sleeps on lies in that thread's own control block.
+// Join returns the thread whose end a thread awaits.
+//
+// Deprecated: use Open and Reader.Join.
 func Join(img *image.Image, trace stack.Trace, all []stack.Trace) (joined int, ok bool) {
-	const controlBlock = 2048
-	futex, ok := sleepsOn(img, trace)
-	if !ok || futex.Private || len(trace.Frames) == 0 || !trace.Frames[0].InSystemLibrary() {
-		return 0, false
-	}
-	i := slices.IndexFunc(all, func(other stack.Trace) bool {
-		return other.Thread.Registers != nil && futex.Word-other.Thread.Registers.ThreadPointer < controlBlock
-	})
-	if i < 0 {
-		return 0, false
-	}
-	return all[i].Thread.ID, true
+	return standalone(img, all).Join(trace)
 }
 
-// Spin returns the variable that a thread reads again and again, in a loop that does nothing else.
+// Spin returns the variable that a thread spins on.
+//
+// Deprecated: use Open and Reader.Spin.
 func Spin(img *image.Image, trace stack.Trace) (target.Address, bool) {
-	if len(trace.Frames) == 0 {
-		return 0, false
-	}
-	spin, ok := amd64.SpinAt(img, trace.Frames[0].PC, trace.Frames[0].Registers)
-	return spin.At, ok && !spin.Computes
-}
-
-// sleepsOn leaves out a sleep that is about to end, because its word has changed.
-func sleepsOn(img *image.Image, trace stack.Trace) (stack.Futex, bool) {
-	futex, ok := stack.FutexOf(trace.Thread)
-	return futex, ok && !futex.Timed && futex.Expected != 0 && read(img, futex.Word) == futex.Expected
-}
-
-func read(img *image.Image, address target.Address) uint32 {
-	return layout.At(img, address).Uint32(layout.Field[uint32]{Present: true})
+	return standalone(img, nil).Spin(trace)
 }
