@@ -153,6 +153,18 @@ func TestARankOutsideABarrierMayBeAheadWhileAMessageIsInFlight(t *testing.T) {
 	expect(t, job.afterPasses(2), stalled(0), diagnose.Transport)
 }
 
+func TestASendOfABarrierIsAtRestOnlyOnceItsMessageHasArrived(t *testing.T) {
+	// Rank 1 computes, and rank 2 is either absent for good or ahead.
+	sendStep := func(send func(*proc, mpi.Value, mpi.Value) *mpi.Operation) *diagnose.Report {
+		job := countedJob(t, 3)
+		job.rank(0).block("MPI_Barrier", send(job.rank(0), 1, stepTag))
+		job.rank(2).enterFinalize()
+		return job.afterPasses(2)
+	}
+	expect(t, sendStep((*proc).send), confirmedDeadlock(2), diagnose.CollectiveAbsent, diagnose.PeerGone)
+	expect(t, sendStep((*proc).sendInFlight), stalled(1), diagnose.SlowRank)
+}
+
 func TestAWildcardStepLacksEveryAbsentMember(t *testing.T) {
 	job := countedJob(t, 3)
 	job.rank(0).blockInCollective("MPI_Gather", mpi.Any)

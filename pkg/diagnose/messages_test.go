@@ -249,6 +249,12 @@ func TestAWaitOnAFreedRequestNeverEnds(t *testing.T) {
 	expect(t, job.afterPasses(2), confirmedDeadlock(0), diagnose.FreedRequest, diagnose.Cycle)
 }
 
+func TestAFreedRequestOutsideAWaitProvesNothing(t *testing.T) {
+	job := countedJob(t, 1)
+	job.rank(0).block("MPI_Send").Awaits.Freed = 1
+	expect(t, job.afterPasses(2), unknown(), diagnose.Incomplete)
+}
+
 func TestARequestThatIsNoMessageCanComplete(t *testing.T) {
 	job := countedJob(t, 1)
 	job.rank(0).block("MPI_Wait").Awaits.Others = 1

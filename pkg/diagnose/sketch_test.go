@@ -393,10 +393,8 @@ func (p *proc) waitInOpenMP(thread int, state ompd.State) *ompd.Thread {
 	return omp
 }
 
-func (p *proc) waitAtBarrier(thread int, kind ompd.BarrierKind) *ompd.Thread {
-	omp := p.waitInOpenMP(thread, ompd.Barrier)
-	omp.Barrier = kind
-	return omp
+func (p *proc) waitAtBarrier(thread int, kind ompd.BarrierKind) {
+	p.waitInOpenMP(thread, ompd.Barrier).Barrier = kind
 }
 
 // waitForLock makes a thread wait for a new OpenMP lock, named "guard", that another holds.

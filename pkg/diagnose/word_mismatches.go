@@ -2,8 +2,10 @@ package diagnose
 
 import (
 	"fmt"
+	"iter"
 
 	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
 const adviceOnTags = "Either a tag is wrong, or the two ranks send and receive in different orders."
@@ -60,26 +62,9 @@ func (w *writer) explainTagMismatch(involved []*thread) {
 
 // messageWithOtherTag finds an unexpected message that one of a thread's receives would match but for its tag.
 func messageWithOtherTag(t *thread) (nearMiss, bool) {
-	return findStrayMessage(t, func(receive, message operation) bool {
-		return message.comm == receive.comm && !receive.acceptsTag(message.Tag)
-	})
-}
-
-// messageOnOtherCommunicator finds one that would match but for its communicator.
-func messageOnOtherCommunicator(t *thread) (nearMiss, bool) {
-	return findStrayMessage(t, func(receive, message operation) bool {
-		return message.comm != receive.comm && receive.acceptsTag(message.Tag)
-	})
-}
-
-// findStrayMessage tests the unexpected messages that have come from the right peer for a thread's receives.
-func findStrayMessage(t *thread, isStray func(receive, message operation) bool) (nearMiss, bool) {
 	for _, receive := range t.awaits {
-		if !receive.isUnmatchedUserReceive() {
-			continue
-		}
-		for message := range t.process.unexpectedUserMessages {
-			if receive.acceptsSender(message.PeerWorld) && isStray(receive, message) {
+		for message := range receive.candidatesOn(receive.comm) {
+			if !receive.acceptsTag(message.Tag) {
 				return nearMiss{awaited: receive, other: message}, true
 			}
 		}
@@ -87,14 +72,43 @@ func findStrayMessage(t *thread, isStray func(receive, message operation) bool) 
 	return nearMiss{}, false
 }
 
-// unexpectedUserMessages yields the application's own unexpected messages whose tags are known.
-func (p *process) unexpectedUserMessages(yield func(operation) bool) {
-	comms := p.Communicators()
-	for c := range comms {
-		items := comms[c].Unexpected.Items
-		for i := range items {
-			message := operation{Operation: &items[i], comm: &comms[c]}
-			if !message.Internal && message.Tag.IsNumber() && !yield(message) {
+// messageOnOtherCommunicator finds one that would match but for its communicator.
+func messageOnOtherCommunicator(t *thread) (nearMiss, bool) {
+	comms := t.process.Communicators()
+	for _, receive := range t.awaits {
+		for i := range comms {
+			if &comms[i] == receive.comm {
+				continue
+			}
+			if message, found := receive.matchOn(&comms[i]); found {
+				return nearMiss{awaited: receive, other: message}, true
+			}
+		}
+	}
+	return nearMiss{}, false
+}
+
+// matchOn finds an unexpected message that a receive would match, if it were posted on a communicator.
+func (op operation) matchOn(comm *snapshot.Communicator) (operation, bool) {
+	for message := range op.candidatesOn(comm) {
+		if op.acceptsTag(message.Tag) {
+			return message, true
+		}
+	}
+	return operation{}, false
+}
+
+// candidatesOn yields the application's unexpected messages on a communicator that are from the right sender for a
+// receive, and whose tags are known. It yields none for any other operation.
+func (op operation) candidatesOn(comm *snapshot.Communicator) iter.Seq[operation] {
+	return func(yield func(operation) bool) {
+		if !op.isUnmatchedUserReceive() {
+			return
+		}
+		for i := range comm.Unexpected.Items {
+			message := &comm.Unexpected.Items[i]
+			isCandidate := !message.Internal && message.Tag.IsNumber() && op.acceptsSender(message.PeerWorld)
+			if isCandidate && !yield(operation{Operation: message, comm: comm}) {
 				return
 			}
 		}
