@@ -86,6 +86,9 @@ type AccessorAnalyser interface {
 	ThreadLocalMember(function Code) (member, inner int64)
 	// FieldsUsed ranges over the offsets from any base at which a function uses memory, in the order of its instructions.
 	FieldsUsed(function Code) iter.Seq[int64]
+	// UsesOffset reports whether a function, or a small helper that it calls, has an offset
+	// in any instruction: to reach a member, or as a constant, as in taking the member's address.
+	UsesOffset(function Code, offset int64) bool
 	// FieldsStored gives the offsets of the whole words that a function writes, other than to its stack.
 	FieldsStored(function Code) map[int64]bool
 	// FieldsStoringArgument lists the offsets at which a function stores its argument n, counted

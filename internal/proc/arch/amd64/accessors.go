@@ -106,6 +106,18 @@ func (a analyser) FieldsUsed(function arch.Code) iter.Seq[int64] {
 	}
 }
 
+// UsesOffset implements [arch.AccessorAnalyser].
+func (a analyser) UsesOffset(function arch.Code, offset int64) bool {
+	for _, inst := range a.withHelpers(function) {
+		operand, _ := inst.Memory()
+		constant, _ := inst.Immediate()
+		if operand.Disp == offset || constant == offset {
+			return true
+		}
+	}
+	return false
+}
+
 // FieldsStored implements [arch.AccessorAnalyser].
 func (a analyser) FieldsStored(function arch.Code) map[int64]bool {
 	offsets := map[int64]bool{}
