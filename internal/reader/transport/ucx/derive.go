@@ -1,109 +1,169 @@
 package ucx
 
 import (
-	"golang.org/x/arch/x86/x86asm"
-
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
-	"github.com/rankscope/rankscope/internal/proc/arch/amd64"
 	"github.com/rankscope/rankscope/pkg/layout"
 )
 
-const word = 8
-
-// stores gives the offsets at which an exported function writes a word or more, other than to its stack.
-func (r *Library) stores(function string) map[int64]bool {
-	symbol, _ := r.module.Lookup(function)
-	offsets := map[int64]bool{}
-	for inst := range amd64.Sweep(r.Image, symbol.Address, symbol.Size) {
-		if mem, ok := inst.Args[0].(x86asm.Mem); ok && inst.Op != x86asm.CMP && inst.MemBytes >= word && mem.Base != x86asm.RSP {
-			// A compiler may write two neighbours at once.
-			for part := int64(0); part < int64(inst.MemBytes); part += word {
-				offsets[mem.Disp+part] = true
-			}
-		}
-	}
-	return offsets
+// deriver works a layout out from libucp's code, and leaves out what does not add up. The assumed members are
+// written out as the headers of UCX 1.12 to 1.22 have them.
+type deriver struct {
+	resolve.Builder
+	seen evidence
+	// names has fields with no values.
+	names *fields
 }
 
-// storedTag gives the offset at which ucp_tag_send_nbx puts its tag argument, or 0.
-func (r *Library) storedTag(from, to int64) int64 {
-	const tagArgument = 3
-	symbol, _ := r.module.Lookup("ucp_tag_send_nbx")
-	for _, offsets := range amd64.Follow(r.Image, symbol.Address, symbol.Address.Add(symbol.Size), nil).StoredArguments() {
-		if offset := offsets[tagArgument]; offset >= from && offset <= to {
-			return offset
-		}
-	}
-	// The tag starts the part of a request that belongs to the protocol.
-	for offset, stores := from, r.stores(symbol.Name); offset <= to; offset += word {
-		if stores[offset] {
-			return offset
-		}
-	}
-	return 0
+const (
+	// intSize is that of a C int, and of an enum.
+	intSize = 4
+	// commonSize is that of the members which all requests start with. Sends and receives share the rest.
+	commonSize = 3 * word
+)
+
+func newDeriver(seen evidence) deriver {
+	return deriver{Builder: resolve.NewBuilder(declarations()), seen: seen, names: bindFields(layout.Table{})}
 }
 
-// derive reads what varies from the functions that fill a request with their arguments.
-func (r *Library) derive() map[string]layout.Entry {
-	d, n := resolve.NewBuilder(declarations()), bindFields(layout.Table{})
-	// The user's handle points just past the request, so the function that tests it reaches back for the flags.
-	const flags = 4
-	status, _ := r.module.Lookup("ucp_request_is_completed")
-	for inst := range amd64.Sweep(r.Image, status.Address, status.Size) {
-		if mem, ok := inst.Memory(); ok && mem.Disp < 0 {
-			d.Span(n.Request.Whole.Name, 0, flags-mem.Disp)
-			break
+func derive(seen evidence) resolve.Builder {
+	d := newDeriver(seen)
+	d.request()
+	d.send()
+	shape := d.receive()
+	d.matcher()
+	d.message(shape.hasDebugData())
+	d.wireHeaders()
+	d.pool()
+	return d.Builder
+}
+
+// request follows ucp/core/ucp_request.h.
+func (d deriver) request() {
+	f := &d.names.Request
+	s := d.Assumed("ucp_request_t")
+	s.Skip("status", 1)
+	s.Member(f.Flags.Name)
+	s.Member(f.ID.Name)
+	s.Member(f.UserData.Name)
+	if d.seen.flagsFromEnd != 0 {
+		d.MeasuredSpan(f.Whole.Name, 0, d.Entries[f.Flags.Name].Offset-d.seen.flagsFromEnd)
+	}
+}
+
+// send follows ucp/core/ucp_request.h.
+func (d deriver) send() {
+	f := &d.names.Send
+	s := d.Assumed("ucp_request").At(commonSize)
+	s.Member(f.Endpoint.Name)
+	s.Member(f.Buffer.Name)
+	s.Skip("send.datatype", word)
+	s.Member(f.Bytes.Name)
+	s.Skip("send.cb", word)
+	s.Skip("send.list", 2*word)
+	s.Member(f.Protocol.Name)
+	iterator(s, "send.state.dt_iter", f.IteratorClass.Name, f.IteratorBytes.Name, f.IteratorBuffer.Name)
+
+	// The size of the state varies, and so does the place of the tag behind it.
+	const first, last = commonSize + 18*word, commonSize + 20*word
+	for _, offset := range d.seen.sendTagStores {
+		if offset >= first && offset <= last {
+			d.Measured(f.Tag.Name, offset)
+			return
 		}
 	}
-	own := d.Sequence(flags, n.Request.Flags.Name, n.Request.ID.Name, n.Request.UserData.Name)
-
-	// A datatype lies between a buffer and its length. An iterator has its class, a length, an offset and the buffer.
-	d.Place(n.Send.Bytes.Name, d.Sequence(own, n.Send.Endpoint.Name, n.Send.Buffer.Name)+word)
-	iterator := func(at int64, class, bytes, buffer string) {
-		d.Place(class, at)
-		d.Place(buffer, d.Place(bytes, at+word)+word)
-	}
-	d.Place(n.Send.Protocol.Name, own+7*word)
-	iterator(own+8*word, n.Send.IteratorClass.Name, n.Send.IteratorBytes.Name, n.Send.IteratorBuffer.Name)
-	if tag := r.storedTag(own+18*word, own+20*word); tag != 0 {
-		d.Place(n.Send.Tag.Name, tag)
-	}
-	// A receive has had two shapes. The function that posts one writes its worker, tag, mask and number.
-	stores := r.stores("ucp_tag_recv_nbx")
-	fits := func(worker, tag int64) bool {
-		return stores[worker] && stores[tag] && stores[tag+word] && stores[tag+2*word]
-	}
-	place := func(link, worker, tag int64) {
-		d.Span(n.Receive.Link.Name, link, word)
-		d.Place(n.Receive.Worker.Name, worker)
-		d.Sequence(tag, n.Receive.Tag.Name, n.Receive.Mask.Name, n.Receive.Sequence.Name)
-	}
-	// In the second, a word was later added before the worker.
-	switch first, second, third := fits(own+11*word, own+21*word), fits(own+8*word, own+18*word), fits(own+9*word, own+19*word); {
-	case first && !second && !third:
-		place(own, own+11*word, own+21*word)
-		d.Place(n.Receive.Bytes.Name, d.Place(n.Receive.Buffer.Name, own+word)+word)
-	case second != third && !first:
-		worker := own + 8*word
-		if third {
-			worker += word
+	// Where the argument's way cannot be followed, the tag is taken to be the first word there that is written.
+	for offset := int64(first); offset <= last; offset += word {
+		if d.seen.sendStores[offset] {
+			s.At(offset).Member(f.Tag.Name)
+			return
 		}
-		place(worker+8*word, worker, worker+10*word)
-		iterator(own+word, n.Receive.IteratorClass.Name, n.Receive.IteratorBytes.Name, n.Receive.IteratorBuffer.Name)
 	}
+}
 
-	d.Span(n.Queue.Whole.Name, 0, d.Sequence(0, n.Queue.Head.Name, n.Queue.Tail.Name)+word)
-	d.Span(n.Link.Whole.Name, 0, d.Sequence(0, n.Link.Previous.Name, n.Link.Next.Name))
-	m := n.Matcher
-	d.Place(m.UnexpectedBuckets.Name, d.Span(m.Unexpected.Name, d.Sequence(d.Span(m.Wildcards.Name, 0, 3*word), m.Buckets.Name, m.Posted.Name, m.Count.Name)+4, 2*word))
-	d.Sequence(d.Span(n.Message.Links.Name, 0, 4*word), n.Message.Length.Name, n.Message.HeaderLength.Name, n.Message.Flags.Name)
-	d.Span(n.Message.Whole.Name, 0, 6*word)
-	// Headers are a format on the wire. Each starts with the tag, and an endpoint's id precedes a request's.
-	d.Place(n.Rendezvous.Bytes.Name, d.Place(n.Rendezvous.Sender.Name, 2*word)+word)
-	d.Place(n.First.Bytes.Name, word)
-	d.Place(n.Synchronous.Sender.Name, 2*word)
-	d.Place(n.SynchronousFirst.Sender.Name, 4*word)
-	d.Sequence(0, n.Pool.Size.Name, n.Pool.Alignment.Name)
-	d.Sequence(0, n.Chunk.Next.Name, n.Chunk.Elements.Name, n.Chunk.Count.Name)
-	return d.Entries
+// iterator lays out a ucp_datatype_iter_t up to its buffer. It follows ucp/dt/datatype_iter.h.
+func iterator(s *resolve.Struct, path, class, bytes, buffer string) {
+	s.AlignTo(word)
+	s.Member(class)
+	// The kind of memory lies in this padding.
+	s.Member(bytes)
+	s.Skip(path+".offset", word)
+	s.Member(buffer)
+}
+
+// matcher follows ucp/tag/tag_match.h, and queue_types.h and list.h in ucs/datastruct.
+func (d deriver) matcher() {
+	f := d.names
+	queue := d.Assumed("ucp_request_queue_t")
+	queue.Member(f.Queue.Head.Name)
+	queue.Member(f.Queue.Tail.Name)
+	queue.Skip("sw_count", intSize)
+	queue.Skip("block_count", intSize)
+	queue.End()
+
+	link := d.Assumed("ucs_list_link_t")
+	link.Member(f.Link.Previous.Name)
+	link.Member(f.Link.Next.Name)
+	link.End()
+
+	s := d.Assumed("ucp_tag_match_t")
+	s.Embedded(f.Matcher.Wildcards.Name, queue.Offset())
+	s.Member(f.Matcher.Buckets.Name)
+	s.Member(f.Matcher.Posted.Name)
+	s.Member(f.Matcher.Count.Name)
+	s.Embedded(f.Matcher.Unexpected.Name, link.Offset())
+	s.Member(f.Matcher.UnexpectedBuckets.Name)
+}
+
+// message follows ucp/core/ucp_request.h.
+func (d deriver) message(hasDebugData bool) {
+	f := &d.names.Message
+	s := d.Assumed("ucp_recv_desc_t")
+	s.Embedded(f.Links.Name, 2*d.Entries[d.names.Link.Whole.Name].Size)
+	s.Member(f.Length.Name)
+	s.Member(f.HeaderLength.Name)
+	s.Member(f.Flags.Name)
+	s.Skip("release_desc_offset", 2)
+	if hasDebugData {
+		s.Skip("name", word)
+	}
+	s.End()
+}
+
+// wireHeaders follows ucp/rndv/rndv.h and ucp/tag/eager.h. They are a format on the wire, which no option changes.
+func (d deriver) wireHeaders() {
+	f := d.names
+	rendezvous := d.Assumed("ucp_rndv_rts_hdr_t")
+	rendezvous.Skip("hdr", word)
+	rendezvous.Skip("sreq.ep_id", word)
+	rendezvous.Member(f.Rendezvous.Sender.Name)
+	rendezvous.Skip("address", word)
+	rendezvous.Member(f.Rendezvous.Bytes.Name)
+
+	first := d.Assumed("ucp_eager_first_hdr_t")
+	first.Skip("super", word)
+	first.Member(f.First.Bytes.Name)
+	first.Skip("msg_id", word)
+
+	synchronous := d.Assumed("ucp_eager_sync_hdr_t")
+	synchronous.Skip("super", word)
+	synchronous.Skip("req.ep_id", word)
+	synchronous.Member(f.Synchronous.Sender.Name)
+
+	synchronousFirst := d.Assumed("ucp_eager_sync_first_hdr_t")
+	synchronousFirst.Skip("super", first.Offset())
+	synchronousFirst.Skip("req.ep_id", word)
+	synchronousFirst.Member(f.SynchronousFirst.Sender.Name)
+}
+
+// pool follows ucs/datastruct/mpool.h.
+func (d deriver) pool() {
+	f := d.names
+	data := d.Assumed("ucs_mpool_data_t")
+	data.Member(f.Pool.Size.Name)
+	data.Member(f.Pool.Alignment.Name)
+
+	chunk := d.Assumed("ucs_mpool_chunk_t")
+	chunk.Member(f.Chunk.Next.Name)
+	chunk.Member(f.Chunk.Elements.Name)
+	chunk.Member(f.Chunk.Count.Name)
 }

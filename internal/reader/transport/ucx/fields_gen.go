@@ -32,6 +32,7 @@ type fields struct {
 		Tag            layout.Field[uint64]
 		Mask           layout.Field[uint64]
 		Sequence       layout.Field[uint64]
+		Info           layout.Field[layout.Embedded]
 	}
 	Matcher struct {
 		Wildcards         layout.Field[layout.Embedded]
@@ -106,6 +107,7 @@ func bindFields(table layout.Table) *fields {
 	f.Receive.Tag = layout.Bind[uint64](table, "ucp_request_t.recv.tag.tag")
 	f.Receive.Mask = layout.Bind[uint64](table, "ucp_request_t.recv.tag.tag_mask")
 	f.Receive.Sequence = layout.Bind[uint64](table, "ucp_request_t.recv.tag.sn")
+	f.Receive.Info = layout.Bind[layout.Embedded](table, "ucp_request_t.recv.tag.info")
 	f.Matcher.Wildcards = layout.Bind[layout.Embedded](table, "ucp_tag_match_t.expected.wildcard")
 	f.Matcher.Buckets = layout.Bind[layout.Pointer](table, "ucp_tag_match_t.expected.hash")
 	f.Matcher.Posted = layout.Bind[uint64](table, "ucp_tag_match_t.expected.sn")
@@ -160,6 +162,7 @@ func declarations() []layout.Declaration {
 		{Name: "ucp_request_t.recv.tag.tag", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "ucp_request_t.recv.tag.tag_mask", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "ucp_request_t.recv.tag.sn", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "ucp_request_t.recv.tag.info", Kind: layout.Member, Width: 0, Optional: true},
 		{Name: "ucp_tag_match_t.expected.wildcard", Kind: layout.Member, Width: 0, Optional: false},
 		{Name: "ucp_tag_match_t.expected.hash", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "ucp_tag_match_t.expected.sn", Kind: layout.Member, Width: 8, Optional: false},
