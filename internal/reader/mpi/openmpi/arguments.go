@@ -3,76 +3,134 @@ package openmpi
 import (
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/catalog/calls"
+	"github.com/rankscope/rankscope/internal/proc/dataflow"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
-	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// arguments recovers what a collective or a window's call was given. Every call
-// keeps its handle to the end, for the error handler.
+// arguments recovers what a collective or a window's call was given. The frames are the whole stack.
 func (r *library) arguments(call mpicall.Call, frames []stack.Frame) *mpi.Arguments {
-	signature, ok := mpicall.SignatureOf(call.Inner)
-	if !ok || r.fields == nil || !r.active() {
+	facts := calls.Lookup(call.Inner)
+	wanted := facts.Class == calls.Collective || facts.Class == calls.WindowSync
+	if !wanted || !r.readable() {
 		return nil
 	}
-	value, _ := call.Argument(&r.flows, frames, signature.At, stack.Pointer)
-	handle := r.at(target.Address(value))
-	if signature.Indirect {
-		handle = handle.Element(0)
-	}
-	comm, ok := r.communicators().byAddress[r.communicatorOf(handle, signature.Handle)]
+	comm, ok := r.communicators().byAddress[r.communicatorOf(call, frames, facts.Handle)]
 	if !ok {
 		return nil
 	}
-	arguments := &mpi.Arguments{Communicator: comm.ID, Root: mpi.Unknown}
-	if signature.Root >= 0 {
-		root, ok := call.Integer(&r.flows, frames, signature.Root)
-		if !ok && signature.Handle == mpicall.Communicator {
-			root, ok = r.innerRoot(call, frames, signature, comm.Address)
-		}
-		if ok && root >= 0 && int(root) < comm.Peers().Size() {
-			arguments.Root = mpi.Value(root)
-		}
+	arguments := &mpi.Arguments{Communicator: comm.ID, Root: r.rootOf(call, frames, comm)}
+	takesLock := facts.Epoch == calls.Lock || facts.Epoch == calls.LockAll
+	if !takesLock {
+		return arguments
 	}
-	if strings.HasPrefix(call.Inner, "MPI_Win_lock") {
-		r.describeLock(r.readWindows()[comm.Address], arguments, call, frames)
+	if w := r.readWindows()[comm.Address]; w != nil {
+		lock := r.withdrawLock(w, r.wantedLock(call, frames, arguments.Root), call.Frames)
+		arguments.Root = lock.Target
+		arguments.Lock = lock.Kind
 	}
 	return arguments
 }
 
-func (r *library) communicatorOf(handle layout.Cursor, kind mpicall.Handle) target.Address {
-	switch {
-	case kind == mpicall.File && r.isA(handle, "ompi_file_t_class"):
-		return handle.Pointer(r.fields.File.Communicator)
-	case kind == mpicall.Window && r.isA(handle, "ompi_win_t_class"):
-		comm, _ := r.windowCommunicator(handle.Pointer(r.fields.Window.Module))
-		return comm
+// communicatorOf gives the communicator of a call, or that of its file or window. Every call keeps its handle to
+// the end, for the error handler.
+func (r *library) communicatorOf(call mpicall.Call, frames []stack.Frame, handle calls.Handle) target.Address {
+	value, _ := call.Argument(&r.flows, frames, handle.At.Index(), dataflow.Pointer)
+	object := r.At(target.Address(value))
+	if handle.ByAddress {
+		object = object.Element(0)
 	}
-	return handle.Address()
+	switch {
+	case handle.Kind == calls.File && r.isA(object, fileClass):
+		return object.Pointer(r.fields.File.Communicator)
+	case handle.Kind == calls.Window && r.isA(object, windowClass):
+		comm, _ := r.windowCommunicator(object.Pointer(r.fields.Window.Module))
+		return comm
+	default:
+		return object.Address()
+	}
 }
 
-// innerRoot asks the algorithm, whose first arguments are those of the call.
-// One that walks a tree has dropped the root, but the tree starts with it.
-func (r *library) innerRoot(call mpicall.Call, frames []stack.Frame, signature mpicall.Signature, comm target.Address) (int32, bool) {
-	prefix := "ompi_coll_base_" + strings.ToLower(strings.TrimPrefix(call.Inner, "MPI_")) + "_"
+// rootOf gives the root of a collective, or the target of a call on a window.
+func (r *library) rootOf(call mpicall.Call, frames []stack.Frame, comm mpi.Communicator) mpi.Value {
+	facts := calls.Lookup(call.Inner)
+	if !facts.Root.Present() {
+		return mpi.Unknown
+	}
+	root, ok := call.Integer(&r.flows, frames, facts.Root.Index())
+	if !ok && facts.Handle.Kind == calls.Communicator {
+		root, ok = r.algorithmRoot(call, frames, comm.Address)
+	}
+	if !ok || root < 0 || int(root) >= comm.Peers().Size() {
+		return mpi.Unknown
+	}
+	return mpi.Value(root)
+}
+
+// algorithmRoot asks the function that carries a collective out, whose first arguments are those of the call.
+func (r *library) algorithmRoot(call mpicall.Call, frames []stack.Frame, comm target.Address) (int32, bool) {
+	facts := calls.Lookup(call.Inner)
+	prefix := "ompi_coll_base_" + strings.ToLower(strings.TrimPrefix(facts.Name, "MPI_")) + "_"
 	for i, frame := range call.Frames {
 		if !strings.HasPrefix(frame.Symbol, prefix) {
 			continue
 		}
 		// Some components split a call over communicators of their own.
-		if used, ok := r.flows.Received(frames, i, signature.At, stack.Pointer); !ok || target.Address(used) != comm {
+		used, ok := r.flows.Received(frames, i, facts.Handle.At.Index(), dataflow.Pointer)
+		if !ok || target.Address(used) != comm {
 			continue
 		}
-		if root, ok := r.flows.Received(frames, i, signature.Root, stack.Int); ok {
+		if root, ok := r.flows.Received(frames, i, facts.Root.Index(), dataflow.Int); ok {
 			return int32(root), true
 		}
-		if place, ok := map[string]int{"ompi_coll_base_bcast_intra_generic": 7, "ompi_coll_base_reduce_generic": 8}[frame.Symbol]; ok {
-			tree, _ := r.flows.Received(frames, i, place, stack.Pointer)
-			root := r.at(target.Address(tree))
-			return root.Int32(layout.Field[int32]{Present: true}), root.Err() == nil
+		// An algorithm that walks a tree has dropped the root, but an ompi_coll_tree_t starts with it.
+		if index, ok := treeArgument(frame.Symbol); ok {
+			address, _ := r.flows.Received(frames, i, index, dataflow.Pointer)
+			tree := r.At(target.Address(address))
+			root := tree.Int32Element(0)
+			return root, tree.Err() == nil
 		}
 	}
 	return 0, false
+}
+
+// treeArgument says which argument of an algorithm is its tree.
+func treeArgument(function string) (index int, ok bool) {
+	switch function {
+	case "ompi_coll_base_bcast_intra_generic":
+		return 7, true
+	case "ompi_coll_base_reduce_generic":
+		return 8, true
+	default:
+		return 0, false
+	}
+}
+
+// wantedLock is the lock that a call asks for, as far as its arguments tell.
+func (r *library) wantedLock(call mpicall.Call, frames []stack.Frame, targetRank mpi.Value) mpi.WindowLock {
+	facts := calls.Lookup(call.Inner)
+	if facts.Epoch == calls.LockAll {
+		return mpi.WindowLock{Target: mpi.Any, Kind: mpi.Shared}
+	}
+	kind, _ := call.Integer(&r.flows, frames, facts.LockType.Index())
+	return mpi.WindowLock{Target: targetRank, Kind: lockKind(kind)}
+}
+
+// withdrawLock makes sure that the lock which a call waits for is not counted as held. It returns that lock, with
+// what the window's component adds to the call's arguments.
+func (r *library) withdrawLock(w *window, wanted mpi.WindowLock, frames []stack.Frame) mpi.WindowLock {
+	if !w.Known {
+		return wanted
+	}
+	switch w.component {
+	case oscSM:
+		return withdrawSMLock(w, wanted)
+	case oscRDMA:
+		return r.withdrawRDMALock(w, wanted, frames)
+	default:
+		return wanted
+	}
 }

@@ -10,17 +10,17 @@ import (
 
 // check tests a candidate layout against what every Open MPI process must hold.
 // It reads only objects that stand still, so the process may be running.
-func (r *library) check(table layout.Table) error {
-	for _, declared := range declarations() {
-		entry, ok := table.Entries[declared.Name]
-		if !ok || declared.Kind != layout.Structure {
-			continue
-		}
-		if size := classSizeOf(r.Image, declared.Name); size != 0 && size != entry.Size {
-			return fmt.Errorf("%s has %d bytes in the library, not %d", declared.Name, size, entry.Size)
-		}
+func (o *objects) check(table layout.Table, selected pml) error {
+	checks := []func() error{
+		func() error { return o.checkSizes(table) },
+		o.checkContainers,
+		o.checkNullCommunicator,
+		func() error { return o.checkWorld(selected) },
+		o.checkDatatypes,
+		o.checkRequests,
+		o.checkPMLRequests,
 	}
-	for _, check := range []func() error{r.checkContainers, r.checkCommunicators, r.checkDatatypes, r.checkRequests} {
+	for _, check := range checks {
 		if err := check(); err != nil {
 			return err
 		}
@@ -35,80 +35,116 @@ func require[T layout.FieldType](object layout.Cursor, field layout.Field[T], ho
 	}
 }
 
-func (r *library) checkContainers() error {
-	f := r.fields
-	array := r.expect(r.global("ompi_mpi_communicators"), "opal_pointer_array_t_class")
-	require(array, f.PointerArray.Size, array.Int32(f.PointerArray.Size) > nullCommunicatorIndex)
-	require(array, f.PointerArray.Slots, array.Follow(f.PointerArray.Slots).Element(nullCommunicatorIndex).Address() == r.address("ompi_mpi_comm_null"))
+func (o *objects) checkSizes(table layout.Table) error {
+	for _, declared := range declarations() {
+		entry, ok := table.Entries[declared.Name]
+		if !ok || declared.Kind != layout.Structure {
+			continue
+		}
+		if size := o.sizeOf(declared.Name); size != 0 && size != entry.Size {
+			return fmt.Errorf("%s has %d bytes in the library, not %d", declared.Name, size, entry.Size)
+		}
+	}
+	return nil
+}
 
-	pool := r.expect(array.Moved(r.address("ompi_message_free_list")), "opal_free_list_t_class")
-	class := pool.Follow(f.FreeList.ItemClass)
-	require(pool, f.FreeList.ItemClass, class.Address() == r.address("ompi_message_t_class"))
-	require(pool, f.FreeList.ItemSize, pool.Uint64(f.FreeList.ItemSize) == class.Uint64(f.Class.Size))
+func (o *objects) checkContainers() error {
+	f := o.fields
+	array := o.expect(o.global(communicatorsSymbol), pointerArrayClass)
+	require(array, f.PointerArray.Size, array.Int32(f.PointerArray.Size) > nullCommIndex)
+	null := array.Follow(f.PointerArray.Slots).Element(nullCommIndex)
+	require(array, f.PointerArray.Slots, null.Address() == o.address(nullCommSymbol))
+	if array.Err() != nil {
+		return array.Err()
+	}
+
 	// This pool changes only when the application holds many matched probes at once.
+	pool := o.expect(o.global("ompi_message_free_list"), freeListClass)
+	itemClass := pool.Follow(f.FreeList.ItemClass)
+	require(pool, f.FreeList.ItemClass, itemClass.Address() == o.address(string(messageClass)))
+	require(pool, f.FreeList.ItemSize, pool.Uint64(f.FreeList.ItemSize) == itemClass.Uint64(f.Class.Size))
 	items := 0
-	for range r.freeList(pool) {
+	for range o.freeList(pool) {
 		items++
 	}
 	require(pool, f.FreeList.Allocated, items > 0)
-	return array.Err()
+	return pool.Err()
 }
 
-func (r *library) checkCommunicators() error {
-	f := r.fields
-	null := r.expect(r.global("ompi_mpi_comm_null"), "ompi_communicator_t_class")
-	require(null, f.Communicator.Name, r.communicatorName(null) == "MPI_COMM_NULL")
-	// Since 5.0 its id is the first one derived from the world's.
-	require(null, f.Communicator.ID, r.communicatorID(null) == "2" || r.communicatorID(null) == strconv.Itoa(1<<24))
-	require(null, f.Communicator.Rank, null.Int32(f.Communicator.Rank) == procNull)
-	const flagIntrinsic = 0x4
-	require(null, f.Communicator.Flags, null.Uint32(f.Communicator.Flags)&(flagIntrinsic|flagIntercommunicator) == flagIntrinsic)
-	for _, group := range []layout.Field[layout.Pointer]{f.Communicator.LocalGroup, f.Communicator.RemoteGroup} {
-		require(null, group, null.Pointer(group) == r.address("ompi_mpi_group_null"))
+func (o *objects) checkNullCommunicator() error {
+	// Since 5.0 its id is the first one that is derived from the world's.
+	const derivedID = 1 << 24
+	f := &o.fields.Communicator
+	null := o.expect(o.global(nullCommSymbol), communicatorClass)
+	require(null, f.Name, o.communicatorName(null) == nullCommName)
+	id := o.communicatorID(null)
+	require(null, f.ID, id == strconv.Itoa(nullCommIndex) || id == strconv.Itoa(derivedID))
+	require(null, f.Rank, null.Int32(f.Rank) == procNull)
+	require(null, f.Flags, null.Uint32(f.Flags)&(flagIntrinsic|flagIntercommunicator) == flagIntrinsic)
+	require(null, f.LocalGroup, null.Pointer(f.LocalGroup) == o.address(nullGroupSymbol))
+	require(null, f.RemoteGroup, null.Pointer(f.RemoteGroup) == o.address(nullGroupSymbol))
+	return null.Err()
+}
+
+func (o *objects) checkWorld(selected pml) error {
+	f := o.fields
+	self, err := o.ownName()
+	if err != nil {
+		return err
 	}
-	self, err := r.ownName()
+	world := o.global(worldSymbol)
 	// Under MPI Sessions the world does not exist.
-	if world := null.Moved(r.address("ompi_mpi_comm_world")); err == nil && r.isA(world, "ompi_communicator_t_class") {
-		group, rank := world.Follow(f.Communicator.LocalGroup), world.Int32(f.Communicator.Rank)
-		require(group, f.Group.Size, r.groupSize(group) > int(rank))
-		require(group, f.Group.Flags, r.dense(group))
-		require(group, f.Proc.Rank, self.rank == uint32(rank) && r.procName(group.Follow(f.Group.Members).Element(int(rank))) == self)
-		if r.usesOB1() {
-			matcher := r.expect(world.Follow(f.Communicator.PML), "mca_pml_ob1_comm_t_class")
-			require(matcher, f.OB1Communicator.PeerCount, matcher.Uint64(f.OB1Communicator.PeerCount) == uint64(r.groupSize(group)))
-		}
+	if !o.isA(world, communicatorClass) {
+		return nil
 	}
-	return errors.Join(err, null.Err())
+	group := world.Follow(f.Communicator.LocalGroup)
+	rank := int(world.Int32(f.Communicator.Rank))
+	require(group, f.Group.Size, o.groupSize(group) > rank)
+	require(group, f.Group.Flags, o.isDense(group))
+	require(group, f.Proc.Rank, self.rank == uint32(rank) && o.member(group, rank) == self)
+	selected.checkWorld(o, world)
+	return world.Err()
 }
 
-func (r *library) checkDatatypes() error {
-	f := r.fields
-	// MPI_PACKED and MPI_DOUBLE_INT: few programs rename these.
-	pair := r.expect(r.global("ompi_mpi_double_int"), "opal_datatype_t_class")
-	packed := pair.Moved(r.address("ompi_mpi_packed"))
-	require(pair, f.BaseDatatype.Size, pair.Uint64(f.BaseDatatype.Size) == 12 && packed.Uint64(f.BaseDatatype.Size) == 1)
-	require(pair, f.Datatype.Name, pair.Inner(f.Datatype.Name).Text(maxObjectName) == "MPI_DOUBLE_INT" ||
-		packed.Inner(f.Datatype.Name).Text(maxObjectName) == "MPI_PACKED")
+// checkDatatypes reads MPI_DOUBLE_INT and MPI_PACKED. Few programs rename either, and one name is enough.
+func (o *objects) checkDatatypes() error {
+	const pairSize = 8 + intSize
+	size := o.fields.BaseDatatype.Size
+	name := o.fields.Datatype.Name
+	pair := o.expect(o.global("ompi_mpi_double_int"), datatypeClass)
+	packed := pair.Moved(o.address("ompi_mpi_packed"))
+	require(pair, size, pair.Uint64(size) == pairSize && packed.Uint64(size) == 1)
+	pairIsNamed := pair.Inner(name).Text(maxObjectName) == "MPI_DOUBLE_INT"
+	require(pair, name, pairIsNamed || packed.Inner(name).Text(maxObjectName) == "MPI_PACKED")
 	return pair.Err()
 }
 
-func (r *library) checkRequests() error {
-	f := r.fields
-	empty := r.expect(r.global("ompi_request_empty"), "ompi_request_t_class")
-	null := empty.Moved(r.address("ompi_request_null"))
-	require(empty, f.Request.State, empty.Int32(f.Request.State) == stateActive && null.Int32(f.Request.State) == stateInactive)
-	require(empty, f.Request.Completion, empty.Pointer(f.Request.Completion) == requestCompleted && null.Pointer(f.Request.Completion) == requestCompleted)
-	require(empty, f.Request.Source, empty.Int32(f.Request.Source) == procNull && null.Int32(f.Request.Source) == wildcard)
-	require(empty, f.Request.Tag, empty.Int32(f.Request.Tag) == wildcard)
-	// The convertor's size is what differs between builds of one version, and it
-	// lies between these two fields.
-	convertor := f.PMLRequest.Buffer.Offset - f.PMLRequest.Datatype.Offset - word
-	require(empty, f.PMLRequest.Buffer, convertor == classSizeOf(r.Image, "opal_convertor_t"))
-	for _, next := range [][2]layout.Entry{
-		{f.PMLRequest.Buffer.Entry, f.PMLRequest.Count.Entry}, {f.PMLRequest.Count.Entry, f.PMLRequest.Peer.Entry},
-		{f.PMLRequest.Peer.Entry, f.PMLRequest.Tag.Entry},
-	} {
-		require(empty, f.PMLRequest.Tag, next[0].Offset < next[1].Offset)
-	}
+// checkRequests reads the request of a transfer with MPI_PROC_NULL, and MPI_REQUEST_NULL.
+func (o *objects) checkRequests() error {
+	f := &o.fields.Request
+	empty := o.expect(o.global("ompi_request_empty"), requestClass)
+	null := empty.Moved(o.address("ompi_request_null"))
+	require(empty, f.State, empty.Int32(f.State) == stateActive)
+	require(null, f.State, null.Int32(f.State) == stateInactive)
+	require(empty, f.Completion, empty.Pointer(f.Completion) == requestCompleted)
+	require(null, f.Completion, null.Pointer(f.Completion) == requestCompleted)
+	require(empty, f.Source, empty.Int32(f.Source) == procNull)
+	require(null, f.Source, null.Int32(f.Source) == wildcard)
+	require(empty, f.Tag, empty.Int32(f.Tag) == wildcard)
 	return empty.Err()
+}
+
+// checkPMLRequests has no predefined object to read. But the convertor's size is what differs between builds of
+// one version, and its class records it.
+func (o *objects) checkPMLRequests() error {
+	f := &o.fields.PMLRequest
+	room := f.Buffer.Offset - (f.Datatype.Offset + f.Datatype.Size)
+	if size := o.sizeOf("opal_convertor_t"); room != size {
+		return fmt.Errorf("%s leaves %d bytes for the convertor before it, which has %d", f.Buffer.Name, room, size)
+	}
+	inOrder := f.Buffer.Offset < f.Count.Offset && f.Count.Offset < f.Peer.Offset && f.Peer.Offset < f.Tag.Offset
+	if !inOrder {
+		return fmt.Errorf("the members from %s to %s are out of order", f.Buffer.Name, f.Tag.Name)
+	}
+	return nil
 }

@@ -1,7 +1,6 @@
 package openmpi
 
 import (
-	"math"
 	"slices"
 
 	"github.com/rankscope/rankscope/pkg/layout"
@@ -9,54 +8,70 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// awaitCreation follows the making of a communicator to the requests of its present step.
-func (r *library) awaitCreation(awaited *mpi.Awaited, req layout.Cursor, depth int) bool {
-	f, before := r.fields, len(awaited.Requests)
-	step, ok := r.presentStep(req.Inner(f.CommRequest.Schedule))
+// awaitCreation follows an ompi_comm_request_t, which makes a communicator, to the requests of its present step.
+// It reports whether it has found any.
+func (r *library) awaitCreation(awaited *mpi.Awaited, creation layout.Cursor, depth int) bool {
+	step, ok := r.presentStep(creation.Inner(r.fields.CommRequest.Schedule))
 	if !ok {
 		return false
 	}
-	requests := step.Inner(f.CommStep.Requests)
-	// The count follows the requests. Later 5.0 releases put flags before it, in what was padding.
-	room := f.CommStep.Requests.Size / word
-	tail, count := uint64(requests.Element(int(room)).Address()), 0
-	for _, half := range []uint64{tail & math.MaxUint32, tail >> 32} {
-		if half <= uint64(room) {
-			count = max(count, int(half))
-		}
+	before := len(awaited.Requests)
+	requests := step.Inner(r.fields.CommStep.Requests)
+	for i := range r.requestCount(requests) {
+		r.awaitNested(awaited, requests.Element(i).Address(), depth+1)
 	}
-	for i := range count {
-		r.await(awaited, requests.Element(i).Address(), depth+1)
-	}
-	return req.Err() == nil && len(awaited.Requests) > before
+	return creation.Err() == nil && len(awaited.Requests) > before
 }
 
-// presentStep is the first on the schedule. Each round of progress takes it off the list to test it, and then puts
-// it back. Meanwhile only the progress function holds it, and its back link still leads to the schedule.
+// requestCount reads the int that follows a step's array of requests. Later 5.0 releases put flags there, and the
+// count behind them in what was padding. So the count is the larger of the two that can be one.
+func (r *library) requestCount(requests layout.Cursor) int {
+	size := r.fields.CommStep.Requests.Size
+	afterArray := requests.Moved(requests.Address().Add(size))
+	count := uint32(0)
+	for i := range 2 {
+		if candidate := afterArray.Uint32Element(i); int64(candidate) <= size/word {
+			count = max(count, candidate)
+		}
+	}
+	return int(count)
+}
+
+// presentStep is the first on the schedule, unless a thread is testing one.
 func (r *library) presentStep(schedule layout.Cursor) (layout.Cursor, bool) {
-	const class = "ompi_comm_request_item_t_class"
-	head := schedule.Inner(r.fields.List.Sentinel).Address()
+	if step, ok := r.stepUnderTest(schedule); ok {
+		return schedule.Moved(step), true
+	}
+	for step := range r.list(schedule) {
+		return r.expect(step, commStepClass), true
+	}
+	return schedule, false
+}
+
+// stepUnderTest finds a step that a round of progress has taken off the schedule, to test it and put it back.
+// Meanwhile only the progress function holds it, and its back link still leads to the schedule.
+func (r *library) stepUnderTest(schedule layout.Cursor) (target.Address, bool) {
+	sentinel := schedule.Inner(r.fields.List.Sentinel).Address()
+	var candidates, successors []target.Address
 	traces, _ := r.Traces()
-	var candidates, behind []target.Address
 	for _, trace := range traces {
 		progress := progressFrame(trace.Frames)
 		if progress < 1 {
 			continue
 		}
-		for held := range trace.Frames[progress-1].Words(r.Image) {
-			if step := r.at(held); r.isA(step, class) && r.linksOf(step).previous == head {
-				candidates, behind = append(candidates, held), append(behind, r.linksOf(step).next)
+		for held := range trace.Frames[progress-1].PointerCandidates(r.Image) {
+			step := r.At(held)
+			if r.isA(step, commStepClass) && r.linksOf(step).previous == sentinel {
+				candidates = append(candidates, held)
+				successors = append(successors, r.linksOf(step).next)
 			}
 		}
 	}
-	// The step behind it leads back there too, once it has moved up.
-	for _, held := range candidates {
-		if !slices.Contains(behind, held) {
-			return schedule.Moved(held), true
+	// The next step's back link leads to the schedule too, once it has moved up.
+	for _, step := range candidates {
+		if !slices.Contains(successors, step) {
+			return step, true
 		}
 	}
-	for step := range r.list(schedule) {
-		return r.expect(step, class), true
-	}
-	return schedule, false
+	return 0, false
 }

@@ -169,23 +169,23 @@ type fields struct {
 		Whole  layout.Field[layout.Embedded]
 		Module layout.Field[layout.Pointer]
 	}
-	SharedWindow struct {
+	SMWindow struct {
 		Access   layout.Field[layout.Pointer]
 		Exposure layout.Field[layout.Pointer]
 		Locks    layout.Field[layout.Pointer]
 		State    layout.Field[layout.Pointer]
 	}
-	SharedState struct {
+	SMState struct {
 		Completed layout.Field[int32]
 	}
-	RemoteWindow struct {
+	RDMAWindow struct {
 		State     layout.Field[layout.Pointer]
 		Epoch     layout.Field[layout.Embedded]
 		Exposure  layout.Field[layout.Pointer]
 		LockCount layout.Field[int64]
 		Locks     layout.Field[layout.Pointer]
 	}
-	RemoteState struct {
+	RDMAState struct {
 		Completed layout.Field[int64]
 	}
 	Epoch struct {
@@ -302,17 +302,17 @@ func bindFields(table layout.Table) *fields {
 	f.File.Communicator = layout.Bind[layout.Pointer](table, "ompi_file_t.f_comm")
 	f.Window.Whole = layout.Bind[layout.Embedded](table, "ompi_win_t")
 	f.Window.Module = layout.Bind[layout.Pointer](table, "ompi_win_t.w_osc_module")
-	f.SharedWindow.Access = layout.Bind[layout.Pointer](table, "ompi_osc_sm_module_t.start_group")
-	f.SharedWindow.Exposure = layout.Bind[layout.Pointer](table, "ompi_osc_sm_module_t.post_group")
-	f.SharedWindow.Locks = layout.Bind[layout.Pointer](table, "ompi_osc_sm_module_t.outstanding_locks")
-	f.SharedWindow.State = layout.Bind[layout.Pointer](table, "ompi_osc_sm_module_t.my_node_state")
-	f.SharedState.Completed = layout.Bind[int32](table, "ompi_osc_sm_node_state_t.complete_count")
-	f.RemoteWindow.State = layout.Bind[layout.Pointer](table, "ompi_osc_rdma_module_t.state")
-	f.RemoteWindow.Epoch = layout.Bind[layout.Embedded](table, "ompi_osc_rdma_module_t.all_sync")
-	f.RemoteWindow.Exposure = layout.Bind[layout.Pointer](table, "ompi_osc_rdma_module_t.pw_group")
-	f.RemoteWindow.LockCount = layout.Bind[int64](table, "ompi_osc_rdma_module_t.passive_target_access_epoch")
-	f.RemoteWindow.Locks = layout.Bind[layout.Pointer](table, "ompi_osc_rdma_module_t.outstanding_lock_array")
-	f.RemoteState.Completed = layout.Bind[int64](table, "ompi_osc_rdma_state_t.num_complete_msgs")
+	f.SMWindow.Access = layout.Bind[layout.Pointer](table, "ompi_osc_sm_module_t.start_group")
+	f.SMWindow.Exposure = layout.Bind[layout.Pointer](table, "ompi_osc_sm_module_t.post_group")
+	f.SMWindow.Locks = layout.Bind[layout.Pointer](table, "ompi_osc_sm_module_t.outstanding_locks")
+	f.SMWindow.State = layout.Bind[layout.Pointer](table, "ompi_osc_sm_module_t.my_node_state")
+	f.SMState.Completed = layout.Bind[int32](table, "ompi_osc_sm_node_state_t.complete_count")
+	f.RDMAWindow.State = layout.Bind[layout.Pointer](table, "ompi_osc_rdma_module_t.state")
+	f.RDMAWindow.Epoch = layout.Bind[layout.Embedded](table, "ompi_osc_rdma_module_t.all_sync")
+	f.RDMAWindow.Exposure = layout.Bind[layout.Pointer](table, "ompi_osc_rdma_module_t.pw_group")
+	f.RDMAWindow.LockCount = layout.Bind[int64](table, "ompi_osc_rdma_module_t.passive_target_access_epoch")
+	f.RDMAWindow.Locks = layout.Bind[layout.Pointer](table, "ompi_osc_rdma_module_t.outstanding_lock_array")
+	f.RDMAState.Completed = layout.Bind[int64](table, "ompi_osc_rdma_state_t.num_complete_msgs")
 	f.Epoch.Module = layout.Bind[layout.Pointer](table, "ompi_osc_rdma_sync_t.module")
 	f.Epoch.Kind = layout.Bind[int32](table, "ompi_osc_rdma_sync_t.type")
 	f.Epoch.Detail = layout.Bind[layout.Embedded](table, "ompi_osc_rdma_sync_t.sync")

@@ -6,66 +6,82 @@ import (
 	"github.com/rankscope/rankscope/pkg/mpi"
 )
 
-// processName identifies a process among connected jobs.
+// processName identifies a process among connected jobs. Its rank is that in its job's MPI_COMM_WORLD.
 type processName struct{ job, rank uint32 }
 
-func (r *library) procName(proc layout.Cursor) processName {
-	// An entry with bit 0 set is the name itself, packed for a peer that has not
-	// been needed yet: rank, job family, then the job within its family.
-	if packed := uint64(proc.Address()); packed&1 != 0 {
-		return processName{job: uint32(packed)&0xffff0000 | uint32(packed)>>1&0x7fff, rank: uint32(packed >> 32)}
+// nameOf decodes a member of a group. That is the address of an opal_proc_t or, with bit 0 set, the packed name of
+// a peer that has not been needed yet.
+func (o *objects) nameOf(proc layout.Cursor) processName {
+	if proc.Address()&1 != 0 {
+		return unpackName(uint64(proc.Address()))
 	}
-	r.expect(proc, "opal_proc_t_class")
-	return processName{proc.Uint32(r.fields.Proc.Job), proc.Uint32(r.fields.Proc.Rank)}
+	o.expect(proc, procClass)
+	return processName{job: proc.Uint32(o.fields.Proc.Job), rank: proc.Uint32(o.fields.Proc.Rank)}
 }
 
-func (r *library) ownName() (processName, error) {
-	self := r.global("ompi_proc_local_proc").Element(0)
-	return r.procName(self), self.Err()
+// unpackName takes, from the top: 32 bits of rank, 16 of the job's family, 15 of the job within its family.
+func unpackName(packed uint64) processName {
+	family := uint32(packed) & 0xffff0000
+	withinFamily := uint32(packed) >> 1 & 0x7fff
+	return processName{job: family | withinFamily, rank: uint32(packed >> 32)}
 }
 
-const groupIsDense = 0x4
+func (o *objects) ownName() (processName, error) {
+	proc := o.global("ompi_proc_local_proc").Element(0)
+	name := o.nameOf(proc)
+	return name, proc.Err()
+}
 
-func (r *library) groupSize(group layout.Cursor) int {
-	size := r.expect(group, "ompi_group_t_class").Int32(r.fields.Group.Size)
+func (o *objects) groupSize(group layout.Cursor) int {
+	size := o.expect(group, groupClass).Int32(o.fields.Group.Size)
 	if size < 0 || size > maxItems {
-		group.Fail(r.fields.Group.Size.Name, reader.Inconsistent("it is absurd"))
+		group.Fail(o.fields.Group.Size.Name, reader.Inconsistent("it is absurd"))
 		return 0
 	}
 	return int(size)
 }
 
-// dense is false for the compact groups of --enable-sparse-groups, which list no members.
-func (r *library) dense(group layout.Cursor) bool {
-	return group.Uint32(r.fields.Group.Flags)&groupIsDense != 0
+// isDense is false for the compact groups of --enable-sparse-groups, which list no members.
+func (o *objects) isDense(group layout.Cursor) bool {
+	const flagDense = 0x4
+	return group.Uint32(o.fields.Group.Flags)&flagDense != 0
 }
 
-func (r *library) readGroup(group layout.Cursor, self processName) *mpi.Group {
-	size, members := r.groupSize(group), group.Follow(r.fields.Group.Members)
-	if size == 0 {
+func (o *objects) member(group layout.Cursor, rank int) processName {
+	return o.nameOf(group.Follow(o.fields.Group.Members).Element(rank))
+}
+
+// readGroup gives the world rank of each member. A member of another job than self's has none.
+func (o *objects) readGroup(group layout.Cursor, self processName) *mpi.Group {
+	size := o.groupSize(group)
+	members := group.Follow(o.fields.Group.Members)
+	switch {
+	case size == 0:
 		return &mpi.Group{}
-	}
-	if !r.dense(group) {
+	case !o.isDense(group):
 		return &mpi.Group{Runs: []mpi.Run{{Count: size, World: mpi.Unknown}}}
-	}
-	// The world is its own ranks in order, however large it is.
-	if r.isWorldGroup(group, self) {
+	case o.isWorldGroup(group, self):
+		// The world is its own ranks in order, however large it is.
 		return &mpi.Group{Runs: []mpi.Run{{Count: size, Stride: min(size-1, 1)}}}
 	}
 	decoded := &mpi.Group{}
 	for i := 0; i < size && group.Err() == nil; i++ {
-		if name := r.procName(members.Element(i)); name.job != self.job {
+		name := o.nameOf(members.Element(i))
+		switch {
+		case name.job != self.job:
 			decoded.Append(mpi.Unknown)
-		} else if name.rank < maxItems {
+		case name.rank < maxItems:
 			decoded.Append(mpi.Value(name.rank))
-		} else {
-			group.Fail(r.fields.Group.Members.Name, reader.Inconsistent("one has an absurd rank"))
+		default:
+			group.Fail(o.fields.Group.Members.Name, reader.Inconsistent("one has an absurd rank"))
 		}
 	}
 	return decoded
 }
 
-func (r *library) isWorldGroup(group layout.Cursor, self processName) bool {
-	return group.Address() == r.global("ompi_mpi_comm_world").Pointer(r.fields.Communicator.LocalGroup) && int(self.rank) < r.groupSize(group) &&
-		r.procName(group.Follow(r.fields.Group.Members).Element(int(self.rank))) == self
+func (o *objects) isWorldGroup(group layout.Cursor, self processName) bool {
+	if group.Address() != o.global(worldSymbol).Pointer(o.fields.Communicator.LocalGroup) {
+		return false
+	}
+	return int(self.rank) < o.groupSize(group) && o.member(group, int(self.rank)) == self
 }

@@ -2,175 +2,176 @@ package openmpi
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/rankscope/rankscope/internal/proc/arch/amd64"
-	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/internal/reader"
-	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
+	"github.com/rankscope/rankscope/internal/reader/transport"
 	"github.com/rankscope/rankscope/internal/reader/transport/ucx"
+	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// A tag word has the signed tag, then the sender's rank, then the communicator's index.
-const (
-	ucxIndexBits = 20
-	ucxRankBits  = 20
-)
-
-func (r *library) usesUCX() bool {
-	name, _ := r.selectedPML()
-	return name == "ucx"
+// pmlUCX is the PML that hands all matching to one worker of UCX.
+type pmlUCX struct {
+	*library
+	codec transport.Codec
+	// libucp is nil if loadErr says why.
+	libucp  *ucx.Library
+	loadErr error
+	// worker has no address until it is found.
+	worker ucx.Worker
+	// byID has the communicators of the present sample.
+	byID map[string]mpi.Communicator
 }
 
-// findWorker looks just behind the functions with which the component's module starts.
-func (r *library) findWorker() error {
-	if r.ucx == nil {
-		r.ucx = ucx.Open(r.Process)
+// newPMLUCX loads UCX's layout at once, so that the process need not be stopped meanwhile.
+func newPMLUCX(r *library) *pmlUCX {
+	libucp, err := ucx.Load(r.Process)
+	return &pmlUCX{library: r, codec: newUCXCodec(), libucp: libucp, loadErr: err}
+}
+
+func (*pmlUCX) lacksFields() bool { return false }
+
+func (*pmlUCX) checkWorld(*objects, layout.Cursor) {}
+
+// posted is unknown, because UCX has only one count for all communicators.
+func (*pmlUCX) posted(mpi.Communicator) mpi.Value { return mpi.Unknown }
+
+func (*pmlUCX) wasFreed(layout.Cursor) bool { return false }
+
+func (p *pmlUCX) transportLayouts() []resolve.Resolved {
+	if p.findWorker() != nil {
+		return nil
 	}
-	if r.ucx != nil && r.ucx.Err != nil {
-		return r.ucx.Err
-	}
-	const searched = 40
-	for i := searched; r.ucx != nil && r.worker.Address == 0 && i >= 0; i-- {
-		r.worker, _ = r.ucx.WorkerAt(r.global("ompi_pml_ucx").Element(i).Address())
-	}
-	if r.worker.Address == 0 {
-		return fmt.Errorf("%w: the worker of PML ucx cannot be found", mpi.ErrUnsupported)
+	return []resolve.Resolved{p.worker.Layout()}
+}
+
+func (p *pmlUCX) hiddenSends() error {
+	if err := p.readCalls().Err; err != nil {
+		return fmt.Errorf("%w: UCX keeps a blocking send on its thread's stack, and %w", mpi.ErrPartial, err)
 	}
 	return nil
 }
 
-func (r *library) readUCX(set *requestSet) {
-	if set.err = r.findWorker(); set.err != nil {
-		return
+func (p *pmlUCX) activity() mpi.Value {
+	if p.readRequests().err != nil || p.findWorker() != nil {
+		return 0
 	}
-	queues := r.ucx.Read(r.worker)
-	set.posted = queues.Posted
-	for _, q := range set.byCommunicator {
-		q.receiveErr, q.unexpectedErr, q.channelErr = queues.Err, queues.Err, fmt.Errorf("%w: UCX does not count messages", mpi.ErrUnsupported)
+	progress, err := p.worker.Progress()
+	if err != nil {
+		return 0
 	}
-	for _, entry := range slices.Concat(queues.Sends, queues.Receives, queues.Unexpected) {
-		r.addEntry(set, entry)
+	// An activity of 0 would say that nothing is counted.
+	return 1 + mpi.Value(progress.Posted)
+}
+
+// underway follows a persistent request to the one that it has started, whose address comes right after it.
+func (p *pmlUCX) underway(request target.Address) target.Address {
+	if !p.isA(p.At(request), ucxPersistentClass) {
+		return request
 	}
+	started := p.At(request.Add(p.fields.Request.Whole.Size)).Element(0).Address()
+	return cmp.Or(started, request)
+}
+
+var errNoWorker = fmt.Errorf("%w: the worker of PML ucx cannot be found", mpi.ErrUnsupported)
+
+// findWorker searches the PML's module, which has its worker just behind the functions that it starts with.
+func (p *pmlUCX) findWorker() error {
+	const searchedWords = 40
+	switch {
+	case p.worker.Address != 0:
+		return nil
+	case errors.Is(p.loadErr, ucx.ErrNotLoaded):
+		return errNoWorker
+	case p.loadErr != nil:
+		return p.loadErr
+	}
+	for i := searchedWords; i >= 0; i-- {
+		if worker, ok := p.libucp.WorkerAt(p.global("ompi_pml_ucx").Element(i).Address()); ok {
+			p.worker = worker
+			return nil
+		}
+	}
+	return errNoWorker
+}
+
+func (p *pmlUCX) readQueues(set *requestSet) error {
+	if err := p.findWorker(); err != nil {
+		return err
+	}
+	p.byID = map[string]mpi.Communicator{}
+	for _, comm := range p.communicators().list {
+		p.byID[comm.ID] = comm
+	}
+	entries, readErr := p.worker.Entries()
+	set.sendErr = readErr
+	set.receiveErr = readErr
+	unexpectedErr := readErr
+	for _, entry := range entries.All() {
+		err := p.addEntry(set, entry)
+		switch {
+		case err == nil:
+		case entry.Kind == mpi.Message:
+			unexpectedErr = cmp.Or(unexpectedErr, fmt.Errorf("the message at %v: %w", entry.Request, err))
+		case entry.Kind == mpi.Receive && entry.Status == mpi.Pending:
+			set.receiveErr = cmp.Or(set.receiveErr, fmt.Errorf("the receive at %v: %w", entry.Request, err))
+		default:
+			// An entry that is in no queue of UCX's may have been caught before its tag word was written.
+		}
+	}
+	uncounted := fmt.Errorf("%w: UCX does not count messages", mpi.ErrUnsupported)
 	for _, q := range set.byCommunicator {
 		reader.BySender(q.unexpected)
+		q.unexpectedErr = unexpectedErr
+		q.channelErr = uncounted
 	}
+	return nil
 }
 
-// addEntry files what UCX holds under its communicator, and returns nil for a message.
-func (r *library) addEntry(set *requestSet, entry ucx.Entry) *request {
-	const rankMask = (1<<ucxRankBits - 1) << ucxIndexBits
-	if set.byID == nil {
-		set.byID = map[string]mpi.Communicator{}
-		for _, comm := range r.communicators().list {
-			set.byID[comm.ID] = comm
-		}
+// addEntry files what UCX holds under its communicator. It passes over an entry of a communicator that does not
+// exist: a message can arrive before that is made, and stay after it is freed.
+func (p *pmlUCX) addEntry(set *requestSet, entry transport.Entry) error {
+	envelope, ok := p.codec.Decode(entry)
+	if !ok {
+		return reader.Inconsistent(fmt.Sprintf("%#x is no mask of PML ucx", entry.Mask))
 	}
-	comm, ok := set.byID[strconv.FormatUint(entry.Word&(1<<ucxIndexBits-1), 10)]
-	peer, tag := mpi.Value(entry.Word&rankMask>>ucxIndexBits), mpi.Value(int64(entry.Word)>>(ucxIndexBits+ucxRankBits))
-	if !ok || entry.Kind == mpi.Send && peer != mpi.Value(comm.Rank) {
-		return nil
-	}
-	// A send's word names its sender.
-	if entry.Kind == mpi.Send {
-		peer = mpi.Unknown
-	} else if entry.Mask&rankMask == 0 {
-		peer = mpi.Any
-	}
-	if entry.Mask>>(ucxIndexBits+ucxRankBits)&1 == 0 {
-		tag = mpi.Any
-	}
-	req, q := &request{Operation: entry.Operation, communicator: comm.Address}, set.byCommunicator[comm.Address]
-	req.Peer, req.PeerWorld, req.Tag, req.Internal = peer, comm.Peers().WorldRank(peer), tag, isInternal(tag)
-	switch entry.Kind {
-	case mpi.Message:
-		q.unexpected = append(q.unexpected, req.Operation)
-		return nil
-	case mpi.Send:
-		q.sends = append(q.sends, req)
-	default:
-		q.receives = append(q.receives, req)
-	}
-	// The request of a blocking call is on its stack, and has no part of Open MPI's.
-	if own := r.at(req.Request); r.isA(own, "ompi_request_t_class") {
-		req.completion = own.Pointer(r.fields.Request.Completion)
-	}
-	set.byAddress[req.Request] = req
-	return req
-}
-
-// waitInUCX finds the request of a blocking call of the component's own, which spins on UCX's flag.
-func (r *library) waitInUCX(call *mpi.Call, found mpicall.Call, frames []stack.Frame) bool {
-	i := slices.IndexFunc(found.Frames, func(f stack.Frame) bool {
-		name, ok := strings.CutPrefix(f.Symbol, "mca_pml_ucx_")
-		return ok && (strings.HasPrefix(name, "send") || strings.HasPrefix(name, "recv") || strings.HasSuffix(name, "probe")) && !strings.Contains(name, "completion")
-	})
-	if i < 0 {
-		return false
-	}
-	set, frame := r.readRequests(), &frames[i]
-	await := func(req *request) bool {
-		if req != nil {
-			call.Awaits.Requests = []target.Address{req.Request}
-		}
-		return req != nil
-	}
-	if strings.HasSuffix(frame.Symbol, "probe") {
-		return await(r.probeOf(found, frames, frame.CFA))
-	}
-	for address, req := range set.byAddress {
-		if address > frame.SP && address <= frame.CFA {
-			return await(req)
-		}
-	}
-	if strings.Contains(frame.Symbol, "send") {
-		for register := range amd64.RegisterCount {
-			if value, _ := frame.Registers.Get(register); register.CalleeSaved() && set.byAddress[target.Address(value)] != nil {
-				return await(set.byAddress[target.Address(value)])
-			}
-		}
-		for address := frame.SP; address < frame.CFA; address += word {
-			if entry, ok := r.ucx.SendAt(address, r.worker); ok && entry.Request <= frame.CFA {
-				return await(r.addEntry(set, entry))
-			}
-		}
-	}
-	return false
-}
-
-// probeOf makes up the entry that a probe does not have, from its arguments.
-func (r *library) probeOf(found mpicall.Call, frames []stack.Frame, id target.Address) *request {
-	signature, _ := mpicall.TransferSignature(found.Inner)
-	address, _ := found.Argument(&r.flows, frames, signature.At, stack.Pointer)
-	comm, ok := r.communicators().byAddress[target.Address(address)]
+	comm, ok := p.byID[strconv.FormatUint(uint64(envelope.Context), 10)]
 	if !ok {
 		return nil
 	}
-	probe := &request{communicator: comm.Address, Operation: mpi.Operation{
-		Kind: mpi.Probe, Status: mpi.Pending, Count: mpi.Unknown, Sequence: mpi.Unknown, Request: id, Inferred: true,
-	}}
-	argument := func(n int, limit int) mpi.Value {
-		if value, ok := found.Integer(&r.flows, frames, n); ok && value >= wildcard && int(value) < limit {
-			return wildcardOr(value)
+	peer := envelope.Sender
+	if entry.Kind == mpi.Send {
+		// A send's word names its sender, and nothing names its destination.
+		if envelope.Sender != mpi.Value(comm.Rank) {
+			return nil
 		}
-		return mpi.Unknown
+		peer = mpi.Unknown
+	} else if err := checkPeer(comm, peer); err != nil {
+		return err
 	}
-	const largestTag = 1 << 23
-	peer, q := argument(0, comm.Peers().Size()), r.requests.byCommunicator[comm.Address]
-	probe.Envelope = mpi.Envelope{Peer: peer, PeerWorld: comm.Peers().WorldRank(peer), Tag: argument(1, largestTag), Bytes: mpi.Unknown}
-	r.requests.byAddress[id], q.receives = probe, append(q.receives, probe)
-	return probe
+	operation := entry.Operation
+	operation.Envelope = newEnvelope(comm, peer, envelope.Tag)
+	operation.Bytes = entry.Bytes
+	operation.Internal = isInternal(envelope.Tag)
+	if entry.Kind == mpi.Message {
+		q := set.byCommunicator[comm.Address]
+		q.unexpected = append(q.unexpected, operation)
+		return nil
+	}
+	set.add(&request{Operation: operation, communicator: comm.Address, completion: p.completionOf(entry)})
+	return nil
 }
 
-// started follows a persistent request of the component to the one that is under way, which comes right after it.
-func (r *library) started(address target.Address) target.Address {
-	if req := r.at(address); r.usesUCX() && r.isA(req, "mca_pml_ucx_persistent_request_t_class") {
-		return cmp.Or(req.Moved(address.Add(r.fields.Request.Whole.Size)).Element(0).Address(), address)
+// completionOf gives 0 for the request of a blocking call, which is on the stack and has no ompi_request_t.
+func (p *pmlUCX) completionOf(entry transport.Entry) target.Address {
+	object := p.At(entry.Request)
+	if !p.isA(object, requestClass) {
+		return 0
 	}
-	return address
+	return object.Pointer(p.fields.Request.Completion)
 }

@@ -1,0 +1,140 @@
+package openmpi
+
+import (
+	"encoding/binary"
+	"fmt"
+	"strconv"
+
+	"github.com/rankscope/rankscope/internal/proc/elffile"
+	"github.com/rankscope/rankscope/internal/reader"
+	"github.com/rankscope/rankscope/pkg/mpi"
+)
+
+const maxHostName = 255
+
+// Info implements [mpi.Library].
+func (r *library) Info() mpi.Info {
+	info := mpi.Info{
+		Implementation: "Open MPI",
+		Version:        r.selected.version,
+		Transport:      r.selected.name,
+		Phase:          r.phase(),
+		ThreadLevel:    r.threadLevel(),
+		Rank:           mpi.Unknown,
+		Size:           mpi.Unknown,
+	}
+	if !r.readable() {
+		return info
+	}
+	if self, err := r.ownName(); err == nil {
+		info.Rank = mpi.Value(self.rank)
+		info.Job = strconv.FormatUint(uint64(self.job), 10)
+	}
+	info.Size = r.worldSize()
+	info.Activity = r.pml.activity()
+	info.Host = r.global(processInfoSymbol).Follow(r.fields.ProcessInfo.Host).Text(maxHostName)
+	return info
+}
+
+// worldSize is unknown under MPI Sessions, where the world does not exist.
+func (r *library) worldSize() mpi.Value {
+	world := r.global(worldSymbol)
+	if !r.isA(world, communicatorClass) {
+		return mpi.Unknown
+	}
+	size := world.Follow(r.fields.Communicator.LocalGroup).Int32(r.fields.Group.Size)
+	if world.Err() != nil {
+		return mpi.Unknown
+	}
+	return mpi.Value(size)
+}
+
+// Values of ompi_mpi_state_t.
+const (
+	mpiNotInitialized = iota
+	mpiInitStarted
+	mpiInitCompleted
+	mpiFinalizeStarted
+	mpiFinalizePastCallbacks
+	mpiFinalizeCompleted
+)
+
+func (r *library) phase() mpi.Phase {
+	state, ok := r.globalInt("ompi_mpi_state")
+	if !ok {
+		return ""
+	}
+	// ompi_mpi_state knows only the world model. MPI_Init counts as one instance, and so does each session.
+	instances, _ := r.globalInt("ompi_instance_count")
+	return phaseOf(state, instances)
+}
+
+func phaseOf(state, instances int32) mpi.Phase {
+	switch {
+	case state < mpiNotInitialized || state > mpiFinalizeCompleted:
+		return ""
+	case state == mpiInitStarted:
+		return mpi.Initializing
+	case state == mpiFinalizePastCallbacks && instances <= 1:
+		return mpi.Finalizing
+	case instances > 0, state == mpiInitCompleted, state == mpiFinalizeStarted:
+		return mpi.Running
+	case state == mpiFinalizeCompleted:
+		return mpi.Finalized
+	default:
+		return mpi.NotInitialized
+	}
+}
+
+// active reports whether the library's objects may exist.
+func (r *library) active() bool {
+	phase := r.phase()
+	return phase == mpi.Running || phase == mpi.Finalizing || phase == ""
+}
+
+func (r *library) threadLevel() mpi.ThreadLevel {
+	// A session asks for its own level, which only this flag of one byte reflects.
+	if multiple, _ := r.globalInt("ompi_mpi_thread_multiple"); uint8(multiple) != 0 {
+		return mpi.ThreadMultiple
+	}
+	state, _ := r.globalInt("ompi_mpi_state")
+	if onlySessions := state == mpiNotInitialized && r.phase() == mpi.Running; onlySessions {
+		return mpi.ThreadSerialized
+	}
+	provided, ok := r.globalInt("ompi_mpi_thread_provided")
+	if !ok || !r.active() {
+		return ""
+	}
+	return reader.ThreadLevel(provided)
+}
+
+// component is a plug-in's name, with the version of Open MPI that it was built for.
+type component struct{ name, version string }
+
+// componentHeader is the start of an mca_base_component_t. It is a plug-in interface, and so the same in every build.
+type componentHeader struct {
+	InterfaceVersion [3]int32
+	Project          [16]byte
+	ProjectVersion   [3]int32
+	Framework        [32]byte
+	FrameworkVersion [3]int32
+	Name             [64]byte
+}
+
+// selectedPML gives the zero component until MPI_Init has chosen one.
+func (r *library) selectedPML() component {
+	var header componentHeader
+	raw := make([]byte, binary.Size(header))
+	if r.ReadMemory(raw, r.address("mca_pml_base_selected_component")) != nil {
+		return component{}
+	}
+	_, err := binary.Decode(raw, binary.LittleEndian, &header)
+	if err != nil || header.Name[0] == 0 {
+		return component{}
+	}
+	version := header.ProjectVersion
+	return component{
+		name:    elffile.CString(header.Name[:]),
+		version: fmt.Sprintf("%d.%d.%d", version[0], version[1], version[2]),
+	}
+}

@@ -1,0 +1,122 @@
+package openmpi
+
+import (
+	"strings"
+
+	"github.com/rankscope/rankscope/internal/catalog/calls"
+	"github.com/rankscope/rankscope/internal/proc/dataflow"
+	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// judge knows the PML's own blocking functions. They spin on a flag of UCX's, not on an ompi_request_t.
+func (p *pmlUCX) judge(call *mpi.Call, found mpicall.Call, frames []stack.Frame) bool {
+	req := p.awaitedBy(found, frames)
+	if req == nil {
+		return false
+	}
+	call.State = mpi.CallWaiting
+	call.Awaits.Requests = []target.Address{req.Request}
+	return true
+}
+
+func (p *pmlUCX) awaitedBy(found mpicall.Call, frames []stack.Frame) *request {
+	for i := range found.Frames {
+		frame := &found.Frames[i]
+		switch ucxBlockingKind(frame.Symbol) {
+		case mpi.Probe:
+			return p.addProbe(found, frames, frame.CFA)
+		case mpi.Receive:
+			return p.requestInFrame(frame)
+		case mpi.Send:
+			return p.sendOf(frame)
+		default:
+			continue
+		}
+	}
+	return nil
+}
+
+// ucxBlockingKind says what a function of the PML waits for. It gives 0 for any other function.
+func ucxBlockingKind(symbol string) mpi.Kind {
+	name, ofPML := strings.CutPrefix(symbol, "mca_pml_ucx_")
+	switch {
+	case !ofPML || strings.Contains(name, "completion"):
+		return 0
+	case strings.HasSuffix(name, "probe"):
+		return mpi.Probe
+	case strings.HasPrefix(name, "send"):
+		return mpi.Send
+	case strings.HasPrefix(name, "recv"):
+		return mpi.Receive
+	default:
+		return 0
+	}
+}
+
+// requestInFrame finds a known request that is a local variable of the frame.
+func (p *pmlUCX) requestInFrame(frame *stack.Frame) *request {
+	// A request's handle points just past it, so that of the frame's last variable is the frame's end.
+	for handle, req := range p.readRequests().byAddress {
+		if frame.SP < handle && handle <= frame.CFA {
+			return req
+		}
+	}
+	return nil
+}
+
+// sendOf finds a blocking send. It is either from UCX's pool, with its handle in a register, or in the frame.
+func (p *pmlUCX) sendOf(frame *stack.Frame) *request {
+	if req := p.requestInFrame(frame); req != nil {
+		return req
+	}
+	set := p.readRequests()
+	for value := range frame.CalleeSaved(p.Image) {
+		if req := set.byAddress[target.Address(value)]; req != nil {
+			return req
+		}
+	}
+	// No queue leads to a send on the stack, so each word of the frame is tried.
+	for address := frame.SP; address < frame.CFA; address += word {
+		entry, ok := p.worker.SendAt(address)
+		if ok && entry.Request <= frame.CFA && p.addEntry(set, entry) == nil {
+			return set.byAddress[entry.Request]
+		}
+	}
+	return nil
+}
+
+// addProbe makes up, from the call's arguments, the request that a probe does not have. It gets the given address.
+func (p *pmlUCX) addProbe(found mpicall.Call, frames []stack.Frame, address target.Address) *request {
+	// The sign takes one bit of the tag.
+	const tagLimit = 1 << (ucxTagWidth - 1)
+	facts := calls.Lookup(found.Inner)
+	handle, _ := found.Argument(&p.flows, frames, facts.Handle.At.Index(), dataflow.Pointer)
+	comm, ok := p.communicators().byAddress[target.Address(handle)]
+	if !ok {
+		return nil
+	}
+	argument := func(position calls.Position, limit int) mpi.Value {
+		value, ok := found.Integer(&p.flows, frames, position.Index())
+		if !ok || value < wildcard || int(value) >= limit {
+			return mpi.Unknown
+		}
+		return wildcardOr(value)
+	}
+	probe := &request{
+		Operation: mpi.Operation{
+			Envelope: newEnvelope(comm, argument(facts.Source, comm.Peers().Size()), argument(facts.Tag, tagLimit)),
+			Kind:     mpi.Probe,
+			Status:   mpi.Pending,
+			Count:    mpi.Unknown,
+			Sequence: mpi.Unknown,
+			Request:  address,
+			Inferred: true,
+		},
+		communicator: comm.Address,
+	}
+	p.readRequests().add(probe)
+	return probe
+}
