@@ -1,0 +1,75 @@
+package json
+
+import (
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+)
+
+// jobKeys start every document about a whole job.
+type jobKeys struct {
+	Schema       int   `json:"schema"`
+	Size         *int  `json:"size"`
+	MissingRanks []int `json:"missing_ranks"`
+}
+
+func newJobKeys(s *snapshot.Snapshot) jobKeys {
+	return jobKeys{Schema: Schema, Size: orNull(s.Size()), MissingRanks: orEmpty(s.MissingRanks())}
+}
+
+// processKeys start every element of "processes".
+type processKeys struct {
+	Rank   mpi.Value `json:"rank"`
+	PID    *int      `json:"pid"`
+	Host   *string   `json:"host"`
+	Exited bool      `json:"exited"`
+	Crash  *crash    `json:"crash"`
+}
+
+func newProcessKeys(process *snapshot.Process) processKeys {
+	return processKeys{
+		Rank:   process.Rank,
+		PID:    orNull(process.PID),
+		Host:   orNull(process.Host),
+		Exited: process.State == snapshot.Exited,
+		Crash:  newCrash(process.Crash),
+	}
+}
+
+type crash struct {
+	Signal   string  `json:"signal"`
+	OSThread int     `json:"os_tid"`
+	Frame    int     `json:"frame"`
+	Address  *string `json:"address"`
+}
+
+func newCrash(c *snapshot.Crash) *crash {
+	if c == nil {
+		return nil
+	}
+	object := &crash{Signal: c.Signal, OSThread: c.Thread, Frame: c.Frame}
+	if c.Fault {
+		object.Address = new(c.Address.String())
+	}
+	return object
+}
+
+// siteKeys give a place in the source.
+type siteKeys struct {
+	Function *string `json:"function"`
+	File     *string `json:"file"`
+	Line     *int    `json:"line"`
+}
+
+func newSiteKeys(site snapshot.Site) siteKeys {
+	return siteKeys{Function: orNull(site.Function), File: orNull(site.File), Line: orNull(site.Line)}
+}
+
+// outcomeKeys say how much of a list could be read.
+type outcomeKeys struct {
+	State  snapshot.Completeness `json:"state"`
+	Reason *string               `json:"reason"`
+}
+
+func newOutcomeKeys(outcome snapshot.Outcome) outcomeKeys {
+	return outcomeKeys{State: outcome.State, Reason: orNull(outcome.Reason)}
+}

@@ -1,0 +1,44 @@
+package text
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/rankscope/rankscope/internal/render/view"
+	"github.com/rankscope/rankscope/pkg/diagnose"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+)
+
+// Capture says what was saved.
+func Capture(w io.Writer, s *snapshot.Snapshot, path string) error {
+	p := newPage(w, view.Options{})
+	p.line(view.Plain, "Saved "+path+": "+view.Headline(s))
+	p.missingRanks(s)
+	return p.flush()
+}
+
+// jobHeading opens a view of a job. Crashes come before anything else.
+func (p *page) jobHeading(s *snapshot.Snapshot) {
+	const maxCrashes = 4
+	crashes := 0
+	processes := s.Latest()
+	for i := range processes {
+		if processes[i].Crash == nil {
+			continue
+		}
+		crashes++
+		if crashes <= maxCrashes {
+			p.line(view.Alarm, diagnose.DescribeCrash(s, &processes[i]))
+		}
+	}
+	if crashes > maxCrashes {
+		p.line(view.Alarm, fmt.Sprintf("%d more have crashed.", crashes-maxCrashes))
+	}
+	p.line(view.Strong, view.Headline(s))
+}
+
+func (p *page) missingRanks(s *snapshot.Snapshot) {
+	if note := view.MissingNote(s); note != "" {
+		p.paragraph(view.Warning, note)
+	}
+}
