@@ -2,8 +2,6 @@ package test
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -15,84 +13,21 @@ import (
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
-// cost is the median time of a command, and its largest resident size in MB.
-type cost struct {
-	time   time.Duration
-	memory float64
-}
-
-func (c cost) report(b *testing.B) {
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(c.time.Seconds()*1000, "ms")
-	b.ReportMetric(c.memory, "MB")
-}
-
-// atMostTimes compares a cost with that of a smaller job.
-func (c cost) atMostTimes(b *testing.B, limit float64, base cost) {
-	times, memory := float64(c.time)/float64(base.time), c.memory/base.memory
-	b.ReportMetric(times, "times-as-long")
-	if b.ReportMetric(memory, "times-the-memory"); max(times, memory) > limit {
-		b.Errorf("it takes %.1f times as long and %.1f times the memory, and the limit is %g", times, memory, limit)
-	}
-}
-
-// measure runs a command, which must print want.
-func measure(b *testing.B, runs int, want string, command ...string) cost {
-	b.Helper()
-	var times []time.Duration
-	var c cost
-	// A child's largest size starts at that of its parent, so a small one must stand between.
-	testjob.Need(b, "time")
-	sizeFile := filepath.Join(b.TempDir(), "size")
-	for range runs {
-		process, start := exec.Command("time", append([]string{"-q", "-f", "%M", "-o", sizeFile}, command...)...), time.Now()
-		r := execute(b, process)
-		if times = append(times, time.Since(start)); !strings.Contains(r.stdout, want) {
-			b.Fatalf("%v did not print %q:\n%s%s", command, want, r.stdout, r.stderr)
-		}
-		text, err := os.ReadFile(sizeFile)
-		must(b, err)
-		kibibytes, err := strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
-		must(b, err)
-		c.memory = max(c.memory, kibibytes/1024)
-	}
-	c.time = median(times)
-	return c
-}
-
-func median(times []time.Duration) time.Duration {
-	return slices.Sorted(slices.Values(times))[len(times)/2]
-}
-
-func gdbBacktraces(b *testing.B, runs, pid int) time.Duration {
-	testjob.Need(b, "gdb")
-	return measure(b, runs, "#1 ", "gdb", "-nx", "-batch", "-p", strconv.Itoa(pid), "-ex", "thread apply all bt").time
-}
-
-// compare reports our cost beside a peer's, and fails below the target ratio.
-func compare(b *testing.B, ours cost, peer time.Duration, target float64) {
-	b.Helper()
-	ratio := float64(peer) / float64(ours.time)
-	ours.report(b)
-	b.ReportMetric(peer.Seconds()*1000, "peer-ms")
-	b.ReportMetric(ratio, "times-faster")
-	if ratio < target {
-		b.Errorf("%v against the peer's %v is %.1f times faster, and the target is %g", ours.time, peer, ratio, target)
-	}
+// stoppedRing is a deadlock whose ranks leave the processors to what is measured.
+func stoppedRing(b *testing.B, build testjob.MPI, ranks int) *testjob.Job {
+	job := build.Run(b, ringSource, ranks)
+	expectVerdictAtRest(b, deadlock(), job)
+	job.Stop()
+	return job
 }
 
 func BenchmarkQueuesOf32RanksAgainstGDB(b *testing.B) {
 	for _, build := range testjob.OpenMPIs() {
 		b.Run(build.Name, func(b *testing.B) {
-			job := build.Run(b, "hangs/mpi/recv_ring.c", 32)
-			awaitVerdict(b, hang{verdict: "deadlock"}, job.Target())
-			job.Stop()
-			ours := measure(b, 9, "32 ranks", binary(b, "cmd/rankscope"), "queues", job.Target())
-			var peer time.Duration
-			for _, pid := range job.PIDs {
-				peer += gdbBacktraces(b, 1, pid)
-			}
-			if compare(b, ours, peer, 200); ours.memory >= 100 {
+			job := stoppedRing(b, build, 32)
+			ours := measure(b, 9, "32 ranks", binary(b), "queues", job.Target())
+			compare(b, ours, gdbBacktraces(b, 1, job.PIDs...), 200)
+			if ours.memory >= 100 {
 				b.Errorf("it took %.0f MB, and the limit is 100", ours.memory)
 			}
 		})
@@ -101,16 +36,15 @@ func BenchmarkQueuesOf32RanksAgainstGDB(b *testing.B) {
 
 func BenchmarkStacksOf32RanksAgainstEUStack(b *testing.B) {
 	testjob.Need(b, "eu-stack")
-	job := testjob.Debian().Run(b, ringSource, 32)
-	awaitVerdict(b, hang{verdict: "deadlock"}, job.Target())
-	job.Stop()
-	ours := measure(b, 9, "recv_ring.c:", binary(b, "cmd/rankscope"), "stacks", job.Target())
-	loop := `for pid; do eu-stack -p "$pid"; done`
-	compare(b, ours, measure(b, 5, " main\n", append([]string{"sh", "-c", loop, "sh"}, strings.Fields(strings.Trim(fmt.Sprint(job.PIDs), "[]"))...)...).time, 8)
+	job := stoppedRing(b, testjob.Debian(), 32)
+	ours := measure(b, 9, "recv_ring.c:", binary(b), "stacks", job.Target())
+	loop := append([]string{"sh", "-c", `for pid; do eu-stack -p "$pid"; done`, "sh"}, words(job.PIDs)...)
+	compare(b, ours, measure(b, 5, " main\n", loop...).time, 8)
 }
 
 // pauses gives the time from the first attach to the last detach, of each rank in each pass of some captures.
-func pauses(b *testing.B, job *testjob.Job, captures int) (all []time.Duration) {
+func pauses(b *testing.B, job *testjob.Job, captures int) []time.Duration {
+	var all []time.Duration
 	for range captures {
 		s, err := snapshot.Read(strings.NewReader(rankscope(b, "capture", job.Target(), "-o", "-").stdout))
 		must(b, err)
@@ -125,15 +59,14 @@ func pauses(b *testing.B, job *testjob.Job, captures int) (all []time.Duration) 
 
 // The ranks are stopped already, so that none of the time is a wait for a processor.
 func BenchmarkHowLongARankIsHeld(b *testing.B) {
-	for _, build := range []testjob.MPI{testjob.Debian(), testjob.OpenMPI5(), testjob.MPICH("debian-mpich"), testjob.MPICH("mpich-4.3")} {
+	builds := []testjob.MPI{testjob.Debian(), testjob.OpenMPI5(), testjob.MPICH("debian-mpich"), testjob.MPICH("mpich-4.3")}
+	for _, build := range builds {
 		b.Run(build.Name, func(b *testing.B) {
-			job := build.Run(b, ringSource, 12)
-			awaitVerdict(b, hang{verdict: "deadlock"}, job.Target())
-			job.Stop()
-			held := pauses(b, job, 9)
+			held := pauses(b, stoppedRing(b, build, 12), 9)
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(slices.Max(held).Seconds()*1000, "longest-ms")
-			if b.ReportMetric(median(held).Seconds()*1000, "ms"); median(held) >= time.Millisecond {
+			b.ReportMetric(milliseconds(slices.Max(held)), "longest-ms")
+			b.ReportMetric(milliseconds(median(held)), "ms")
+			if median(held) >= time.Millisecond {
 				b.Errorf("the median is %v, and the limit is 1ms", median(held))
 			}
 		})
@@ -141,17 +74,16 @@ func BenchmarkHowLongARankIsHeld(b *testing.B) {
 }
 
 func BenchmarkManyPendingRequests(b *testing.B) {
-	build := testjob.Debian()
-	program := build.Compile(b, "mpi/random_queues.c")
 	var base cost
 	for _, requests := range []int{10_000, 100_000} {
 		b.Run(strconv.Itoa(requests), func(b *testing.B) {
 			// One operation in fifteen leaves nothing.
-			job := build.Start(b, testjob.Launch{Ranks: 2, Command: []string{program, "1", strconv.Itoa(requests * 15 / 14)}})
-			awaitVerdict(b, hang{verdict: "deadlock"}, job.Target())
+			job := testjob.Debian().Run(b, "mpi/random_queues.c", 2, "1", strconv.Itoa(requests*15/14))
+			expectVerdictAtRest(b, deadlock(), job)
 			job.Stop()
-			ours := measure(b, 7, "more: see --all", binary(b, "cmd/rankscope"), "queues", job.Target())
-			if ours.report(b); base.time > 0 {
+			ours := measure(b, 7, "more: see --all", binary(b), "queues", job.Target())
+			ours.report(b)
+			if base.time > 0 {
 				ours.atMostTimes(b, 12, base)
 			}
 			base = ours
@@ -160,18 +92,25 @@ func BenchmarkManyPendingRequests(b *testing.B) {
 }
 
 func BenchmarkThreadsAgainstGDB(b *testing.B) {
-	for _, build := range []testjob.OpenMP{testjob.GCC(), testjob.Clang()} {
-		program, times := build.Compile(b, reportSource), map[int]time.Duration{}
-		for _, threads := range []int{64, 640} {
-			b.Run(fmt.Sprintf("%s/%d", build.Name, threads), func(b *testing.B) {
-				job := testjob.RunAlone(b, append(testjob.Sleeping(), "OMP_NUM_THREADS="+strconv.Itoa(threads)), program, "wide")
+	sizes := []struct {
+		threads int
+		target  float64
+	}{{threads: 64, target: 5}, {threads: 640, target: 1}}
+	for _, build := range debianOpenMPs() {
+		program := build.Compile(b, reportSource)
+		var tenthAsMany time.Duration
+		for _, size := range sizes {
+			b.Run(fmt.Sprintf("%s/%d", build.Name, size.threads), func(b *testing.B) {
+				env := append(testjob.Sleeping(), "OMP_NUM_THREADS="+strconv.Itoa(size.threads))
+				job := testjob.RunAlone(b, env, program, "wide")
 				job.AwaitState(job.PIDs[0], 'S')
 				job.Stop()
-				ours := measure(b, 9, "missing from the barrier: thread 5\n", binary(b, "cmd/rankscope"), "threads", job.Target())
-				compare(b, ours, gdbBacktraces(b, 5, job.PIDs[0]), map[int]float64{64: 5, 640: 1}[threads])
-				if times[threads] = ours.time; times[64] > 0 && ours.time > times[64]*time.Duration(threads/64) {
-					b.Errorf("%v is more than linear: 64 threads took %v", ours.time, times[64])
+				ours := measure(b, 9, "missing from the barrier: thread 5\n", binary(b), "threads", job.Target())
+				compare(b, ours, gdbBacktraces(b, 5, job.PIDs[0]), size.target)
+				if tenthAsMany > 0 && ours.time > 10*tenthAsMany {
+					b.Errorf("%v is more than linear: a tenth of the threads took %v", ours.time, tenthAsMany)
 				}
+				tenthAsMany = ours.time
 			})
 		}
 	}
@@ -181,14 +120,11 @@ func BenchmarkWhyOnASmallLiveJob(b *testing.B) {
 	// The second takes every pass that there is.
 	for _, mode := range []string{"barrier", "win_lock"} {
 		b.Run(mode, func(b *testing.B) {
-			job := testjob.Debian().Run(b, mpiWaits, 4, mode)
-			awaitVerdict(b, hang{verdict: "deadlock"}, job.Target())
-			ours := measure(b, 5, "DEADLOCK", binary(b, "cmd/rankscope"), "why", job.Target())
-			var peer time.Duration
-			for _, pid := range job.PIDs {
-				peer += gdbBacktraces(b, 1, pid)
-			}
-			if compare(b, ours, peer, 1); ours.time > time.Second {
+			job := testjob.Debian().Run(b, mpiWaitsSource, 4, mode)
+			expectVerdictAtRest(b, deadlock(), job)
+			ours := measure(b, 5, "DEADLOCK", binary(b), "why", job.Target())
+			compare(b, ours, gdbBacktraces(b, 1, job.PIDs...), 1)
+			if ours.time > time.Second {
 				b.Errorf("it took %v, and the limit is a second", ours.time)
 			}
 		})
@@ -196,42 +132,58 @@ func BenchmarkWhyOnASmallLiveJob(b *testing.B) {
 }
 
 func BenchmarkAHealthyJobUnderTheWatchdog(b *testing.B) {
-	slowsByLessThan(b, 1, 1, "62", func(env, command []string) *testjob.Job {
-		return testjob.Start(b, env, append([]string{binary(b, "cmd/rankscope"), "run", "--"}, command...)...)
-	})
+	observed := func(env, command []string) *testjob.Job {
+		return testjob.Start(b, env, append([]string{binary(b), "run", "--"}, command...)...)
+	}
+	overhead{limitPercent: 1, runs: 1, seconds: 62}.verify(b, observed)
 }
 
 func BenchmarkAJobWatchedAt10Hz(b *testing.B) {
-	slowsByLessThan(b, 2, 5, "4", func(env, command []string) *testjob.Job {
+	observed := func(env, command []string) *testjob.Job {
 		job := testjob.Start(b, env, command...)
 		job.AwaitReady(2)
-		summary, _ := ask[traceStats](b, "watch", job.Target(), "--interval", "100ms", "-o", filepath.Join(b.TempDir(), "job.paje"))
+		path := filepath.Join(b.TempDir(), "job.paje")
+		summary, _ := ask[traceStats](b, "watch", job.Target(), "--interval", "100ms", "-o", path)
 		b.ReportMetric(float64(summary.Samples), "samples")
 		return job
-	})
+	}
+	overhead{limitPercent: 2, runs: 5, seconds: 4}.verify(b, observed)
+}
+
+// overhead is a limit on how much slower a job gets when it is observed.
+type overhead struct {
+	limitPercent float64
+	runs         int
+	seconds      int
 }
 
 // Two runs of one job differ by more than 1%, so the job itself adds up the time
 // that it loses in gaps, when it is observed and when not. The two take turns.
-func slowsByLessThan(b *testing.B, percent float64, runs int, seconds string, observed func(env, command []string) *testjob.Job) {
+func (o overhead) verify(b *testing.B, observed func(env, command []string) *testjob.Job) {
 	build := testjob.Debian()
-	command, env := build.Command(b, testjob.Launch{Ranks: 2, Command: []string{build.Compile(b, "mpi/steady.c"), seconds}})
-	lostBy := func(job *testjob.Job) (lost float64) {
-		job.Wait()
-		_, result, _ := strings.Cut(job.Output(), " rounds, ")
-		if _, err := fmt.Sscan(result, &lost); err != nil {
-			b.Fatalf("%v: %s", err, job.Output())
-		}
-		return lost
-	}
+	program := []string{build.Compile(b, "mpi/steady.c"), strconv.Itoa(o.seconds)}
+	command, env := build.Command(b, testjob.Launch{Ranks: 2, Command: program})
 	var slowdowns []float64
-	for range runs {
-		alone := lostBy(testjob.Start(b, env, command...))
-		slowdowns = append(slowdowns, 100*((1-alone)/(1-lostBy(observed(env, command)))-1))
+	for range o.runs {
+		alone := shareOfWork(b, testjob.Start(b, env, command...))
+		underWatch := shareOfWork(b, observed(env, command))
+		slowdowns = append(slowdowns, 100*(alone/underWatch-1))
 	}
-	slowdown := slices.Sorted(slices.Values(slowdowns))[runs/2]
+	slowdown := median(slowdowns)
 	b.ReportMetric(0, "ns/op")
-	if b.ReportMetric(slowdown, "%-slower"); slowdown >= percent {
-		b.Errorf("the job is %.2f%% slower, and the limit is %g%%", slowdown, percent)
+	b.ReportMetric(slowdown, "%-slower")
+	if slowdown >= o.limitPercent {
+		b.Errorf("the job is %.2f%% slower, and the limit is %g%%", slowdown, o.limitPercent)
 	}
+}
+
+// shareOfWork waits for steady.c to end, and gives the share of its time that it did not lose.
+func shareOfWork(b *testing.B, job *testjob.Job) float64 {
+	job.Wait()
+	_, printed, _ := strings.Cut(job.Output(), " rounds, ")
+	var lost float64
+	if _, err := fmt.Sscan(printed, &lost); err != nil {
+		b.Fatalf("%v: %s", err, job.Output())
+	}
+	return 1 - lost
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/rankscope/rankscope/internal/dev/testjob"
 )
 
-// browser is Chromium with one page. At its test's end, the page must have logged nothing and fetched nothing.
+// browser is Chromium with one page, which must log nothing and fetch nothing.
 type browser struct {
 	t   testing.TB
 	ctx context.Context
@@ -26,11 +26,17 @@ type browser struct {
 func newBrowser(t testing.TB) browser {
 	testjob.Need(t, "chromium")
 	path, _ := exec.LookPath("chromium")
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WindowSize(1200, 900), chromedp.DisableGPU,
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(path),
+		chromedp.WindowSize(1200, 900),
+		chromedp.DisableGPU,
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+	)
 	allocator, endBrowser := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, endPage := chromedp.NewContext(allocator)
-	b := browser{t, ctx}
 	var watchers sync.WaitGroup
 	t.Cleanup(func() {
 		_ = chromedp.Cancel(ctx)
@@ -38,27 +44,39 @@ func newBrowser(t testing.TB) browser {
 		endBrowser()
 		watchers.Wait()
 	})
+	b := browser{t: t, ctx: ctx}
 	b.do(chromedp.Navigate("about:blank"))
-	messages, requests := chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent)
+	b.forbidMessages(&watchers)
+	b.forbidRequests(&watchers)
+	return b
+}
+
+func (b browser) forbidMessages(watchers *sync.WaitGroup) {
+	messages := chromedp.Console(b.ctx)
 	watchers.Go(func() {
 		for message, err := range messages {
 			if err != nil {
 				return
 			}
-			t.Errorf("the console says: %+v", message)
+			b.t.Errorf("the console says: %+v", message)
 		}
 	})
+}
+
+func (b browser) forbidRequests(watchers *sync.WaitGroup) {
+	requests := chromedp.Events(b.ctx, network.RequestWillBeSent)
 	watchers.Go(func() {
 		for request, err := range requests {
 			if err != nil {
 				return
 			}
-			if url := request.Request.URL; !strings.HasPrefix(url, "data:") && (!strings.HasPrefix(url, "file:") || request.Type != network.ResourceTypeDocument) {
-				t.Errorf("the page asks for %s", url)
+			url := request.Request.URL
+			isThePage := strings.HasPrefix(url, "file:") && request.Type == network.ResourceTypeDocument
+			if !isThePage && !strings.HasPrefix(url, "data:") {
+				b.t.Errorf("the page asks for %s", url)
 			}
 		}
 	})
-	return b
 }
 
 func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -92,8 +110,13 @@ func (b browser) count(selector string) string {
 // click uses the mouse, so it fails for an element that is hidden or covered.
 func (b browser) click(selector string) {
 	b.t.Helper()
+	const centerOf = `(element => {
+		element.scrollIntoView({block: "center"});
+		const box = element.getBoundingClientRect();
+		return (box.x + box.width / 2) + " " + (box.y + box.height / 2);
+	})(document.querySelector(%q))`
 	var x, y float64
-	_, err := fmt.Sscan(b.value(fmt.Sprintf(`(e => { e.scrollIntoView({block: "center"}); const r = e.getBoundingClientRect(); return (r.x + r.width / 2) + " " + (r.y + r.height / 2) })(document.querySelector(%q))`, selector)), &x, &y)
+	_, err := fmt.Sscan(b.value(fmt.Sprintf(centerOf, selector)), &x, &y)
 	must(b.t, err)
 	b.do(chromedp.MouseClickXY(x, y))
 }
@@ -111,7 +134,8 @@ func (b browser) search(keys string) {
 func (b browser) report(args ...string) string {
 	b.t.Helper()
 	path := filepath.Join(b.t.TempDir(), "job.html")
-	if r := rankscope(b.t, append([]string{"report", "-o", path}, args...)...); r.status != 0 {
+	r := rankscope(b.t, append([]string{"report", "-o", path}, args...)...)
+	if r.status != 0 {
 		b.t.Fatal(r.stderr)
 	}
 	b.open(path)

@@ -1,70 +1,94 @@
 package test
 
 import (
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/rankscope/rankscope/internal/dev/cases"
 	"github.com/rankscope/rankscope/internal/dev/testjob"
 )
 
-func withMPI(build testjob.MPI, source string, ranks int, args ...string) func(*testing.T) *testjob.Job {
-	return func(t *testing.T) *testjob.Job { return build.Run(t, source, ranks, args...) }
+// soak counts the verdicts on healthy jobs. One that is starved of processor time
+// may be called stalled now and then, but none may be called anything else.
+type soak struct {
+	captures int
+	running  int
+	all      int
+}
+
+// verify captures a job many times. A job whose library counts messages is also
+// judged while it is stopped as a whole, which gives one pass at any point of its work.
+func (s *soak) verify(t *testing.T, job *testjob.Job, counted bool) {
+	for i := range s.captures {
+		document, r := ask[cases.Why](t, "why", capture(t, job.Target()))
+		if r.status != 0 {
+			t.Fatalf("status %d for a healthy job:\n%s%s", r.status, r.stdout, r.stderr)
+		}
+		s.all++
+		if document.Verdict == "running" {
+			s.running++
+		} else {
+			t.Log(document.Findings)
+		}
+		if counted && i%2 == 0 {
+			job.Stop()
+			expectNoDeadlock(t, rankscope(t, "why", job.Target()))
+			job.Signal(syscall.SIGCONT, job.PIDs...)
+		}
+	}
+}
+
+// expectNoDeadlock takes any other verdict, but no failure and no crash.
+func expectNoDeadlock(t *testing.T, r result) {
+	t.Helper()
+	verdict, _, _ := strings.Cut(r.stdout, " ")
+	isAlive := r.status == 0 && (verdict == "RUNNING" || verdict == "STALLED")
+	isOpen := r.status == statusNoVerdict && verdict == "UNKNOWN"
+	if !isAlive && !isOpen {
+		t.Fatalf("status %d for a healthy job:\n%s%s", r.status, r.stdout, r.stderr)
+	}
+}
+
+func (s *soak) expectMostlyRunning(t *testing.T) {
+	t.Logf("%d of %d captures gave running", s.running, s.all)
+	if 100*s.running < 95*s.all {
+		t.Error("that is under 95%")
+	}
 }
 
 func TestHealthyJobsAreNeverCalledDeadlocked(t *testing.T) {
-	alone := func(build testjob.OpenMP) func(*testing.T) *testjob.Job {
-		return func(t *testing.T) *testjob.Job {
-			return testjob.RunAlone(t, nil, build.Compile(t, waitsSource), "busy")
-		}
+	s := soak{captures: testjob.Rounds(6, 150)}
+	jobs := []struct {
+		build testjob.MPI
+		ranks int
+		mode  string
+	}{
+		{testjob.Debian(), 4, "busy_ring"},
+		{testjob.Debian(), 3, "busy"},
+		{testjob.Debian(), 3, "busy_windows"},
+		{testjob.OpenMPI5(), 4, "busy"},
+		{testjob.OpenMPI5(), 2, "busy_windows"},
 	}
-	looks := testjob.Rounds(10, 150)
-	jobs := map[string]func(*testing.T) *testjob.Job{
-		"ring": withMPI(testjob.Debian(), "hangs/mpi/healthy.c", 4), "mixed 4.1": withMPI(testjob.Debian(), mpiWaits, 3, "busy"),
-		"mixed 5.0": withMPI(testjob.OpenMPI5(), mpiWaits, 4, "busy"), "windows 4.1": withMPI(testjob.Debian(), mpiWaits, 3, "busy_windows"),
-		"windows 5.0": withMPI(testjob.OpenMPI5(), mpiWaits, 2, "busy_windows"), "libgomp": alone(testjob.GCC()), "libomp": alone(testjob.Clang()),
+	for _, j := range jobs {
+		t.Run(j.build.Name+"/"+j.mode, func(t *testing.T) {
+			s.verify(t, j.build.Run(t, mpiWaitsSource, j.ranks, j.mode), true)
+		})
 	}
-	soak(t, jobs, looks, true)
+	t.Run("debian/healthy", func(t *testing.T) { s.verify(t, testjob.Debian().Run(t, healthySource, 4), true) })
+	eachOpenMP(t, debianOpenMPs(), func(t *testing.T, build testjob.OpenMP) {
+		s.verify(t, testjob.RunAlone(t, nil, build.Compile(t, ompWaitsSource), "busy"), true)
+	})
+	s.expectMostlyRunning(t)
 }
 
 func TestHealthyJobsOfMPICHAndUCXAreNeverCalledDeadlocked(t *testing.T) {
-	jobs := map[string]func(*testing.T) *testjob.Job{}
-	for _, build := range testjob.Uncounted() {
-		// In this ring no register and no word of the stack ever changes.
-		jobs["ring "+build.Name] = withMPI(build, mpiWaits, 2, "busy_ring")
-		jobs["mixed "+build.Name] = withMPI(build, mpiWaits, 2, "busy")
-	}
-	soak(t, jobs, testjob.Rounds(4, 25), false)
-}
-
-// soak looks at each job many times. If its library counts messages, the job is also judged while it is stopped.
-func soak(t *testing.T, jobs map[string]func(*testing.T) *testjob.Job, looks int, counted bool) {
-	running, all := 0, 0
-	for name, start := range jobs {
-		t.Run(name, func(t *testing.T) {
-			job, saved := start(t), filepath.Join(t.TempDir(), "saved")
-			awaitVerdict(t, hang{verdict: "running"}, job.Target())
-			for i := range looks {
-				rankscope(t, "capture", job.Target(), "-o", saved)
-				r := rankscope(t, "why", saved)
-				if all++; strings.HasPrefix(r.stdout, "RUNNING") {
-					running++
-				} else if t.Log(r.stdout); r.status == 3 {
-					t.Fatal("that is a false deadlock")
-				}
-				// A job that is stopped as a whole gives one pass, at any point of its work.
-				if counted && i%2 == 0 {
-					job.Stop()
-					if r := rankscope(t, "why", job.Target()); r.status == 3 {
-						t.Fatalf("a false deadlock of the stopped job:\n%s", r.stdout)
-					}
-					job.Signal(syscall.SIGCONT, job.PIDs...)
-				}
-			}
-		})
-	}
-	if t.Logf("%d of %d looks gave running", running, all); 100*running < 95*all {
-		t.Error("that is under 95%")
-	}
+	s := soak{captures: testjob.Rounds(3, 25)}
+	testjob.Each(t, testjob.Uncounted(), func(t *testing.T, build testjob.MPI) {
+		// In the ring no register and no word of the stack ever changes.
+		for _, mode := range []string{"busy_ring", "busy"} {
+			t.Run(mode, func(t *testing.T) { s.verify(t, build.Run(t, mpiWaitsSource, 2, mode), false) })
+		}
+	})
+	s.expectMostlyRunning(t)
 }

@@ -7,41 +7,37 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rankscope/rankscope/internal/dev/cases"
 	"github.com/rankscope/rankscope/internal/dev/testjob"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/target/live"
 )
 
-// gist is what must be the same wherever a core has caught the threads that spin.
+// A core can catch a spinning thread at any instruction. These tests step each
+// thread through its wait, and take a verdict at every instruction.
+
+// gist is what must be the same wherever the threads are caught.
 func gist(report *diagnose.Report) string {
-	text := fmt.Sprint(report.Verdict, " confirmed=", report.Confirmed, " culprits=", report.Culprits)
+	var text strings.Builder
+	fmt.Fprint(&text, report.Verdict, " confirmed=", report.Confirmed, " culprits=", report.Culprits)
 	for _, finding := range report.Findings {
-		text += " " + string(finding.Kind)
+		fmt.Fprint(&text, " ", finding.Kind)
 	}
 	for _, p := range report.Processes {
 		for _, thread := range p.Threads {
 			if thread.In != "" {
-				text += fmt.Sprintf("\n%s at line %d, culprit=%t", thread.In, thread.Site.Line, thread.Culprit)
+				fmt.Fprintf(&text, "\n%s at line %d, culprit=%t", thread.In, thread.Site.Line, thread.Culprit)
 			}
 		}
 	}
-	return text
+	return text.String()
 }
 
-// stepper takes the threads of stopped jobs through each instruction of their waits.
-type stepper struct {
-	// waits are those that an earlier job has shown.
-	waits    map[string]bool
-	instants int
-}
-
-func (s *stepper) verify(t *testing.T, job *testjob.Job, want hang) {
-	const longestLoop = 1500
-	awaitVerdict(t, want, strconv.Itoa(job.PIDs[0]))
-	job.Stop()
+// explainer returns a function that judges a stopped job from one pass.
+func explainer(t *testing.T, job *testjob.Job) func() *diagnose.Report {
 	inspector := inspect.New(inspect.Options{})
-	defer func() { _ = inspector.Close() }()
+	t.Cleanup(func() { _ = inspector.Close() })
 	var members []inspect.Member
 	for _, pid := range job.PIDs {
 		process, err := live.Open(pid)
@@ -49,13 +45,24 @@ func (s *stepper) verify(t *testing.T, job *testjob.Job, want hang) {
 		members = append(members, inspect.Member{Target: process})
 	}
 	sampler := inspector.NewSampler(members)
-	explain := func() *diagnose.Report {
+	return func() *diagnose.Report {
 		taken, err := sampler.Look(t.Context())
 		must(t, err)
 		return diagnose.Explain(taken)
 	}
+}
+
+// stepper serves one runtime, and steps through each of its waits once.
+type stepper struct {
+	waits    map[string]bool
+	instants int
+}
+
+func (s *stepper) verify(t *testing.T, job *testjob.Job, want answer) {
+	job.Stop()
+	explain := explainer(t, job)
 	first := explain()
-	same(t, "verdict", want.verdict, string(first.Verdict))
+	same(t, "verdict", want.Verdict, string(first.Verdict))
 	for _, p := range first.Processes {
 		for _, thread := range p.Threads {
 			wait := fmt.Sprint(thread.In, thread.Site)
@@ -63,61 +70,87 @@ func (s *stepper) verify(t *testing.T, job *testjob.Job, want hang) {
 				continue
 			}
 			s.waits[wait] = true
-			for seen := map[testjob.Instant]bool{}; len(seen) < longestLoop && job.Step(p.PID, thread.ID, seen); s.instants++ {
-				if err := differ(gist(first), gist(explain())); err != nil {
-					t.Fatalf("%v\n%s", err, rankscope(t, "stacks", strconv.Itoa(p.PID), "--only").stdout)
-				}
-			}
+			s.step(t, job, p.PID, thread.ID, func() error { return differ(gist(first), gist(explain())) })
 		}
 	}
 }
 
-// each runs the cases that one look can judge. Unless all are wanted, it takes those that are named.
-func (s *stepper) each(t *testing.T, applies func(hang) bool, named []string, start func(*testing.T, hang) *testjob.Job) {
-	s.waits = map[string]bool{}
-	for _, want := range allCases(t) {
-		if applies(want) && want.showsInCores() && !slices.Contains(want.args, "twin") && (testjob.Exhaustive() || slices.Contains(named, want.name())) {
-			t.Run(want.name(), func(t *testing.T) { s.verify(t, start(t, want), want) })
+func (s *stepper) step(t *testing.T, job *testjob.Job, pid, tid int, check func() error) {
+	const longestLoop = 1500
+	seen := map[testjob.Instant]bool{}
+	for len(seen) < longestLoop && job.Step(pid, tid, seen) {
+		s.instants++
+		if err := check(); err != nil {
+			t.Fatalf("%v\n%s", err, rankscope(t, "stacks", strconv.Itoa(pid), "--only").stdout)
 		}
 	}
 }
 
-func TestAStoppedJobGetsOneVerdictAtEveryInstruction(t *testing.T) {
-	anyMPI := func(h hang) bool { return h.ranks > 0 }
-	waits := func(h hang) bool { return h.source == mpiWaits }
-	windows := func(h hang) bool {
-		return waits(h) && strings.HasPrefix(h.args[0], "win_") && h.args[0] != "win_create"
+// stepThrough takes the named cases or, if all are wanted, each of the list that one pass can judge.
+func stepThrough(t *testing.T, list []cases.Case, named []string, start func(*testing.T, cases.Case) *testjob.Job) {
+	s := stepper{waits: map[string]bool{}}
+	for _, c := range list {
+		isWanted := testjob.Exhaustive() || slices.Contains(named, c.Name)
+		if isWanted && c.ShowsInCores() && !c.Twin {
+			t.Run(c.Name, func(t *testing.T) { s.verify(t, start(t, c), c.Answer) })
+		}
 	}
-	deadlocks := func(h hang) bool { return anyMPI(h) && !waits(h) && h.verdict == "deadlock" }
-	var s stepper
-	for _, c := range []struct {
-		build   testjob.MPI
-		env     []string
-		applies func(hang) bool
-		named   []string
-	}{
-		{testjob.Debian(), nil, anyMPI, []string{"waits.c comm_dup", "waits.c win_start"}},
-		{testjob.Debian(), []string{"WINDOW=shared"}, windows, []string{"waits.c win_start"}},
-		{testjob.Debian(), []string{"THREADS=1"}, waits, []string{"waits.c waitany"}},
-		{testjob.OpenMPI5(), nil, anyMPI, []string{"waits.c win_start"}},
-		{testjob.OpenMPI5(), []string{"OMPI_MCA_osc=rdma"}, windows, nil},
-		{testjob.OpenMPI5(), []string{"THREADS=1"}, waits, []string{"waits.c comm_dup"}},
-		{testjob.OpenMPI5().OverUCX(), nil, deadlocks, nil},
-		{testjob.MPICH("debian-mpich"), nil, deadlocks, []string{"probe_cycle.c"}},
-	} {
-		t.Run(strings.Join(append([]string{c.build.Name}, c.env...), " "), func(t *testing.T) {
-			s.each(t, c.applies, c.named, func(t *testing.T, h hang) *testjob.Job {
-				return c.build.Start(t, testjob.Launch{Ranks: h.ranks, Command: append([]string{c.build.Compile(t, h.source)}, h.args...), Env: c.env})
+	t.Log(s.instants, "instructions")
+	if len(s.waits) > 0 && s.instants == 0 {
+		t.Error("no thread could be stepped")
+	}
+}
+
+func casesWhere(list []cases.Case, keep func(cases.Case) bool) []cases.Case {
+	return slices.DeleteFunc(slices.Clone(list), func(c cases.Case) bool { return !keep(c) })
+}
+
+func TestStoppedRanksGetOneVerdictAtEveryInstruction(t *testing.T) {
+	all := cases.OfMPI(t)
+	waits := casesWhere(all, func(c cases.Case) bool { return c.Source == mpiWaitsSource })
+	windows := casesWhere(all, func(c cases.Case) bool {
+		return strings.HasPrefix(c.Name, "win_") && c.Name != "win_create"
+	})
+	deadlocks := casesWhere(all, func(c cases.Case) bool { return c.Source != mpiWaitsSource && c.Verdict == "deadlock" })
+	type setUp struct {
+		build testjob.MPI
+		env   []string
+		list  []cases.Case
+		named []string
+	}
+	always := []setUp{
+		{build: testjob.Debian(), list: all, named: []string{"comm_dup", "win_start"}},
+		{build: testjob.OpenMPI5(), env: []string{"THREADS=1"}, list: waits, named: []string{"waitany"}},
+		{build: testjob.MPICH("debian-mpich"), list: deadlocks, named: []string{"probe_cycle"}},
+	}
+	setUps := testjob.Tiered(always,
+		setUp{build: testjob.Debian(), env: []string{"WINDOW=shared"}, list: windows},
+		setUp{build: testjob.Debian(), env: []string{"THREADS=1"}, list: waits},
+		setUp{build: testjob.OpenMPI5(), list: all},
+		setUp{build: testjob.OpenMPI5(), env: []string{"OMPI_MCA_osc=rdma"}, list: windows},
+		setUp{build: testjob.OpenMPI5().OverUCX(), list: deadlocks},
+	)
+	for _, s := range setUps {
+		t.Run(strings.Join(append([]string{s.build.Name}, s.env...), "/"), func(t *testing.T) {
+			stepThrough(t, s.list, s.named, func(t *testing.T, c cases.Case) *testjob.Job {
+				return c.StartOn(t, s.build, s.env...)
 			})
 		})
 	}
-	eachOpenMP(t, func(t *testing.T, build testjob.OpenMP) {
-		s.each(t, func(h hang) bool { return h.ranks == 0 }, []string{"waits.c taskwait", "waits.c spin"}, func(t *testing.T, h hang) *testjob.Job {
-			// The shell stays the parent, which would otherwise share wait events with the tracer. GCC 9 needs OMP_NESTED.
-			return testjob.RunAlone(t, append(testjob.Spinning(), "OMP_NESTED=true"), append([]string{"sh", "-c", `"$@"; exit`, "sh", build.Compile(t, h.source)}, h.args...)...)
+}
+
+func TestStoppedThreadsGetOneVerdictAtEveryInstruction(t *testing.T) {
+	builds := debianOpenMPs()
+	if testjob.Exhaustive() {
+		builds = testjob.OpenMPs()
+	}
+	eachOpenMP(t, builds, func(t *testing.T, build testjob.OpenMP) {
+		stepThrough(t, cases.OfThreads(t), []string{"taskwait", "spin"}, func(t *testing.T, c cases.Case) *testjob.Job {
+			// The shell stays the parent, which would otherwise share wait events with the tracer.
+			command := append([]string{"sh", "-c", `"$@"; exit`, "sh", build.Compile(t, c.Source)}, c.Args...)
+			job := testjob.RunAlone(t, append(testjob.Spinning(), build.Nesting()...), command...)
+			job.AwaitRest()
+			return job
 		})
 	})
-	if t.Log(s.instants, "instructions"); s.instants == 0 {
-		t.Error("no thread could be stepped")
-	}
 }

@@ -1,7 +1,6 @@
 package test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -28,7 +27,8 @@ func simulate(t testing.TB, shape simjob.Shape, ranks int) (string, float64) {
 func fitsAScreen(t testing.TB, args ...string) {
 	t.Helper()
 	r := rankscope(t, args...)
-	if lines := strings.Count(r.stdout, "\n"); lines < 3 || lines > 45 || len(r.stdout) > 45*160 {
+	lines := strings.Count(r.stdout, "\n")
+	if lines < 3 || lines > 45 || len(r.stdout) > 45*160 {
 		t.Errorf("%v gave %d lines and %d bytes:\n%.5000s%s", args, lines, len(r.stdout), r.stdout, r.stderr)
 	}
 }
@@ -41,7 +41,7 @@ func TestSimulatedLargeJobsAreSmallOnDiskAndOnScreen(t *testing.T) {
 			if bytes > 100 {
 				t.Errorf("it takes %.0f bytes for each rank", bytes)
 			}
-			same(t, "confirmed", true, awaitVerdict(t, hang{verdict: "deadlock", culprits: shape.Culprits(ranks)}, path).Confirmed)
+			same(t, "confirmed", true, expectVerdict(t, deadlock(shape.Culprits(ranks)...), path).Confirmed)
 			for _, command := range []string{"why", "queues", "stacks"} {
 				fitsAScreen(t, command, path)
 			}
@@ -52,21 +52,28 @@ func TestSimulatedLargeJobsAreSmallOnDiskAndOnScreen(t *testing.T) {
 func BenchmarkWhyOnSimulatedJobs(b *testing.B) {
 	for _, shape := range simjob.Shapes() {
 		var base cost
-		for _, ranks := range []int{100_000, 1_000_000} {
-			b.Run(fmt.Sprintf("%s/%d", shape.Name, ranks), func(b *testing.B) {
-				path, bytes := simulate(b, shape, ranks)
-				ours := measure(b, 3, "Confirmed", binary(b, "cmd/rankscope"), "why", path)
-				ours.report(b)
-				b.ReportMetric(bytes, "bytes/rank")
-				fitsAScreen(b, "why", path)
-				if ranks == 100_000 {
-					if base = ours; ours.time > 2*time.Second || ours.memory > 500 || bytes > 100 {
-						b.Errorf("%v, %.0f MB and %.0f bytes a rank miss the targets of 2s, 500 and 100", ours.time, ours.memory, bytes)
-					}
-				} else if base.time > 0 {
-					ours.atMostTimes(b, 12, base)
-				}
-			})
-		}
+		b.Run(shape.Name+"/100000", func(b *testing.B) {
+			var bytes float64
+			base, bytes = measureWhy(b, shape, 100_000)
+			if base.time > 2*time.Second || base.memory > 500 || bytes > 100 {
+				b.Errorf("%v, %.0f MB and %.0f bytes a rank miss the targets of 2s, 500 and 100", base.time, base.memory, bytes)
+			}
+		})
+		b.Run(shape.Name+"/1000000", func(b *testing.B) {
+			ours, _ := measureWhy(b, shape, 1_000_000)
+			if base.time > 0 {
+				ours.atMostTimes(b, 12, base)
+			}
+		})
 	}
+}
+
+// measureWhy also returns the snapshot's bytes for each rank.
+func measureWhy(b *testing.B, shape simjob.Shape, ranks int) (cost, float64) {
+	path, bytes := simulate(b, shape, ranks)
+	ours := measure(b, 3, "Confirmed", binary(b), "why", path)
+	ours.report(b)
+	b.ReportMetric(bytes, "bytes/rank")
+	fitsAScreen(b, "why", path)
+	return ours, bytes
 }

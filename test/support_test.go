@@ -2,10 +2,8 @@ package test
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -13,130 +11,205 @@ import (
 	"github.com/rankscope/rankscope/internal/dev/testjob"
 )
 
-// setUp is one way to run a row of the support table.
-type setUp struct {
+// supportSetUp is one way to run a row of the support table.
+type supportSetUp struct {
 	build testjob.MPI
 	env   []string
 }
 
-func supportedSetUps() map[string][]setUp {
-	mpich := func(env []string, names ...string) (list []setUp) {
+// supportSetUps has each row's first two cells. `make test` runs the first set-up of each.
+func supportSetUps() map[string][]supportSetUp {
+	const (
+		openMPI = "Open MPI 4.1, 5.0 | "
+		mpich   = "MPICH 3.4 to 5.0, MVAPICH | "
+	)
+	mpichs := func(env []string, names ...string) []supportSetUp {
+		var list []supportSetUp
 		for _, name := range names {
-			list = append(list, setUp{testjob.MPICH(name), env})
+			list = append(list, supportSetUp{build: testjob.MPICH(name), env: env})
 		}
 		return list
 	}
-	const noLocal = "MPIR_CVAR_NOLOCAL=1"
-	return map[string][]setUp{
-		"Open MPI 4.1, 5.0 | ob1":                       {{build: testjob.Debian()}, {build: testjob.OpenMPI5()}},
-		"Open MPI 4.1, 5.0 | ucx":                       {{build: testjob.Debian().OverUCX()}, {build: testjob.OpenMPI5().OverUCX()}},
-		"Open MPI 4.1, 5.0 | any other PML":             {{testjob.Debian(), overOFI()}},
-		"MPICH 3.4 to 5.0, MVAPICH | ch3":               mpich(nil, "mpich-3.4.3", "mpich-4.0.3"),
-		"MPICH 3.4 to 5.0, MVAPICH | ch4 shared memory": mpich(nil, "mpich-4.3", "mpich-5.0", "mvapich"),
-		"MPICH 3.4 to 5.0, MVAPICH | ch4 UCX":           append(mpich(nil, "debian-mpich"), mpich([]string{noLocal}, "mpich-4.3", "mpich-5.0", "mvapich")...),
-		"MPICH 3.4 to 5.0, MVAPICH | ch4 OFI":           mpich([]string{noLocal, "MPIR_CVAR_CH4_NETMOD=ofi"}, "mpich-4.3", "mpich-5.0"),
+	overNetwork := []string{"MPIR_CVAR_NOLOCAL=1"}
+	overOFI := []string{"MPIR_CVAR_NOLOCAL=1", "MPIR_CVAR_CH4_NETMOD=ofi"}
+	return map[string][]supportSetUp{
+		openMPI + "ob1":             {{build: testjob.Debian()}, {build: testjob.OpenMPI5()}},
+		openMPI + "ucx":             {{build: testjob.Debian().OverUCX()}, {build: testjob.OpenMPI5().OverUCX()}},
+		openMPI + "any other PML":   {{build: testjob.Debian(), env: testjob.OverOFI()}},
+		mpich + "ch3":               mpichs(nil, "mpich-3.4.3", "mpich-4.0.3"),
+		mpich + "ch4 shared memory": mpichs(nil, "mpich-4.3", "mpich-5.0", "mvapich"),
+		mpich + "ch4 UCX":           append(mpichs(nil, "debian-mpich"), mpichs(overNetwork, "mpich-4.3", "mpich-5.0", "mvapich")...),
+		mpich + "ch4 OFI":           mpichs(overOFI, "mpich-4.3", "mpich-5.0"),
 	}
 }
 
-// observe compares the queues with what the program has posted, and says in the
-// words of the table what was there. A value that is shown must be right.
-func observe(posted []string, document queuesDocument) (string, error) {
-	const queueColumn, peerColumn, countColumn, statusColumn = 1, 3, 7, 10
-	states, nulls := map[string]bool{}, map[string]map[string]bool{"receives": {}, "sends": {}, "unexpected": {}}
-	names := []string{"peer", "peer", "tag", "bytes", "count", "datatype", "", "", "buffer"}
-	left := map[string][][]string{}
-	for _, row := range posted {
-		if words := strings.Fields(row); words[statusColumn] == "pending" {
-			key := strings.Join(words[:peerColumn], " ")
-			left[key] = append(left[key], words[peerColumn:])
+// supportRow is a row of docs/support.md.
+type supportRow struct {
+	library   string
+	transport string
+	// queues has the state of the queues, and the values that receives and sends lack.
+	queues  []string
+	verdict []string
+}
+
+func readSupportTable(t *testing.T) []supportRow {
+	var rows []supportRow
+	for line := range strings.Lines(readFile(t, testjob.Source("../docs/support.md"))) {
+		if strings.HasPrefix(line, "| Open MPI") || strings.HasPrefix(line, "| MPICH") {
+			cells := strings.Split(strings.Trim(line, "| \n"), " | ")
+			rows = append(rows, supportRow{
+				library:   cells[0],
+				transport: cells[1],
+				queues:    cells[2:5],
+				verdict:   strings.Split(cells[5], ", "),
+			})
 		}
 	}
-	for _, row := range document.rows(full) {
-		words := strings.Fields(row)
-		if len(words) <= statusColumn {
-			states[words[len(words)-1]] = true
-			continue
-		}
-		key, got := strings.Join(words[:peerColumn], " "), words[peerColumn:]
-		isNull := func(i int) bool { return got[i] == "?" || got[i] == "-" }
-		i := slices.IndexFunc(left[key], func(want []string) bool {
-			for i := range want {
-				// The program does not say how a message was sent.
-				if got[i] != want[i] && !isNull(i) && (names[i] != "" || want[i] != "-") {
-					return false
-				}
-			}
-			return true
-		})
-		switch {
-		case words[statusColumn] != "pending":
-			continue
-		case i < 0:
-			return "", fmt.Errorf("the program has not posted %s", row)
-		// Only receives that could match one message have an order.
-		case words[queueColumn] == "receives" && len(states) == 0 && slices.ContainsFunc(left[key][:i], func(earlier []string) bool {
-			return earlier[0] == got[0] || earlier[0] == "any" || got[0] == "any"
-		}):
-			return "", fmt.Errorf("%s is out of order", row)
-		}
-		for column, name := range names {
-			if name != "" && isNull(column) && left[key][i][column] != "-" {
-				nulls[words[queueColumn]][name] = true
-			}
-		}
-		left[key] = slices.Delete(left[key], i, i+1)
-	}
-	state := cmp.Or(strings.Join(slices.Sorted(maps.Keys(states)), ", "), "complete")
-	for key, rows := range left {
-		if len(rows) > 0 && state == "complete" {
-			return "", fmt.Errorf("%s lacks %v", key, rows[0])
-		}
-	}
-	lacking := func(queue string) string {
-		return cmp.Or(strings.Join(slices.DeleteFunc(slices.Compact(slices.Clone(names)), func(name string) bool { return !nulls[queue][name] }), ", "), "-")
-	}
-	if len(nulls["unexpected"]) > 0 {
-		return "", errors.New("an unexpected message lacks its " + lacking("unexpected"))
-	}
-	return strings.Join([]string{state, lacking("receives"), lacking("sends")}, " | "), nil
+	return rows
 }
 
 func TestTheSupportTableIsTrue(t *testing.T) {
-	text, err := os.ReadFile(testjob.Source("../docs/support.md"))
-	must(t, err)
-	setUps := supportedSetUps()
-	for line := range strings.Lines(string(text)) {
-		cells := strings.Split(strings.Trim(line, "| \n"), " | ")
-		if !strings.HasPrefix(line, "| Open MPI") && !strings.HasPrefix(line, "| MPICH") {
-			continue
+	untested := supportSetUps()
+	for _, row := range readSupportTable(t) {
+		key := row.library + " | " + row.transport
+		setUps := untested[key]
+		if setUps == nil {
+			t.Fatalf("nothing tests %s", key)
 		}
-		row := strings.Join(cells[:2], " | ")
-		if setUps[row] == nil {
-			t.Errorf("nothing tests %s", row)
+		delete(untested, key)
+		for _, s := range testjob.Tiered(setUps[:1], setUps[1:]...) {
+			t.Run(row.transport+"/"+s.build.Name, func(t *testing.T) { row.verify(t, s) })
 		}
-		mine := testjob.Turns(1, 2)
-		for _, s := range setUps[row] {
-			if !mine() {
-				continue
-			}
-			t.Run(cells[1]+" "+s.build.Name, func(t *testing.T) {
-				// MPICH's small sends block once OFI's provider holds a few dozen.
-				operations := "900"
-				if cells[1] == "ch4 OFI" {
-					operations = "60"
-				}
-				job := s.build.Start(t, testjob.Launch{Ranks: 4, Command: []string{s.build.Compile(t, "mpi/random_queues.c"), "1", operations}, Env: s.env})
-				posted := postedRows(t, job)
-				testjob.Eventually(t, func() error {
-					document, _ := ask[queuesDocument](t, "queues", job.Target())
-					observed, err := observe(posted, document)
-					return cmp.Or(err, differ(strings.Join(cells[2:5], " | "), observed))
-				})
-				verdict := strings.Split(cells[5], ", ")
-				same(t, "confirmed", slices.Contains(verdict, "confirmed"), awaitVerdict(t, hang{verdict: verdict[0]}, job.Target()).Confirmed)
-			})
-		}
-		delete(setUps, row)
 	}
-	same(t, "rows that the table lacks", nil, slices.Sorted(maps.Keys(setUps)))
+	same(t, "rows that the table lacks", nil, slices.Sorted(maps.Keys(untested)))
+}
+
+func (row supportRow) verify(t *testing.T, s supportSetUp) {
+	operations := "900"
+	// MPICH's small sends block once OFI's provider holds a few dozen.
+	if row.transport == "ch4 OFI" {
+		operations = "60"
+	}
+	command := []string{s.build.Compile(t, "mpi/random_queues.c"), "1", operations}
+	job := s.build.Start(t, testjob.Launch{Ranks: 4, Command: command, Env: s.env})
+	document := expectVerdictAtRest(t, answer{Verdict: row.verdict[0]}, job)
+	same(t, "confirmed", slices.Contains(row.verdict, "confirmed"), document.Confirmed)
+
+	queues, _ := ask[queuesDocument](t, "queues", job.Target())
+	c := newQueueComparison(postedRows(t, job))
+	for _, shown := range queues.rows(full) {
+		must(t, c.add(strings.Fields(shown)))
+	}
+	same(t, "the state, and what receives and sends lack", row.queues, c.summary(t))
+}
+
+// queueComparison holds the queues against what the program has posted. A value may be unknown, but not wrong.
+type queueComparison struct {
+	// unmatched has the pending operations of each queue that no entry has shown yet.
+	unmatched map[string][][]string
+	// states are those of the queues that are not complete.
+	states map[string]bool
+	// unknown has the kinds of queue, each with a value that it has left unknown.
+	unknown map[[2]string]bool
+}
+
+func queueOf(cells []string) string { return strings.Join(cells[:peerColumn], " ") }
+
+func newQueueComparison(posted []string) queueComparison {
+	c := queueComparison{unmatched: map[string][][]string{}, states: map[string]bool{}, unknown: map[[2]string]bool{}}
+	for _, row := range posted {
+		cells := strings.Fields(row)
+		if cells[statusColumn] == "pending" {
+			c.unmatched[queueOf(cells)] = append(c.unmatched[queueOf(cells)], cells)
+		}
+	}
+	return c
+}
+
+// valueIn is the support table's word for a column, or "".
+func valueIn(column int) string {
+	switch column {
+	case peerColumn, worldPeerColumn:
+		return "peer"
+	case tagColumn:
+		return "tag"
+	case bytesColumn:
+		return "bytes"
+	case countColumn:
+		return "count"
+	case datatypeColumn:
+		return "datatype"
+	case bufferColumn:
+		return "buffer"
+	default:
+		return ""
+	}
+}
+
+func isUnknown(cell string) bool { return cell == "?" || cell == "-" }
+
+func couldShow(shown, posted []string) bool {
+	for column := range posted {
+		// The program does not say how a message was sent.
+		isNotPosted := valueIn(column) == "" && posted[column] == "-"
+		if shown[column] != posted[column] && !isUnknown(shown[column]) && !isNotPosted {
+			return false
+		}
+	}
+	return true
+}
+
+func (c queueComparison) add(shown []string) error {
+	if len(shown) <= statusColumn {
+		c.states[shown[len(shown)-1]] = true
+		return nil
+	}
+	if shown[statusColumn] != "pending" {
+		return nil
+	}
+	candidates := c.unmatched[queueOf(shown)]
+	i := slices.IndexFunc(candidates, func(posted []string) bool { return couldShow(shown, posted) })
+	if i < 0 {
+		return fmt.Errorf("the program has not posted %v", shown)
+	}
+	if len(c.states) == 0 && overtakes(shown, candidates[:i]) {
+		return fmt.Errorf("%v is out of order", shown)
+	}
+	for column, posted := range candidates[i] {
+		if isUnknown(shown[column]) && posted != "-" {
+			c.unknown[[2]string{shown[queueColumn], valueIn(column)}] = true
+		}
+	}
+	c.unmatched[queueOf(shown)] = slices.Delete(candidates, i, i+1)
+	return nil
+}
+
+// overtakes reports whether a receive is shown before an earlier one that could match the same message.
+func overtakes(shown []string, earlier [][]string) bool {
+	peer := shown[peerColumn]
+	return shown[queueColumn] == "receives" && slices.ContainsFunc(earlier, func(posted []string) bool {
+		return posted[peerColumn] == peer || posted[peerColumn] == "any" || peer == "any"
+	})
+}
+
+// summary gives the three cells of the support table.
+func (c queueComparison) summary(t *testing.T) []string {
+	state := cmp.Or(strings.Join(slices.Sorted(maps.Keys(c.states)), ", "), "complete")
+	if state == "complete" {
+		for name, missing := range c.unmatched {
+			same(t, "what is missing from "+name, nil, missing)
+		}
+	}
+	same(t, "what unexpected messages lack", "-", c.unknownIn("unexpected"))
+	return []string{state, c.unknownIn("receives"), c.unknownIn("sends")}
+}
+
+func (c queueComparison) unknownIn(queue string) string {
+	var values []string
+	for _, value := range []string{"peer", "tag", "bytes", "count", "datatype", "buffer"} {
+		if c.unknown[[2]string{queue, value}] {
+			values = append(values, value)
+		}
+	}
+	return cmp.Or(strings.Join(values, ", "), "-")
 }

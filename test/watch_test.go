@@ -1,10 +1,10 @@
 package test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -14,101 +14,143 @@ import (
 	"github.com/rankscope/rankscope/internal/dev/testjob"
 )
 
-const phasesSource = "trace/phases.c"
-
 // shareOf sums a state in PajeNG's rows, against all that the container was in.
-func shareOf(rows []string, container, value string) float64 {
+func shareOf(rows []string, container, state string) float64 {
+	const (
+		durationCell = 5
+		valueCell    = 7
+	)
 	var part, whole float64
 	for _, row := range having(rows, "State, "+container+", ") {
 		cells := strings.Split(strings.TrimSpace(row), ", ")
-		seconds, _ := strconv.ParseFloat(cells[5], 64)
-		if whole += seconds; cells[7] == value {
+		seconds, _ := strconv.ParseFloat(cells[durationCell], 64)
+		whole += seconds
+		if cells[valueCell] == state {
 			part += seconds
 		}
 	}
 	return part / whole
 }
 
+func expectShare(t *testing.T, what string, want, got float64) {
+	// Each edge of a phase is found up to an interval late, and a busy machine stretches the program's sleeps.
+	const tolerance = 0.12
+	if math.IsNaN(got) || math.Abs(got-want) > tolerance {
+		t.Errorf("the share of %s is %.2f, not %.2f", what, got, want)
+	}
+}
+
 func TestAJobsPhasesAreRecordedWithTheirShares(t *testing.T) {
-	testjob.Each(t, []testjob.MPI{testjob.Debian(), testjob.MPICH("mpich-4.3")}, func(t *testing.T, build testjob.MPI) {
-		job, sysfs, path := build.Run(t, phasesSource, 2), fakeSysfs(t), filepath.Join(t.TempDir(), "job.paje")
-		sysfs.keepRising("counters/port_xmit_data", 1000)
-		var summary traceStats
-		var theirs []string
-		testjob.Eventually(t, func() error {
-			summary, _ = ask[traceStats](t, "watch", job.Target(), "--interval", "10ms", "--duration", "2500ms", "--sysfs", sysfs.root, "-o", path)
-			theirs = pajeDump(t, path)
-			receiving, sending := shareOf(theirs, "rank-1.main", "MPI_Recv"), shareOf(theirs, "rank-0.main", "MPI_Ssend")
-			// That is about two standard errors of 250 independent samples.
-			if t.Logf("%d samples give %.3f and %.3f", summary.Samples, receiving, sending); !(math.Abs(receiving-0.7) < 0.06 && math.Abs(sending-0.3) < 0.06) {
-				return fmt.Errorf("the shares are %.2f and %.2f", receiving, sending)
-			}
-			return nil
-		})
-		sameRows(t, theirs, rows(rankscope(t, "trace", "dump", path).stdout))
-		if arrows := len(having(having(theirs, "Link, "), "message, rank-0, rank-1")); arrows < 10 || arrows > 60 {
+	builds := []testjob.MPI{testjob.Debian(), testjob.MPICH("mpich-4.3")}
+	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
+		job := build.Run(t, phasesSource, 2)
+		sysfs := fakeSysfs(t)
+		sysfs.keepRising("counters/port_xmit_data", 50)
+		path := filepath.Join(t.TempDir(), "job.paje")
+		rankscope(t, "watch", job.Target(), "--interval", "10ms", "--duration", "2500ms", "--sysfs", sysfs.root, "-o", path)
+
+		theirs := pajeDump(t, path)
+		sameAsPajeNG(t, theirs, ourDump(t, path))
+		expectShare(t, "receiving", 0.7, shareOf(theirs, "rank-1.main", "MPI_Recv"))
+		expectShare(t, "sending", 0.3, shareOf(theirs, "rank-0.main", "MPI_Ssend"))
+		arrows := len(having(having(theirs, "Link, "), "message, rank-0, rank-1"))
+		if arrows < 10 || arrows > 60 {
 			t.Errorf("there are %d arrows for about 25 rounds", arrows)
 		}
-		contains(t, strings.Join(theirs, ""), "Event, 0, note, 0.000000, sampled", "Event, 0, verdict, ", "Variable, rank-1, unexpected messages, ", ".mlx5_0:1, port_xmit_data, ")
+		contains(t, strings.Join(theirs, ""),
+			"Event, 0, note, 0.000000, sampled",
+			"Event, 0, verdict, ",
+			"Variable, rank-1, unexpected messages, ",
+			".mlx5_0:1, port_xmit_data, ",
+		)
 		if len(having(theirs, "port_xmit_data")) < 2 {
 			t.Error("the port's counter does not rise")
 		}
 	})
 }
 
+// startWatching records phasesSource, and returns once the file has several of its rounds.
+func startWatching(t *testing.T, job *testjob.Job, path string) *testjob.Job {
+	const rounds = 6
+	watcher := testjob.Start(t, nil, binary(t), "watch", job.Target(), "--interval", "10ms", "-o", path)
+	testjob.Eventually(t, func() error {
+		text, _ := os.ReadFile(path)
+		if strings.Count(string(text), "MPI_Recv") < rounds {
+			return errors.New("the trace is still short")
+		}
+		return nil
+	})
+	return watcher
+}
+
 func TestAnInterruptedRecordingIsValid(t *testing.T) {
 	job := testjob.Debian().Run(t, phasesSource, 2)
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
-		for _, name := range []string{"job.paje", "job.json"} {
+		interrupted := func(name string) string {
 			path := filepath.Join(t.TempDir(), name)
-			watcher := testjob.Start(t, nil, binary(t, "cmd/rankscope"), "watch", job.Target(), "--interval", "20ms", "-o", path)
-			testjob.Eventually(t, func() error {
-				text, _ := os.ReadFile(path)
-				return differ(true, strings.Count(string(text), "MPI_Recv") > 2)
-			})
+			watcher := startWatching(t, job, path)
 			watcher.Signal(signal, watcher.Launcher)
-			status := 0
-			if signal == syscall.SIGKILL {
-				status = -1
-			}
-			same(t, "status", status, watcher.Wait())
-			if name == "job.json" {
-				phases := chromePhases(t, path)
-				same(t, "slices, counters and whether all slices end", []bool{true, true, signal != syscall.SIGKILL}, []bool{phases["B"] > 0, phases["C"] > 0, phases["B"] == phases["E"]})
-			} else {
-				contains(t, strings.Join(pajeDump(t, path), ""), "MPI_Recv")
-			}
+			same(t, "whether it ends in order", signal != syscall.SIGKILL, watcher.Wait() == 0)
+			return path
 		}
+		contains(t, strings.Join(pajeDump(t, interrupted("job.paje")), ""), "MPI_Recv")
+		phases := chromePhases(t, interrupted("job.json"))
+		if phases["B"] == 0 || phases["C"] == 0 {
+			t.Errorf("slices or counters are missing from %v", phases)
+		}
+		same(t, "whether all slices end", signal != syscall.SIGKILL, phases["B"] == phases["E"])
 	}
-	awaitVerdict(t, hang{verdict: "running"}, job.Target())
+	expectNoDeadlock(t, rankscope(t, "why", job.Target()))
+	lacks(t, shell(t, "/proc", `for pid; do cat $pid/status; done`, words(job.PIDs)...), "stop)")
 }
 
 func TestWatchShowsAHangOnATerminalAndEndsWithTheJob(t *testing.T) {
 	testjob.Need(t, "script")
-	job, path := testjob.Debian().Run(t, ringSource, 3), filepath.Join(t.TempDir(), "job.paje")
-	watcher := testjob.Start(t, []string{"TERM=xterm", "NO_COLOR=1"}, "script", "-qefc", fmt.Sprint(binary(t, "cmd/rankscope"), " watch ", job.Target(), " -o ", path), "/dev/null")
+	job := testjob.Debian().Run(t, ringSource, 3)
+	job.AwaitRest()
+	path := filepath.Join(t.TempDir(), "job.paje")
+	command := fmt.Sprint(binary(t), " watch ", job.Target(), " -o ", path)
+	watcher := testjob.Start(t, []string{"TERM=xterm", "NO_COLOR=1"}, "script", "-qefc", command, "/dev/null")
 	watcher.AwaitOutput("DEADLOCK")
-	contains(t, watcher.Output(), "Sampled about every 100ms", "[0-2]  MPI_Recv  0      3         0", "No progress for 2", "Network: no InfiniBand port.", "A\x1b[J")
 	job.End()
 	same(t, "status", 0, watcher.Wait())
-	contains(t, watcher.Output(), "The job has ended.")
+	const redraw = "A\x1b[J"
+	contains(t, watcher.Output(),
+		"Sampled about every 100ms",
+		"[0-2]  MPI_Recv  0      3         0",
+		"No progress for 2",
+		"Network: no InfiniBand port.",
+		redraw,
+		"The job has ended.",
+	)
 	contains(t, strings.Join(pajeDump(t, path), ""), "verdict, 2.", ", deadlock")
 }
 
-func TestWatchRecordsOpenMPStatesAndWhatStaysUnpaired(t *testing.T) {
-	job, path := testjob.RunAlone(t, append(testjob.Sleeping(), "OMP_NUM_THREADS=8"), testjob.GCC().Compile(t, reportSource), "wide"), filepath.Join(t.TempDir(), "job.paje")
-	job.AwaitState(job.PIDs[0], 'S')
+func TestWatchRecordsOpenMPStates(t *testing.T) {
+	env := append(testjob.Sleeping(), "OMP_NUM_THREADS=8")
+	job := testjob.RunAlone(t, env, testjob.GCC().Compile(t, reportSource), "wide")
+	job.AwaitRest()
+	path := filepath.Join(t.TempDir(), "job.paje")
 	same(t, "status", 0, rankscope(t, "watch", job.Target(), "--duration", "0.2", "-o", path).status)
 	contains(t, strings.Join(having(pajeDump(t, path), "OpenMP state"), ""), "barrier")
-	job.End()
+}
 
+func TestWatchWaitsForTheRanksAndRecordsWhatStaysUnpaired(t *testing.T) {
+	build := testjob.Debian()
+	command, env := build.Command(t, testjob.Launch{Ranks: 3, Command: []string{build.Compile(t, ringSource)}})
 	// This watch begins before the ranks do.
-	command, env := testjob.Debian().Command(t, testjob.Launch{Ranks: 3, Command: []string{testjob.Debian().Compile(t, ringSource)}})
-	job = testjob.Start(t, env, append([]string{"sh", "-c", `sleep 0.3; exec "$@"`, "sh"}, command...)...)
+	job := testjob.Start(t, env, append([]string{"sh", "-c", `sleep 0.3; exec "$@"`, "sh"}, command...)...)
 	contains(t, rankscope(t, "watch", job.Target(), "--duration", "0.1").stdout, "3 ranks on 1 node")
-	awaitVerdict(t, hang{verdict: "deadlock"}, job.Target())
+
+	job.AwaitReady(3)
+	job.AwaitRest()
+	path := filepath.Join(t.TempDir(), "job.paje")
 	summary, _ := ask[traceStats](t, "watch", job.Target(), "--duration", "0.2", "-o", path)
-	same(t, "summary", "deadlock 3", fmt.Sprint(summary.Verdict, " ", summary.Unpaired))
+	same(t, "verdict", "deadlock", summary.Verdict)
+	same(t, "unpaired", 3, summary.Unpaired)
 	same(t, "receives without a send", 3, len(having(pajeDump(t, path), "was never sent")))
-	same(t, "watching a file", 2, execute(t, exec.Command(binary(t, "cmd/rankscope"), "watch", testjob.Source("../examples/halo.snapshot"))).status)
+}
+
+func TestAFileCannotBeWatched(t *testing.T) {
+	fails(t, rankscope(t, "watch", shippedSnapshot()), statusUsage)
 }

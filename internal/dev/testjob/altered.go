@@ -20,15 +20,12 @@ type Altered struct {
 func Image(t testing.TB, pid int) (*image.Image, *Altered) {
 	t.Helper()
 	process, err := live.Open(pid)
-	if err != nil {
-		t.Fatal(err)
-	}
-	altered, files := &Altered{Process: process}, &image.Files{}
+	check(t, err)
+	altered := &Altered{Process: process}
+	files := &image.Files{}
 	t.Cleanup(func() { _ = files.Close() })
 	img, err := image.New(altered, files)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	return img, altered
 }
 
@@ -37,7 +34,8 @@ func (a *Altered) ReadMemory(p []byte, addr target.Address) error {
 	err := a.Process.ReadMemory(p, addr)
 	for at, word := range a.Words {
 		for i, b := range binary.LittleEndian.AppendUint64(nil, word) {
-			if offset := at.Add(int64(i)) - addr; offset < target.Address(len(p)) {
+			offset := at.Add(int64(i)) - addr
+			if offset < target.Address(len(p)) {
 				p[offset] = b
 			}
 		}

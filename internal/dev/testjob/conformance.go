@@ -14,12 +14,9 @@ func RunConformance(t testing.TB, flags ...string) *Job {
 	t.Helper()
 	Need(t, "gcc")
 	program := filepath.Join(t.TempDir(), "program")
-	if err := os.WriteFile(program+".c", []byte(targettest.Program()), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	if output, err := exec.Command("gcc", append([]string{"-g", "-pthread", "-o", program, program + ".c"}, flags...)...).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	source := program + ".c"
+	check(t, os.WriteFile(source, []byte(targettest.Program()), 0o600))
+	run(t, exec.Command("gcc", append([]string{"-g", "-pthread", "-o", program, source}, flags...)...))
 	// The test traces it, and so must not be waiting for it as well.
 	return RunAlone(t, nil, "sh", "-c", `"$0"; exit`, program)
 }

@@ -10,7 +10,8 @@ import (
 
 // OpenMP is a compiler and the runtime that its programs are run on.
 type OpenMP struct {
-	Name, Compiler string
+	Name     string
+	Compiler string
 	// Library is the runtime's file. It is empty for the compiler's own.
 	Library string
 	// Stripped runs on a copy of the library without its symbols.
@@ -26,24 +27,34 @@ func Clang() OpenMP { return OpenMP{Name: "debian-libomp", Compiler: "clang-19"}
 // Libomp is a release of libomp from conda-forge. Newer compilers make calls
 // that old releases lack, so their programs come from gcc.
 func Libomp(version, compiler string) OpenMP {
-	return OpenMP{Name: "libomp-" + version + "-" + compiler, Compiler: compiler, Library: filepath.Join(Installed("libomp-"+version), "lib", "libomp.so")}
+	return OpenMP{
+		Name:     "libomp-" + version + "-" + compiler,
+		Compiler: compiler,
+		Library:  filepath.Join(Installed("libomp-"+version), "lib", "libomp.so"),
+	}
 }
 
 // Libgomp is a release of libgomp from conda-forge.
 func Libgomp(version string) OpenMP {
-	return OpenMP{Name: "libgomp-" + version, Compiler: "gcc", Library: filepath.Join(Installed("libgomp-"+version), "lib", "libgomp.so.1.0.0")}
+	return OpenMP{
+		Name:     "libgomp-" + version,
+		Compiler: "gcc",
+		Library:  filepath.Join(Installed("libgomp-"+version), "lib", "libgomp.so.1.0.0"),
+	}
 }
 
 // Strip returns the same build without symbols.
 func (o OpenMP) Strip() OpenMP {
-	o.Name, o.Stripped = o.Name+"-stripped", true
+	o.Name += "-stripped"
+	o.Stripped = true
 	return o
 }
 
 // IsLibomp reports whether the runtime is LLVM's.
 func (o OpenMP) IsLibomp() bool { return strings.Contains(o.Name, "libomp") }
 
-// OpenMPs lists the builds to test. RANKSCOPE_TEST_OPENMP names other runtimes to use instead, as a list of library files.
+// OpenMPs lists the builds to test. RANKSCOPE_TEST_OPENMP names other runtimes to
+// use instead, as a list of library files.
 func OpenMPs() []OpenMP {
 	var builds []OpenMP
 	for _, library := range filepath.SplitList(os.Getenv("RANKSCOPE_TEST_OPENMP")) {
@@ -54,47 +65,75 @@ func OpenMPs() []OpenMP {
 		return builds
 	}
 	builds = []OpenMP{
-		GCC(), Clang(), Libomp("13", "gcc"), Libomp("23", "clang-19").Strip(),
-		Libgomp("9").Strip(), Libgomp("11"), Libgomp("13"), Libgomp("16").Strip(),
+		GCC(),
+		Clang(),
+		Libomp("13", "gcc"),
+		Libomp("23", "clang-19").Strip(),
+		Libgomp("9").Strip(),
+		Libgomp("11"),
+		Libgomp("13"),
+		Libgomp("16").Strip(),
 	}
-	if Exhaustive() {
-		builds = append(builds, Libomp("13", "gcc").Strip(), Libomp("23", "clang-19"), Libomp("23", "gcc"), Libgomp("9"), Libgomp("11").Strip(), Libgomp("16"))
+	if !Exhaustive() {
+		return builds
 	}
-	return builds
+	return append(builds,
+		Libomp("13", "gcc").Strip(),
+		Libomp("23", "clang-19"),
+		Libomp("23", "gcc"),
+		Libgomp("9"),
+		Libgomp("11").Strip(),
+		Libgomp("16"),
+	)
 }
 
 // Compile builds an OpenMP program of testdata, linked so that it runs on the build's runtime.
 func (o OpenMP) Compile(t testing.TB, source string, flags ...string) string {
 	t.Helper()
+	Need(t, o.Compiler)
+	if o.Compiler != "gcc" && !hasOpenMPHeader(o.Compiler) {
+		Skip(t, o.Compiler+" has no OpenMP runtime")
+	}
 	flags = append(flags, "-fopenmp")
-	if o.Compiler != "gcc" {
-		Need(t, o.Compiler)
-		if exec.Command("sh", "-c", `echo '#include <omp.h>' | "$0" -fopenmp -E -`, o.Compiler).Run() != nil {
-			Skip(t, o.Compiler+" has no OpenMP runtime")
-		}
+	if o.Library != "" {
+		dir := o.libraryFolder(t)
+		flags = append(flags, "-L"+dir, "-Wl,-rpath,"+dir)
 	}
-	if o.Library == "" {
-		return CompileWith(t, o.Compiler, source, flags...)
-	}
-	if _, err := os.Stat(o.Library); err != nil {
-		Skip(t, "OpenMP runtime "+o.Name+" is not installed")
-	}
-	dir, library := t.TempDir(), o.Library
-	if o.Stripped {
-		library = filepath.Join(dir, filepath.Base(library)+".stripped")
-		if output, err := exec.Command("strip", "-o", library, o.Library).CombinedOutput(); err != nil {
-			t.Fatalf("strip: %v\n%s", err, output)
-		}
-	}
-	for _, name := range []string{"libgomp.so", "libgomp.so.1", "libomp.so", "libomp.so.5"} {
-		if err := os.Symlink(library, filepath.Join(dir, name)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return CompileWith(t, o.Compiler, source, append(flags, "-L"+dir, "-Wl,-rpath,"+dir)...)
+	return CompileWith(t, o.Compiler, source, flags...)
 }
 
-// Spinning and Sleeping are the variables that make waiting threads do just that.
+func hasOpenMPHeader(compiler string) bool {
+	command := exec.Command(compiler, "-fopenmp", "-E", "-")
+	command.Stdin = strings.NewReader("#include <omp.h>\n")
+	return command.Run() == nil
+}
+
+// libraryFolder has the runtime under each name that a compiler asks for.
+func (o OpenMP) libraryFolder(t testing.TB) string {
+	if !exists(o.Library) {
+		Skip(t, "OpenMP runtime "+o.Name+" is not installed")
+	}
+	dir := t.TempDir()
+	library := o.Library
+	if o.Stripped {
+		library = filepath.Join(dir, filepath.Base(library)+".stripped")
+		run(t, exec.Command("strip", "-o", library, o.Library))
+	}
+	for _, name := range []string{"libgomp.so", "libgomp.so.1", "libomp.so", "libomp.so.5"} {
+		check(t, os.Symlink(library, filepath.Join(dir, name)))
+	}
+	return dir
+}
+
+// Nesting are the variables without which the runtime would not nest teams as the others do.
+func (o OpenMP) Nesting() []string {
+	if strings.HasPrefix(o.Name, "libgomp-9") {
+		return []string{"OMP_NESTED=true"}
+	}
+	return nil
+}
+
+// Spinning are the variables that make waiting threads spin.
 func Spinning() []string {
 	// libgomp spins only while it believes that each thread has a processor.
 	return []string{"OMP_WAIT_POLICY=active", "KMP_BLOCKTIME=infinite", "GOMP_SPINCOUNT=infinite"}
@@ -103,10 +142,26 @@ func Spinning() []string {
 // Sleeping is the opposite of [Spinning].
 func Sleeping() []string { return []string{"OMP_WAIT_POLICY=passive", "KMP_BLOCKTIME=0"} }
 
-// RunAlone starts a program without MPI, and waits for its "ready".
-func RunAlone(t testing.TB, env []string, command ...string) *Job {
-	t.Helper()
-	job := Start(t, env, command...)
-	job.AwaitReady(1)
-	return job
+// Debugging makes libomp keep the fields that it has for tools.
+const Debugging = "OMP_DEBUG=enabled"
+
+// Policy is one way for a runtime's threads to wait.
+type Policy struct {
+	Name string
+	Env  []string
+}
+
+// Policies lists spinning and sleeping and, on libomp, each with [Debugging] too.
+func (o OpenMP) Policies() []Policy {
+	policies := []Policy{
+		{Name: "spinning", Env: Spinning()},
+		{Name: "sleeping", Env: Sleeping()},
+	}
+	if !o.IsLibomp() {
+		return policies
+	}
+	return append(policies,
+		Policy{Name: "spinning-debug", Env: append(Spinning(), Debugging)},
+		Policy{Name: "sleeping-debug", Env: append(Sleeping(), Debugging)},
+	)
 }

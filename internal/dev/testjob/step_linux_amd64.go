@@ -22,7 +22,8 @@ func (j *Job) Step(pid, tid int, seen map[Instant]bool) bool {
 		j.t.Fatalf("cannot trace thread %d: %v", tid, err)
 	}
 	found, err := stepToNewInstant(pid, tid, seen)
-	if err = errors.Join(err, unix.PtraceDetach(tid)); err != nil {
+	err = errors.Join(err, unix.PtraceDetach(tid))
+	if err != nil {
 		j.t.Fatalf("cannot step thread %d: %v", tid, err)
 	}
 	j.AwaitState(pid, 'T')
@@ -36,14 +37,16 @@ func stepToNewInstant(pid, tid int, seen map[Instant]bool) (bool, error) {
 		return false, err
 	}
 	for range knownGround {
-		if awake, err := stepOnce(pid, tid); err != nil || !awake {
+		awake, err := stepOnce(pid, tid)
+		if err != nil || !awake {
 			return false, err
 		}
 		var registers unix.PtraceRegsAmd64
 		if err := unix.PtraceGetRegsAmd64(tid, &registers); err != nil {
 			return false, err
 		}
-		if at := (Instant{registers.Rip, registers.Rsp}); !seen[at] {
+		at := Instant{PC: registers.Rip, SP: registers.Rsp}
+		if !seen[at] {
 			seen[at] = true
 			return true, nil
 		}
@@ -51,28 +54,29 @@ func stepToNewInstant(pid, tid int, seen map[Instant]bool) (bool, error) {
 	return false, nil
 }
 
-func stepOnce(pid, tid int) (awake bool, err error) {
-	if err := unix.PtraceSingleStep(tid); err != nil {
-		return false, err
-	}
-	for awake = true; ; {
+// stepOnce gives false if the instruction puts the thread to sleep.
+func stepOnce(pid, tid int) (bool, error) {
+	awake := true
+	err := unix.PtraceSingleStep(tid)
+	for err == nil {
 		var status unix.WaitStatus
-		switch got, err := unix.Wait4(tid, &status, unix.WALL|unix.WNOHANG, nil); {
-		case err != nil:
-			return false, err
-		case got == tid && status.StopSignal() == unix.SIGTRAP && status.TrapCause() <= 0:
+		var stopped int
+		stopped, err = unix.Wait4(tid, &status, unix.WALL|unix.WNOHANG, nil)
+		switch {
+		case stopped == tid && status.StopSignal() == unix.SIGTRAP && status.TrapCause() <= 0:
 			return awake, nil
-		case got == tid:
+		case stopped == tid:
 			// The step's own trap is still to come, and must not reach the program.
-			if err := unix.PtraceSingleStep(tid); err != nil {
-				return false, err
-			}
-		default:
-			if stat, _ := procfs.ReadStat(pid, tid); awake && stat.State == 'S' {
-				if awake, err = false, unix.PtraceInterrupt(tid); err != nil {
-					return false, err
-				}
-			}
+			err = unix.PtraceSingleStep(tid)
+		case err == nil && awake && isAsleep(pid, tid):
+			awake = false
+			err = unix.PtraceInterrupt(tid)
 		}
 	}
+	return false, err
+}
+
+func isAsleep(pid, tid int) bool {
+	stat, _ := procfs.ReadStat(pid, tid)
+	return stat.State == 'S'
 }

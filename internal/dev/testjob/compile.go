@@ -1,0 +1,117 @@
+package testjob
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// Source returns the path of a file in testdata.
+func Source(name string) string {
+	_, here, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(here), "..", "..", "..", "testdata", name)
+}
+
+// LineOf returns the number of the only line of a testdata file that contains text.
+func LineOf(t testing.TB, source, text string) int {
+	t.Helper()
+	content, err := os.ReadFile(Source(source))
+	check(t, err)
+	if strings.Count(string(content), text) != 1 {
+		t.Fatalf("%s must contain %q exactly once", source, text)
+	}
+	before, _, _ := strings.Cut(string(content), text)
+	return 1 + strings.Count(before, "\n")
+}
+
+func compilerFor(source string) (plain, wrapper string) {
+	switch filepath.Ext(source) {
+	case ".cpp":
+		return "g++", "mpicxx"
+	case ".f90", ".F90":
+		return "gfortran", "mpifort"
+	default:
+		return "gcc", "mpicc"
+	}
+}
+
+// Compilers are the variables that conda-forge's wrappers need, since they name
+// compilers that are not installed with them.
+func Compilers() []string {
+	return []string{
+		"OMPI_CC=gcc", "OMPI_CXX=g++", "OMPI_FC=gfortran",
+		"MPICH_CC=gcc", "MPICH_CXX=g++", "MPICH_FC=gfortran",
+	}
+}
+
+// Compile builds an MPI program of testdata.
+func (m MPI) Compile(t testing.TB, source string, flags ...string) string {
+	t.Helper()
+	plain, wrapper := compilerFor(source)
+	Need(t, plain)
+	flags = append([]string{"-fopenmp", "-Wl,-rpath," + filepath.Join(m.Prefix, "lib")}, flags...)
+	return CompileWith(t, m.Tool(t, wrapper), source, flags...)
+}
+
+// Compile builds a program of testdata that needs no MPI.
+func Compile(t testing.TB, source string, flags ...string) string {
+	t.Helper()
+	plain, _ := compilerFor(source)
+	return CompileWith(t, plain, source, flags...)
+}
+
+// compiled holds each program's content, since many tests want the same.
+var compiled struct {
+	sync.Mutex
+	programs map[string][]byte
+}
+
+// CompileWith builds a program of testdata with -g -O2 and more flags. The test gets a copy of its own.
+func CompileWith(t testing.TB, compiler, source string, flags ...string) string {
+	t.Helper()
+	Need(t, compiler)
+	dir := t.TempDir()
+	program := filepath.Join(dir, strings.TrimSuffix(filepath.Base(source), filepath.Ext(source)))
+
+	compiled.Lock()
+	defer compiled.Unlock()
+	key := fmt.Sprint(compiler, source, flags)
+	if content, known := compiled.programs[key]; known {
+		check(t, os.WriteFile(program, content, 0o700))
+		return program
+	}
+	args := append([]string{"-g", "-O2", "-pthread", "-o", program, Source(source)}, flags...)
+	command := exec.Command(compiler, args...)
+	command.Dir = dir
+	command.Env = append(os.Environ(), Compilers()...)
+	run(t, command)
+
+	content, err := os.ReadFile(program)
+	check(t, err)
+	if compiled.programs == nil {
+		compiled.programs = map[string][]byte{}
+	}
+	compiled.programs[key] = content
+	return program
+}
+
+// Binary builds one of the project's commands into dir, unless it is there.
+func Binary(dir, pkg string) (string, error) {
+	path := filepath.Join(dir, filepath.Base(pkg))
+	if exists(path) {
+		return path, nil
+	}
+	command := exec.Command("go", "build", "-o", path, "./"+pkg)
+	command.Dir = Source("..")
+	command.Env = append(os.Environ(), "CGO_ENABLED=0")
+	output, err := command.CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("%v: %w\n%s", command, err, output)
+	}
+	return path, nil
+}

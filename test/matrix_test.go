@@ -1,0 +1,97 @@
+package test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/rankscope/rankscope/internal/dev/cases"
+	"github.com/rankscope/rankscope/internal/dev/testjob"
+)
+
+// verifyCase judges a job that is at rest. It must be confirmed exactly if that is possible.
+func verifyCase(t *testing.T, c cases.Case, job *testjob.Job, counted, cores bool) {
+	t.Helper()
+	document := expectVerdict(t, c.Answer, job.Target())
+	// No counter shows that a call on a window has not returned.
+	isOnWindow := slices.Contains([]string{"win_start", "win_wait", "win_lock"}, c.Name)
+	if !isOnWindow {
+		same(t, "confirmed", counted && c.Verdict == "deadlock", document.Confirmed)
+	}
+	if cores {
+		expectVerdict(t, c.Answer, job.KernelCores())
+	}
+}
+
+func TestHangsOfMPIGetTheirVerdict(t *testing.T) {
+	matrix := cases.ReadMatrix(t, "mpi.txt")
+	testjob.Each(t, testjob.MPIs(), func(t *testing.T, build testjob.MPI) {
+		for _, c := range cases.OfMPI(t) {
+			plan := matrix.Plan(c, build.Name)
+			if !plan.Run {
+				continue
+			}
+			t.Run(c.Name, func(t *testing.T) {
+				job := c.StartOn(t, build)
+				// Without counters, one pass cannot rule out a message in flight.
+				verifyCase(t, c, job, build.Counted(), plan.Cores && build.Counted())
+			})
+		}
+	})
+}
+
+func TestHangsOfThreadsGetTheirVerdict(t *testing.T) {
+	matrix := cases.ReadMatrix(t, "threads.txt")
+	eachOpenMP(t, testjob.OpenMPs(), func(t *testing.T, build testjob.OpenMP) {
+		for _, c := range cases.OfThreads(t) {
+			plan := matrix.Plan(c, build.Name)
+			verify := func(t *testing.T, env []string) {
+				verifyCase(t, c, c.StartAlone(t, build, env...), true, plan.Cores)
+			}
+			switch {
+			case plan.EachPolicy:
+				eachPolicy(t, build.Policies(), c.Name, verify)
+			case plan.Run:
+				t.Run(c.Name, func(t *testing.T) { verify(t, nil) })
+			}
+		}
+	})
+}
+
+func eachOpenMP(t *testing.T, builds []testjob.OpenMP, test func(*testing.T, testjob.OpenMP)) {
+	for _, build := range builds {
+		t.Run(build.Name, func(t *testing.T) { test(t, build) })
+	}
+}
+
+// debianOpenMPs are the two compilers' own runtimes.
+func debianOpenMPs() []testjob.OpenMP { return []testjob.OpenMP{testjob.GCC(), testjob.Clang()} }
+
+func eachPolicy(t *testing.T, policies []testjob.Policy, name string, test func(t *testing.T, env []string)) {
+	for _, policy := range policies {
+		t.Run(name+"/"+policy.Name, func(t *testing.T) { test(t, policy.Env) })
+	}
+}
+
+func TestWaitsAreUnderstoodInOtherSetUps(t *testing.T) {
+	windows := testjob.Tiered([]string{"win_start", "win_lock"}, "win_fence", "win_wait", "win_lock-twin")
+	threadedOn4 := testjob.Tiered([]string{"waitany", "comm_dup", "win_lock"}, "ssend", "detach", "barrier")
+	threadedOn5 := testjob.Tiered([]string{"sendrecv", "persistent", "iallreduce"}, "waitsome", "comm_dup", "file_write")
+	setUps := []struct {
+		build    testjob.MPI
+		variable string
+		names    []string
+	}{
+		{testjob.Debian(), "WINDOW=shared", windows},
+		{testjob.OpenMPI5(), "OMPI_MCA_osc=rdma", windows},
+		{testjob.Debian(), "THREADS=1", threadedOn4},
+		{testjob.OpenMPI5(), "THREADS=1", threadedOn5},
+	}
+	for _, s := range setUps {
+		for _, name := range s.names {
+			t.Run(s.build.Name+"/"+s.variable+"/"+name, func(t *testing.T) {
+				c := cases.Find(t, name)
+				verifyCase(t, c, c.StartOn(t, s.build, s.variable), true, true)
+			})
+		}
+	}
+}
