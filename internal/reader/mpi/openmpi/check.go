@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
+	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/pkg/layout"
 )
 
@@ -19,6 +21,9 @@ func (o *objects) check(table layout.Table, selected pml) error {
 		o.checkDatatypes,
 		o.checkRequests,
 		o.checkPMLRequests,
+		o.checkHeaders,
+		o.checkLibnbc,
+		o.checkHost,
 	}
 	for _, check := range checks {
 		if err := check(); err != nil {
@@ -145,6 +150,47 @@ func (o *objects) checkPMLRequests() error {
 	inOrder := f.Buffer.Offset < f.Count.Offset && f.Count.Offset < f.Peer.Offset && f.Peer.Offset < f.Tag.Offset
 	if !inOrder {
 		return fmt.Errorf("the members from %s to %s are out of order", f.Buffer.Name, f.Tag.Name)
+	}
+	return nil
+}
+
+// checkHeaders goes by the length of ob1's eager header, which its code shows. That header ends with the sequence
+// number, and a rendezvous header goes on with the message's size.
+func (o *objects) checkHeaders() error {
+	f := &o.fields.Header
+	eager := o.fields.EagerHeaderLength
+	if !eager.Present || !f.Sequence.Present || !f.Bytes.Present {
+		return nil
+	}
+	if f.Sequence.Offset+f.Sequence.Size > eager.Value {
+		return fmt.Errorf("%s lies outside an eager header of %d bytes", f.Sequence.Name, eager.Value)
+	}
+	if f.Bytes.Offset != resolve.Align(eager.Value, f.Bytes.Size) {
+		return fmt.Errorf("%s does not follow an eager header of %d bytes", f.Bytes.Name, eager.Value)
+	}
+	return nil
+}
+
+// checkLibnbc passes a component that has not been opened, and so has made no objects.
+func (o *objects) checkLibnbc() error {
+	active := o.fields.NBCComponent.Active
+	if _, opened := o.findClass(o.readRawSymbol(libnbcSymbol), freeListClass); !opened || !active.Present {
+		return nil
+	}
+	list := o.global(libnbcSymbol).Inner(active)
+	require(list, active, o.isA(list, listClass))
+	return list.Err()
+}
+
+// checkHost tells the host's name from its neighbours, which are the paths of folders.
+func (o *objects) checkHost() error {
+	field := o.fields.ProcessInfo.Host
+	info := o.global(processInfoSymbol)
+	if !field.Present || info.Pointer(field) == 0 {
+		return nil
+	}
+	if host := info.Follow(field).Text(maxHostName); strings.Contains(host, "/") {
+		return fmt.Errorf("%s is a path, and no name of a host", field.Name)
 	}
 	return nil
 }

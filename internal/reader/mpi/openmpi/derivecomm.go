@@ -30,9 +30,7 @@ func (d deriver) processes() {
 	group.Member(f.Group.Flags.Name)
 
 	// The host's name is the first pointer. Since 5.0 the process's own names come before it.
-	const searched = 1024
-	symbol, _ := d.Lookup(processInfoSymbol)
-	offset, ok := d.readRaw(symbol.Address, symbol.SizeUpTo(searched)).findPointer(func(text target.Address) bool {
+	offset, ok := d.readRawSymbol(processInfoSymbol).findPointer(func(text target.Address) bool {
 		return hostName.MatchString(d.At(text).Text(maxHostName))
 	})
 	if ok {

@@ -54,10 +54,8 @@ func (d deriver) pmlRequests() {
 
 // nonblockingCollectives follows ompi/mca/coll/libnbc/coll_libnbc.h.
 func (d deriver) nonblockingCollectives() {
-	const searched = 1024
 	f := d.fields
-	symbol, _ := d.Lookup(libnbcSymbol)
-	if pool, ok := d.findEmbedded(d.readRaw(symbol.Address, symbol.SizeUpTo(searched)), freeListClass); ok {
+	if pool, ok := d.findEmbedded(d.readRawSymbol(libnbcSymbol), freeListClass); ok {
 		libnbc := d.Assumed("ompi_coll_libnbc_component_t").At(pool)
 		libnbc.Skip("requests", d.sizeOf("opal_free_list_t"))
 		libnbc.Embedded(f.NBCComponent.Active.Name, d.sizeOf("opal_list_t"))

@@ -107,7 +107,7 @@ func TestALayoutWithAMovedFieldIsRefused(t *testing.T) {
 		f.Communicator.Rank.Name, f.Communicator.LocalGroup.Name, f.Communicator.Name.Name, f.Communicator.PML.Name,
 		f.Group.Members.Name, f.Proc.Rank.Name, f.Request.State.Name, f.Request.Completion.Name,
 		f.PMLRequest.Buffer.Name, f.PMLRequest.Tag.Name, f.FreeList.Chunks.Name, f.PointerArray.Slots.Name,
-		f.BaseDatatype.Size.Name,
+		f.BaseDatatype.Size.Name, f.ProcessInfo.Host.Name, f.NBCComponent.Active.Name,
 	} {
 		table := r.layout.Resolved.Entries()
 		table.Entries = maps.Clone(table.Entries)

@@ -157,3 +157,23 @@ func TestRequestsKeepTheirOrderWhenTheirNumbersWrapAround(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAHeaderThatDisagreesWithTheLengthInTheCodeIsRefused(t *testing.T) {
+	for _, test := range []struct {
+		eagerLength, sequenceAt, bytesAt int64
+		fits                             bool
+	}{
+		{eagerLength: 14, sequenceAt: 12, bytesAt: 16, fits: true},
+		{eagerLength: 16, sequenceAt: 12, bytesAt: 16, fits: true},
+		{eagerLength: 14, sequenceAt: 14, bytesAt: 16},
+		{eagerLength: 14, sequenceAt: 12, bytesAt: 24},
+	} {
+		h := newHeap(t)
+		h.fields.EagerHeaderLength.Value = test.eagerLength
+		h.fields.Header.Sequence.Offset = test.sequenceAt
+		h.fields.Header.Bytes.Offset = test.bytesAt
+		if err := h.open(t).checkHeaders(); (err == nil) != test.fits {
+			t.Errorf("%+v gave the error %v", test, err)
+		}
+	}
+}

@@ -18,6 +18,13 @@ func (o *objects) readRaw(address target.Address, size int64) rawObject {
 	return raw
 }
 
+// readRawSymbol copies the start of a global variable.
+func (o *objects) readRawSymbol(name string) rawObject {
+	const limit = 1024
+	symbol, _ := o.Lookup(name)
+	return o.readRaw(symbol.Address, symbol.SizeUpTo(limit))
+}
+
 func (raw rawObject) pointer(offset int64) target.Address {
 	return target.Address(binary.LittleEndian.Uint64(raw[offset:]))
 }

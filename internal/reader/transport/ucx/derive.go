@@ -1,6 +1,8 @@
 package ucx
 
 import (
+	"slices"
+
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/pkg/layout"
 )
@@ -33,6 +35,7 @@ func derive(seen evidence) resolve.Builder {
 	d.matcher()
 	d.message(shape.hasDebugData())
 	d.wireHeaders()
+	d.confirmRendezvousSize()
 	d.pool()
 	return d.Builder
 }
@@ -65,13 +68,13 @@ func (d deriver) send() {
 
 	// The size of the state varies, and so does the place of the tag behind it.
 	const first, last = commonSize + 18*word, commonSize + 20*word
-	for _, offset := range d.seen.sendTagStores {
+	for _, offset := range d.seen.sendTagOffsets {
 		if offset >= first && offset <= last {
 			d.Measured(f.Tag.Name, offset)
 			return
 		}
 	}
-	// Where the argument's way cannot be followed, the tag is taken to be the first word there that is written.
+	// Where neither function shows it, the tag is taken to be the first word there that is written.
 	for offset := int64(first); offset <= last; offset += word {
 		if d.seen.sendStores[offset] {
 			s.At(offset).Member(f.Tag.Name)
@@ -153,6 +156,16 @@ func (d deriver) wireHeaders() {
 	synchronousFirst.Skip("super", first.Offset())
 	synchronousFirst.Skip("req.ep_id", word)
 	synchronousFirst.Member(f.SynchronousFirst.Sender.Name)
+}
+
+// confirmRendezvousSize makes the member a measured one if a probe is seen to read it where it is assumed.
+func (d deriver) confirmRendezvousSize() {
+	name := d.names.Rendezvous.Bytes.Name
+	offset := d.Entries[name].Offset
+	descriptorSize := d.Entries[d.names.Message.Whole.Name].Size
+	if slices.Contains(d.seen.probeOffsets, descriptorSize+offset) {
+		d.Measured(name, offset)
+	}
 }
 
 // pool follows ucs/datastruct/mpool.h.

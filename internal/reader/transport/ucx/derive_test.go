@@ -22,7 +22,7 @@ func debianEvidence() evidence {
 		flagsFromEnd:       -268,
 		receiveTestOffsets: []int64{-266, -48},
 		receiveStores:      wordsAt(80, 88, 96, 112, 136, 160, 176, 192, 200, 208, 216, 224, 232),
-		sendTagStores:      []int64{176},
+		sendTagOffsets:     []int64{176},
 	}
 }
 
@@ -95,11 +95,11 @@ func TestCodeThatFitsNoShapeOrTwoGivesNoLayout(t *testing.T) {
 	}
 }
 
-func TestASendsTagIsMeasuredOnlyIfItsArgumentIsSeenToGoThere(t *testing.T) {
+func TestASendsTagIsMeasuredOnlyIfTheCodeShowsItToBeTheTag(t *testing.T) {
 	const tag = "ucp_request.send.msg_proto.tag"
-	followed := derive(evidence{sendTagStores: []int64{8, 176}}).Entries[tag]
+	followed := derive(evidence{sendTagOffsets: []int64{8, 176}}).Entries[tag]
 	if followed.Offset != 176 || followed.Basis != layout.Measured {
-		t.Errorf("from its argument it is %+v", followed)
+		t.Errorf("from its use it is %+v", followed)
 	}
 	guessed := derive(evidence{sendStores: wordsAt(24, 176)}).Entries[tag]
 	if guessed.Offset != 176 || guessed.Basis != layout.Assumed {

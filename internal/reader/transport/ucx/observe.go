@@ -7,7 +7,7 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/image"
 )
 
-// evidence is what libucp's exported functions show of a request. The application's handle points just past the
+// evidence is what libucp's exported functions show of its structures. The application's handle points just past a
 // request, so a function that is given a handle uses negative offsets.
 type evidence struct {
 	// flagsFromEnd is the negative offset at which ucp_request_is_completed reads the flags, or 0.
@@ -17,8 +17,11 @@ type evidence struct {
 	// receiveStores and sendStores are the words that ucp_tag_recv_nbx and ucp_tag_send_nbx write.
 	receiveStores map[int64]bool
 	sendStores    map[int64]bool
-	// sendTagStores are the offsets at which ucp_tag_send_nbx is seen to store its tag argument.
-	sendTagStores []int64
+	// sendTagOffsets are those that ucp_tag_rndv_rts_pack uses, which copies a send's tag into a header, and then
+	// those at which ucp_tag_send_nbx is seen to store its tag argument.
+	sendTagOffsets []int64
+	// probeOffsets are those that ucp_tag_probe_nb uses. It reads a message's size from behind its descriptor.
+	probeOffsets []int64
 }
 
 func observe(img *image.Image, libucp *image.Module) evidence {
@@ -28,15 +31,19 @@ func observe(img *image.Image, libucp *image.Module) evidence {
 		symbol, _ := libucp.Lookup(function)
 		return symbol.Code()
 	}
+	usedOffsets := func(function string) []int64 { return slices.Collect(analyser.FieldsUsed(code(function))) }
 	negativeOffsets := func(function string) []int64 {
-		offsets := slices.Collect(analyser.FieldsUsed(code(function)))
-		return slices.DeleteFunc(offsets, func(offset int64) bool { return offset >= 0 })
+		return slices.DeleteFunc(usedOffsets(function), func(offset int64) bool { return offset >= 0 })
 	}
 	seen := evidence{
 		receiveTestOffsets: negativeOffsets("ucp_tag_recv_request_test"),
 		receiveStores:      analyser.FieldsStored(code("ucp_tag_recv_nbx")),
 		sendStores:         analyser.FieldsStored(code("ucp_tag_send_nbx")),
-		sendTagStores:      analyser.FieldsStoringArgument(code("ucp_tag_send_nbx"), tagArgument),
+		sendTagOffsets: slices.Concat(
+			usedOffsets("ucp_tag_rndv_rts_pack"),
+			analyser.FieldsStoringArgument(code("ucp_tag_send_nbx"), tagArgument),
+		),
+		probeOffsets: usedOffsets("ucp_tag_probe_nb"),
 	}
 	if offsets := negativeOffsets("ucp_request_is_completed"); len(offsets) > 0 {
 		seen.flagsFromEnd = offsets[0]
