@@ -9,46 +9,75 @@ import (
 	"github.com/rankscope/rankscope/pkg/trace"
 )
 
-type node struct {
-	*trace.Container
-	meter fabric.Meter
-	ports map[string]*port
+// nodeTrack is what the trace last said of a node.
+type nodeTrack struct {
+	container *trace.Container
+	meter     fabric.Meter
+	// ports is keyed by the name of a port's container.
+	ports map[string]*portTrack
 }
 
-type port struct {
-	*trace.Container
-	values map[string]uint64
+// portTrack is what the trace last said of a port.
+type portTrack struct {
+	container *trace.Container
+	// gains is keyed by the name of a counter.
+	gains map[string]uint64
 }
 
-func (r *Recorder) nodeOf(host string) *node {
-	if r.nodes[host] == nil {
-		r.nodes[host] = &node{Container: r.Create(r.time, cmp.Or(host, "unknown node"), r.node, r.root), ports: map[string]*port{}}
+// nodeOf creates a node's container when it is first seen.
+func (r *Recorder) nodeOf(host string) *nodeTrack {
+	if node, known := r.nodes[host]; known {
+		return node
 	}
-	return r.nodes[host]
+	node := &nodeTrack{
+		container: r.events.Create(r.now, cmp.Or(host, "unknown node"), r.types.node, r.root),
+		ports:     map[string]*portTrack{},
+	}
+	r.nodes[host] = node
+	return node
 }
 
-// ports records what each counter has gained since the first look. One that never moves is left out.
-func (r *Recorder) ports(reading snapshot.Node) {
-	n := r.nodeOf(reading.Host)
-	n.meter.Add(reading.Time, reading.Ports)
+// portOf creates a port's container when it is first seen.
+func (r *Recorder) portOf(node *nodeTrack, port *fabric.Port) *portTrack {
+	name := fmt.Sprintf("%s.%s:%d", node.container.Name, port.Device, port.Number)
+	if track, known := node.ports[name]; known {
+		return track
+	}
+	track := &portTrack{
+		container: r.events.Create(r.now, name, r.types.port, node.container),
+		gains:     map[string]uint64{},
+	}
+	node.ports[name] = track
+	return track
+}
+
+func (r *Recorder) recordPorts(reading snapshot.Node) {
+	node := r.nodeOf(reading.Host)
+	node.meter.Add(reading.Time, reading.Ports)
 	for i := range reading.Ports {
-		read := &reading.Ports[i]
-		name := fmt.Sprintf("%s.%s:%d", n.Name, read.Device, read.Number)
-		if n.ports[name] == nil {
-			n.ports[name] = &port{r.Create(r.time, name, r.port, n.Container), map[string]uint64{}}
-		}
-		p := n.ports[name]
-		for j := range read.Counters {
-			counter := &read.Counters[j]
-			gain, _ := n.meter.Gain(read, counter)
-			last, recorded := p.values[counter.Name]
-			if gain.Value == last && (recorded || counter != read.Sent() && counter != read.Received()) {
-				continue
-			}
-			if p.values[counter.Name] = gain.Value; r.counters[counter.Name] == nil {
-				r.counters[counter.Name] = r.Define(trace.DefineVariableType, counter.Name, r.port)
-			}
-			r.Add(trace.Event{Kind: trace.SetVariable, Time: r.time, Type: r.counters[counter.Name], Container: p.Container, Number: float64(gain.Value)})
+		r.recordCounters(node, &reading.Ports[i])
+	}
+}
+
+// recordCounters records what each counter has gained since the first pass.
+// A counter that never moves is left out, except that the data sent and received always start at 0.
+func (r *Recorder) recordCounters(node *nodeTrack, port *fabric.Port) {
+	track := r.portOf(node, port)
+	for i := range port.Counters {
+		counter := &port.Counters[i]
+		gain, _ := node.meter.Gain(port, counter)
+		last, recorded := track.gains[counter.Name]
+		needsStart := !recorded && (counter == port.Sent() || counter == port.Received())
+		if gain.Value != last || needsStart {
+			track.gains[counter.Name] = gain.Value
+			r.setVariable(r.counterType(counter.Name), track.container, float64(gain.Value))
 		}
 	}
+}
+
+func (r *Recorder) counterType(name string) *trace.Type {
+	if r.types.counters[name] == nil {
+		r.types.counters[name] = r.events.Define(trace.DefineVariableType, name, r.types.port)
+	}
+	return r.types.counters[name]
 }

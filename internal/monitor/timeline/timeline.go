@@ -1,12 +1,8 @@
-// Package timeline turns a series of looks at a job into a trace.
+// Package timeline turns a series of passes over a job into a trace.
 package timeline
 
 import (
-	"cmp"
-	"fmt"
-	"hash/crc32"
 	"maps"
-	"path"
 	"slices"
 	"time"
 
@@ -16,247 +12,166 @@ import (
 	"github.com/rankscope/rankscope/pkg/trace"
 )
 
-// Recorder is a [trace.Reader] of the events that its other methods have made. It keeps only the present state of the job.
+// Recorder is a [trace.Reader] of the events that its other methods have made.
+// It keeps only the present state of the job. Times are in seconds, and never go back.
 type Recorder struct {
-	traceio.Queue
-	root *trace.Container
+	events traceio.Queue
+	root   *trace.Container
+	types  traceTypes
+	// coloured has the values of states whose colour is defined.
+	coloured map[string]bool
 
-	node, rank, thread, port             *trace.Type
-	call, openMP, message, note, verdict *trace.Type
-	depths                               [3]*trace.Type
-	counters                             map[string]*trace.Type
-	colored                              map[string]bool
+	// nodes is keyed by host.
+	nodes     map[string]*nodeTrack
+	ranks     map[processKey]*rankTrack
+	transfers transfers
+	// arrows counts the arrows, to give each its own key.
+	arrows int
 
-	nodes map[string]*node
-	ranks map[rankKey]*rank
-	messages
-	// time is that of the last look, and looks their number.
-	time  float64
-	looks int
+	// now is the time of the last pass, and passes their number.
+	now    float64
+	passes int
 }
 
-type rankKey struct {
-	host string
-	pid  int
+// traceTypes are the types that the trace defines.
+type traceTypes struct {
+	// These are containers.
+	node, rank, thread, port *trace.Type
+	// These are a thread's states.
+	mpiCall, openMPState *trace.Type
+	// These are a rank's variables.
+	sends, receives, unexpected *trace.Type
+	// counters are a port's variables, by name. Each is defined when it is first needed.
+	counters map[string]*trace.Type
+	// message is a link between ranks.
+	message *trace.Type
+	// These are instants.
+	note, verdict *trace.Type
 }
 
-type rank struct {
-	*trace.Container
-	threads map[int]*thread
-	depths  [3]int
-}
-
-type thread struct {
-	*trace.Container
-	call, site, openMP string
-	seen               int
-}
-
-// New starts a trace. how says how it is sampled.
-func New(how string) *Recorder {
-	r := &Recorder{root: trace.NewRoot(), counters: map[string]*trace.Type{}, colored: map[string]bool{}, nodes: map[string]*node{}, ranks: map[rankKey]*rank{}}
-	r.node = r.Define(trace.DefineContainerType, "node", r.root.Type)
-	r.rank = r.Define(trace.DefineContainerType, "rank", r.node)
-	r.thread = r.Define(trace.DefineContainerType, "thread", r.rank)
-	r.port = r.Define(trace.DefineContainerType, "port", r.node)
-	r.call = r.Define(trace.DefineStateType, "MPI call", r.thread)
-	r.openMP = r.Define(trace.DefineStateType, "OpenMP state", r.thread)
-	for i, name := range []string{"pending sends", "pending receives", "unexpected messages"} {
-		r.depths[i] = r.Define(trace.DefineVariableType, name, r.rank)
+// New starts a trace with a note that says how it is sampled.
+func New(note string) *Recorder {
+	r := &Recorder{
+		root:     trace.NewRoot(),
+		coloured: map[string]bool{},
+		nodes:    map[string]*nodeTrack{},
+		ranks:    map[processKey]*rankTrack{},
 	}
-	r.message = r.Define(trace.DefineLinkType, "message", r.root.Type)
-	r.message.From, r.message.To = r.rank, r.rank
-	r.note = r.Define(trace.DefineEventType, "note", r.root.Type)
-	r.verdict = r.Define(trace.DefineEventType, "verdict", r.root.Type)
-	r.Add(trace.Event{Kind: trace.NewEvent, Type: r.note, Container: r.root, Value: how})
+	r.types = defineTypes(&r.events, r.root.Type)
+	r.events.Add(trace.Event{Kind: trace.NewEvent, Type: r.types.note, Container: r.root, Value: note})
 	return r
 }
 
-// Look records the last pass of a snapshot. What it shows is taken to hold until the next one.
-func (r *Recorder) Look(time float64, s *snapshot.Snapshot) {
-	r.time, r.looks = max(time, r.time), r.looks+1
-	for i := range s.Latest() {
-		r.process(s, &s.Latest()[i])
-	}
-	// A rank that has not been seen is not known to be where it was.
-	for _, key := range r.sortedRanks() {
-		for _, id := range slices.Sorted(maps.Keys(r.ranks[key].threads)) {
-			if t := r.ranks[key].threads[id]; t.seen != r.looks {
-				r.setCall(t, "not read", "")
-				r.setOpenMP(t, "")
-			}
-		}
-	}
-	for _, reading := range s.Passes[len(s.Passes)-1].Nodes {
-		r.ports(reading)
-	}
-	r.arrows(s)
+func defineTypes(events *traceio.Queue, root *trace.Type) traceTypes {
+	types := traceTypes{counters: map[string]*trace.Type{}}
+	types.node = events.Define(trace.DefineContainerType, "node", root)
+	types.rank = events.Define(trace.DefineContainerType, "rank", types.node)
+	types.thread = events.Define(trace.DefineContainerType, "thread", types.rank)
+	types.port = events.Define(trace.DefineContainerType, "port", types.node)
+	types.mpiCall = events.Define(trace.DefineStateType, "MPI call", types.thread)
+	types.openMPState = events.Define(trace.DefineStateType, "OpenMP state", types.thread)
+	types.sends = events.Define(trace.DefineVariableType, "pending sends", types.rank)
+	types.receives = events.Define(trace.DefineVariableType, "pending receives", types.rank)
+	types.unexpected = events.Define(trace.DefineVariableType, "unexpected messages", types.rank)
+	types.message = events.Define(trace.DefineLinkType, "message", root)
+	types.message.From = types.rank
+	types.message.To = types.rank
+	types.note = events.Define(trace.DefineEventType, "note", root)
+	types.verdict = events.Define(trace.DefineEventType, "verdict", root)
+	return types
 }
 
-func (r *Recorder) sortedRanks() []rankKey {
-	return slices.SortedFunc(maps.Keys(r.ranks), func(a, b rankKey) int { return cmp.Or(cmp.Compare(a.host, b.host), cmp.Compare(a.pid, b.pid)) })
+// Read implements [trace.Reader]. After io.EOF it gives more events once more have been recorded.
+func (r *Recorder) Read(event *trace.Event) error {
+	return r.events.Read(event)
 }
 
-func (r *Recorder) destroy(c *trace.Container) {
-	r.Add(trace.Event{Kind: trace.DestroyContainer, Time: r.time, Type: c.Type, Container: c})
+// RecordPass records the last pass of a snapshot. What it shows is taken to hold until the next one.
+func (r *Recorder) RecordPass(seconds float64, s *snapshot.Snapshot) {
+	r.advanceTo(seconds)
+	r.passes++
+	pass := &s.Passes[len(s.Passes)-1]
+	for i := range pass.Processes {
+		r.recordProcess(s, &pass.Processes[i])
+	}
+	r.markUnreadThreads()
+	for _, node := range pass.Nodes {
+		r.recordPorts(node)
+	}
+	r.recordTransfers(s)
 }
 
-func (r *Recorder) process(s *snapshot.Snapshot, p *snapshot.Process) {
-	key := rankKey{p.Host, p.PID}
-	own := r.ranks[key]
-	if own != nil && p.State == snapshot.Exited {
-		r.destroy(own.Container)
-		delete(r.ranks, key)
-	}
-	if p.State == snapshot.Exited || p.State == snapshot.Unreadable {
-		return
-	}
-	if own == nil {
-		name := fmt.Sprint("pid-", p.PID)
-		if p.Rank.IsNumber() {
-			name = fmt.Sprint("rank-", p.Rank)
-		}
-		own = &rank{r.Create(r.time, name, r.rank, r.nodeOf(p.Host).Container), map[int]*thread{}, [3]int{-1, -1, -1}}
-		r.ranks[key] = own
-	}
-	for i := range p.Threads {
-		if t := &p.Threads[i]; !t.Helper {
-			r.observe(s, p, own, t)
-		}
-	}
-	for _, id := range slices.Sorted(maps.Keys(own.threads)) {
-		if own.threads[id].seen != r.looks {
-			r.destroy(own.threads[id].Container)
-			delete(own.threads, id)
-		}
-	}
-	for i, depth := range Depths(p) {
-		if depth >= 0 && depth != own.depths[i] {
-			own.depths[i] = depth
-			r.Add(trace.Event{Kind: trace.SetVariable, Time: r.time, Type: r.depths[i], Container: own.Container, Number: float64(depth)})
-		}
-	}
-}
-
-// Depths counts a process's own open sends and receives, and its unexpected messages. A queue that cannot be read gives -1.
-func Depths(p *snapshot.Process) [3]int {
-	depths := [3]int{-1, -1, -1}
-	for c := range p.Communicators() {
-		comm := &p.MPI.Communicators[c]
-		for i, queue := range []snapshot.Queue{comm.Sends, comm.Receives, comm.Unexpected} {
-			if queue.State == snapshot.Complete || queue.State == snapshot.Partial {
-				depths[i] = max(depths[i], 0)
-			}
-			for j := range queue.Items {
-				if op := &queue.Items[j]; op.Open() && !op.Internal {
-					depths[i]++
-				}
-			}
-		}
-	}
-	return depths
-}
-
-func (r *Recorder) observe(s *snapshot.Snapshot, p *snapshot.Process, own *rank, seen *snapshot.Thread) {
-	t := own.threads[seen.ID]
-	if t == nil {
-		name := fmt.Sprintf("%s.tid-%d", own.Name, seen.ID)
-		if seen == &p.Threads[0] {
-			name = own.Name + ".main"
-		}
-		t = &thread{Container: r.Create(r.time, name, r.thread, own.Container)}
-		own.threads[seen.ID] = t
-	}
-	switch t.seen = r.looks; {
-	case seen.Call != nil:
-		site := s.Stacks[seen.Stack].Site
-		if site.File != "" {
-			site.Function = fmt.Sprintf("%s:%d %s", path.Base(site.File), site.Line, site.Function)
-		}
-		r.setCall(t, cmp.Or(seen.Call.Name, "in MPI"), site.Function)
-	case p.State == snapshot.Stopped:
-		r.setCall(t, "stopped", "")
-	case p.MPI != nil || p.OpenMP == nil:
-		r.setCall(t, "outside MPI", "")
-	}
-	if omp := p.OpenMP.Thread(seen.ID); omp != nil {
-		r.setOpenMP(t, string(omp.State))
-	} else {
-		r.setOpenMP(t, "")
-	}
-}
-
-func (r *Recorder) setCall(t *thread, call, site string) {
-	if call != t.call || site != t.site {
-		var extra []trace.Field
-		if t.call, t.site = call, site; site != "" {
-			extra = []trace.Field{{Name: "at", Type: "string", Value: site}}
-		}
-		r.setState(r.call, t, call, extra)
-	}
-}
-
-func (r *Recorder) setOpenMP(t *thread, state string) {
-	if state != t.openMP {
-		t.openMP = state
-		r.setState(r.openMP, t, state, nil)
-	}
-}
-
-func (r *Recorder) setState(kind *trace.Type, t *thread, value string, extra []trace.Field) {
-	if value == "" {
-		r.Add(trace.Event{Kind: trace.ResetState, Time: r.time, Type: kind, Container: t.Container})
-		return
-	}
-	if !r.colored[value] {
-		r.colored[value] = true
-		r.Add(trace.Event{Kind: trace.DefineValue, Type: kind, Value: value, Color: colorOf(value)})
-	}
-	r.Add(trace.Event{Kind: trace.SetState, Time: r.time, Type: kind, Container: t.Container, Value: value, Extra: extra})
-}
-
-// colorOf is the same in every trace. The hues stay apart for the colour-blind.
-func colorOf(value string) *trace.Color {
-	if slices.Contains([]string{"outside MPI", "serial", "working", "idle", "not read"}, value) {
-		return traceio.ParseColor("0.8 0.8 0.8")
-	}
-	hues := []string{"230 159 0", "86 180 233", "0 158 115", "240 228 66", "0 114 178", "213 94 0", "204 121 167"}
-	return traceio.ParseColor(hues[crc32.ChecksumIEEE([]byte(value))%uint32(len(hues))])
-}
-
-// Verdict records a diagnosis as an instant.
-func (r *Recorder) Verdict(time float64, report *diagnose.Report) {
+// RecordVerdict records a diagnosis as an instant.
+func (r *Recorder) RecordVerdict(seconds float64, report *diagnose.Report) {
+	r.advanceTo(seconds)
 	summary := report.Evidence
-	if r.time = max(time, r.time); len(report.Findings) > 0 {
+	if len(report.Findings) > 0 {
 		summary = report.Findings[0].Summary
 	}
-	r.Add(trace.Event{Kind: trace.NewEvent, Time: r.time, Type: r.verdict, Container: r.root, Value: string(report.Verdict), Extra: []trace.Field{{Name: "summary", Type: "string", Value: summary}}})
+	r.events.Add(trace.Event{
+		Kind:      trace.NewEvent,
+		Time:      r.now,
+		Type:      r.types.verdict,
+		Container: r.root,
+		Value:     string(report.Verdict),
+		Extra:     []trace.Field{{Name: "summary", Type: "string", Value: summary}},
+	})
 }
 
-// End records the transfers that were open in the last look as halves of arrows, and ends every container.
-func (r *Recorder) End(time float64) {
-	r.time = max(time, r.time)
-	r.halves()
+// Deprecated: use [Recorder.RecordPass].
+func (r *Recorder) Look(seconds float64, s *snapshot.Snapshot) { r.RecordPass(seconds, s) }
+
+// Deprecated: use [Recorder.RecordVerdict].
+func (r *Recorder) Verdict(seconds float64, report *diagnose.Report) {
+	r.RecordVerdict(seconds, report)
+}
+
+// End records the transfers that were open in the last pass as halves of arrows, and ends every container.
+func (r *Recorder) End(seconds float64) {
+	r.advanceTo(seconds)
+	r.recordOpenRequests()
 	for _, host := range slices.Sorted(maps.Keys(r.nodes)) {
-		r.destroy(r.nodes[host].Container)
+		r.destroy(r.nodes[host].container)
 	}
+}
+
+func (r *Recorder) advanceTo(seconds float64) {
+	r.now = max(r.now, seconds)
+}
+
+// destroy ends a container and all that it holds.
+func (r *Recorder) destroy(container *trace.Container) {
+	r.events.Add(trace.Event{Kind: trace.DestroyContainer, Time: r.now, Type: container.Type, Container: container})
+}
+
+func (r *Recorder) setVariable(variable *trace.Type, container *trace.Container, value float64) {
+	r.events.Add(trace.Event{Kind: trace.SetVariable, Time: r.now, Type: variable, Container: container, Number: value})
 }
 
 // Of gives a snapshot's passes as a trace, with its verdict.
 func Of(s *snapshot.Snapshot) trace.Reader {
 	r := New("sampled: these are the passes of a snapshot")
-	var first time.Time
-	for i, pass := range s.Passes {
-		now := 0.0
-		if at := slices.IndexFunc(pass.Processes, func(p snapshot.Process) bool { return !p.Time.IsZero() }); at >= 0 {
-			if first.IsZero() {
-				first = pass.Processes[at].Time
+	var origin time.Time
+	for i := range s.Passes {
+		if taken, known := timeOf(&s.Passes[i]); known {
+			if origin.IsZero() {
+				origin = taken
 			}
-			now = pass.Processes[at].Time.Sub(first).Seconds()
+			r.advanceTo(taken.Sub(origin).Seconds())
 		}
-		r.Look(now, &snapshot.Snapshot{Stacks: s.Stacks, Groups: s.Groups, Passes: s.Passes[i : i+1]})
+		r.RecordPass(r.now, &snapshot.Snapshot{Stacks: s.Stacks, Groups: s.Groups, Passes: s.Passes[i : i+1]})
 	}
-	r.Verdict(0, diagnose.Explain(s))
-	r.End(0)
+	r.RecordVerdict(r.now, diagnose.Explain(s))
+	r.End(r.now)
 	return r
+}
+
+// timeOf gives the time of a pass's first process that has one.
+func timeOf(pass *snapshot.Pass) (time.Time, bool) {
+	for i := range pass.Processes {
+		if taken := pass.Processes[i].Time; !taken.IsZero() {
+			return taken, true
+		}
+	}
+	return time.Time{}, false
 }
