@@ -11,18 +11,26 @@ import (
 
 // These mark the processes that a watchdog has started. Each launcher passes
 // variables with its own prefix to other nodes, even where it passes no others.
-const openMPIRun, slurmRun = "OMPI_RANKSCOPE_RUN", "SLURM_RANKSCOPE_RUN"
+const (
+	openMPIMark = "OMPI_RANKSCOPE_RUN"
+	slurmMark   = "SLURM_RANKSCOPE_RUN"
+)
 
-// Marked returns an environment whose processes have a mark as their [Origin.Run].
+// Marked returns an environment whose processes have a mark as their [Origin.Run]. It reuses its argument.
 func Marked(environment []string, mark string) []string {
-	return append(slices.DeleteFunc(environment, func(variable string) bool {
-		return strings.HasPrefix(variable, openMPIRun+"=") || strings.HasPrefix(variable, slurmRun+"=")
-	}), openMPIRun+"="+mark, slurmRun+"="+mark)
+	unmarked := slices.DeleteFunc(environment, func(variable string) bool {
+		return strings.HasPrefix(variable, openMPIMark+"=") || strings.HasPrefix(variable, slurmMark+"=")
+	})
+	return append(unmarked, openMPIMark+"="+mark, slurmMark+"="+mark)
 }
 
 // Prefixes start every variable that [Parse] looks at.
 func Prefixes() []string {
-	return []string{"OMPI_COMM_WORLD_", "PMIX_", "PMI_", "MPI_LOCAL", "SLURM_JOB_ID", "SLURM_STEP_", "SLURM_GTIDS", openMPIRun, slurmRun}
+	return []string{
+		"OMPI_COMM_WORLD_", "PMIX_", "PMI_", "MPI_LOCAL",
+		"SLURM_JOB_ID", "SLURM_STEP_", "SLURM_GTIDS",
+		openMPIMark, slurmMark,
+	}
 }
 
 // Place is where a launcher put a process. Sizes are 0 if unknown.
@@ -36,33 +44,62 @@ type Place struct {
 }
 
 // Origin is what any process may know of who started it. Each field may be empty.
-type Origin struct{ SlurmJob, Step, Run string }
+type Origin struct {
+	// SlurmJob and Step are Slurm's ids.
+	SlurmJob, Step string
+	// Run is the mark of [Marked].
+	Run string
+}
 
-// Parse gives false for a process that no MPI launcher started.
+// Parse gives false for a process that no MPI launcher started. The place's Origin is valid even then.
 func Parse(environment map[string]string) (Place, bool) {
-	number := func(names ...string) (int, bool) {
-		for _, name := range names {
-			if value, err := strconv.ParseUint(environment[name], 10, 24); err == nil {
-				return int(value), true
-			}
-		}
-		return 0, false
+	rank, isRank := firstNumber(environment, "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK")
+	size, _ := firstNumber(environment, "OMPI_COMM_WORLD_SIZE", "PMI_SIZE")
+	localSize, _ := firstNumber(environment, "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS")
+	place := Place{
+		Namespace: environment["PMIX_NAMESPACE"],
+		Rank:      rank,
+		Size:      size,
+		LocalSize: localSize,
+		Origin:    parseOrigin(environment),
 	}
-	rank, ok := number("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK")
-	place := Place{Namespace: environment["PMIX_NAMESPACE"], Rank: rank, Origin: Origin{SlurmJob: environment["SLURM_JOB_ID"], Run: cmp.Or(environment[openMPIRun], environment[slurmRun])}}
-	place.Size, _ = number("OMPI_COMM_WORLD_SIZE", "PMI_SIZE")
-	place.LocalSize, _ = number("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS")
-	// Steps that are no srun's have numbers near 2^32.
-	if step, ok := number("SLURM_STEP_ID"); ok {
-		place.Step = strconv.Itoa(step)
-	}
-	// The step of a launcher's daemons says nothing of the ranks below them.
-	if bySrun := strings.HasPrefix(place.Namespace, "slurm.") || place.Namespace == "" && place.LocalSize == 0; ok && bySrun && place.Step != "" {
+	if isRank && place.startedBySrun() {
 		place.Namespace = place.SlurmJob + "." + place.Step
-		place.Size, _ = number("SLURM_STEP_NUM_TASKS")
-		if local := environment["SLURM_GTIDS"]; local != "" {
-			place.LocalSize = 1 + strings.Count(local, ",")
+		place.Size, _ = firstNumber(environment, "SLURM_STEP_NUM_TASKS")
+		if localRanks := environment["SLURM_GTIDS"]; localRanks != "" {
+			place.LocalSize = 1 + strings.Count(localRanks, ",")
 		}
 	}
-	return place, ok
+	return place, isRank
+}
+
+func parseOrigin(environment map[string]string) Origin {
+	origin := Origin{
+		SlurmJob: environment["SLURM_JOB_ID"],
+		Run:      cmp.Or(environment[openMPIMark], environment[slurmMark]),
+	}
+	// Steps that srun has not started have numbers near 2^32, which firstNumber refuses.
+	if step, ok := firstNumber(environment, "SLURM_STEP_ID"); ok {
+		origin.Step = strconv.Itoa(step)
+	}
+	return origin
+}
+
+// startedBySrun tells a step of ranks from a step of another launcher's
+// daemons, whose variables the ranks inherit but which says nothing of them.
+func (p Place) startedBySrun() bool {
+	bySlurmsPMIx := strings.HasPrefix(p.Namespace, "slurm.")
+	byNoOtherLauncher := p.Namespace == "" && p.LocalSize == 0
+	return p.Step != "" && (bySlurmsPMIx || byNoOtherLauncher)
+}
+
+// firstNumber gives the first of some variables that holds a number small enough to be a rank.
+func firstNumber(environment map[string]string, names ...string) (int, bool) {
+	const bits = 24
+	for _, name := range names {
+		if value, err := strconv.ParseUint(environment[name], 10, bits); err == nil {
+			return int(value), true
+		}
+	}
+	return 0, false
 }

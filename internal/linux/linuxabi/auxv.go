@@ -8,16 +8,24 @@ import (
 
 // Auxv is what a process's auxiliary vector says about its address space.
 type Auxv struct {
-	Entry, VDSO target.Address
+	// Entry is the program's first instruction.
+	Entry target.Address
+	// VDSO is where the vdso starts.
+	VDSO target.Address
 	// ProgramName follows the environment, at the top of the first stack.
 	ProgramName target.Address
 }
 
 // ParseAuxv decodes a 64-bit auxiliary vector.
 func ParseAuxv(raw []byte) Auxv {
-	const atEntry, atExecfn, atSysinfoEhdr = 9, 31, 33
+	const (
+		entrySize     = 16 // a type and a value
+		atEntry       = 9
+		atExecfn      = 31
+		atSysinfoEhdr = 33
+	)
 	var auxv Auxv
-	for ; len(raw) >= 16; raw = raw[16:] {
+	for ; len(raw) >= entrySize; raw = raw[entrySize:] {
 		value := target.Address(binary.LittleEndian.Uint64(raw[8:]))
 		switch binary.LittleEndian.Uint64(raw) {
 		case atEntry:

@@ -27,34 +27,49 @@ type Mapping struct {
 // holds entry, the program's entry point, comes first.
 func Modules(mappings []Mapping, entry target.Address) []target.Module {
 	var modules []target.Module
-	for i := 0; i < len(mappings); {
-		first := mappings[i]
+	for len(mappings) > 0 {
+		load := firstLoad(mappings)
+		mappings = mappings[len(load):]
+		if !isModule(load) {
+			continue
+		}
 		module := target.Module{
-			Path: strings.TrimSuffix(first.Path, DeletedSuffix), Start: first.Start, End: first.End, FileKey: first.FileKey,
+			Path:    strings.TrimSuffix(load[0].Path, DeletedSuffix),
+			Start:   load[0].Start,
+			End:     load[len(load)-1].End,
+			FileKey: load[0].FileKey,
 		}
-		hasCode := first.MayHoldCode
-		for i++; i < len(mappings) && continues(first, mappings[i-1], mappings[i]); i++ {
-			module.End = mappings[i].End
-			hasCode = hasCode || mappings[i].MayHoldCode
-		}
-		switch {
-		case first.Offset != 0 || !hasCode:
-		case module.Start <= entry && entry < module.End:
+		if module.Start <= entry && entry < module.End {
 			modules = slices.Insert(modules, 0, module)
-		default:
+		} else {
 			modules = append(modules, module)
 		}
 	}
 	return modules
 }
 
-// continues reports whether next belongs to the same load of a file as first.
+// firstLoad returns the mappings at the start of a list that belong to one load of one file.
+func firstLoad(mappings []Mapping) []Mapping {
+	count := 1
+	for count < len(mappings) && continuesLoad(mappings[count-1], mappings[count]) {
+		count++
+	}
+	return mappings[:count]
+}
+
+// continuesLoad reports whether two neighbours belong to the same load of a file.
 // Some linkers pack several segments into the file's first page, so offset 0
 // alone does not mark a new load.
-func continues(first, previous, next Mapping) bool {
-	if next.Path != first.Path {
+func continuesLoad(previous, next Mapping) bool {
+	if next.Path != previous.Path {
 		return false
 	}
 	const smallSegment = 2 * 4096
-	return next.Offset != 0 || previous.Offset == 0 && previous.End-previous.Start <= smallSegment
+	sharesFirstPage := previous.Offset == 0 && previous.End-previous.Start <= smallSegment
+	return next.Offset != 0 || sharesFirstPage
+}
+
+// isModule tells a program or library from a mapped file of data.
+func isModule(load []Mapping) bool {
+	return load[0].Offset == 0 && slices.ContainsFunc(load, func(mapping Mapping) bool { return mapping.MayHoldCode })
 }

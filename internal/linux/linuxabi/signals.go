@@ -11,17 +11,36 @@ const SignalSize = 24
 
 // FaultName names the signals by which a program dies of its own faults. It is empty for any other.
 func FaultName(number int) string {
-	return map[int]string{4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 11: "SIGSEGV", 31: "SIGSYS"}[number]
+	switch number {
+	case 4:
+		return "SIGILL"
+	case 6:
+		return "SIGABRT"
+	case 7:
+		return "SIGBUS"
+	case 8:
+		return "SIGFPE"
+	case 11:
+		return "SIGSEGV"
+	case 31:
+		return "SIGSYS"
+	default:
+		return ""
+	}
 }
 
 // ParseSignal decodes the start of a siginfo_t.
 func ParseSignal(raw []byte) target.Signal {
-	const code, detail = 8, 16
-	signal := target.Signal{Number: int(int32(binary.LittleEndian.Uint32(raw))), Fault: int32(binary.LittleEndian.Uint32(raw[code:])) > 0}
+	// The detail is si_addr after a fault, and otherwise si_pid.
+	const codeOffset, detailOffset = 8, 16
+	number := int32(binary.LittleEndian.Uint32(raw))
+	code := int32(binary.LittleEndian.Uint32(raw[codeOffset:]))
+	// Only the kernel gives positive codes.
+	signal := target.Signal{Number: int(number), Fault: code > 0}
 	if signal.Fault {
-		signal.Address = target.Address(binary.LittleEndian.Uint64(raw[detail:]))
+		signal.Address = target.Address(binary.LittleEndian.Uint64(raw[detailOffset:]))
 	} else {
-		signal.Sender = int(binary.LittleEndian.Uint32(raw[detail:]))
+		signal.Sender = int(binary.LittleEndian.Uint32(raw[detailOffset:]))
 	}
 	return signal
 }

@@ -12,45 +12,56 @@ const usualMapsSize = 64 << 10
 
 // Modules lists the files loaded in the address space of a process or thread.
 func Modules(id int) ([]target.Module, error) {
-	maps, err := readInto(make([]byte, 0, usualMapsSize), Path(id, "maps"))
+	maps, err := readFile(Path(id, "maps"), usualMapsSize)
 	if err != nil {
 		return nil, err
 	}
-	auxv, err := read(Path(id, "auxv"))
+	auxv, err := readFile(Path(id, "auxv"), smallFileSize)
 	if err != nil {
 		return nil, err
 	}
-	text := string(maps)
+	return linuxabi.Modules(parseMaps(string(maps)), linuxabi.ParseAuxv(auxv).Entry), nil
+}
+
+// parseMaps lists the mappings of files, and that of the vdso.
+func parseMaps(text string) []linuxabi.Mapping {
 	mappings := make([]linuxabi.Mapping, 0, strings.Count(text, "\n"))
 	for line := range strings.SplitSeq(text, "\n") {
 		if mapping, ok := parseMapping(line); ok {
 			mappings = append(mappings, mapping)
 		}
 	}
-	return linuxabi.Modules(mappings, linuxabi.ParseAuxv(auxv).Entry), nil
+	return mappings
 }
 
-// parseMapping decodes "start-end perms offset device inode path".
+// parseMapping decodes "start-end permissions offset device inode path".
 func parseMapping(line string) (linuxabi.Mapping, bool) {
-	var fields [5]string
-	for i := range fields {
-		fields[i], line, _ = strings.Cut(line, " ")
-	}
-	path := strings.ReplaceAll(strings.TrimLeft(line, " "), `\012`, "\n")
+	addresses, rest, _ := strings.Cut(line, " ")
+	permissions, rest, _ := strings.Cut(rest, " ")
+	offset, rest, _ := strings.Cut(rest, " ")
+	device, rest, _ := strings.Cut(rest, " ")
+	inode, rest, _ := strings.Cut(rest, " ")
+	// The kernel escapes nothing in a path but a newline.
+	path := strings.ReplaceAll(strings.TrimLeft(rest, " "), "\\012", "\n")
 	if !strings.HasPrefix(path, "/") && path != linuxabi.VDSO {
 		return linuxabi.Mapping{}, false
 	}
-	hex := func(text string) uint64 {
-		value, _ := strconv.ParseUint(text, 16, 64)
-		return value
-	}
-	start, end, _ := strings.Cut(fields[0], "-")
+	start, end, _ := strings.Cut(addresses, "-")
 	mapping := linuxabi.Mapping{
-		Start: target.Address(hex(start)), End: target.Address(hex(end)), Offset: hex(fields[2]),
-		Path: path, MayHoldCode: strings.Contains(fields[1], "x"),
+		Start:       target.Address(parseHex(start)),
+		End:         target.Address(parseHex(end)),
+		Offset:      parseHex(offset),
+		Path:        path,
+		MayHoldCode: strings.Contains(permissions, "x"),
 	}
+	// Only a module's first mapping needs a key.
 	if mapping.Offset == 0 {
-		mapping.FileKey = fields[3] + " " + fields[4] + " " + path
+		mapping.FileKey = device + " " + inode + " " + path
 	}
 	return mapping, true
+}
+
+func parseHex(text string) uint64 {
+	value, _ := strconv.ParseUint(text, 16, 64)
+	return value
 }

@@ -9,54 +9,95 @@ import (
 	"strings"
 )
 
-const systemDebugRoot = "/usr/lib/debug"
+const systemDebugFolder = "/usr/lib/debug"
 
-// findDebugFile looks for a separate debug file where gdb does: by build id,
-// then by debug link. A file of another build is passed over.
+// debugLink is the content of .gnu_debuglink.
+type debugLink struct {
+	// name is empty if the file has no link.
+	name     string
+	checksum uint32
+}
+
+func (f *File) debugLink() debugLink {
+	const checksumSize = 4
+	data := sectionData(f.elf.Section(".gnu_debuglink"))
+	if len(data) <= checksumSize {
+		return debugLink{}
+	}
+	return debugLink{
+		name:     filepath.Base(CString(data)),
+		checksum: binary.LittleEndian.Uint32(data[len(data)-checksumSize:]),
+	}
+}
+
+func (l debugLink) matches(file io.Reader) bool {
+	sum := crc32.NewIEEE()
+	_, err := io.Copy(sum, file)
+	return err == nil && sum.Sum32() == l.checksum
+}
+
+// findDebugFile looks for a separate debug file, and gives nil if there is none.
 func (f *File) findDebugFile() *File {
 	id := f.buildID()
-	link := sectionData(f.elf.Section(".gnu_debuglink"))
-	// A file that was opened below another root, that of a container or a sysroot, has its debug files there.
-	roots, folders := []string{"/"}, []string{filepath.Dir(f.Path)}
-	if opened, ok := f.reader.(*os.File); ok && opened.Name() != f.Path {
-		if root, below := strings.CutSuffix(opened.Name(), f.Path); below {
-			roots = append(roots, root)
-		}
-		folders = append(folders, filepath.Dir(opened.Name()))
-	}
-	var paths []string
-	for _, root := range roots {
-		if len(id) > 2 {
-			paths = append(paths, filepath.Join(root, systemDebugRoot, ".build-id", id[:2], id[2:]+".debug"))
-		}
-		folders = append(folders, filepath.Join(root, systemDebugRoot, folders[0]))
-	}
-	for _, folder := range folders {
-		if name := filepath.Base(CString(link)); len(link) > 4 {
-			paths = append(paths, filepath.Join(folder, name), filepath.Join(folder, ".debug", name))
-		}
-	}
-	for _, path := range paths {
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || path == f.Path {
+	link := f.debugLink()
+	for _, path := range f.debugFilePaths(id, link) {
+		info, err := os.Stat(path)
+		if err != nil || !info.Mode().IsRegular() || path == f.Path {
 			continue
 		}
-		file, err := os.Open(path)
+		handle, err := os.Open(path)
 		if err != nil {
 			continue
 		}
-		separate, err := New(file, path)
-		if err == nil && (id != "" && separate.buildID() == id || id == "" && matchesLink(file, link)) {
-			f.separateFile = file
-			return separate
+		candidate, err := New(handle, path)
+		if err == nil && isSameBuild(candidate, handle, id, link) {
+			f.debugFileHandle = handle
+			return candidate
 		}
-		_ = file.Close()
+		_ = handle.Close()
 	}
 	return nil
 }
 
-// matchesLink checks the checksum that ends a debug link.
-func matchesLink(file io.Reader, link []byte) bool {
-	sum := crc32.NewIEEE()
-	_, err := io.Copy(sum, file)
-	return err == nil && sum.Sum32() == binary.LittleEndian.Uint32(link[len(link)-4:])
+func isSameBuild(candidate *File, content io.Reader, id string, link debugLink) bool {
+	if id != "" {
+		return candidate.buildID() == id
+	}
+	return link.matches(content)
+}
+
+// debugFilePaths lists the places where gdb looks: by build id, then by debug link.
+func (f *File) debugFilePaths(id string, link debugLink) []string {
+	roots, folders := f.searchPlaces()
+	var paths []string
+	if len(id) > 2 {
+		for _, root := range roots {
+			paths = append(paths, filepath.Join(root, systemDebugFolder, ".build-id", id[:2], id[2:]+".debug"))
+		}
+	}
+	if link.name == "" {
+		return paths
+	}
+	for _, root := range roots {
+		folders = append(folders, filepath.Join(root, systemDebugFolder, filepath.Dir(f.Path)))
+	}
+	for _, folder := range folders {
+		paths = append(paths, filepath.Join(folder, link.name), filepath.Join(folder, ".debug", link.name))
+	}
+	return paths
+}
+
+// searchPlaces gives the file's roots and its own folders. A file that was opened
+// below another root, that of a container or a sysroot, has its debug files there.
+func (f *File) searchPlaces() (roots, folders []string) {
+	roots = []string{"/"}
+	folders = []string{filepath.Dir(f.Path)}
+	opened, onDisk := f.reader.(*os.File)
+	if !onDisk || opened.Name() == f.Path {
+		return roots, folders
+	}
+	if root, below := strings.CutSuffix(opened.Name(), f.Path); below {
+		roots = append(roots, root)
+	}
+	return roots, append(folders, filepath.Dir(opened.Name()))
 }

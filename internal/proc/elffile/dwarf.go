@@ -5,21 +5,27 @@ import (
 	"sync"
 )
 
+// maxIndirections bounds chains of references, which damage can make circular.
+const maxIndirections = 32
+
 // debugInfo is a file's DWARF. The lock covers the caches and data, which
 // debug/dwarf does not promise to be safe for concurrent use.
 type debugInfo struct {
 	sync.Mutex
-	data       *dwarf.Data
+	data *dwarf.Data
+	// unitRanges and structures are nil until they are first needed.
 	unitRanges []unitRange
 	structures map[string]dwarf.Offset
 }
 
+// loadDebugInfo gives nil if neither the file nor a separate one has DWARF.
 func (f *File) loadDebugInfo() *debugInfo {
 	source := f
 	if f.elf.Section(".debug_info") == nil && f.elf.Section(".zdebug_info") == nil {
-		if source = f.separate(); source == nil {
-			return nil
-		}
+		source = f.debugFile()
+	}
+	if source == nil {
+		return nil
 	}
 	data, err := source.elf.DWARF()
 	if err != nil {
@@ -28,6 +34,7 @@ func (f *File) loadDebugInfo() *debugInfo {
 	return &debugInfo{data: data}
 }
 
+// entryAt gives nil where the data is damaged.
 func (d *debugInfo) entryAt(offset dwarf.Offset) *dwarf.Entry {
 	reader := d.data.Reader()
 	reader.Seek(offset)
@@ -62,15 +69,12 @@ func (d *debugInfo) children(parent *dwarf.Entry) []*dwarf.Entry {
 	}
 }
 
-func text(entry *dwarf.Entry, attribute dwarf.Attr) string {
+func textAttribute(entry *dwarf.Entry, attribute dwarf.Attr) string {
 	value, _ := entry.Val(attribute).(string)
 	return value
 }
 
-func number(entry *dwarf.Entry, attribute dwarf.Attr) (int64, bool) {
+func numberAttribute(entry *dwarf.Entry, attribute dwarf.Attr) (int64, bool) {
 	value, ok := entry.Val(attribute).(int64)
 	return value, ok
 }
-
-// maxIndirections bounds chains of references, which damage can make circular.
-const maxIndirections = 32

@@ -13,36 +13,11 @@ type Location struct {
 	Line           int
 }
 
-type unitRange struct {
-	low, high uint64
-	unit      *unit
-}
-
-// unit is a compilation unit, whose tables are read on first use.
-type unit struct {
-	entry     *dwarf.Entry
-	loaded    bool
-	files     []*dwarf.LineFile
-	rows      []lineRow
-	functions []functionRange
-}
-
-type lineRow struct {
-	low, high uint64
-	file      *dwarf.LineFile
-	line      int
-}
-
-type functionRange struct {
-	low, high uint64
-	entry     *dwarf.Entry
-}
-
 // Locate returns the source position of an address: inlined functions from the
 // innermost out, then the function that holds the code. It returns nil without
 // debug information.
 func (f *File) Locate(address uint64) []Location {
-	d := f.debug()
+	d := f.debugInfo()
 	if d == nil {
 		return nil
 	}
@@ -52,16 +27,10 @@ func (f *File) Locate(address uint64) []Location {
 	if u == nil {
 		return nil
 	}
-	var here Location
-	for _, row := range u.rows {
-		if row.low <= address && address < row.high {
-			here.File, here.Line = u.path(row.file), row.line
-			break
-		}
-	}
 	var locations []Location
+	here := u.lineAt(address)
 	for _, function := range slices.Backward(u.functions) {
-		if address < function.low || address >= function.high {
+		if !function.contains(address) {
 			continue
 		}
 		here.Function = d.functionName(function.entry)
@@ -74,147 +43,85 @@ func (f *File) Locate(address uint64) []Location {
 	return append(locations, here)
 }
 
-// DeclarationLine returns the line at which the function that starts at an address is
-// written. Its first instruction may belong to a later one.
+// DeclarationLine returns the line at which the function that starts at an
+// address is written. Its first instruction may belong to a later one.
 func (f *File) DeclarationLine(address uint64) (file string, line int) {
-	d := f.debug()
+	d := f.debugInfo()
 	if d == nil {
 		return "", 0
 	}
 	d.Lock()
 	defer d.Unlock()
-	if u := d.unitAt(address); u != nil {
-		if i := slices.IndexFunc(u.rows, func(row lineRow) bool { return row.low == address }); i >= 0 {
-			return u.path(u.rows[i].file), u.rows[i].line
+	u := d.unitAt(address)
+	if u == nil {
+		return "", 0
+	}
+	for _, row := range u.rows {
+		if row.low == address {
+			return u.sourcePath(row.file), row.line
 		}
 	}
 	return "", 0
 }
 
+func (u *unit) lineAt(address uint64) Location {
+	for _, row := range u.rows {
+		if row.contains(address) {
+			return Location{File: u.sourcePath(row.file), Line: row.line}
+		}
+	}
+	return Location{}
+}
+
 func (u *unit) callSite(inlined *dwarf.Entry) Location {
-	line, _ := number(inlined, dwarf.AttrCallLine)
+	line, _ := numberAttribute(inlined, dwarf.AttrCallLine)
 	site := Location{Line: int(line)}
-	if file, ok := number(inlined, dwarf.AttrCallFile); ok && file >= 0 && file < int64(len(u.files)) {
-		site.File = u.path(u.files[file])
+	file, ok := numberAttribute(inlined, dwarf.AttrCallFile)
+	if ok && file >= 0 && file < int64(len(u.files)) {
+		site.File = u.sourcePath(u.files[file])
 	}
 	return site
 }
 
-func (u *unit) path(file *dwarf.LineFile) string {
+func (u *unit) sourcePath(file *dwarf.LineFile) string {
 	if file == nil {
 		return ""
 	}
-	dir, main := text(u.entry, dwarf.AttrCompDir), text(u.entry, dwarf.AttrName)
+	folder := textAttribute(u.entry, dwarf.AttrCompDir)
+	mainFile := textAttribute(u.entry, dwarf.AttrName)
 	// In DWARF 5, debug/dwarf puts the folder even before an absolute name, as
 	// clang gives to the unit's own file.
-	if path.IsAbs(main) && file.Name == path.Join(dir, main) {
-		return main
+	if path.IsAbs(mainFile) && file.Name == path.Join(folder, mainFile) {
+		return mainFile
 	}
-	if !path.IsAbs(file.Name) && path.IsAbs(dir) {
-		return path.Join(dir, file.Name)
+	if !path.IsAbs(file.Name) && path.IsAbs(folder) {
+		return path.Join(folder, file.Name)
 	}
 	return file.Name
 }
 
-// unitAt does not use .debug_aranges, which clang leaves out.
-func (d *debugInfo) unitAt(address uint64) *unit {
-	if d.unitRanges == nil {
-		d.unitRanges = []unitRange{}
-		reader := d.data.Reader()
-		for entry, _ := reader.Next(); entry != nil; entry, _ = reader.Next() {
-			ranges, _ := d.data.Ranges(entry)
-			u := &unit{entry: entry}
-			for _, r := range ranges {
-				if !discarded(r[0]) {
-					d.unitRanges = append(d.unitRanges, unitRange{r[0], r[1], u})
-				}
-			}
-			reader.SkipChildren()
-		}
-	}
-	for _, r := range d.unitRanges {
-		if r.low <= address && address < r.high {
-			if !r.unit.loaded {
-				r.unit.loaded = true
-				d.loadRows(r.unit)
-				d.loadFunctions(r.unit)
-			}
-			return r.unit
-		}
-	}
-	return nil
-}
-
-// discarded recognises the address that linkers give to code that they dropped.
-func discarded(low uint64) bool { return low <= 1 }
-
-// loadRows walks the whole table, because LineReader.SeekPC misses addresses
-// when sequences are out of order.
-func (d *debugInfo) loadRows(u *unit) {
-	reader, err := d.data.LineReader(u.entry)
-	if err != nil || reader == nil {
-		return
-	}
-	previous, dropped := dwarf.LineEntry{EndSequence: true}, false
-	for row := previous; reader.Next(&row) == nil; previous = row {
-		if previous.EndSequence {
-			dropped = discarded(row.Address)
-		} else if !dropped && row.Address >= previous.Address {
-			u.rows = append(u.rows, lineRow{previous.Address, row.Address, previous.File, previous.Line})
-		}
-	}
-	u.files = reader.Files()
-}
-
-// loadFunctions lists functions in the order of the tree, so an inlined one
-// follows the one that holds it.
-func (d *debugInfo) loadFunctions(u *unit) {
-	reader := d.data.Reader()
-	reader.Seek(u.entry.Offset)
-	for depth := 0; ; {
-		entry, _ := reader.Next()
-		if entry == nil {
-			return
-		}
-		if entry.Tag == dwarf.TagSubprogram || entry.Tag == dwarf.TagInlinedSubroutine {
-			ranges, _ := d.data.Ranges(entry)
-			for _, r := range ranges {
-				if !discarded(r[0]) {
-					u.functions = append(u.functions, functionRange{r[0], r[1], entry})
-				}
-			}
-		}
-		if entry.Children {
-			depth++
-		} else if entry.Tag == 0 {
-			depth--
-		}
-		if depth <= 0 {
-			return
-		}
-	}
-}
-
+// functionName prefers a linkage name, which may stand only in the function's abstract origin or declaration.
 func (d *debugInfo) functionName(entry *dwarf.Entry) string {
-	var name string
-	for range maxIndirections {
-		if main, _ := entry.Val(dwarf.AttrMainSubprogram).(bool); main {
+	var plainName string
+	for step := 0; entry != nil && step < maxIndirections; step++ {
+		if isProgram, _ := entry.Val(dwarf.AttrMainSubprogram).(bool); isProgram {
 			// A Fortran program's linkage name is always MAIN__.
-			return text(entry, dwarf.AttrName)
+			return textAttribute(entry, dwarf.AttrName)
 		}
-		if linkage := text(entry, dwarf.AttrLinkageName); linkage != "" {
-			return linkage
+		if linkageName := textAttribute(entry, dwarf.AttrLinkageName); linkageName != "" {
+			return linkageName
 		}
-		if name == "" {
-			name = text(entry, dwarf.AttrName)
+		if plainName == "" {
+			plainName = textAttribute(entry, dwarf.AttrName)
 		}
-		next := d.referenced(entry, dwarf.AttrAbstractOrigin)
-		if next == nil {
-			next = d.referenced(entry, dwarf.AttrSpecification)
-		}
-		if entry = next; entry == nil {
-			break
-		}
+		entry = d.origin(entry)
 	}
-	return name
+	return plainName
+}
+
+func (d *debugInfo) origin(entry *dwarf.Entry) *dwarf.Entry {
+	if abstract := d.referenced(entry, dwarf.AttrAbstractOrigin); abstract != nil {
+		return abstract
+	}
+	return d.referenced(entry, dwarf.AttrSpecification)
 }

@@ -3,20 +3,22 @@ package elffile
 import (
 	"debug/dwarf"
 	"strings"
+
+	"github.com/rankscope/rankscope/internal/proc/arch"
 )
 
 // Member finds a member of a C structure by a dotted path, and gives the whole
 // structure for an empty one. It reads the entries directly, because
 // dwarf.Data.Type fails on a structure if any member's type is new to it.
 func (f *File) Member(typeName, path string) (offset, size int64, ok bool) {
-	d := f.debug()
+	d := f.debugInfo()
 	if d == nil {
 		return 0, 0, false
 	}
 	d.Lock()
 	defer d.Unlock()
 	if d.structures == nil {
-		d.indexStructures()
+		d.structures = d.indexStructures()
 	}
 	position, ok := d.structures[typeName]
 	if !ok {
@@ -24,47 +26,57 @@ func (f *File) Member(typeName, path string) (offset, size int64, ok bool) {
 	}
 	current := d.underlying(d.entryAt(position))
 	for name := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' }) {
-		step, member := d.findMember(current, name, 0)
+		memberOffset, member := d.findMember(current, name, 0)
 		if member == nil {
 			return 0, 0, false
 		}
-		offset, current = offset+step, d.underlying(d.referenced(member, dwarf.AttrType))
+		offset += memberOffset
+		current = d.typeOf(member)
 	}
 	size, ok = d.sizeOf(current, 0)
 	return offset, size, ok
 }
 
 // indexStructures records each complete structure under its tag and its typedefs.
-func (d *debugInfo) indexStructures() {
-	d.structures = map[string]dwarf.Offset{}
+func (d *debugInfo) indexStructures() map[string]dwarf.Offset {
+	structures := map[string]dwarf.Offset{}
 	reader := d.data.Reader()
 	for {
 		entry, _ := reader.Next()
 		if entry == nil {
-			return
+			return structures
 		}
 		if entry.Tag == dwarf.TagCompileUnit || entry.Tag == dwarf.TagPartialUnit {
 			continue
 		}
 		reader.SkipChildren()
-		name := text(entry, dwarf.AttrName)
-		if _, known := d.structures[name]; known || name == "" {
+		name := textAttribute(entry, dwarf.AttrName)
+		if _, known := structures[name]; known || name == "" {
 			continue
 		}
 		if entry.Tag == dwarf.TagTypedef {
 			entry = d.underlying(entry)
 		}
-		if entry != nil && (entry.Tag == dwarf.TagStructType || entry.Tag == dwarf.TagUnionType) && entry.Children {
-			d.structures[name] = entry.Offset
+		if isCompleteStructure(entry) {
+			structures[name] = entry.Offset
 		}
 	}
+}
+
+func isCompleteStructure(entry *dwarf.Entry) bool {
+	return entry != nil && entry.Children && (entry.Tag == dwarf.TagStructType || entry.Tag == dwarf.TagUnionType)
+}
+
+// typeOf gives the underlying type of a member, or of an array's elements.
+func (d *debugInfo) typeOf(entry *dwarf.Entry) *dwarf.Entry {
+	return d.underlying(d.referenced(entry, dwarf.AttrType))
 }
 
 // underlying strips typedefs and qualifiers.
 func (d *debugInfo) underlying(entry *dwarf.Entry) *dwarf.Entry {
 	for range maxIndirections {
 		if entry == nil {
-			break
+			return nil
 		}
 		switch entry.Tag {
 		case dwarf.TagTypedef, dwarf.TagConstType, dwarf.TagVolatileType, dwarf.TagAtomicType, dwarf.TagRestrictType:
@@ -76,22 +88,23 @@ func (d *debugInfo) underlying(entry *dwarf.Entry) *dwarf.Entry {
 	return nil
 }
 
-// findMember also looks inside anonymous structures and unions.
+// findMember gives a member's offset and entry, or nil. It also looks inside anonymous structures and unions.
 func (d *debugInfo) findMember(structure *dwarf.Entry, name string, depth int) (int64, *dwarf.Entry) {
 	if structure == nil || depth > maxIndirections {
 		return 0, nil
 	}
 	for _, member := range d.children(structure) {
-		offset, constant := number(member, dwarf.AttrDataMemberLoc)
-		if member.Tag != dwarf.TagMember || !constant && structure.Tag != dwarf.TagUnionType {
+		offset, hasOffset := numberAttribute(member, dwarf.AttrDataMemberLoc)
+		placed := hasOffset || structure.Tag == dwarf.TagUnionType
+		if member.Tag != dwarf.TagMember || !placed {
 			continue
 		}
-		switch text(member, dwarf.AttrName) {
+		switch textAttribute(member, dwarf.AttrName) {
 		case name:
 			return offset, member
 		case "":
-			if inner, found := d.findMember(d.underlying(d.referenced(member, dwarf.AttrType)), name, depth+1); found != nil {
-				return offset + inner, found
+			if innerOffset, inner := d.findMember(d.typeOf(member), name, depth+1); inner != nil {
+				return offset + innerOffset, inner
 			}
 		}
 	}
@@ -102,22 +115,28 @@ func (d *debugInfo) sizeOf(entry *dwarf.Entry, depth int) (int64, bool) {
 	if entry == nil || depth > maxIndirections {
 		return 0, false
 	}
-	if size, ok := number(entry, dwarf.AttrByteSize); ok {
+	if size, ok := numberAttribute(entry, dwarf.AttrByteSize); ok {
 		return size, true
 	}
-	if entry.Tag == dwarf.TagPointerType {
-		return 8, true
-	}
-	if entry.Tag != dwarf.TagArrayType {
+	switch entry.Tag {
+	case dwarf.TagPointerType:
+		return arch.WordSize, true
+	case dwarf.TagArrayType:
+		size, ok := d.sizeOf(d.typeOf(entry), depth+1)
+		for _, dimension := range d.children(entry) {
+			size *= elementCount(dimension)
+		}
+		return size, ok
+	default:
 		return 0, false
 	}
-	size, ok := d.sizeOf(d.underlying(d.referenced(entry, dwarf.AttrType)), depth+1)
-	for _, dimension := range d.children(entry) {
-		count, _ := number(dimension, dwarf.AttrCount)
-		if last, bounded := number(dimension, dwarf.AttrUpperBound); bounded {
-			count = last + 1
-		}
-		size *= count
+}
+
+// elementCount is 0 for a flexible array.
+func elementCount(dimension *dwarf.Entry) int64 {
+	if last, bounded := numberAttribute(dimension, dwarf.AttrUpperBound); bounded {
+		return last + 1
 	}
-	return size, ok
+	count, _ := numberAttribute(dimension, dwarf.AttrCount)
+	return count
 }

@@ -8,33 +8,40 @@ import (
 )
 
 const (
+	// pageSize is the unit of the cache. It divides the page size of every target.
 	pageSize = 4096
 	// maxPages bounds the cache at 16 MiB, however long the queues are.
 	maxPages = 4096
-	// readAhead is how many pages a walk through an array fetches at once.
-	readAhead = 16
+	// After readAheadAfter misses on consecutive pages, as in a walk through an
+	// array, readAheadPages are fetched at once.
+	readAheadAfter = 4
+	readAheadPages = 16
 )
 
 // pageCache turns the many small reads of a walk into few large ones.
 type pageCache struct {
-	memory   target.Memory
-	pages    map[target.Address][]byte
-	nextMiss target.Address
-	streak   int
-	spare    *sync.Pool
-	// refuse, if not nil, is asked before a page is fetched.
-	refuse func(target.Address) error
-	lost   error
+	memory target.Memory
+	// pages has nil for a page that could not be read whole.
+	pages      map[target.Address][]byte
+	sparePages *sync.Pool
+
+	// afterLastFetch is where the next miss of a sequential walk would be.
+	afterLastFetch   target.Address
+	sequentialMisses int
+
+	// beforeFetch, if not nil, may refuse to let a page be fetched.
+	beforeFetch  func(target.Address) error
+	unsavedError error
 }
 
-// UnsavedError is the error of the first read that has met memory which was not saved.
-func (c *pageCache) UnsavedError() error { return c.lost }
+// UnsavedError is the error of the first read that has met memory which a core file leaves out.
+func (c *pageCache) UnsavedError() error { return c.unsavedError }
 
 // DropCache drops what was read. Call it whenever the process has run.
 func (c *pageCache) DropCache() {
 	for _, page := range c.pages {
 		if page != nil {
-			c.spare.Put((*[pageSize]byte)(page))
+			c.sparePages.Put((*[pageSize]byte)(page))
 		}
 	}
 	c.pages = nil
@@ -44,56 +51,77 @@ func (c *pageCache) DropCache() {
 func (c *pageCache) ReadMemory(p []byte, addr target.Address) error {
 	for len(p) > 0 {
 		start := addr &^ (pageSize - 1)
-		page, ok := c.pages[start]
-		if !ok && c.refuse != nil {
-			if err := c.refuse(addr); err != nil {
+		page, cached := c.pages[start]
+		if !cached {
+			if err := c.mayFetch(addr); err != nil {
 				return err
 			}
-		}
-		if !ok {
 			page = c.fetch(start)
 		}
 		if page == nil {
-			// The target may hold part of the page, and it words the error.
-			err := c.memory.ReadMemory(p, addr)
-			if c.lost == nil && errors.Is(err, target.ErrNotSaved) {
-				c.lost = err
-			}
-			return err
+			return c.readUncached(p, addr)
 		}
 		n := copy(p, page[addr-start:])
-		p, addr = p[n:], addr.Add(int64(n))
+		p = p[n:]
+		addr = addr.Add(int64(n))
 	}
 	return nil
 }
 
+func (c *pageCache) mayFetch(addr target.Address) error {
+	if c.beforeFetch == nil {
+		return nil
+	}
+	return c.beforeFetch(addr)
+}
+
+// readUncached asks the target itself, which may hold part of a page, and otherwise words the error.
+func (c *pageCache) readUncached(p []byte, addr target.Address) error {
+	err := c.memory.ReadMemory(p, addr)
+	if c.unsavedError == nil && errors.Is(err, target.ErrNotSaved) {
+		c.unsavedError = err
+	}
+	return err
+}
+
+// fetch gives nil if the page cannot be read whole.
 func (c *pageCache) fetch(start target.Address) []byte {
 	if c.pages == nil || len(c.pages) >= maxPages {
+		const usualPages = 64
 		c.DropCache()
-		c.pages = make(map[target.Address][]byte, 64)
+		c.pages = make(map[target.Address][]byte, usualPages)
 	}
-	if c.streak++; start != c.nextMiss {
-		c.streak = 0
-	}
-	count := 1
-	if c.streak >= 4 {
-		count = readAhead
-	}
-	var block []byte
-	if page, ok := c.spare.Get().(*[pageSize]byte); ok && count == 1 {
-		block = page[:]
+	if start == c.afterLastFetch {
+		c.sequentialMisses++
 	} else {
-		block = make([]byte, count*pageSize)
+		c.sequentialMisses = 0
 	}
-	if c.memory.ReadMemory(block, start) != nil {
-		if block = block[:pageSize]; count == 1 || c.memory.ReadMemory(block, start) != nil {
-			c.pages[start] = nil
-			return nil
-		}
+	block := c.readBlock(start)
+	if block == nil {
+		c.pages[start] = nil
+		return nil
 	}
 	for offset := 0; offset < len(block); offset += pageSize {
 		c.pages[start.Add(int64(offset))] = block[offset : offset+pageSize]
 	}
-	c.nextMiss = start.Add(int64(len(block)))
+	c.afterLastFetch = start.Add(int64(len(block)))
 	return block[:pageSize]
+}
+
+// readBlock reads one page or more, or gives nil.
+func (c *pageCache) readBlock(start target.Address) []byte {
+	if c.sequentialMisses >= readAheadAfter {
+		block := make([]byte, readAheadPages*pageSize)
+		if c.memory.ReadMemory(block, start) == nil {
+			return block
+		}
+	}
+	page, reused := c.sparePages.Get().(*[pageSize]byte)
+	if !reused {
+		page = new([pageSize]byte)
+	}
+	if c.memory.ReadMemory(page[:], start) != nil {
+		return nil
+	}
+	return page[:]
 }

@@ -31,3 +31,18 @@ func (m *Module) IsBare() bool { return m.IsStrippedStaticProgram() }
 //
 // Deprecated: use IsStaticProgram.
 func (m *Module) HoldsLibc() bool { return m.IsStaticProgram() }
+
+// Kin is an old name.
+//
+// Deprecated: use Share and Shared.
+func (img *Image) Kin() *Image { return img }
+
+// Note is an old name.
+//
+// Deprecated: use Share.
+func Note[T any](img *Image, value *T) { Share(img, value) }
+
+// Noted is an old name.
+//
+// Deprecated: use Shared.
+func Noted[T any](img *Image) *T { return Shared[T](img) }

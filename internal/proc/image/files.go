@@ -12,12 +12,16 @@ import (
 // Files parses each library once, however many processes have loaded it. The
 // zero value is ready, and it is safe for concurrent use.
 type Files struct {
+	// mu guards byKey and all.
 	mu    sync.Mutex
 	byKey map[string]*sharedFile
-	all   []*sharedFile
-	kin   sync.Map
-	// pages are those that no cache holds now. Fresh memory costs more than reading into it.
-	pages sync.Pool
+	// all also has the files without a key, which are not shared.
+	all []*sharedFile
+
+	// moduleSets has a *moduleSet for each list of file keys.
+	moduleSets sync.Map
+	// sparePages are those that no cache holds now. Fresh memory costs more than reading into it.
+	sparePages sync.Pool
 }
 
 type sharedFile struct {
@@ -26,6 +30,12 @@ type sharedFile struct {
 	parsed  *elffile.File
 	err     error
 	rebuilt bool
+}
+
+func (files *Files) open(source target.Modules, memory target.Memory, module target.Module) *sharedFile {
+	shared := files.entry(module.FileKey)
+	shared.once.Do(func() { shared.err = shared.load(source, memory, module) })
+	return shared
 }
 
 func (files *Files) entry(key string) *sharedFile {
@@ -38,26 +48,28 @@ func (files *Files) entry(key string) *sharedFile {
 		files.byKey = map[string]*sharedFile{}
 	}
 	shared := &sharedFile{}
-	files.byKey[key], files.all = shared, append(files.all, shared)
+	files.byKey[key] = shared
+	files.all = append(files.all, shared)
 	return shared
 }
 
-func (files *Files) open(host target.Modules, memory target.Memory, module target.Module) *sharedFile {
-	shared := files.entry(module.FileKey)
-	shared.once.Do(func() {
-		if shared.handle, shared.err = host.OpenModule(module); shared.err != nil {
-			shared.handle = nil
-			return
+func (s *sharedFile) load(source target.Modules, memory target.Memory, module target.Module) error {
+	handle, err := source.OpenModule(module)
+	if err != nil {
+		return err
+	}
+	s.handle = handle
+	_, s.rebuilt = handle.(linkmap.Rebuilt)
+
+	// A rebuilt file has a header of its own, and a core may lack the loaded one.
+	var loaded [elffile.HeaderPage]byte
+	if !s.rebuilt && memory.ReadMemory(loaded[:], module.Start) == nil {
+		if err := elffile.CheckSame(handle, loaded[:]); err != nil {
+			return err
 		}
-		var header [elffile.HeaderPage]byte
-		if _, shared.rebuilt = shared.handle.(linkmap.Rebuilt); !shared.rebuilt && memory.ReadMemory(header[:], module.Start) == nil {
-			if shared.err = elffile.CheckSame(shared.handle, header[:]); shared.err != nil {
-				return
-			}
-		}
-		shared.parsed, shared.err = elffile.New(shared.handle, module.Path)
-	})
-	return shared
+	}
+	s.parsed, err = elffile.New(handle, module.Path)
+	return err
 }
 
 // Close closes every file.
@@ -73,6 +85,7 @@ func (files *Files) Close() error {
 			errs = append(errs, shared.handle.Close())
 		}
 	}
-	files.byKey, files.all = nil, nil
+	files.byKey = nil
+	files.all = nil
 	return errors.Join(errs...)
 }

@@ -179,31 +179,3 @@ func (f *Flows) onStack(base target.Address, n, width int) (uint64, bool) {
 //
 // Deprecated: use PointerCandidates.
 func (f *Frame) Words(img *image.Image) iter.Seq[target.Address] { return f.PointerCandidates(img) }
-
-// CalleeSaved ranges over the known values of the registers that the frame keeps across calls.
-func (f *Frame) CalleeSaved(img *image.Image) iter.Seq[uint64] {
-	return f.Registers.ValuesIn(img.ABI().Convention().CalleeSaved)
-}
-
-// PointerCandidates ranges over what a frame holds that could be a pointer: its registers, then its stack.
-func (f *Frame) PointerCandidates(img *image.Image) iter.Seq[target.Address] {
-	const maxFrameBytes = 4096
-	return func(yield func(target.Address) bool) {
-		seen := map[uint64]bool{}
-		offer := func(word uint64) bool {
-			fresh := word%8 == 0 && word >= 1<<16 && word < 1<<56 && !seen[word]
-			seen[word] = true
-			return !fresh || yield(target.Address(word))
-		}
-		for register := range amd64.RegisterCount {
-			if word, known := f.Registers.Get(register); known && !offer(word) {
-				return
-			}
-		}
-		for at := f.SP; at < min(f.CFA, f.SP+maxFrameBytes); at += 8 {
-			if word, err := img.Word(at); err != nil || !offer(word) {
-				return
-			}
-		}
-	}
-}

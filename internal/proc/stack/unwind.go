@@ -1,16 +1,13 @@
-// Package stack unwinds threads by .eh_frame and names their frames.
+// Package stack unwinds threads by .eh_frame. Packages callsite, dataflow and
+// naming find out more about the frames that it gives.
 package stack
 
 import (
 	"errors"
 	"fmt"
-	"sync"
-
-	"github.com/go-delve/delve/pkg/dwarf/op"
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
-	"github.com/rankscope/rankscope/internal/proc/arch/amd64"
-	"github.com/rankscope/rankscope/internal/proc/elffile"
+	"github.com/rankscope/rankscope/internal/proc/ehframe"
 	"github.com/rankscope/rankscope/internal/proc/futex"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -19,34 +16,8 @@ import (
 // MaxDepth bounds a stack. Deeper ones lose their outer frames, and say so.
 const MaxDepth = 16384
 
-// Frame is one machine frame.
-type Frame struct {
-	// PC is where the frame goes on: a return address unless Interrupted.
-	PC target.Address
-	// Interrupted marks the innermost frame and one that a signal broke into.
-	Interrupted bool
-	// Signal marks the kernel's frame below a signal handler.
-	Signal bool
-	// Registers has the callee-saved registers as this frame left them, and all
-	// others too if it was interrupted.
-	Registers arch.Registers
-	// SP and CFA bound the frame's part of the stack. CFA is 0 if unknown.
-	SP, CFA target.Address
-	// Function and FunctionEnd bound the function's code, even if it has no name; 0 if unknown.
-	Function, FunctionEnd target.Address
-	// Module is nil for code outside every file.
-	Module *image.Module
-	// Symbol is the linker's name for the function, or empty.
-	Symbol string
-}
-
-// Position is an address inside the instruction that the frame is executing.
-func (f *Frame) Position() target.Address {
-	if f.Interrupted || f.Signal {
-		return f.PC
-	}
-	return f.PC - 1
-}
+// ErrNoThreads is the error for a target that does not implement [target.Threads].
+var ErrNoThreads = errors.New("the target does not give its threads")
 
 // Trace is a thread's frames, innermost first.
 type Trace struct {
@@ -63,186 +34,143 @@ type Trace struct {
 // Unwinder keeps what it learns about each file, for use on every process that
 // has loaded it. The zero value is ready, and it is safe for concurrent use.
 type Unwinder struct {
-	mu     sync.Mutex
-	tables map[*elffile.File]*frameTable
-	steps  map[codePosition]*step
+	cache ruleCache
 }
 
-type codePosition struct {
-	file    *elffile.File
-	address uint64
-}
-
-// step is all that is needed to leave a frame at one position.
-type step struct {
-	row
-	function, functionEnd uint64
-	signal                bool
-	symbol                string
-	err                   error
-}
-
-func (u *Unwinder) stepAt(position codePosition) *step {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if known, ok := u.steps[position]; ok {
-		return known
+// All unwinds every thread of a process, the main one first.
+func (u *Unwinder) All(img *image.Image) ([]Trace, error) {
+	source, ok := img.Target.(target.Threads)
+	if !ok {
+		return nil, ErrNoThreads
 	}
-	if u.steps == nil {
-		u.tables, u.steps = map[*elffile.File]*frameTable{}, map[codePosition]*step{}
+	threads, err := source.Threads()
+	traces := make([]Trace, len(threads))
+	for i, thread := range threads {
+		traces[i] = u.Unwind(img, thread)
 	}
-	if u.tables[position.file] == nil {
-		u.tables[position.file] = newFrameTable(position.file.Frames())
-	}
-	symbol, _ := position.file.SymbolAt(position.address)
-	function, err := u.tables[position.file].find(position.address)
-	s := &step{symbol: symbol.Name, err: err}
-	if err == nil {
-		s.function, s.functionEnd, s.signal = function.start, function.end, function.common.signalFrame
-		s.row, s.err = function.rulesAt(position.address)
-	}
-	u.steps[position] = s
-	return s
+	return traces, err
 }
 
 // Unwind walks one thread's stack. It stops, rather than guess, where a frame
 // has no unwind information.
 func (u *Unwinder) Unwind(img *image.Image, thread target.Thread) Trace {
-	trace := Trace{Thread: thread}
 	if thread.Registers == nil {
-		trace.Err = errors.New("the thread could not be stopped")
-		return trace
+		return Trace{Thread: thread, Err: errors.New("the thread could not be stopped")}
 	}
-	trace.Thread.Registers = withSyscall(img, thread.Registers)
-	trace.Syscall = futex.Identify(img, img.ABI().Syscall(img, thread.Registers))
-	trace.Pthread = img.ABI().Pthread(thread.Registers.ThreadPointer)
-	frame := Frame{PC: thread.Registers.PC, Interrupted: true}
-	for i, value := range thread.Registers.General[:min(len(thread.Registers.General), int(amd64.RegisterCount))] {
-		frame.Registers.Set(amd64.Register(i), value)
+	abi := img.ABI()
+	w := walk{img: img, convention: abi.Convention(), cache: &u.cache}
+	frames, err := w.framesFrom(thread.Registers)
+	thread.Registers = withSyscall(img, thread.Registers)
+	return Trace{
+		Thread:  thread,
+		Frames:  frames,
+		Syscall: futex.Identify(img, abi.Syscall(img, thread.Registers)),
+		Pthread: abi.Pthread(thread.Registers.ThreadPointer),
+		Err:     err,
 	}
-	trace.Frames = make([]Frame, 0, 16)
-	for len(trace.Frames) < MaxDepth {
-		caller, err := u.leave(img, &frame)
-		trace.Frames = append(trace.Frames, frame)
-		if err != nil || caller.PC == 0 && !caller.Interrupted {
-			trace.Err = err
-			return trace
+}
+
+// walk is the unwinding of one thread.
+type walk struct {
+	img        *image.Image
+	convention *arch.Convention
+	cache      *ruleCache
+}
+
+func (w walk) framesFrom(registers *target.Registers) ([]Frame, error) {
+	frame := Frame{PC: registers.PC, Interrupted: true}
+	for i := range min(len(registers.General), int(w.convention.RegisterCount)) {
+		frame.Registers.Set(arch.Register(i), registers.General[i])
+	}
+	const usualDepth = 16
+	frames := make([]Frame, 0, usualDepth)
+	for len(frames) < MaxDepth {
+		caller, err := w.leave(&frame)
+		frames = append(frames, frame)
+		outermost := caller.PC == 0 && !caller.Interrupted
+		if err != nil || outermost {
+			return frames, err
 		}
 		frame = caller
 	}
-	trace.Err = fmt.Errorf("the stack is deeper than %d frames", MaxDepth)
-	return trace
+	return frames, fmt.Errorf("the stack is deeper than %d frames", MaxDepth)
 }
 
 // leave completes a frame and returns its caller, whose PC is 0 at the end of the stack.
-func (u *Unwinder) leave(img *image.Image, frame *Frame) (Frame, error) {
-	sp, _ := frame.Registers.Get(amd64.RSP)
+func (w walk) leave(frame *Frame) (Frame, error) {
+	sp, _ := frame.Registers.Get(w.convention.StackPointer)
 	frame.SP = target.Address(sp)
-	if frame.Module = img.ModuleAt(frame.Position()); frame.Module == nil {
-		if caller, ok := frame.leaveNullCall(img); ok {
-			return caller, nil
-		}
-		return Frame{}, fmt.Errorf("the code at %v belongs to no file", frame.PC)
+	frame.Module = w.img.ModuleAt(frame.Position())
+	if frame.Module == nil {
+		return w.leaveNullCall(frame)
 	}
-	file, err := frame.Module.File()
+	row, err := w.identifyFunction(frame)
 	if err != nil {
-		return Frame{}, fmt.Errorf("%s cannot be used: %w", frame.Module.Path, err)
+		return Frame{}, err
 	}
-	s := u.stepAt(codePosition{file, frame.Module.FileAddress(frame.Position())})
-	if frame.Symbol = s.symbol; s.err != nil {
-		return Frame{}, fmt.Errorf("%s at %v: %w", frame.Module.Name(), frame.PC, s.err)
-	}
-	frame.Function, frame.FunctionEnd, frame.Signal = frame.Module.LoadedAddress(s.function), frame.Module.LoadedAddress(s.functionEnd), s.signal
-	if s.columns[returnAddressColumn].kind == undefined {
+	returnRule := &row.Columns[w.convention.ReturnAddressColumn]
+	if returnRule.Kind == ehframe.Undefined {
 		return Frame{}, nil
 	}
-	cfa, ok := frame.recover(img, s.cfa)
+	cfa, ok := w.apply(&row.CFA, frame)
 	if !ok {
 		return Frame{}, fmt.Errorf("the caller of %v cannot be found", frame.PC)
 	}
 	frame.CFA = target.Address(cfa)
-	pc, ok := frame.recover(img, s.columns[returnAddressColumn])
+	returnAddress, ok := w.apply(returnRule, frame)
 	if !ok {
 		return Frame{}, fmt.Errorf("the stack at %v is not readable", frame.CFA)
 	}
-	// Only a signal can change stacks, and only an interrupted frame can be empty.
-	if !s.signal && (frame.CFA < frame.SP || frame.CFA == frame.SP && !frame.Interrupted) {
+	if !frame.hasPlausibleBounds() {
 		return Frame{}, fmt.Errorf("the stack at %v is damaged", frame.SP)
 	}
-	caller := Frame{PC: target.Address(pc), Interrupted: s.signal}
-	for register := range amd64.RegisterCount {
-		var value uint64
-		switch r := s.columns[register]; {
-		case r.kind == unspecified && register == amd64.RSP:
-			value, ok = cfa, true
-		case r.kind == sameValue || r.kind == unspecified && register.CalleeSaved():
-			value, ok = frame.Registers.Get(register)
-		default:
-			value, ok = frame.recover(img, r)
-		}
-		if ok {
-			caller.Registers.Set(register, value)
-		}
-	}
+	caller := Frame{PC: target.Address(returnAddress), Interrupted: frame.Signal}
+	w.recoverRegisters(&caller.Registers, row, frame)
 	return caller, nil
 }
 
-// leaveNullCall is for a thread that has called a null pointer. Nothing has run since, so the return address is on top.
-func (f *Frame) leaveNullCall(img *image.Image) (Frame, bool) {
+// identifyFunction fills in what a frame's module knows of its function, and returns the rules for leaving it.
+func (w walk) identifyFunction(frame *Frame) (*ehframe.Row, error) {
+	module := frame.Module
+	file, err := module.File()
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be used: %w", module.Path, err)
+	}
+	found := w.cache.at(file, module.FileAddress(frame.Position()))
+	frame.Symbol = found.symbol
+	if found.err != nil {
+		return nil, fmt.Errorf("%s at %v: %w", module.Name(), frame.PC, found.err)
+	}
+	frame.Function = module.LoadedAddress(found.rules.Start)
+	frame.FunctionEnd = module.LoadedAddress(found.rules.End)
+	frame.Signal = found.rules.SignalFrame
+	return &found.rules.Row, nil
+}
+
+// hasPlausibleBounds keeps a walk from going in circles.
+func (f *Frame) hasPlausibleBounds() bool {
+	switch {
+	case f.Signal: // A handler may run on another stack.
+		return true
+	case f.Interrupted: // Only a frame that has made no call can be empty.
+		return f.CFA >= f.SP
+	default:
+		return f.CFA > f.SP
+	}
+}
+
+// leaveNullCall leaves a frame outside every module, which is possible only if the thread has
+// just called a null pointer. Nothing has run since, so all is as at a function's first instruction.
+func (w walk) leaveNullCall(frame *Frame) (Frame, error) {
 	const neverMapped = 4096
-	top, _ := img.Word(f.SP)
-	caller := Frame{PC: target.Address(top), Registers: f.Registers}
-	if !f.Interrupted || f.PC >= neverMapped || img.ModuleAt(caller.PC) == nil || !amd64.FollowsCall(img, caller.PC) {
-		return Frame{}, false
+	analyser := w.img.Analyser()
+	returnAddress, callerSP, ok := analyser.UndoCall(frame.Registers)
+	atNull := ok && frame.Interrupted && frame.PC < neverMapped
+	if !atNull || w.img.ModuleAt(returnAddress) == nil || !analyser.FollowsCall(returnAddress) {
+		return Frame{}, fmt.Errorf("the code at %v belongs to no file", frame.PC)
 	}
-	f.CFA = f.SP + 8
-	caller.Registers.Set(amd64.RSP, uint64(f.CFA))
-	return caller, true
-}
-
-func (f *Frame) recover(img *image.Image, r rule) (uint64, bool) {
-	var value uint64
-	ok := true
-	switch r.kind {
-	case unspecified, undefined, sameValue:
-		return 0, false
-	case savedAtOffset, isOffset:
-		value = uint64(f.CFA.Add(r.offset))
-	case inRegister:
-		value, ok = f.Registers.Get(amd64.Register(min(r.register, returnAddressColumn)))
-		value += uint64(r.offset)
-	case savedAtExpression, isExpression:
-		value, ok = f.evaluate(img, r.expression)
-	}
-	if ok && (r.kind == savedAtOffset || r.kind == savedAtExpression) {
-		saved, err := img.Word(target.Address(value))
-		return saved, err == nil
-	}
-	return value, ok
-}
-
-// evaluate runs a DWARF expression. A register's rule starts with the CFA on the stack.
-func (f *Frame) evaluate(memory target.Memory, expression []byte) (result uint64, ok bool) {
-	// Delve's evaluator trusts its input, and divides by zero if told to.
-	defer func() { ok = recover() == nil && ok }()
-	// It also allocates whatever length follows this operation, which a jump can reach at any byte.
-	for i := 0; i+1 < len(expression); i++ {
-		if op.Opcode(expression[i]) == op.DW_OP_implicit_value && expression[i+1] >= 0x80 {
-			return 0, false
-		}
-	}
-	registers := op.DwarfRegisters{CFA: int64(f.CFA)}
-	for register := range amd64.RegisterCount {
-		if value, known := f.Registers.Get(register); known {
-			registers.AddReg(uint64(register), op.DwarfRegisterFromUint64(value))
-		}
-	}
-	registers.AddReg(returnAddressColumn, op.DwarfRegisterFromUint64(uint64(f.PC)))
-	if f.CFA != 0 {
-		expression = append([]byte{byte(op.DW_OP_call_frame_cfa)}, expression...)
-	}
-	value, pieces, err := op.ExecuteStackProgram(registers, expression, 8, func(p []byte, addr uint64) (int, error) {
-		return len(p), memory.ReadMemory(p, target.Address(addr))
-	})
-	return uint64(value), err == nil && pieces == nil
+	frame.CFA = callerSP
+	caller := Frame{PC: returnAddress, Registers: frame.Registers}
+	caller.Registers.Set(w.convention.StackPointer, uint64(callerSP))
+	return caller, nil
 }

@@ -1,4 +1,4 @@
-package stack
+package ehframe
 
 import (
 	"bytes"
@@ -14,16 +14,21 @@ type buffer struct {
 	failed  bool
 }
 
+// take consumes n bytes, and returns a buffer of them.
 func (b *buffer) take(n uint64) buffer {
 	if n > uint64(len(b.data)) {
-		*b = buffer{failed: true}
+		b.fail()
 		return *b
 	}
 	taken := buffer{data: b.data[:n], address: b.address, failed: b.failed}
-	b.data, b.address = b.data[n:], b.address+n
+	b.data = b.data[n:]
+	b.address += n
 	return taken
 }
 
+func (b *buffer) fail() { *b = buffer{failed: true} }
+
+// fixed reads an unsigned number of size bytes.
 func (b *buffer) fixed(size uint64) uint64 {
 	var raw [8]byte
 	copy(raw[:], b.take(size).data)
@@ -32,12 +37,17 @@ func (b *buffer) fixed(size uint64) uint64 {
 
 func (b *buffer) byte() byte { return byte(b.fixed(1)) }
 
+// leb128 reads a number of variable length, and says how many bits it had.
 func (b *buffer) leb128() (value uint64, bits int) {
-	for more := true; more; bits += 7 {
+	const payload, continues = 0x7f, 0x80
+	for {
 		next := b.byte()
-		value, more = value|uint64(next&0x7f)<<bits, next&0x80 != 0
+		value |= uint64(next&payload) << bits
+		bits += 7
+		if next&continues == 0 {
+			return value, bits
+		}
 	}
-	return value, bits
 }
 
 func (b *buffer) unsigned() uint64 {
@@ -47,13 +57,15 @@ func (b *buffer) unsigned() uint64 {
 
 func (b *buffer) signed() int64 {
 	value, bits := b.leb128()
-	shift := max(64-bits, 0)
-	return int64(value) << shift >> shift
+	// Shifting up and down again extends the sign.
+	unused := max(64-bits, 0)
+	return int64(value) << unused >> unused
 }
 
 // block reads a length and that many bytes.
 func (b *buffer) block() buffer { return b.take(b.unsigned()) }
 
+// text reads a string that ends with NUL.
 func (b *buffer) text() string {
 	text, _, _ := bytes.Cut(b.data, []byte{0})
 	b.take(uint64(len(text)) + 1)
@@ -78,6 +90,7 @@ const (
 	encodingOmit   = 0xff
 )
 
+// pointer reads an address in one of those encodings.
 func (b *buffer) pointer(encoding byte) uint64 {
 	if encoding == encodingOmit {
 		return 0
@@ -101,7 +114,8 @@ func (b *buffer) pointer(encoding byte) uint64 {
 		return base + uint64(int16(b.fixed(2)))
 	case formatInt32:
 		return base + uint64(int32(b.fixed(4)))
+	default:
+		b.fail()
+		return 0
 	}
-	*b = buffer{failed: true}
-	return 0
 }

@@ -1,4 +1,4 @@
-package stack
+package naming
 
 import "testing"
 
@@ -8,7 +8,7 @@ func TestNamesAreThoseOfTheProgrammer(t *testing.T) {
 		"__heat_MOD_diffuse": "heat::diffuse", "heat_mp_diffuse_": "heat::diffuse", "_QMheatPdiffuse": "heat::diffuse",
 		"step.constprop.0.cold": "step", "main": "main", "_Zbroken": "_Zbroken",
 	} {
-		if got := Demangle(linker); got != want {
+		if got := demangled(linker); got != want {
 			t.Errorf("%s gave %s, not %s", linker, got, want)
 		}
 	}

@@ -1,11 +1,8 @@
-// Package linuxabi decodes what ptrace and core files have in common.
 package linuxabi
 
 import (
-	"cmp"
 	"encoding/binary"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/pkg/target"
@@ -42,17 +39,6 @@ func Registers(raw *[RegistersSize]byte) *target.Registers {
 		regs.InSyscall, regs.Syscall = true, int(syscall)
 	}
 	return regs
-}
-
-// SortThreads orders threads by id, with the main one first.
-func SortThreads(threads []target.Thread, pid int) {
-	order := func(t target.Thread) int {
-		if t.ID == pid {
-			return -1
-		}
-		return t.ID
-	}
-	slices.SortStableFunc(threads, func(a, b target.Thread) int { return cmp.Compare(order(a), order(b)) })
 }
 
 // NamedRegisters takes registers by their names in user_regs_struct. Those for

@@ -1,0 +1,67 @@
+package procfs
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"syscall"
+)
+
+const smallFileSize = 512
+
+// readFile skips the stat and poller calls of os.ReadFile, which cost more than these small files do.
+func readFile(path string, usualSize int) ([]byte, error) {
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	defer func() { _ = syscall.Close(fd) }()
+
+	const minGrowth = 16 << 10
+	data := make([]byte, 0, usualSize)
+	for {
+		n, err := syscall.Read(fd, data[len(data):cap(data)])
+		if err != nil {
+			return nil, &os.PathError{Op: "read", Path: path, Err: err}
+		}
+		if n == 0 {
+			return data, nil
+		}
+		data = data[:len(data)+n]
+		if len(data) == cap(data) {
+			data = slices.Grow(data, max(len(data), minGrowth))
+		}
+	}
+}
+
+// numberedEntries lists the numbers among a folder's names, in order. After an error it gives those read so far.
+func numberedEntries(folder string) ([]int, error) {
+	names, err := readNames(folder)
+	var numbers []int
+	for _, name := range names {
+		if number, err := strconv.Atoi(name); err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers, err
+}
+
+func readNames(folder string) ([]string, error) {
+	fd, err := syscall.Open(folder, syscall.O_RDONLY|syscall.O_CLOEXEC|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: folder, Err: err}
+	}
+	defer func() { _ = syscall.Close(fd) }()
+
+	const all = -1
+	var names []string
+	entries := make([]byte, 2048)
+	for {
+		n, err := syscall.ReadDirent(fd, entries)
+		if err != nil || n == 0 {
+			return names, err
+		}
+		_, _, names = syscall.ParseDirent(entries[:n], all, names)
+	}
+}

@@ -1,0 +1,120 @@
+package procfs
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Stat is part of a thread's stat file.
+type Stat struct {
+	Name   string
+	State  byte
+	Parent int
+	// CPUTime has the resolution of a clock tick.
+	CPUTime time.Duration
+	// StartTicks tells a process from a later one with the same id.
+	StartTicks uint64
+}
+
+// Dead reports whether the thread has exited and only waits to be reaped.
+func (s Stat) Dead() bool { return s.State == 'Z' || s.State == 'X' }
+
+// ReadStat reads the state of one thread. The main thread's id is the pid.
+func ReadStat(pid, tid int) (Stat, error) {
+	path := taskPath(pid, tid, "stat")
+	data, err := readFile(path, smallFileSize)
+	if err != nil {
+		return Stat{}, err
+	}
+	stat, ok := parseStat(data)
+	if !ok {
+		return Stat{}, fmt.Errorf("%s: unknown format", path)
+	}
+	return stat, nil
+}
+
+// The positions of a stat file's fields, counted from the one after the name.
+const (
+	stateField       = 0
+	parentField      = 1
+	userTicksField   = 11
+	systemTicksField = 12
+	startTicksField  = 19
+)
+
+const clockTick = 10 * time.Millisecond
+
+func parseStat(data []byte) (Stat, bool) {
+	// The name stands in parentheses, and may itself hold spaces and parentheses.
+	opening := bytes.IndexByte(data, '(')
+	closing := bytes.LastIndexByte(data, ')')
+	fields := strings.Fields(string(data[closing+1:]))
+	if opening < 0 || closing < opening || len(fields) <= startTicksField {
+		return Stat{}, false
+	}
+	number := func(field int) uint64 {
+		value, _ := strconv.ParseUint(fields[field], 10, 64)
+		return value
+	}
+	return Stat{
+		Name:       string(data[opening+1 : closing]),
+		State:      fields[stateField][0],
+		Parent:     int(number(parentField)),
+		CPUTime:    time.Duration(number(userTicksField)+number(systemTicksField)) * clockTick,
+		StartTicks: number(startTicksField),
+	}, true
+}
+
+// RunTime is a thread's exact time on a processor. Kernels without scheduler
+// statistics give false.
+func RunTime(pid, tid int) (time.Duration, bool) {
+	data, err := readFile(taskPath(pid, tid, "schedstat"), smallFileSize)
+	if err != nil {
+		return 0, false
+	}
+	first, _, _ := bytes.Cut(data, []byte(" "))
+	nanoseconds, _ := strconv.ParseInt(string(first), 10, 64)
+	return time.Duration(nanoseconds), nanoseconds > 0
+}
+
+// Status is part of a thread's status file.
+type Status struct {
+	// Process is the id of the process that the thread belongs to.
+	Process int
+	// Tracer is the id of the thread that traces it, or 0.
+	Tracer int
+	// User is the real user id.
+	User int
+}
+
+// ReadStatus reads the status of a process or thread.
+func ReadStatus(id int) (Status, error) {
+	data, err := readFile(Path(id, "status"), smallFileSize)
+	if err != nil {
+		return Status{}, err
+	}
+	return parseStatus(string(data)), nil
+}
+
+func parseStatus(text string) Status {
+	var status Status
+	for line := range strings.Lines(text) {
+		fields := strings.Fields(line)
+		if len(fields) < 2 {
+			continue
+		}
+		number, _ := strconv.Atoi(fields[1])
+		switch fields[0] {
+		case "Tgid:":
+			status.Process = number
+		case "TracerPid:":
+			status.Tracer = number
+		case "Uid:":
+			status.User = number
+		}
+	}
+	return status
+}

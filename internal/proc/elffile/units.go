@@ -1,0 +1,137 @@
+package elffile
+
+import "debug/dwarf"
+
+// unit is a compilation unit, whose tables are read on first use.
+type unit struct {
+	entry     *dwarf.Entry
+	loaded    bool
+	files     []*dwarf.LineFile
+	rows      []lineRow
+	functions []functionRange
+}
+
+// addressRange includes low, but not high.
+type addressRange struct{ low, high uint64 }
+
+func (r addressRange) contains(address uint64) bool { return r.low <= address && address < r.high }
+
+type unitRange struct {
+	addressRange
+	unit *unit
+}
+
+type lineRow struct {
+	addressRange
+	file *dwarf.LineFile
+	line int
+}
+
+type functionRange struct {
+	addressRange
+	entry *dwarf.Entry
+}
+
+// unitAt gives nil for an address that no unit covers.
+func (d *debugInfo) unitAt(address uint64) *unit {
+	if d.unitRanges == nil {
+		d.unitRanges = d.indexUnits()
+	}
+	for _, r := range d.unitRanges {
+		if !r.contains(address) {
+			continue
+		}
+		if !r.unit.loaded {
+			r.unit.loaded = true
+			d.loadRows(r.unit)
+			d.loadFunctions(r.unit)
+		}
+		return r.unit
+	}
+	return nil
+}
+
+// indexUnits never returns nil. It does not use .debug_aranges, which clang leaves out.
+func (d *debugInfo) indexUnits() []unitRange {
+	index := []unitRange{}
+	reader := d.data.Reader()
+	for {
+		entry, _ := reader.Next()
+		if entry == nil {
+			return index
+		}
+		u := &unit{entry: entry}
+		for _, r := range d.rangesOf(entry) {
+			index = append(index, unitRange{addressRange: r, unit: u})
+		}
+		reader.SkipChildren()
+	}
+}
+
+// rangesOf lists the code of an entry that the linker has kept.
+func (d *debugInfo) rangesOf(entry *dwarf.Entry) []addressRange {
+	pairs, _ := d.data.Ranges(entry)
+	var ranges []addressRange
+	for _, pair := range pairs {
+		if !isDiscarded(pair[0]) {
+			ranges = append(ranges, addressRange{low: pair[0], high: pair[1]})
+		}
+	}
+	return ranges
+}
+
+// isDiscarded recognises the address that linkers give to code that they dropped.
+func isDiscarded(low uint64) bool { return low <= 1 }
+
+// loadRows walks the whole table, because LineReader.SeekPC misses addresses
+// when sequences are out of order.
+func (d *debugInfo) loadRows(u *unit) {
+	reader, err := d.data.LineReader(u.entry)
+	if err != nil || reader == nil {
+		return
+	}
+	var next dwarf.LineEntry
+	previous := dwarf.LineEntry{EndSequence: true}
+	sequenceDiscarded := false
+	for reader.Next(&next) == nil {
+		if previous.EndSequence {
+			sequenceDiscarded = isDiscarded(next.Address)
+		} else if !sequenceDiscarded && next.Address >= previous.Address {
+			u.rows = append(u.rows, lineRow{
+				addressRange: addressRange{low: previous.Address, high: next.Address},
+				file:         previous.File,
+				line:         previous.Line,
+			})
+		}
+		previous = next
+	}
+	u.files = reader.Files()
+}
+
+// loadFunctions lists functions in the order of the tree, so an inlined one
+// follows the one that holds it.
+func (d *debugInfo) loadFunctions(u *unit) {
+	reader := d.data.Reader()
+	reader.Seek(u.entry.Offset)
+	depth := 0
+	for {
+		entry, _ := reader.Next()
+		if entry == nil {
+			return
+		}
+		if entry.Tag == dwarf.TagSubprogram || entry.Tag == dwarf.TagInlinedSubroutine {
+			for _, r := range d.rangesOf(entry) {
+				u.functions = append(u.functions, functionRange{addressRange: r, entry: entry})
+			}
+		}
+		switch {
+		case entry.Children:
+			depth++
+		case entry.Tag == 0: // the end of a list of children
+			depth--
+		}
+		if depth <= 0 {
+			return
+		}
+	}
+}

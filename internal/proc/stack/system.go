@@ -1,0 +1,39 @@
+package stack
+
+import (
+	"strings"
+
+	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+)
+
+// systemLibraries start the names of those libraries' files.
+var systemLibraries = []string{
+	"libc.so", "libc-2", "libpthread", "librt.", "librt-", "libm.so", "libm-2", "libdl",
+	"ld-linux", "ld-2", "ld-musl", linuxabi.VDSO,
+	"libgcc_s", "libstdc++", "libc++", "libgfortran", "libifcore", "libflang",
+}
+
+// InSystemLibrary reports whether a frame is in the C library, the loader, the
+// vdso or a compiler's support library.
+func (f *Frame) InSystemLibrary() bool {
+	switch {
+	case f.Module == nil:
+		return false
+	case f.Module.IsStaticProgram():
+		return isSystemFunction(f.Symbol)
+	default:
+		return !f.Module.IsExecutable() && f.Module.NameHasPrefix(systemLibraries...)
+	}
+}
+
+// isSystemFunction is for a static program, where only the names that C and POSIX reserve mark the C library.
+func isSystemFunction(name string) bool {
+	switch name {
+	case "start_thread", "clone", "clone3", "raise", "abort":
+		return true
+	}
+	// The names that C++ and gfortran give to the application's functions start with an underscore too.
+	mangled := strings.HasPrefix(name, "_Z") || strings.Contains(name, "_MOD_")
+	reserved := strings.HasPrefix(name, "_") && !mangled
+	return reserved || strings.HasPrefix(name, "pthread_")
+}
