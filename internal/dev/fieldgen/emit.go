@@ -14,7 +14,8 @@ func (l *fieldList) goSource(packageName string) ([]byte, error) {
 	add := func(owner string, f field) {
 		fmt.Fprintf(&members, "%s layout.Field[%s]\n", f.goName, f.goType)
 		fmt.Fprintf(&binds, "f.%s%s = layout.Bind[%s](table, %q)\n", owner, f.goName, f.goType, f.name)
-		fmt.Fprintf(&declarations, "{Name: %q, Kind: layout.%s, Width: %d, Optional: %t},\n", f.name, f.kind, f.width, f.optional)
+		fmt.Fprintf(&declarations, "{Name: %q, Kind: layout.%s, Width: %d, Optional: %t},\n",
+			f.name, f.kind, f.width, f.optional)
 	}
 	for _, s := range l.structures {
 		fmt.Fprintf(&members, "%s struct {\n", s.goName)
@@ -55,19 +56,27 @@ func (l *fieldList) probeSource() []byte {
 	}
 	out.WriteString("\nstatic void print_layout(void) {\n")
 	for _, f := range l.all() {
-		offset, size, value := "0", "0", "0"
-		switch typeName, member, _ := strings.Cut(f.name, "."); f.kind {
-		case "Structure":
-			size = "sizeof(" + typeName + ")"
-		case "Member":
-			offset, size = "offsetof("+typeName+", "+member+")", "sizeof((("+typeName+" *)0)->"+member+")"
-		case "Constant":
-			value = f.name
-		default:
-			continue
-		}
-		fmt.Fprintf(&out, "  printf(\"entry %s %%ld %%ld %%ld\\n\", (long)%s, (long)%s, (long)%s);\n", f.name, offset, size, value)
+		out.WriteString(f.probeLine())
 	}
 	out.WriteString("}\n")
 	return out.Bytes()
+}
+
+// probeLine prints the field's offset, size and value. It is empty for a bit field, which has no address.
+func (f field) probeLine() string {
+	line := func(offset, size, value string) string {
+		const statement = `  printf("entry %s %%ld %%ld %%ld\n", (long)%s, (long)%s, (long)%s);` + "\n"
+		return fmt.Sprintf(statement, f.name, offset, size, value)
+	}
+	typeName, member, _ := strings.Cut(f.name, ".")
+	switch f.kind {
+	case structureKind:
+		return line("0", "sizeof("+typeName+")", "0")
+	case memberKind:
+		return line("offsetof("+typeName+", "+member+")", "sizeof((("+typeName+" *)0)->"+member+")", "0")
+	case constantKind:
+		return line("0", "0", f.name)
+	default:
+		return ""
+	}
 }

@@ -1,6 +1,6 @@
 // Command fieldgen turns a reader's fields.def into typed Go accessors and, if
 // the list names headers, a C probe. It runs in the reader's folder, through go
-// generate. docs/architecture.md describes the list.
+// generate. docs/internals/layouts.md describes the list.
 package main
 
 import (

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -18,66 +19,107 @@ type structure struct {
 	members []field
 }
 
-// field is one declared name. goType and kind are as package layout spells them.
+// kind is a layout.Kind, as that package spells it.
+type kind string
+
+const (
+	structureKind kind = "Structure"
+	memberKind    kind = "Member"
+	bitFieldKind  kind = "BitField"
+	constantKind  kind = "Constant"
+)
+
+// field is one declared name.
 type field struct {
-	name, goName, goType, kind string
-	width                      int
-	optional                   bool
+	// name is the runtime's own.
+	name     string
+	goName   string
+	goType   string
+	kind     kind
+	width    int
+	optional bool
 }
 
-func memberType(word string) (field, bool) {
-	known, ok := map[string]field{
-		"bool": {goType: "bool", width: 1}, "uint8": {goType: "uint8", width: 1}, "uint16": {goType: "uint16", width: 2},
-		"int32": {goType: "int32", width: 4}, "uint32": {goType: "uint32", width: 4},
-		"int64": {goType: "int64", width: 8}, "uint64": {goType: "uint64", width: 8},
-		"pointer": {goType: "layout.Pointer", width: 8}, "embedded": {goType: "layout.Embedded"},
-		"bit": {goType: "bool", kind: "BitField"},
-	}[word]
-	if known.kind == "" {
-		known.kind = "Member"
+// memberOfType gives a member's Go type, kind and width.
+func memberOfType(word string) (field, error) {
+	switch word {
+	case "bool", "uint8":
+		return field{goType: word, kind: memberKind, width: 1}, nil
+	case "uint16":
+		return field{goType: word, kind: memberKind, width: 2}, nil
+	case "int32", "uint32":
+		return field{goType: word, kind: memberKind, width: 4}, nil
+	case "int64", "uint64":
+		return field{goType: word, kind: memberKind, width: 8}, nil
+	case "pointer":
+		return field{goType: "layout.Pointer", kind: memberKind, width: 8}, nil
+	case "embedded":
+		return field{goType: "layout.Embedded", kind: memberKind}, nil
+	case "bit":
+		return field{goType: "bool", kind: bitFieldKind}, nil
+	default:
+		return field{}, fmt.Errorf("%q is neither a keyword nor a type", word)
 	}
-	return known, ok
 }
 
 func parse(text string) (*fieldList, error) {
 	list := &fieldList{}
 	for number, line := range strings.Split(text, "\n") {
 		line, _, _ = strings.Cut(line, "#")
-		if words := strings.Fields(line); len(words) > 0 && !list.add(words) {
-			return nil, fmt.Errorf("fields.def:%d: cannot understand %q", number+1, strings.TrimSpace(line))
+		words := strings.Fields(line)
+		if len(words) == 0 {
+			continue
+		}
+		if err := list.add(words); err != nil {
+			return nil, fmt.Errorf("fields.def:%d: %w", number+1, err)
 		}
 	}
 	return list, nil
 }
 
-func (l *fieldList) add(words []string) bool {
+func (l *fieldList) add(words []string) error {
 	optional := words[len(words)-1] == "optional"
 	if optional {
 		words = words[:len(words)-1]
 	}
 	if len(words) == 2 && words[0] == "include" {
 		l.headers = append(l.headers, words[1])
-		return true
+		return nil
 	}
 	if len(words) != 3 {
-		return false
+		return errors.New("a line has a keyword or a type, the runtime's name, and a Go name")
 	}
-	switch keyword := words[0]; keyword {
+	keyword := words[0]
+	declared := field{name: words[1], goName: words[2], optional: optional}
+	switch keyword {
 	case "struct", "members":
-		whole := field{name: words[1], goName: words[2], goType: "layout.Embedded", kind: "Structure", optional: optional}
-		l.structures = append(l.structures, &structure{field: whole, sized: keyword == "struct"})
+		declared.goType = "layout.Embedded"
+		declared.kind = structureKind
+		l.structures = append(l.structures, &structure{field: declared, sized: keyword == "struct"})
 	case "const":
-		l.constants = append(l.constants, field{name: words[1], goName: words[2], goType: "int64", kind: "Constant", optional: optional})
+		declared.goType = "int64"
+		declared.kind = constantKind
+		l.constants = append(l.constants, declared)
 	default:
-		member, ok := memberType(keyword)
-		if !ok || len(l.structures) == 0 {
-			return false
-		}
-		owner := l.structures[len(l.structures)-1]
-		member.name, member.goName, member.optional = owner.name+"."+words[1], words[2], optional || owner.optional
-		owner.members = append(owner.members, member)
+		return l.addMember(keyword, declared)
 	}
-	return true
+	return nil
+}
+
+func (l *fieldList) addMember(typeWord string, declared field) error {
+	member, err := memberOfType(typeWord)
+	if err != nil {
+		return err
+	}
+	if len(l.structures) == 0 {
+		return errors.New("a member comes before any structure")
+	}
+	owner := l.structures[len(l.structures)-1]
+	member.name = owner.name + "." + declared.name
+	member.goName = declared.goName
+	member.optional = declared.optional || owner.optional
+	owner.members = append(owner.members, member)
+	return nil
 }
 
 // fields lists what the structure declares, its size first.
