@@ -14,7 +14,10 @@ import (
 
 func example() Table {
 	return Table{Runtime: "example", Library: "libexample.so", Identity: "build-id-01", Entries: map[string]Entry{
-		"node": {Size: 16}, "node.next": {Size: 8}, "node.value": {Offset: 8, Size: 4}, "node.flag": {Offset: 12, Size: 4, Mask: 2},
+		"node":       {Size: 16},
+		"node.next":  {Size: 8, Basis: Measured},
+		"node.value": {Offset: 8, Size: 4, Basis: Assumed},
+		"node.flag":  {Offset: 12, Size: 4, Mask: 2},
 	}}
 }
 
@@ -31,7 +34,10 @@ func TestALayoutFileReadsAsEditorsSaveIt(t *testing.T) {
 		}
 	}
 	for text, message := range map[string]string{
-		"": "not valid JSON", "{}": `lacks "schema"`, `{"schema": 2}`: "format 2", "{\"schema\": 1,\n\"layouts\": 3}": "line 2",
+		"":                                 "not valid JSON",
+		"{}":                               `lacks "schema"`,
+		`{"schema": 2}`:                    "format 2",
+		"{\"schema\": 1,\n\"layouts\": 3}": "line 2",
 	} {
 		if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), message) {
 			t.Errorf("%q gave %v", text, err)
@@ -40,12 +46,19 @@ func TestALayoutFileReadsAsEditorsSaveIt(t *testing.T) {
 }
 
 func TestImpossibleTablesAreRefused(t *testing.T) {
-	declarations := []Declaration{{Name: "node"}, {Name: "node.next", Kind: Member, Width: 8}, {Name: "node.value", Kind: Member, Width: 4}}
+	declarations := []Declaration{
+		{Name: "node"},
+		{Name: "node.next", Kind: Member, Width: 8},
+		{Name: "node.value", Kind: Member, Width: 4},
+	}
 	if err := example().Validate(declarations); err != nil {
 		t.Fatal(err)
 	}
 	for message, entry := range map[string]Entry{
-		"overlaps": {Offset: 4, Size: 4}, "outside": {Offset: 16, Size: 4}, "aligned": {Offset: 9, Size: 4}, "impossible": {Offset: -4, Size: 4},
+		"overlaps":   {Offset: 4, Size: 4},
+		"outside":    {Offset: 16, Size: 4},
+		"aligned":    {Offset: 9, Size: 4},
+		"impossible": {Offset: -4, Size: 4},
 	} {
 		table := example()
 		table.Entries["node.value"] = entry
@@ -66,19 +79,26 @@ func (m memory) ReadMemory(p []byte, addr target.Address) error {
 }
 
 func TestACursorKeepsItsFirstErrorWithTheField(t *testing.T) {
-	next, value, flag := Bind[Pointer](example(), "node.next"), Bind[int32](example(), "node.value"), Bind[bool](example(), "node.flag")
+	next := Bind[Pointer](example(), "node.next")
+	value := Bind[int32](example(), "node.value")
+	flag := Bind[bool](example(), "node.flag")
 	node := At(memory{0: 64, 8: 7, 12: 3, 15: 0}, 0)
 	if node.Int32(value) != 7 || !node.Bool(flag) || node.Err() != nil {
 		t.Fatal("the first node is misread")
 	}
 	node.Follow(next).Int32(value)
-	if node.Bool(flag) || !errors.Is(node.Err(), target.ErrUnreadable) || !strings.HasPrefix(node.Err().Error(), "node.value of the object at 0x40") {
-		t.Errorf("the error is %v", node.Err())
+	if node.Bool(flag) {
+		t.Error("it reads on after an error")
+	}
+	err := node.Err()
+	if !errors.Is(err, target.ErrUnreadable) || !strings.HasPrefix(err.Error(), "node.value of the object at 0x40") {
+		t.Errorf("the error is %v", err)
 	}
 }
 
 func FuzzLayoutFiles(f *testing.F) {
-	f.Add(`{"schema": 1, "layouts": [{"runtime": "r", "entries": {"t": {"size": 8}, "t.m": {"offset": 4, "size": 4, "mask": 1}, "c": {"value": 3}}}]}`)
+	f.Add(`{"schema": 1, "layouts": [{"runtime": "r", "entries": {
+		"t": {"size": 8}, "t.m": {"offset": 4, "size": 4, "mask": 1}, "c": {"value": 3}}}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		tables, err := Read(strings.NewReader(text))
 		if err != nil {
@@ -88,7 +108,8 @@ func FuzzLayoutFiles(f *testing.F) {
 			_ = table.Validate([]Declaration{{Name: "t", Kind: Structure}, {Name: "t.m", Kind: Member}})
 		}
 		var file strings.Builder
-		if err = Write(&file, tables); err == nil {
+		err = Write(&file, tables)
+		if err == nil {
 			_, err = Read(strings.NewReader(file.String()))
 		}
 		if err != nil {
