@@ -1,17 +1,19 @@
-# Jobs spin while they hang, so test packages run one at a time.
-GOTEST = go test -p 1 -count=1
+# With the same flags everywhere, each package is compiled once for the tests, the linters and the binary.
+export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
+# `make lint` runs vet.
+GOTEST = go test -vet=off -count=1
 # Property tests draw the same cases in every run, unless this is set otherwise.
 export RAPID_SEED ?= 1
 BIN = bin
 
-.PHONY: build msgq demo runtimes test test-all race lint generated api bench layouts cross fuzz dist
+.PHONY: build msgq demo runtimes quick test test-all race coverage golden snapshots vet lint generated api bench layouts cross fuzz dist
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o $(BIN)/rankscope ./cmd/rankscope
+	CGO_ENABLED=0 go build -o $(BIN)/rankscope ./cmd/rankscope
 
 # The only part that needs a C compiler.
 msgq:
-	CGO_ENABLED=1 go build -trimpath -buildmode=c-shared -o $(BIN)/librankscope_msgq.so ./cmd/rankscope-msgq
+	CGO_ENABLED=1 go build -buildmode=c-shared -o $(BIN)/librankscope_msgq.so ./cmd/rankscope-msgq
 	@rm $(BIN)/librankscope_msgq.h
 
 demo: build
@@ -21,19 +23,40 @@ demo: build
 runtimes:
 	@scripts/install-runtimes test
 
+# Unit tests and golden files. It needs no root, no MPI and no network.
+quick:
+	$(GOTEST) -short ./...
+
+# The tests that start jobs take turns by a lock, so the others can run beside them.
 test: runtimes
-	$(GOTEST) -timeout 28m ./...
+	$(GOTEST) -timeout 28m ./test ./...
 
-# Adds the race detector, the soaks, and every program on every runtime.
-test-all: runtimes race
-	RANKSCOPE_TEST_ALL=1 $(GOTEST) -timeout 3h ./...
+# Adds the race detector, the soaks, every program on every runtime, and the builds for other systems.
+test-all: runtimes race cross
+	RANKSCOPE_TEST_ALL=1 $(GOTEST) -p 1 -timeout 3h ./...
 
-# These are the packages that start goroutines or share what they have read. Package test runs the binary, which the detector cannot see into.
+# These packages start goroutines or share what they have read. Package test runs the binary, which the detector cannot see into.
 race: runtimes
-	$(GOTEST) -race -run '^Test' ./pkg/inspect ./pkg/target/live ./pkg/snapshot ./internal/job/cluster
+	$(GOTEST) -race -run '^Test' ./pkg/inspect ./pkg/target/live ./pkg/snapshot/... ./internal/job/...
 
-lint:
+# Fails unless the rules of the verdict are covered by their own tests.
+coverage:
+	@go test -vet=off -short -cover ./pkg/diagnose | awk '{ print } $$1 == "ok" && $$(NF-2) + 0 >= 90 { enough = 1 } END { exit !enough }'
+
+# Rewrites the golden files from their snapshots. Read the difference before you commit it.
+golden:
+	$(GOTEST) ./test/golden -run TestTheOutputEqualsTheGoldenFile -update
+
+# Runs a real job for each snapshot that is missing. Delete one to have it recorded anew.
+snapshots: runtimes
+	$(GOTEST) -timeout 28m ./test/golden -run TestEveryCaseHasASnapshot -record
+	$(MAKE) golden
+
+vet:
 	go vet ./...
+
+lint: vet
+	go run ./internal/dev/density cmd examples internal pkg test
 	PATH="$$(scripts/install-runtimes lint):$$PATH"; golangci-lint run && \
 	  CC=mpicc.openmpi golangci-lint run --build-tags mpi ./examples/delve/solver && ruff check . && mypy
 
@@ -44,10 +67,10 @@ generated:
 
 # Records additions to the exported API. Once released, no line may go.
 api:
-	go test ./internal/dev/apicheck -run TestTheExportedAPI -update
+	$(GOTEST) ./internal/dev/apicheck -run TestTheExportedAPI -update
 
 bench: runtimes
-	go test -run '^$$' -bench . -benchtime 1x -timeout 1h ./test
+	$(GOTEST) -run '^$$' -bench . -benchtime 1x -timeout 1h ./test
 
 # Learns the built-in tables anew, from the builds that the tests use.
 layouts: build runtimes

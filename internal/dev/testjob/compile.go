@@ -5,17 +5,24 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
 )
 
-// Source returns the path of a file in testdata.
-func Source(name string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(here), "..", "..", "..", "testdata", name)
+// root is the checkout. It is found before any test changes its working folder.
+var root = findRoot()
+
+func findRoot() string {
+	dir, _ := os.Getwd()
+	for !exists(filepath.Join(dir, "go.mod")) && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+	}
+	return dir
 }
+
+// Source returns the path of a file in testdata.
+func Source(name string) string { return filepath.Join(root, "testdata", name) }
 
 // LineOf returns the number of the only line of a testdata file that contains text.
 func LineOf(t testing.TB, source, text string) int {

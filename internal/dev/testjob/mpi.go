@@ -24,12 +24,12 @@ const debianPrefix = "/usr"
 
 // Installed returns the folder of a runtime that scripts/install-runtimes provides.
 func Installed(name string) string {
-	root := os.Getenv("RANKSCOPE_TEST_RUNTIMES")
-	if root == "" {
+	runtimes := os.Getenv("RANKSCOPE_TEST_RUNTIMES")
+	if runtimes == "" {
 		cache, _ := os.UserCacheDir()
-		root = filepath.Join(cache, "rankscope-test")
+		runtimes = filepath.Join(cache, "rankscope-test")
 	}
-	return filepath.Join(root, name)
+	return filepath.Join(runtimes, name)
 }
 
 // Debian is the distribution's own Open MPI, which is stripped.
