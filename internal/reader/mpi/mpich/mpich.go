@@ -1,23 +1,25 @@
 // Package mpich reads MPICH 3.4 to 5.0 and its relatives, such as MVAPICH: ch3,
 // and ch4 over shared memory and UCX. It needs no symbols and no DWARF.
+//
+// A receive takes this way from the target's memory to the caller:
+//
+//   - roots.go finds the allocators in the library's variables, and layout.go a table of offsets that fits them.
+//   - pools.go walks the objects that are in use, and request.go lists the requests among them.
+//   - ch3.go, shm.go, self.go or network.go decodes each, according to the path that its message takes.
+//   - wait.go says which of them each thread waits for, and queues.go hands them out by communicator.
+//
+// Package learn makes the tables of offsets.
 package mpich
 
 import (
-	"bytes"
-	"embed"
 	"errors"
-	"fmt"
-	"io/fs"
 	"strings"
-	"sync"
 
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
+	"github.com/rankscope/rankscope/internal/proc/dataflow"
 	"github.com/rankscope/rankscope/internal/proc/image"
-	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
-	"github.com/rankscope/rankscope/internal/reader/transport/ucx"
-	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -27,182 +29,145 @@ import (
 // Name is the reader's name in layout tables.
 const Name = "mpich"
 
-// tables is written by `make layouts`, which runs `rankscope layout learn`.
-//
-//go:embed tables
-var tables embed.FS
+// maxItems bounds every count that is read from the target.
+const maxItems = 1 << 24
 
-var builtIn = sync.OnceValue(func() (list []layout.Table) {
-	names, _ := fs.Glob(tables, "tables/*.json")
-	for _, name := range names {
-		text, _ := tables.ReadFile(name)
-		found, _ := layout.Read(bytes.NewReader(text))
-		list = append(list, found...)
-	}
-	return list
-})
-
+// library is the MPICH of one process.
 type library struct {
 	reader.Process
-	module *image.Module
-	flows  stack.Flows
-	release
-	roots
-	fields    *fields
-	resolved  resolve.Resolved
-	layoutErr error
-	ucx       *ucx.Reader
-	workers   []ucx.Worker
-	// freeCells are the queues from which this process takes the cells for its messages.
-	freeCells []target.Address
-	// searched says that workers were looked for while the process stood still.
-	searched bool
-	// listed is the fingerprint of the communicators when they were last listed.
-	listed uint64
-	look
+	module    *image.Module
+	arguments dataflow.Analysis
+	release   release
+	roots     roots
+	layout    resolve.Bound[fields]
+	network   network
+	// freeCellQueues are those from which this process takes the cells for its messages through shared memory.
+	freeCellQueues []target.Address
+	// searchedWhileStopped says that a transport which the last search did not find is not there.
+	searchedWhileStopped bool
+	// lastListed is the fingerprint of the communicators when they were last listed.
+	lastListed uint64
+	sample     sample
 }
 
-// look is what holds only while the process stands still.
-type look struct {
-	table     *communicatorTable
-	requests  *requestSet
-	calls     *mpicall.Set
-	datatypes map[uint32]datatype
+// sample holds what has been read since the process last ran. Each part is nil until it is first needed.
+type sample struct {
+	communicators *communicatorTable
+	requests      *requestSet
+	calls         *mpicall.Set
+	datatypes     map[Handle]datatype
 }
 
 // Open returns a reader if the process has loaded MPICH.
 func Open(process reader.Process) (reader.MPI, bool) {
-	r, ok := open(process)
-	if ok {
-		r.Refresh()
-		r.flows.Prepare()
+	r, ok := recognize(process)
+	if !ok {
+		return nil, false
 	}
-	return r, ok
+	r.Refresh()
+	r.arguments.Prepare()
+	return r, true
 }
 
-func open(process reader.Process) (*library, bool) {
-	for _, name := range []string{"MPII_Version_string", "MPIR_Err_create_code"} {
-		if symbol, _ := process.Lookup(name); symbol.Module != nil {
-			// The executable may hold a copy of a variable, but not the functions.
-			init, _ := process.Lookup("PMPI_Init")
-			if init.Module == nil {
-				break
-			}
-			r := &library{Process: process, module: init.Module, flows: stack.Flows{Image: process.Image}}
-			r.release = r.readRelease()
-			return r, true
-		}
+func recognize(process reader.Process) (*library, bool) {
+	isDefined := func(name string) bool {
+		symbol, _ := process.Lookup(name)
+		return symbol.Module != nil
 	}
-	return nil, false
+	if !isDefined("MPII_Version_string") && !isDefined("MPIR_Err_create_code") {
+		return nil, false
+	}
+	// The executable may hold a copy of a variable, but not of a function.
+	init, _ := process.Lookup("PMPI_Init")
+	if init.Module == nil {
+		return nil, false
+	}
+	return &library{
+		Process:   process,
+		module:    init.Module,
+		arguments: dataflow.Analysis{Image: process.Image},
+		release:   readRelease(process, init.Module),
+	}, true
 }
-
-func (r *library) at(address target.Address) layout.Cursor { return layout.At(r.Image, address) }
 
 func (r *library) Refresh() {
-	r.look = look{}
-	// A process that was opened while it ran may have been half-way through MPI_Init.
-	if r.fields != nil && (len(r.workers) > 0 || r.ucx == nil || r.searched) {
+	r.sample = sample{}
+	// A process that was opened while it ran may have been half-way through MPI_Init, where the
+	// world gets its handle and UCX its worker.
+	if r.layout.Fields != nil && (!r.network.mayBeStarting() || r.searchedWhileStopped) {
 		return
 	}
-	traces, _ := r.Traces()
-	r.searched = len(traces) > 0 && traces[0].Thread.Registers != nil
-	// The world gets its handle, and UCX its worker, during MPI_Init.
-	if mpicall.PhaseOf(r.Image, r.Traces) == mpi.Initializing || !r.followLandmarks() && !r.search() {
-		r.searched = false
-	}
-}
-
-func (r *library) resolveLayout() {
-	d := resolve.NewBuilder(declarations())
-	deriveFixed(d, bindFields(layout.Table{}))
-	r.resolved, r.layoutErr = r.Process.Layouts.Resolve(resolve.Need{
-		Runtime: Name, Declarations: declarations(), Modules: []*image.Module{r.module}, Derived: d.Entries, NoDWARF: true, BuiltIn: builtIn,
-		Check: func(table layout.Table) error {
-			candidate := &library{Process: r.Process, module: r.module, release: r.release, roots: r.roots, fields: bindFields(table)}
-			return candidate.check()
-		},
-	})
-	if r.fields = nil; r.layoutErr != nil {
-		r.layoutErr = fmt.Errorf("%w: no layout is known for this build of %s. Run `rankscope layout learn` with its mpicc and mpiexec", mpi.ErrUnsupported, r.implementation)
+	r.searchedWhileStopped = false
+	if mpicall.PhaseOf(r.Image, r.Traces) == mpi.Initializing {
 		return
 	}
-	r.fields = bindFields(r.resolved.Entries())
-}
-
-// check holds a layout against the library. Most members cannot be tested without
-// requests, so the release, the device and every object's size must be the table's.
-func (r *library) check() error {
-	f := r.fields
-	for kind, whole := range map[int32]layout.Field[layout.Embedded]{communicatorKind: f.Communicator.Whole, requestKind: f.Request.Whole, datatypeKind: f.Datatype.Whole} {
-		if r.sizes[kind] != whole.Size {
-			return fmt.Errorf("%s has %d bytes in the library, not %d", whole.Name, r.sizes[kind], whole.Size)
-		}
+	if r.useCachedRoots() || r.search() {
+		traces, _ := r.Traces()
+		r.searchedWhileStopped = len(traces) > 0 && traces[0].Thread.Registers != nil
 	}
-	if f.Build.Value != r.fingerprint() {
-		return errors.New("it is for another release or device")
-	}
-	self := r.at(r.world.Add(f.Communicator.Whole.Size))
-	const selfContext = 1 << 4
-	if self.Int32(f.Communicator.LocalSize) != 1 || self.Int32(f.Communicator.Rank) != 0 || r.number(self, f.Communicator.SendContext) != selfContext ||
-		r.number(self, f.Communicator.ReceiveContext) != selfContext || self.Int32(f.Communicator.Kind) != 0 {
-		return errors.New("MPI_COMM_SELF lacks its known values")
-	}
-	return self.Err()
-}
-
-// number reads an unsigned member of 2 or 4 bytes.
-func (r *library) number(object layout.Cursor, field layout.Field[layout.Embedded]) int32 {
-	if field.Size == 2 {
-		return int32(object.Uint16(layout.Field[uint16](field)))
-	}
-	return object.Int32(layout.Field[int32](field))
 }
 
 func (r *library) Layouts() ([]resolve.Resolved, error) {
-	if r.fields == nil && r.layoutErr == nil {
+	if r.layout.Fields == nil && r.layout.Err == nil {
 		return nil, errors.New("MPI is not initialized, so its layout cannot be checked")
 	}
-	layouts := []resolve.Resolved{r.resolved}
-	if len(r.workers) > 0 {
-		layouts = append(layouts, r.ucx.Resolved)
+	layouts := []resolve.Resolved{r.layout.Resolved}
+	if len(r.network.matchers) > 0 {
+		layouts = append(layouts, r.network.matchers[0].Layout())
 	}
-	return layouts, r.layoutErr
-}
-
-func (r *library) transport() string {
-	device, _, _ := strings.Cut(r.device, ":")
-	switch {
-	case device != "ch4" || r.fields == nil:
-		return device
-	case len(r.workers) > 0:
-		return "ch4:ucx"
-	}
-	return "ch4:ofi"
+	return layouts, r.layout.Err
 }
 
 func (r *library) Info() mpi.Info {
 	info := mpi.Info{
-		Implementation: r.implementation, Version: r.version, Transport: r.transport(),
-		Phase: r.phase(), Rank: mpi.Unknown, Size: mpi.Unknown,
+		Implementation: r.release.implementation,
+		Version:        r.release.version,
+		Transport:      r.transportName(),
+		Phase:          r.phase(),
+		Rank:           mpi.Unknown,
+		Size:           mpi.Unknown,
 	}
-	if r.fields == nil || !r.active() {
+	if !r.readable() {
 		return info
 	}
-	world := r.at(r.world)
-	if rank, size := world.Int32(r.fields.Communicator.Rank), world.Int32(r.fields.Communicator.LocalSize); world.Err() == nil {
-		info.Rank, info.Size = mpi.Value(rank), mpi.Value(size)
+	f := r.layout.Fields
+	world := r.At(r.roots.world)
+	rank := world.Int32(f.Communicator.Rank)
+	size := world.Int32(f.Communicator.LocalSize)
+	if world.Err() == nil {
+		info.Rank = mpi.Value(rank)
+		info.Size = mpi.Value(size)
 	}
-	level := r.at(r.variable(r.fields.ThreadLevel))
-	if provided := int32At(level, 0); level.Err() == nil {
+	level := r.At(r.learnedVariable(f.ThreadLevel))
+	provided := level.Int32Element(0)
+	if level.Err() == nil {
 		info.ThreadLevel = reader.ThreadLevel(provided)
 	}
 	info.Activity = r.activity()
 	return info
 }
 
-// active reports whether the library's objects exist. The world's last reference goes in MPI_Finalize.
-func (r *library) active() bool {
-	return r.world != 0 && r.at(r.world).Int32(layout.Field[int32]{Entry: layout.Entry{Offset: 4}, Present: true}) > 0
+func (r *library) transportName() string {
+	device, _, _ := strings.Cut(r.release.device, ":")
+	switch {
+	case device != "ch4" || r.layout.Fields == nil:
+		return device
+	case len(r.network.matchers) > 0:
+		return "ch4:" + r.network.matchers[0].Name()
+	default:
+		// ch4 has two network modules, and nothing recognises OFI's.
+		return "ch4:ofi"
+	}
+}
+
+// readable reports whether the library's objects exist, and their layout is known.
+func (r *library) readable() bool { return r.layout.Fields != nil && r.worldIsAlive() }
+
+// worldIsAlive needs no layout. The world's last reference goes in MPI_Finalize.
+func (r *library) worldIsAlive() bool {
+	// Every object starts with its handle and its count of references.
+	const referenceCount = 1
+	return r.roots.world != 0 && r.At(r.roots.world).Int32Element(referenceCount) > 0
 }
 
 func (r *library) phase() mpi.Phase {
@@ -210,10 +175,11 @@ func (r *library) phase() mpi.Phase {
 		return phase
 	}
 	switch {
-	case r.world == 0:
+	case r.roots.world == 0:
 		return mpi.NotInitialized
-	case r.active():
+	case r.worldIsAlive():
 		return mpi.Running
+	default:
+		return mpi.Finalized
 	}
-	return mpi.Finalized
 }

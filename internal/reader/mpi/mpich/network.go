@@ -3,141 +3,156 @@ package mpich
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
-	"github.com/rankscope/rankscope/internal/reader/transport/ucx"
+	"github.com/rankscope/rankscope/internal/reader/transport"
 	"github.com/rankscope/rankscope/pkg/mpi"
 )
 
-// readNetwork adds what UCX holds, and then the pending requests that nothing else explains.
+// network is the transport to which ch4 leaves the matching of messages between nodes.
+type network struct {
+	// loaded says that the process has the library of a transport that can be read.
+	loaded bool
+	// err says why that library cannot be read.
+	err      error
+	matchers []transport.Matcher
+	// codec unpacks their tag words. It gives false if the layout does not say how.
+	codec func(*fields) (transport.Codec, bool)
+}
+
+// mayBeStarting reports whether a process that was running may have been caught while it set the transport up.
+func (n network) mayBeStarting() bool { return n.loaded && len(n.matchers) == 0 }
+
+// networkCodec reports whether the network's queues can be read.
+func (r *library) networkCodec() (transport.Codec, bool) {
+	if len(r.network.matchers) == 0 {
+		return nil, false
+	}
+	return r.network.codec(r.layout.Fields)
+}
+
+// readNetwork adds the operations that the transport holds.
 func (r *library) readNetwork(set *requestSet) {
-	f := r.fields
-	for _, worker := range r.workers {
-		queues := r.ucx.Read(worker)
-		set.posted, set.err = set.posted+queues.Posted, cmp.Or(set.err, queues.Err)
-		var network []*operation
+	codec, decodable := r.networkCodec()
+	for _, matcher := range r.network.matchers {
+		queues, queuesErr := matcher.Entries()
+		progress, progressErr := matcher.Progress()
+		set.posted += progress.Posted
+		set.err = cmp.Or(set.err, queuesErr, progressErr)
+		if !decodable {
+			continue
+		}
+		var operations []*operation
 		for _, entry := range slices.Concat(queues.Receives, queues.Sends, queues.Unexpected) {
-			if op := r.operationOf(set, entry); op != nil {
-				network = append(network, op)
+			if op := r.decodeEntry(set, codec, entry); op != nil {
+				operations = append(operations, op)
 			}
 		}
-		set.operations = interleave(set.operations, network)
-	}
-	for _, req := range set.list {
-		if req.op != nil || !req.pending || req.kind != kindSend && req.kind != kindReceive || f.CH3.Tag.Present {
-			continue
-		}
-		object := r.at(req.address)
-		if partner := r.partner(set, req); partner != nil {
-			req.op = partner
-			continue
-		}
-		if req.op = r.decodeSelf(r.at(req.address), req); req.op == nil && (len(r.workers) == 0 || req.kind == kindSend) {
-			// OFI keeps the envelope inside its provider, and UCX drops that of a send once it is answered.
-			comm := r.communicators().byAddress[object.Pointer(f.Request.Communicator)]
-			if req.op = r.newOperation(map[int32]mpi.Kind{kindSend: mpi.Send, kindReceive: mpi.Receive}[req.kind], comm, 0, mpi.Unknown, mpi.Unknown); req.op != nil {
-				req.op.Request = req.address
-			}
-		}
-		if req.op != nil {
-			set.operations = append(set.operations, req.op)
-		} else if req.kind == kindSend {
-			set.unplacedSends++
-		}
+		set.operations = interleave(set.operations, operations)
 	}
 }
 
-// partner returns the operation of a request's twin. A wildcard receive is posted to shared memory and to the network.
-func (r *library) partner(set *requestSet, req *request) *operation {
-	if twin := set.byAddress[r.at(req.address).Pointer(r.fields.CH4.Partner)]; twin != nil && r.at(twin.address).Pointer(r.fields.CH4.Partner) == req.address {
-		return twin.op
-	}
-	return nil
-}
-
-// interleave merges two queues so that the order of each holds. Wildcard receives are in both.
-func interleave(shared, network []*operation) (merged []*operation) {
-	inShared, taken := map[*operation]bool{}, map[*operation]bool{}
-	for _, op := range shared {
-		inShared[op] = true
-	}
-	for _, op := range network {
-		if !inShared[op] {
-			merged = append(merged, op)
-		}
-		for inShared[op] && !taken[op] {
-			merged, taken[shared[0]], shared = append(merged, shared[0]), true, shared[1:]
-		}
-	}
-	return append(merged, shared...)
-}
-
-func (r *library) operationOf(set *requestSet, entry ucx.Entry) *operation {
-	const contextShift = 48
-	f := r.fields
-	// The request is the user's data of a newer UCX call, and the first word of the private part of an older one.
-	req := set.byAddress[entry.UserData]
-	if req == nil || entry.Kind == mpi.Send {
-		req = cmp.Or(set.byAddress[r.at(entry.Request).Element(0).Address()], req)
-	}
-	if req != nil && (!req.pending || req.op != nil || (req.kind == kindSend) != (entry.Kind == mpi.Send) || entry.Kind == mpi.Message) {
-		req = nil
-	}
+// decodeEntry gives nil for an entry that is not MPI's, or whose communicator is not listed.
+func (r *library) decodeEntry(set *requestSet, codec transport.Codec, entry transport.Entry) *operation {
+	req := r.requestOfEntry(set, entry)
 	if req != nil {
-		if req.op = r.partner(set, req); req.op != nil {
-			return req.op
+		req.claimed = true
+		if twin := r.twinOf(set, req); twin != nil && twin.op != nil {
+			req.op = twin.op
+			return twin.op
 		}
 	}
-	// Tags end with bits for errors, which a receive ignores.
-	const errorBits = 2
-	tagMask, rankMask := uint64(1)<<(f.UCXTagBits.Value-errorBits)-1, uint64(1)<<contextShift-1<<f.UCXRankShift.Value
-	context, source, tag := int32(entry.Word>>contextShift), mpi.Value(entry.Word&rankMask>>f.UCXRankShift.Value), mpi.Value(entry.Word&tagMask&math.MaxInt32)
-	if entry.Mask&rankMask == 0 {
-		source = mpi.Any
-	}
-	if entry.Mask&1 == 0 {
-		tag = mpi.Any
-	}
-	comm := r.byContext(context)
-	if entry.Kind == mpi.Send {
-		comm, source = r.sendingWith(context, source), mpi.Unknown
-	}
-	op := r.newOperation(entry.Kind, comm, context, source, tag)
-	if op == nil || !f.UCXTagBits.Present || entry.Word>>f.UCXTagBits.Value<<f.UCXTagBits.Value&(1<<f.UCXRankShift.Value-1) != 0 {
+	decoded, ok := codec.Decode(entry)
+	if !ok {
 		return nil
 	}
-	// UCX's buffer may be one that MPICH packs into, so it is not shown.
-	op.Status, op.Bytes, op.networkBuffer, op.Mode, op.Sequence = entry.Status, entry.Bytes, entry.Buffer, entry.Mode, entry.Sequence
-	if op.Request, op.SenderRequest = entry.Request, entry.SenderRequest; req != nil {
-		op.Request, req.op = req.address, op
+	e := r.envelopeOfEntry(entry.Kind, decoded)
+	if !e.isListed() {
+		return nil
+	}
+	if err := checkPeer(e.comm, e.peer, "the source in its tag word"); err != nil {
+		set.distrust(err)
+		return nil
+	}
+	op := newOperation(entry.Kind, e)
+	op.Status = entry.Status
+	op.Bytes = entry.Bytes
+	op.Mode = entry.Mode
+	op.Sequence = entry.Sequence
+	op.Request = entry.Request
+	op.SenderRequest = entry.SenderRequest
+	op.networkBuffer = entry.Buffer
+	if req != nil {
+		op.Request = req.address
+		req.op = op
 	}
 	return op
 }
 
-// sendingWith finds the communicator of a send, whose tag word has the receiver's context and the sender's own rank.
-func (r *library) sendingWith(context int32, rank mpi.Value) (found *communicator) {
-	for _, comm := range r.communicators().byAddress {
-		// Two intercommunicators may send with one id, but only one receives with it.
-		if comm.sendContext == context&^collectiveBit && mpi.Value(comm.Rank) == rank && (found == nil || comm.receiveContext == comm.sendContext) {
-			found = comm
-		}
+func (r *library) envelopeOfEntry(kind mpi.Kind, decoded transport.Envelope) envelope {
+	e := envelope{context: int32(decoded.Context), tag: decoded.Tag}
+	if kind == mpi.Send {
+		e.comm = r.communicators().sendingWith(e.context, decoded.Sender)
+		e.peer = mpi.Unknown
+	} else {
+		e.comm = r.communicators().receivingWith(e.context)
+		e.peer = decoded.Sender
 	}
-	return found
+	return e
 }
 
-// networkLimit says why the queues may lack entries.
-func (r *library) networkLimit() error {
-	if r.fields.CH3.Tag.Present || len(r.workers) > 0 && r.fields.UCXTagBits.Present {
+// requestOfEntry finds MPICH's own request for an entry of the transport, or gives nil.
+func (r *library) requestOfEntry(set *requestSet, entry transport.Entry) *request {
+	if entry.Kind == mpi.Message {
 		return nil
+	}
+	// It is the user's data of a newer UCX call, and the first word of the private part of an older one.
+	req := set.byAddress[entry.UserData]
+	if req == nil || entry.Kind == mpi.Send {
+		private := r.At(entry.Request).Element(0).Address()
+		req = cmp.Or(set.byAddress[private], req)
+	}
+	// Either pointer may be left from an earlier use.
+	if req == nil || !req.pending || req.op != nil || req.direction() != entry.Kind {
+		return nil
+	}
+	return req
+}
+
+// twinOf gives nil, except for a wildcard receive. That has two requests, which point at each other:
+// one is posted to shared memory, and one to the network.
+func (r *library) twinOf(set *requestSet, req *request) *request {
+	partner := r.layout.Fields.CH4.Partner
+	if !partner.Present {
+		return nil
+	}
+	twin := set.byAddress[r.At(req.address).Pointer(partner)]
+	if twin == nil || r.At(twin.address).Pointer(partner) != req.address {
+		return nil
+	}
+	return twin
+}
+
+// networkLimit says why the queues may lack entries, or gives nil.
+func (r *library) networkLimit() error {
+	if _, decodable := r.networkCodec(); decodable || r.usesCH3() || r.networkIsUnused() {
+		return nil
+	}
+	if r.network.err != nil {
+		return fmt.Errorf("%w: %w", mpi.ErrPartial, r.network.err)
+	}
+	return fmt.Errorf("%w: the network's provider (OFI) keeps the peers and tags of its traffic, "+
+		"and its unexpected messages, to itself", mpi.ErrPartial)
+}
+
+// networkIsUnused reports whether the process is alone, or reaches all others through shared memory.
+func (r *library) networkIsUnused() bool {
+	f := r.layout.Fields
+	if r.At(r.roots.world).Int32(f.Communicator.LocalSize) == 1 {
+		return true
 	}
 	environment := r.Environment("MPI_LOCALNRANKS", "PMI_SIZE", "MPIR_CVAR_NOLOCAL", "MPIR_CVAR_NO_LOCAL")
-	alone := r.at(r.world).Int32(r.fields.Communicator.LocalSize) == 1
-	if alone || r.fields.CH4.Type.Present && len(environment) == 2 && environment["MPI_LOCALNRANKS"] == environment["PMI_SIZE"] {
-		return nil
-	}
-	if r.ucx != nil && r.ucx.Err != nil {
-		return fmt.Errorf("%w: %w", mpi.ErrPartial, r.ucx.Err)
-	}
-	return fmt.Errorf("%w: the network's provider (OFI) keeps the peers and tags of its traffic, and its unexpected messages, to itself", mpi.ErrPartial)
+	// Any variable besides the two counts may turn shared memory off.
+	onOneNode := len(environment) == 2 && environment["MPI_LOCALNRANKS"] == environment["PMI_SIZE"]
+	return f.CH4.Type.Present && onOneNode
 }

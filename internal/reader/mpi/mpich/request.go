@@ -2,193 +2,178 @@ package mpich
 
 import (
 	"cmp"
-	"fmt"
-	"iter"
-	"slices"
 
-	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// Values of MPIR_Request_kind_t that no release has moved.
+// RequestType is an MPIR_Request_kind_t.
+type RequestType int32
+
+// The types of request that no release has renumbered.
 const (
-	kindSend = iota + 1
-	kindReceive
-	kindPersistentSend
-	kindPersistentReceive
+	SendRequest RequestType = iota + 1
+	ReceiveRequest
+	persistentSendRequest
+	persistentReceiveRequest
+
+	// requestTypeLimit is above every type of every release.
+	requestTypeLimit RequestType = 32
 )
 
-const (
-	anySource = -2
-	anyTag    = -1
-)
-
-// request is a live MPIR_Request, and what is known of its operation.
+// request is an MPIR_Request that is in use, and what is known of its operation.
 type request struct {
 	address target.Address
-	handle  uint32
-	kind    int32
+	kind    RequestType
 	pending bool
+	// claimed says that a device or a transport knows the request as its own, even if it shows no operation for it.
+	claimed bool
 	// op is nil if no queue shows the request.
 	op *operation
 }
 
-type operation struct {
-	mpi.Operation
-	comm *communicator
-	// step is the tag of a collective's step.
-	step int32
-	// next is the following entry of its queue.
-	next          target.Address
-	networkBuffer target.Address
+func (req *request) isTransfer() bool { return req.kind == SendRequest || req.kind == ReceiveRequest }
+
+func (req *request) isPersistent() bool {
+	return req.kind == persistentSendRequest || req.kind == persistentReceiveRequest
+}
+
+// direction is for a transfer.
+func (req *request) direction() mpi.Kind {
+	if req.kind == SendRequest {
+		return mpi.Send
+	}
+	return mpi.Receive
 }
 
 // requestSet is every request of the process.
 type requestSet struct {
-	list       []*request
-	byAddress  map[target.Address]*request
-	byHandle   map[uint32]*request
+	list      []*request
+	byAddress map[target.Address]*request
+	byHandle  map[Handle]*request
+	// operations are in the order of their queues.
 	operations []*operation
-	// posted counts the receives that UCX ever had to queue.
+	// posted counts the receives that the network's transport ever had to queue.
 	posted uint64
 	// unplacedSends counts pending sends whose communicator nothing tells.
 	unplacedSends int
-	err           error
+	// unexplained counts pending requests that should be in a queue, and are in none.
+	unexplained int
+	// implausible is the first value that failed a check. Its request has been left out.
+	implausible error
+	// err is the first damage.
+	err error
+}
+
+func (s *requestSet) distrust(err error) { s.implausible = cmp.Or(s.implausible, err) }
+
+func (r *library) requests() *requestSet {
+	if r.sample.requests == nil {
+		r.sample.requests = r.readRequests()
+	}
+	return r.sample.requests
 }
 
 func (r *library) readRequests() *requestSet {
-	if r.requests != nil {
-		return r.requests
-	}
-	set := &requestSet{byAddress: map[target.Address]*request{}, byHandle: map[uint32]*request{}}
-	if r.requests = set; len(r.communicators().users) == 0 {
-		set.err = r.communicators().err
+	set := &requestSet{byAddress: map[target.Address]*request{}, byHandle: map[Handle]*request{}}
+	if table := r.communicators(); len(table.listed) == 0 {
+		set.err = table.err
 		return set
 	}
-	f, walk := r.fields, r.at(0)
-	for object := range r.live(requestKind, walk) {
-		req := &request{address: object.Address(), handle: object.Uint32(f.Object.Handle), kind: object.Int32(f.Request.Kind)}
-		req.pending = int32At(object.Follow(f.Request.Counter), 0) != 0
-		set.list, set.byAddress[req.address], set.byHandle[req.handle] = append(set.list, req), req, req
-	}
-	set.err = walk.Err()
+	r.listRequests(set)
 	for _, req := range set.list {
-		if req.kind != kindSend && req.kind != kindReceive {
-			continue
-		}
-		object := r.at(req.address)
-		if f.CH3.Tag.Present {
-			req.op = r.decodeCH3(object, req)
-		} else if f.CH4.Type.Present && object.Int32(f.CH4.Type) == activeMessage {
-			req.op = r.decodeShared(object, req)
-		}
-		if set.err = cmp.Or(set.err, object.Err()); req.op != nil && object.Err() == nil {
-			set.operations = append(set.operations, req.op)
+		switch {
+		case req.isTransfer():
+			r.decodeInDevice(set, req)
+		case req.isPersistent() && req.pending:
+			set.distrust(r.checkPersistent(req))
 		}
 	}
-	sortByLinks(set.operations)
+	r.orderDeviceQueues(set)
 	r.readNetwork(set)
+	if !r.usesCH3() {
+		r.explainRemaining(set)
+	}
 	return set
 }
 
-// newOperation files an operation under the user's communicator. The peer is a rank in comm, which may be a hidden one.
-func (r *library) newOperation(kind mpi.Kind, comm *communicator, context int32, peer, tag mpi.Value) *operation {
-	if comm == nil || comm.owner == nil {
-		return nil
-	}
-	op := &operation{comm: comm.owner, Operation: mpi.Operation{
-		Kind: kind, Status: mpi.Pending, Count: mpi.Unknown, Sequence: mpi.Unknown,
-		Envelope: mpi.Envelope{Peer: peer, PeerWorld: comm.Peers().WorldRank(peer), Tag: tag, Bytes: mpi.Unknown},
-	}}
-	if op.Internal = context&(collectiveBit|hiddenBits) != 0; op.Internal && tag.IsNumber() {
-		// Negative tags are the library's own, and so cannot be taken for the user's.
-		op.step, op.Tag = int32(tag), -1-tag
-	}
-	if comm != comm.owner && peer.IsNumber() {
-		op.Peer = mpi.Unknown
-		for local, world := range comm.owner.Peers().Members() {
-			if world == op.PeerWorld {
-				op.Peer = mpi.Value(local)
-			}
+func (r *library) listRequests(set *requestSet) {
+	f := r.layout.Fields.Request
+	walk := r.At(0)
+	withoutType := 0
+	for object := range r.objectsInUse(RequestKind, walk) {
+		req := &request{address: object.Address(), kind: RequestType(object.Int32(f.Kind))}
+		set.byHandle[r.handleOf(object)] = req
+		set.byAddress[req.address] = req
+		set.list = append(set.list, req)
+		// A new request has no counter yet, which reads as complete.
+		req.pending = object.Follow(f.Counter).Int32Element(0) != 0
+		if req.kind < 0 || req.kind >= requestTypeLimit {
+			withoutType++
 		}
 	}
-	return op
-}
-
-func (r *library) byContext(context int32) *communicator {
-	return r.communicators().byContext[context&^collectiveBit]
-}
-
-func wildcardOr(value, wildcard int32) mpi.Value {
-	if value == wildcard {
-		return mpi.Any
+	set.err = walk.Err()
+	// A free request has its link in place of its type, and one may be on its way from or to the free list.
+	// More of them mean that the list was not found.
+	if withoutType > 1 {
+		set.distrust(implausible(f.Kind.Name))
 	}
-	return mpi.Value(value)
+}
+
+// decodeInDevice reads a transfer that MPICH matches itself.
+func (r *library) decodeInDevice(set *requestSet, req *request) {
+	object := r.At(req.address)
+	var op *operation
+	var failedCheck error
+	switch {
+	case r.usesCH3():
+		op, failedCheck = r.decodeCH3(object, req)
+	case r.isActiveMessage(object):
+		req.claimed = true
+		op, failedCheck = r.decodeSharedMemory(object, req)
+	}
+	switch {
+	case object.Err() != nil:
+		set.err = cmp.Or(set.err, object.Err())
+	case failedCheck != nil:
+		set.distrust(failedCheck)
+	case op != nil:
+		set.add(req, op)
+	}
+}
+
+func (s *requestSet) add(req *request, op *operation) {
+	op.Request = req.address
+	req.op = op
+	s.operations = append(s.operations, op)
+}
+
+// checkPersistent tests a request that has been started. It borrows the counter of the request that does its work.
+func (r *library) checkPersistent(req *request) error {
+	f := r.layout.Fields
+	object := r.At(req.address)
+	counter := object.Pointer(f.Request.Counter)
+	isBeingMade := counter == ownCounter(f, req.address)
+	if !isBeingMade && counter != ownCounter(f, object.Pointer(f.Request.Started)) {
+		return implausible(f.Request.Started.Name)
+	}
+	return nil
+}
+
+// ownCounter is the address of a request's "cc", which follows its "cc_ptr".
+func ownCounter(f *fields, request target.Address) target.Address {
+	return request.Add(f.Request.Counter.Offset + word)
+}
+
+// communicatorOf gives the communicator that a request points at. It is nil for none, and for one that is being made.
+func (r *library) communicatorOf(request layout.Cursor) *communicator {
+	return r.communicators().byAddress[request.Pointer(r.layout.Fields.Request.Communicator)]
 }
 
 // receivedBytes reads the count of a status, whose upper part shares a word with the flag for "cancelled".
-func (r *library) receivedBytes(object layout.Cursor) mpi.Value {
-	return mpi.Value(uint32(object.Int32(r.fields.Request.BytesLow))) | mpi.Value(object.Int32(r.fields.Request.BytesHigh)>>1)<<32
-}
-
-// sortByLinks puts operations in the order of their queues, in which each links to the next.
-func sortByLinks(operations []*operation) {
-	byAddress, depth := map[target.Address]*operation{}, map[*operation]int{}
-	for _, op := range operations {
-		byAddress[op.Request] = op
-	}
-	// depth counts the entries from one to its queue's end.
-	for _, op := range operations {
-		var path []*operation
-		at := op
-		for ; at != nil && depth[at] == 0; at = byAddress[at.next] {
-			path, depth[at] = append(path, at), 1
-		}
-		for i, entry := range slices.Backward(path) {
-			depth[entry] = depth[at] + len(path) - i
-			if entry == at {
-				break
-			}
-		}
-	}
-	slices.SortStableFunc(operations, func(a, b *operation) int { return cmp.Compare(depth[b], depth[a]) })
-}
-
-func (r *library) queue(comm mpi.Communicator, kinds ...mpi.Kind) iter.Seq2[mpi.Operation, error] {
-	return reader.Yield(func() (list []mpi.Operation, err error) {
-		r.readCalls()
-		set := r.readRequests()
-		for _, op := range set.operations {
-			if op.comm.Address == comm.Address && slices.Contains(kinds, op.Kind) {
-				list = append(list, op.Operation)
-			}
-		}
-		if err = cmp.Or(set.err, r.networkLimit()); err == nil && set.unplacedSends > 0 && kinds[0] == mpi.Send {
-			err = fmt.Errorf("%w: the library does not keep the communicator of some sends", mpi.ErrPartial)
-		}
-		return list, err
-	})
-}
-
-func (r *library) Sends(comm mpi.Communicator) iter.Seq2[mpi.Operation, error] {
-	return r.queue(comm, mpi.Send)
-}
-
-func (r *library) Receives(comm mpi.Communicator) iter.Seq2[mpi.Operation, error] {
-	return r.queue(comm, mpi.Receive, mpi.Probe)
-}
-
-func (r *library) Unexpected(comm mpi.Communicator) iter.Seq2[mpi.Operation, error] {
-	return reader.Yield(func() ([]mpi.Operation, error) {
-		list, err := reader.Collect(r.queue(comm, mpi.Message))
-		return reader.BySender(list), err
-	})
-}
-
-func (*library) Channels(mpi.Communicator) iter.Seq2[mpi.Channel, error] {
-	return reader.Yield(func() ([]mpi.Channel, error) {
-		return nil, fmt.Errorf("%w: MPICH does not count messages", mpi.ErrUnsupported)
-	})
+func receivedBytes(f *fields, request layout.Cursor) mpi.Value {
+	low := uint32(request.Int32(f.Request.BytesLow))
+	high := request.Int32(f.Request.BytesHigh) >> 1
+	return mpi.Value(high)<<32 | mpi.Value(low)
 }

@@ -6,14 +6,17 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/arch/x86/x86asm"
-
-	"github.com/rankscope/rankscope/internal/proc/arch/amd64"
-	"github.com/rankscope/rankscope/pkg/target"
+	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/internal/reader"
 )
 
 // release is what MPI_Get_library_version would say.
-type release struct{ implementation, version, device string }
+type release struct {
+	implementation string
+	version        string
+	device         string
+}
 
 var (
 	versionText = regexp.MustCompile(`^\d+\.\d+[\w.-]*$`)
@@ -21,37 +24,48 @@ var (
 )
 
 // readRelease takes the strings that the function refers to, because later releases do not export them.
-func (r *library) readRelease() release {
-	const longest, helperSize = 128, 512
+func readRelease(process reader.Process, module *image.Module) release {
+	const helperDepth = 2
 	found := release{implementation: "MPICH"}
-	consider := func(address target.Address) {
-		switch text := r.at(address).Text(longest); {
-		case strings.HasPrefix(text, "MVAPICH"):
-			found.implementation = "MVAPICH"
-		case found.version == "" && versionText.MatchString(text):
-			found.version = text
-		case found.device == "" && deviceText.MatchString(text):
-			found.device = text
-		}
-	}
-	var follow func(start target.Address, size int64, depth int)
-	follow = func(start target.Address, size int64, depth int) {
-		for inst := range amd64.Sweep(r.Image, start, size) {
-			if address, ok := inst.Global(); ok && inst.Op == x86asm.LEA {
-				consider(address)
-			} else if ok && (inst.Op == x86asm.MOV || inst.Op == x86asm.PUSH) {
-				consider(r.at(address).Element(0).Address())
-			} else if helper, ok := inst.Destination(); ok && depth > 0 && found.version == "" && helper-start >= target.Address(size) {
-				follow(helper, helperSize, depth-1)
-			}
-		}
-	}
-	symbol, _ := r.module.Lookup("PMPI_Get_library_version")
-	follow(symbol.Address, symbol.Size, 2)
+	function, _ := module.Lookup("PMPI_Get_library_version")
+	found.searchCode(process, function.Code(), helperDepth)
 	return found
 }
 
-func (r release) fingerprint() int64 {
+// searchCode also follows calls and jumps to other functions, up to a depth, until it has the version.
+func (r *release) searchCode(process reader.Process, code arch.Code, depth int) {
+	const longestText, helperSize = 128, 512
+	for reference := range process.Analyser().References(code) {
+		switch reference.Kind {
+		case arch.AddressTaken:
+			r.consider(process.At(reference.Address).Text(longestText))
+		case arch.ValueCopied:
+			text := process.At(reference.Address).Element(0)
+			r.consider(text.Text(longestText))
+		case arch.BranchedTo:
+			if depth > 0 && r.version == "" && !code.Contains(reference.Address) {
+				r.searchCode(process, arch.Code{Start: reference.Address, Size: helperSize}, depth-1)
+			}
+		default:
+			continue
+		}
+	}
+}
+
+// consider keeps the first text that looks like each part.
+func (r *release) consider(text string) {
+	switch {
+	case strings.HasPrefix(text, "MVAPICH"):
+		r.implementation = "MVAPICH"
+	case r.version == "" && versionText.MatchString(text):
+		r.version = text
+	case r.device == "" && deviceText.MatchString(text):
+		r.device = text
+	}
+}
+
+// fingerprint is stored in layout files, so it must never change.
+func (r *release) fingerprint() int64 {
 	sum := fnv.New32a()
 	_, _ = fmt.Fprintln(sum, r.implementation, r.version, r.device)
 	return int64(sum.Sum32())

@@ -3,304 +3,258 @@ package mpich
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
-	"strings"
 
-	"github.com/rankscope/rankscope/internal/proc/arch/amd64"
+	"github.com/rankscope/rankscope/internal/catalog/calls"
 	"github.com/rankscope/rankscope/internal/proc/stack"
-	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// firstScheduleTag is below the tags of nonblocking collectives, and above those of blocking ones.
-const firstScheduleTag = 256
-
 func (r *library) Calls() iter.Seq2[mpi.Call, error] { return r.readCalls().All() }
 
 func (r *library) readCalls() *mpicall.Set {
-	if r.calls != nil {
-		return r.calls
+	if r.sample.calls == nil {
+		r.sample.calls = mpicall.Read(r.Image, r.Traces, r.judge)
+		markAwaited(r.requests().operations, r.sample.calls)
 	}
-	r.calls = mpicall.Read(r.Image, r.Traces, r.judge)
-	set := r.readRequests()
-	awaited := map[target.Address]bool{}
-	for _, call := range r.calls.List {
+	return r.sample.calls
+}
+
+// markAwaited sets each operation's Awaited. Nothing in a request says that a call waits for it, so a yes is inferred.
+func markAwaited(operations []*operation, set *mpicall.Set) {
+	// surely is false for a request that is only one of several guesses.
+	surely := map[target.Address]bool{}
+	for _, call := range set.List {
+		isGuess := call.Awaits.Any && len(call.Awaits.Requests) != 1 && calls.Lookup(call.Inner).Class != calls.Wait
 		for _, address := range call.Awaits.Requests {
-			awaited[address] = !call.Awaits.Any || len(call.Awaits.Requests) == 1 || strings.HasPrefix(call.Inner, "MPI_Wait")
+			surely[address] = !isGuess
 		}
 	}
-	for _, op := range set.operations {
-		// Nothing in a request says that a call waits for it.
-		if certain, ok := awaited[op.Request]; certain {
+	for _, op := range operations {
+		isAwaited, mayBeAwaited := surely[op.Request]
+		switch {
+		case isAwaited:
 			op.Awaited = mpi.Inferred
-		} else if op.Kind == mpi.Message || !ok && r.calls.Certain && !op.Internal {
+		case op.Kind == mpi.Message:
+			op.Awaited = mpi.No
+		case !mayBeAwaited && set.Certain && !op.Internal:
 			op.Awaited = mpi.No
 		}
 	}
-	return r.calls
 }
 
-// waiter is a thread inside a call.
-type waiter struct {
-	*mpi.Call
-	found  mpicall.Call
-	frames []stack.Frame
-}
-
+// judge is the [mpicall.Judge] of MPICH.
 func (r *library) judge(call *mpi.Call, found mpicall.Call, trace stack.Trace) {
-	if r.fields == nil || !r.active() || r.readRequests().err != nil {
+	if !r.readable() {
 		return
 	}
-	w := waiter{call, found, trace.Frames}
-	comm := r.argumentCommunicator(w)
-	switch name := strings.TrimSuffix(strings.TrimPrefix(call.Inner, "MPI_"), "_c"); name {
-	case "Wait", "Waitall", "Waitany", "Waitsome":
-		r.awaitHandles(w, name)
-	case "Recv", "Mrecv", "Send", "Ssend", "Rsend", "Sendrecv", "Sendrecv_replace":
-		r.awaitOwn(w, name, comm)
-	case "Probe", "Mprobe":
-		r.awaitProbe(w, comm)
-	case "Buffer_detach":
-		r.awaitAny(w, func(req *request) bool { return req.kind == kindSend })
-	case "Finalize", "Init", "Init_thread", "":
-	default:
-		r.awaitSteps(w, comm)
+	// The request that is missing may be the one that ends the wait.
+	if set := r.requests(); set.err != nil || set.implausible != nil {
+		return
 	}
-	if len(call.Awaits.Requests)+call.Awaits.Others > 0 {
+	w := &waiter{library: r, call: call, facts: calls.Lookup(call.Inner), found: found, frames: trace.Frames}
+	w.comm = w.findCommunicator()
+	if w.comm != nil && w.facts.Class == calls.Collective {
+		call.Arguments = &mpi.Arguments{Communicator: w.comm.ID, Root: w.findRoot()}
+	}
+	switch w.facts.Class {
+	case calls.Wait:
+		w.awaitHandles()
+	case calls.Transfer:
+		w.awaitOwnRequests()
+	case calls.Probe:
+		w.awaitProbe()
+	case calls.BufferDetach:
+		w.awaitOneOf(func(req *request) bool { return req.kind == SendRequest })
+	case calls.Init, calls.Finalize:
+		return
+	default:
+		if call.Inner != "" {
+			w.awaitSteps()
+		}
+	}
+	if w.awaitedCount() > 0 {
 		call.State = mpi.CallWaiting
 	}
 }
 
-// argumentCommunicator recovers the communicator that a call was given: from its
-// argument, or as the only one that the library's frames hold.
-func (r *library) argumentCommunicator(w waiter) *communicator {
-	signature, ok := mpicall.SignatureOf(w.Inner)
-	collective := ok && signature.Handle == mpicall.Communicator
-	if !collective {
-		if signature, ok = mpicall.TransferSignature(w.Inner); !ok {
-			return nil
-		}
-	}
-	table := r.communicators()
-	handle, _ := w.found.Integer(&r.flows, w.frames, signature.At)
-	comm := table.byHandle[uint32(handle)]
-	if comm == nil {
-		held := map[*communicator]bool{}
-		for word := range r.registerWords(w) {
-			if c := table.byAddress[target.Address(word)]; c != nil && c.owner != nil {
-				held[c.owner] = true
-			}
-		}
-		if len(held) == 1 {
-			comm = slices.Collect(maps.Keys(held))[0]
-		}
-	}
-	if comm != nil && collective {
-		w.Arguments = &mpi.Arguments{Communicator: comm.ID, Root: mpi.Unknown}
-		if root, ok := w.found.Integer(&r.flows, w.frames, max(signature.Root, 0)); ok && signature.Root >= 0 && root >= 0 && int(root) < comm.Peers().Size() {
-			w.Arguments.Root = mpi.Value(root)
-		}
-	}
-	return comm
-}
+func (w *waiter) awaitedCount() int { return len(w.call.Awaits.Requests) + w.call.Awaits.Others }
 
-func (r *library) registerWords(w waiter) iter.Seq[uint64] {
-	return func(yield func(uint64) bool) {
-		for i := range w.found.Frames {
-			for register := range amd64.RegisterCount {
-				if value, known := w.frames[i].Registers.Get(register); known && register.CalleeSaved() && !yield(value) {
-					return
-				}
-			}
-		}
+// await adds a request, or the one that does its work, unless that is complete.
+func (w *waiter) await(req *request) {
+	if req.isPersistent() {
+		started := w.At(req.address).Pointer(w.layout.Fields.Request.Started)
+		req = w.requests().byAddress[started]
 	}
-}
-
-// await adds a request, or what stands behind it, unless it is complete.
-func (r *library) await(awaits *mpi.Awaited, req *request) {
-	f, set := r.fields, r.readRequests()
-	if req.kind == kindPersistentSend || req.kind == kindPersistentReceive {
-		if req = set.byAddress[r.at(req.address).Pointer(f.Request.Started)]; req == nil {
-			return
-		}
-	}
+	awaits := &w.call.Awaits
 	switch {
-	case !req.pending:
+	case req == nil || !req.pending:
+		return
 	case req.op != nil:
+		// The twins of a wildcard receive have one operation.
 		if !slices.Contains(awaits.Requests, req.op.Request) {
 			awaits.Requests = append(awaits.Requests, req.op.Request)
 		}
-	case r.schedule(req) != nil:
+	case w.scheduleOf(req) != nil:
 		awaits.Requests = append(awaits.Requests, req.address)
 	default:
 		awaits.Others++
 	}
 }
 
-// awaitAny is for a wait whose request is not known: it is one of those that pass a test.
-func (r *library) awaitAny(w waiter, test func(*request) bool) {
-	for _, req := range r.readRequests().list {
-		if test(req) {
-			r.await(&w.Awaits, req)
+// awaitOneOf is for a wait whose request is not known: it is one of those that pass a test.
+func (w *waiter) awaitOneOf(isCandidate func(*request) bool) {
+	for _, req := range w.requests().list {
+		if isCandidate(req) {
+			w.await(req)
 		}
 	}
-	w.Awaits.Any = len(w.Awaits.Requests)+w.Awaits.Others > 1
+	w.call.Awaits.Any = w.awaitedCount() > 1
 }
 
-func isUsers(req *request) bool {
+// mayBeUsers reports whether the application can have started a request.
+func mayBeUsers(req *request) bool {
 	return req.op == nil || !req.op.Internal && req.op.Kind != mpi.Message
 }
 
-// awaitHandles reads the array that the call was given.
-func (r *library) awaitHandles(w waiter, name string) {
-	set, count, place, counted := r.readRequests(), int32(1), 0, true
-	if name != "Wait" {
-		count, counted = w.found.Integer(&r.flows, w.frames, 0)
-		place = 1
-	}
-	array, ok := w.found.Argument(&r.flows, w.frames, place, stack.Pointer)
-	if !ok || !counted || count < 0 || count > maxItems {
-		if held := r.heldRequests(w); name == "Wait" && len(held) > 0 {
-			r.awaitAny(w, func(req *request) bool { return held[req] && isUsers(req) })
-		} else {
-			r.awaitAny(w, isUsers)
-		}
+// awaitHandles is for MPI_Wait and its kind. It reads the array that the call was given.
+func (w *waiter) awaitHandles() {
+	handles, count, found := w.findHandles()
+	if !found {
+		w.guessHandles()
 		return
 	}
-	w.Awaits.Any = name == "Waitany" || name == "Waitsome"
-	for i, handles := 0, r.at(target.Address(array)); i < int(count); i++ {
-		handle, before := uint32(int32At(handles, i)), len(w.Awaits.Requests)+w.Awaits.Others
-		req := set.byHandle[handle]
-		if req != nil {
-			r.await(&w.Awaits, req)
+	w.call.Awaits.Any = w.facts.AnyOf
+	for i := range count {
+		handle := Handle(handles.Uint32Element(i))
+		req := w.requests().byHandle[handle]
+		// A send that needed no request has a built-in one. A persistent one that is not pending is inactive.
+		isComplete := handle.isBuiltin() || req != nil && req.kind < persistentSendRequest && !req.pending
+		if w.facts.AnyOf && isComplete {
+			w.call.Awaits = mpi.Awaited{}
+			break
 		}
-		// One that is complete ends a wait for any. A send that needed no request has a built-in one.
-		complete := handle>>30 == builtinHandle || req != nil && req.kind < kindPersistentSend && !req.pending
-		if w.Awaits.Any && complete && len(w.Awaits.Requests)+w.Awaits.Others == before {
-			w.Awaits, w.State = mpi.Awaited{}, mpi.CallBusy
+		if req != nil {
+			w.await(req)
+		}
+	}
+	if w.awaitedCount() == 0 {
+		w.call.State = mpi.CallBusy
+	}
+}
+
+// guessHandles is for a call whose arguments are lost. The library holds the request of MPI_Wait in its frames.
+func (w *waiter) guessHandles() {
+	if !w.facts.RequestCount.Present() {
+		if held := w.heldRequests(); len(held) > 0 {
+			w.awaitOneOf(func(req *request) bool { return held[req] && mayBeUsers(req) })
 			return
 		}
 	}
-	if len(w.Awaits.Requests)+w.Awaits.Others == 0 {
-		w.State = mpi.CallBusy
-	}
+	w.awaitOneOf(mayBeUsers)
 }
 
-// heldRequests finds the pending requests that the library's frames point at. Some may be left from earlier calls.
-func (r *library) heldRequests(w waiter) map[*request]bool {
-	set, held := r.readRequests(), map[*request]bool{}
-	for i := range w.found.Frames {
-		for word := range w.frames[i].Words(r.Image) {
-			if req := set.byAddress[word]; req != nil && req.pending {
-				held[req] = true
-			}
-		}
-	}
-	return held
-}
-
-// awaitOwn finds the request that a blocking call has made for itself.
-func (r *library) awaitOwn(w waiter, name string, comm *communicator) {
-	receives, sends := strings.Contains(strings.ToLower(name), "recv"), strings.Contains(strings.ToLower(name), "send")
-	fits := func(req *request) bool {
-		return req.pending && isUsers(req) && (req.kind == kindReceive && receives || req.kind == kindSend && sends) && (comm == nil || req.op == nil || req.op.comm == comm)
-	}
-	candidates := slices.DeleteFunc(slices.Clone(r.readRequests().list), func(req *request) bool { return !fits(req) })
-	narrow := func(test func(*request) bool) {
-		if kept := slices.DeleteFunc(slices.Clone(candidates), func(req *request) bool { return !test(req) }); len(kept) > 0 {
-			candidates = kept
-		}
-	}
-	held := r.heldRequests(w)
-	if !slices.ContainsFunc(candidates, func(req *request) bool { return held[req] }) {
+// awaitOwnRequests finds the request that a blocking send or receive has made for itself.
+func (w *waiter) awaitOwnRequests() {
+	held := w.heldRequests()
+	candidates := filter(w.requests().list, func(req *request) bool { return held[req] && w.couldHaveMade(req) })
+	if len(candidates) == 0 {
 		// The call has yet to make its request, or that is complete.
 		return
 	}
-	narrow(func(req *request) bool { return held[req] })
-	if receives != sends {
-		buffer, ok := w.found.Argument(&r.flows, w.frames, 0, stack.Pointer)
-		narrow(func(req *request) bool {
-			return ok && req.op != nil && cmp.Or(req.op.Buffer, req.op.networkBuffer) == target.Address(buffer)
-		})
-		inRegister := map[uint64]bool{}
-		for word := range r.registerWords(w) {
-			inRegister[word] = true
-		}
-		narrow(func(req *request) bool { return inRegister[uint64(req.address)] })
+	if w.facts.Buffer.Present() {
+		candidates = w.narrowToOne(candidates)
 	}
-	r.awaitAny(w, func(req *request) bool { return slices.Contains(candidates, req) })
+	w.awaitOneOf(func(req *request) bool { return slices.Contains(candidates, req) })
 	if op := candidates[0].op; len(candidates) == 1 && op != nil && op.Kind == mpi.Send {
-		op.Mode = map[string]mpi.Mode{"Ssend": mpi.Synchronous, "Rsend": mpi.Ready}[name]
-		if op.Mode == 0 {
-			op.Mode = mpi.Standard
-		}
+		op.Mode = sendMode(w.facts.Mode)
 	}
 }
 
-// awaitProbe makes up the entry that a probe does not have.
-func (r *library) awaitProbe(w waiter, comm *communicator) {
-	peer, tag := mpi.Unknown, mpi.Unknown
-	if source, ok := w.found.Integer(&r.flows, w.frames, 0); ok && comm != nil && (source == anySource || source >= 0 && int(source) < comm.Peers().Size()) {
-		peer = wildcardOr(source, anySource)
+func (w *waiter) couldHaveMade(req *request) bool {
+	directionFits := req.kind == ReceiveRequest && w.facts.Receives || req.kind == SendRequest && w.facts.Sends
+	communicatorFits := w.comm == nil || req.op == nil || req.op.comm == w.comm
+	return directionFits && communicatorFits && mayBeUsers(req)
+}
+
+// narrowToOne is for a call that makes one request. It prefers those with the call's buffer, then those in a register.
+func (w *waiter) narrowToOne(candidates []*request) []*request {
+	if buffer, known := w.pointerArgument(w.facts.Buffer); known {
+		candidates = prefer(candidates, func(req *request) bool {
+			return req.op != nil && cmp.Or(req.op.Buffer, req.op.networkBuffer) == buffer
+		})
 	}
-	if number, ok := w.found.Integer(&r.flows, w.frames, 1); ok && number >= anyTag {
-		tag = wildcardOr(number, anyTag)
+	registers := w.savedRegisters()
+	return prefer(candidates, func(req *request) bool { return slices.Contains(registers, req.address) })
+}
+
+func filter(requests []*request, keep func(*request) bool) []*request {
+	var kept []*request
+	for _, req := range requests {
+		if keep(req) {
+			kept = append(kept, req)
+		}
 	}
-	if op := r.newOperation(mpi.Probe, comm, 0, peer, tag); op != nil {
-		op.Request, op.Inferred = w.frames[len(w.found.Frames)-1].CFA, true
-		r.requests.operations, w.Awaits.Requests = append(r.requests.operations, op), []target.Address{op.Request}
+	return kept
+}
+
+// prefer keeps the requests that pass a test, or all if none does.
+func prefer(requests []*request, test func(*request) bool) []*request {
+	if passed := filter(requests, test); len(passed) > 0 {
+		return passed
+	}
+	return requests
+}
+
+func sendMode(mode calls.SendMode) mpi.Mode {
+	switch mode {
+	case calls.Synchronous:
+		return mpi.Synchronous
+	case calls.Ready:
+		return mpi.Ready
+	default:
+		return mpi.Standard
 	}
 }
 
-// awaitSteps takes the library's own requests, other than those of nonblocking collectives. A
-// collective in shared memory has none.
-func (r *library) awaitSteps(w waiter, comm *communicator) {
-	held := r.heldRequests(w)
-	r.awaitAny(w, func(req *request) bool {
-		if req.op == nil || req.op.Kind == mpi.Message || comm != nil && req.op.comm != comm {
-			return false
-		}
+// awaitProbe makes up the entry that a probe does not have, from its arguments.
+func (w *waiter) awaitProbe() {
+	e := envelope{comm: w.comm, peer: mpi.Unknown, tag: mpi.Unknown}
+	if !e.isListed() {
+		return
+	}
+	if source, known := w.intArgument(w.facts.Source); known && (source == AnySource || w.isPeer(source)) {
+		e.peer = WildcardOr(source, AnySource)
+	}
+	if tag, known := w.intArgument(w.facts.Tag); known && tag >= AnyTag {
+		e.tag = WildcardOr(tag, AnyTag)
+	}
+	op := newOperation(mpi.Probe, e)
+	op.Inferred = true
+	// The call's place on its stack is an address that no request has.
+	op.Request = w.found.Frames[len(w.found.Frames)-1].CFA
+	set := w.requests()
+	set.operations = append(set.operations, op)
+	w.call.Awaits.Requests = []target.Address{op.Request}
+}
+
+// awaitSteps is for a collective, or any other call that communicates inside. It takes the library's
+// own requests, other than those of nonblocking collectives. A collective in shared memory has none.
+func (w *waiter) awaitSteps() {
+	held := w.heldRequests()
+	isOnCommunicator := func(req *request) bool {
+		return req.op != nil && req.op.Kind != mpi.Message && (w.comm == nil || req.op.comm == w.comm)
+	}
+	for req := range held {
 		// A send through shared memory does not say whose it is.
-		if req.op.Kind == mpi.Send && req.op.Tag == mpi.Unknown && held[req] {
+		if isOnCommunicator(req) && req.op.Kind == mpi.Send && req.op.Tag == mpi.Unknown {
 			req.op.Internal = true
 		}
-		return req.op.Internal && req.op.step < firstScheduleTag && (comm != nil || held[req])
-	})
-}
-
-// schedule describes a nonblocking collective, or gives nil. Its steps are known by their tag, if it is the only one under way.
-func (r *library) schedule(req *request) *scheduled {
-	if !req.pending || int64(req.kind) != r.fields.CollectiveKind.Value {
-		return nil
 	}
-	s := &scheduled{Collective: mpi.Collective{Request: req.address}, comm: r.communicators().byAddress[r.at(req.address).Pointer(r.fields.Request.Communicator)]}
-	given, tags := s.comm, map[int32]bool{}
-	for _, op := range r.readRequests().operations {
-		if op.Internal && op.Kind != mpi.Message && op.step >= firstScheduleTag && (given == nil || op.comm == given.owner) {
-			s.Awaits.Requests, s.Instance, s.comm, tags[op.step] = append(s.Awaits.Requests, op.Request), int64(op.step), op.comm, true
-		}
-	}
-	if s.Awaits.Any = len(tags) > 1; len(tags) == 0 {
-		return nil
-	}
-	return s
-}
-
-type scheduled struct {
-	mpi.Collective
-	comm *communicator
-}
-
-func (r *library) Collectives(comm mpi.Communicator) iter.Seq2[mpi.Collective, error] {
-	return reader.Yield(func() (list []mpi.Collective, err error) {
-		for _, req := range r.readRequests().list {
-			if s := r.schedule(req); s != nil && s.comm.Address == comm.Address {
-				list = append(list, s.Collective)
-			}
-		}
-		return list, nil
+	w.awaitOneOf(func(req *request) bool {
+		isBlockingStep := isOnCommunicator(req) && req.op.Internal && req.op.stepTag < firstScheduleTag
+		return isBlockingStep && (w.comm != nil || held[req])
 	})
 }

@@ -1,21 +1,34 @@
 // Package learn learns the layout of an MPICH build by running probe jobs on it.
+//
+// The probe, probe.c.txt, makes communicators and requests with distinctive values, prints those values, and stops
+// itself. A member's offset is the one place at which every object has the value that the probe gave it. The table
+// is then proved on other jobs, which are read as any job is.
 package learn
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 
-	"github.com/rankscope/rankscope/internal/reader/mpi/mpich"
 	"github.com/rankscope/rankscope/pkg/layout"
 )
+
+//go:embed probe.c.txt
+var probeSource string
 
 // Tools are a build's compiler wrapper and launcher.
 type Tools struct {
 	Compiler, Launcher string
 }
+
+// The values of MPI_THREAD_FUNNELED and MPI_THREAD_MULTIPLE.
+const (
+	threadFunneled = 1
+	threadMultiple = 3
+)
 
 // Learn studies one job, and proves what it found on others with different values and transports.
 func Learn(ctx context.Context, tools Tools) (layout.Table, error) {
@@ -25,46 +38,54 @@ func Learn(ctx context.Context, tools Tools) (layout.Table, error) {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	program := filepath.Join(dir, "probe")
-	if err := os.WriteFile(program+".c", []byte(mpich.ProbeSource), 0o600); err != nil {
+	if err := compileProbe(ctx, tools.Compiler, program); err != nil {
 		return layout.Table{}, err
 	}
-	if output, err := exec.CommandContext(ctx, tools.Compiler, append(runPath(tools.Compiler), "-w", "-o", program, program+".c")...).CombinedOutput(); err != nil {
-		return layout.Table{}, fmt.Errorf("%s cannot compile the probe: %w. Name the build's wrapper with --mpicc\n%s", tools.Compiler, err, output)
-	}
-	const funneled, multiple = 1, 3
-	learner := mpich.NewLearner()
-	if err := (job{ranks: 5, seed: 1, level: funneled}).run(ctx, tools.Launcher, program, learner.Study); err != nil {
+	l := newLearner()
+	first := job{ranks: 5, seed: 1, threadLevel: threadFunneled}
+	if err := first.run(ctx, tools.Launcher, program, l.study); err != nil {
 		return layout.Table{}, err
 	}
-	prove := func(stage string, ranks []mpich.Rank) error {
-		if stage != "queues" {
-			return nil
-		}
-		if err := learner.Prove(ranks); err != nil {
-			return fmt.Errorf("the layout that was learned fails on a second job: %w", err)
-		}
-		return nil
-	}
-	proofs := []job{{ranks: 4, seed: 2, level: multiple}}
-	if learner.HasTwoTransports() {
-		proofs = append(proofs, job{ranks: 4, seed: 3, level: funneled, env: []string{"MPIR_CVAR_NOLOCAL=1"}})
+	proofs := []job{{ranks: 4, seed: 2, threadLevel: threadMultiple}}
+	if l.hasTwoTransports() {
+		overNetwork := job{ranks: 4, seed: 3, threadLevel: threadFunneled, env: []string{"MPIR_CVAR_NOLOCAL=1"}}
+		proofs = append(proofs, overNetwork)
 	}
 	for _, proof := range proofs {
-		if err := proof.run(ctx, tools.Launcher, program, prove); err != nil {
+		if err := proof.run(ctx, tools.Launcher, program, l.prove); err != nil {
 			return layout.Table{}, err
 		}
 	}
-	return learner.Table(), nil
+	return l.table(), nil
 }
 
-// runPath keeps a wrapper that records no folder from running the probe on another build's library.
-func runPath(compiler string) []string {
-	path, err := exec.LookPath(compiler)
-	if err == nil {
-		path, err = filepath.Abs(path)
+func compileProbe(ctx context.Context, compiler, program string) error {
+	source := program + ".c"
+	if err := os.WriteFile(source, []byte(probeSource), 0o600); err != nil {
+		return err
 	}
-	folder := filepath.Join(filepath.Dir(filepath.Dir(path)), "lib")
-	if libraries, _ := filepath.Glob(filepath.Join(folder, "libmpi*.so*")); err != nil || len(libraries) == 0 {
+	arguments := append(runPathFlags(compiler), "-w", "-o", program, source)
+	output, err := exec.CommandContext(ctx, compiler, arguments...).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("%s cannot compile the probe: %w. Name the build's wrapper with --mpicc\n%s",
+			compiler, err, output)
+	}
+	return nil
+}
+
+// runPathFlags keeps a wrapper that records no folder from running the probe on another build's library.
+func runPathFlags(compiler string) []string {
+	path, err := exec.LookPath(compiler)
+	if err != nil {
+		return nil
+	}
+	path, err = filepath.Abs(path)
+	if err != nil {
+		return nil
+	}
+	prefix := filepath.Dir(filepath.Dir(path))
+	folder := filepath.Join(prefix, "lib")
+	if libraries, _ := filepath.Glob(filepath.Join(folder, "libmpi*.so*")); len(libraries) == 0 {
 		return nil
 	}
 	return []string{"-Wl,-rpath," + folder}

@@ -1,0 +1,96 @@
+package mpich
+
+import (
+	"github.com/rankscope/rankscope/pkg/layout"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// Later releases of ch4 have no count of completed requests. But each message through shared memory takes
+// the cell at the head of a queue of free ones, which then returns at its tail. So those queues show progress.
+
+// cellQueueSize is three cache lines: for the head, the tail and the flags.
+const cellQueueSize = 3 * 64
+
+// The offsets in an MPIDI_POSIX_eager_iqueue_transport_t.
+const (
+	cellCountOffset   = 0
+	cellSizeOffset    = 4
+	terminalsOffset   = word
+	ownTerminalOffset = 2 * word
+	cellPoolOffset    = 3 * word
+	cellTransportSize = 4 * word
+)
+
+func (r *library) cellDigest() mpi.Value {
+	var queues []byte
+	for _, address := range r.freeCellQueues {
+		var queue [cellQueueSize]byte
+		if r.ReadMemory(queue[:], address) == nil {
+			queues = append(queues, queue[:]...)
+		}
+	}
+	return digest(queues)
+}
+
+// findCellTransports sets the queues of free cells, and returns the transports that have them.
+func (r *library) findCellTransports(segment Segment) []target.Address {
+	r.freeCellQueues = nil
+	var transports []target.Address
+	for offset := 0; offset+cellTransportSize <= len(segment.Bytes); offset += word {
+		if looksLikeCellTransport(segment, offset) && r.addCellTransport(segment.Address(offset)) {
+			transports = append(transports, segment.Address(offset))
+		}
+	}
+	return transports
+}
+
+// looksLikeCellTransport tests for a number and a size of cells, an array of terminals, and the own terminal in it.
+func looksLikeCellTransport(segment Segment, offset int) bool {
+	const largestArray = 1 << 24
+	if segment.Int32(offset+cellCountOffset) < 1 || segment.Int32(offset+cellSizeOffset) < 1 {
+		return false
+	}
+	terminals := segment.pointer(offset + terminalsOffset)
+	distance := segment.pointer(offset+ownTerminalOffset) - terminals
+	return terminals >= lowestAddress && distance <= largestArray && distance%cellQueueSize == 0
+}
+
+// addCellTransport reports whether a transport is at an address. Its pool starts with the size of a cell again.
+func (r *library) addCellTransport(address target.Address) bool {
+	object := r.At(address)
+	cellCount := object.Moved(address + cellCountOffset).Int32Element(0)
+	cellSize := object.Moved(address + cellSizeOffset).Int32Element(0)
+	pool := object.Moved(address + cellPoolOffset).Element(0)
+	if pool.Element(0).Address() != target.Address(cellSize) {
+		return false
+	}
+	queues := r.ownCellQueues(pool, int(cellCount))
+	r.freeCellQueues = append(r.freeCellQueues, queues...)
+	return len(queues) > 0
+}
+
+// ownCellQueues finds the end of a pool, whose start varies. It has five pointers: to its memory, one that
+// is not read, to its memory again, to the list of this process's cells, and to the queues of all processes.
+func (r *library) ownCellQueues(pool layout.Cursor, cellsInQueue int) []target.Address {
+	const earliest, latest = 4, 11
+	const mostQueues, queueNumberIndex = 4, 2
+	var own []target.Address
+	for i := earliest; i <= latest; i++ {
+		memory := pool.Element(i).Address()
+		if memory < lowestAddress || pool.Element(i+2).Address() != memory {
+			continue
+		}
+		cells := pool.Element(i + 3).Address()
+		queues := pool.Element(i + 4).Address()
+		for n := range mostQueues {
+			// A cell starts with its own offset plus one, and then the number of its queue.
+			cell := r.At(cells).Element(n * cellsInQueue)
+			if cell.Element(0).Address() != cell.Address()-memory+1 {
+				break
+			}
+			own = append(own, queues.Add(int64(cell.Int32Element(queueNumberIndex))*cellQueueSize))
+		}
+	}
+	return own
+}

@@ -1,0 +1,90 @@
+package mpich
+
+import (
+	"cmp"
+
+	"github.com/rankscope/rankscope/pkg/layout"
+	"github.com/rankscope/rankscope/pkg/mpi"
+)
+
+// MessageKindBits of a ch3 request's state say which protocol its message uses. They are 0 until it has a message.
+const MessageKindBits = 3
+
+func (r *library) usesCH3() bool { return r.layout.Fields.CH3.Tag.Present }
+
+// decodeCH3 reads a request of ch3, which holds its whole envelope. It gives nil for one that is in no queue.
+func (r *library) decodeCH3(object layout.Cursor, req *request) (*operation, error) {
+	f := r.layout.Fields
+	posted := envelope{
+		comm:    r.communicatorOf(object),
+		context: unsigned(object, f.CH3.Context),
+		peer:    WildcardOr(signed(object, f.CH3.Peer), AnySource),
+		tag:     WildcardOr(object.Int32(f.CH3.Tag), AnyTag),
+	}
+	kind := req.direction()
+	// An unexpected message is a receive without a communicator.
+	if kind == mpi.Receive && object.Pointer(f.Request.Communicator) == 0 {
+		kind = mpi.Message
+		posted.comm = r.communicators().receivingWith(posted.context)
+	}
+	isOver := kind != mpi.Message && !req.pending
+	if isOver || !posted.isListed() {
+		return nil, nil
+	}
+	op := newOperation(kind, posted)
+	op.next = object.Pointer(f.Request.Next)
+	err := cmp.Or(checkPeer(posted.comm, posted.peer, f.CH3.Peer.Name), checkTag(posted.tag, f.CH3.Tag.Name))
+	if err != nil {
+		return nil, err
+	}
+	if kind == mpi.Message {
+		return op, r.completeCH3Message(op, object)
+	}
+	return op, r.completeCH3Transfer(op, object, posted)
+}
+
+func (r *library) hasMessage(object layout.Cursor) bool {
+	return object.Uint32(r.layout.Fields.CH3.State)&MessageKindBits != 0
+}
+
+func (r *library) completeCH3Message(op *operation, object layout.Cursor) error {
+	f := r.layout.Fields
+	op.Bytes = receivedBytes(f, object)
+	if !r.hasMessage(object) {
+		return implausible(f.CH3.State.Name)
+	}
+	return nil
+}
+
+func (r *library) completeCH3Transfer(op *operation, object layout.Cursor, posted envelope) error {
+	f := r.layout.Fields
+	data := dataMembers{buffer: f.CH3.Buffer, count: f.CH3.Count, datatype: f.CH3.Datatype}
+	err := cmp.Or(checkContext(posted.comm, op.Kind, posted.context, f.CH3.Context.Name), data.check(object))
+	if err != nil {
+		return err
+	}
+	r.readData(&op.Operation, object, data)
+	// Until a receive has its message, its status may be an earlier request's.
+	if op.Kind != mpi.Receive || !r.hasMessage(object) {
+		return nil
+	}
+	actual := posted
+	actual.peer = mpi.Value(object.Int32(f.Request.Source))
+	actual.tag = mpi.Value(object.Int32(f.Request.Tag))
+	if !posted.accepts(actual) {
+		return implausible(f.CH3.State.Name)
+	}
+	op.Status = mpi.Matched
+	op.Actual = new(actual.forUser())
+	op.next = 0
+	return checkPeer(actual.comm, actual.peer, f.Request.Source.Name)
+}
+
+// accepts reports whether a receive could have matched a message.
+func (e envelope) accepts(message envelope) bool {
+	// The upper bits of a tag can carry an error. Every MPI leaves the lower 15 to the user.
+	const userBits = 1<<15 - 1
+	peerFits := e.peer == mpi.Any || e.peer == message.peer
+	tagFits := e.tag == mpi.Any || e.tag&userBits == message.tag&userBits
+	return peerFits && tagFits
+}

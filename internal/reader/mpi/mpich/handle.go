@@ -1,0 +1,56 @@
+package mpich
+
+import "github.com/rankscope/rankscope/pkg/mpi"
+
+// Handle is the number by which a program names an object. It has the object's storage in its top two bits,
+// its kind in the next four, and its index in the rest. This is part of MPICH's binary interface.
+type Handle uint32
+
+// ObjectKind is an MPII_Object_kind.
+type ObjectKind int32
+
+// The kinds of object that are read.
+const (
+	CommunicatorKind ObjectKind = 1
+	DatatypeKind     ObjectKind = 3
+	RequestKind      ObjectKind = 11
+)
+
+// The handles of predefined objects.
+const (
+	WorldHandle Handle = 0x44000000
+	SelfHandle  Handle = 0x44000001
+
+	intHandle      Handle = 0x4c000405
+	unsignedHandle Handle = 0x4c000406
+
+	// An operation that is complete at once gets a built-in request. They form one array, by their indices.
+	completeSendHandle Handle = 0x6c000001
+	nullReceiveHandle  Handle = 0x6c000010
+)
+
+// Kind says what the handle names.
+func (h Handle) Kind() ObjectKind { return ObjectKind(h >> 26 & 0xf) }
+
+// isBuiltin reports whether the object is predefined, and so is in no pool.
+func (h Handle) isBuiltin() bool {
+	const builtinStorage = 1
+	return h>>30 == builtinStorage
+}
+
+// The wildcards of mpi.h.
+const (
+	AnySource = -2
+	AnyTag    = -1
+)
+
+// procNull is MPI_PROC_NULL.
+const procNull = -1
+
+// WildcardOr turns a rank or a tag into a value, given the wildcard of its sort.
+func WildcardOr(number, wildcard int32) mpi.Value {
+	if number == wildcard {
+		return mpi.Any
+	}
+	return mpi.Value(number)
+}

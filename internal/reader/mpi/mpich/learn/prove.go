@@ -1,0 +1,94 @@
+package learn
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/rankscope/rankscope/internal/reader/mpi/mpich"
+	"github.com/rankscope/rankscope/pkg/mpi"
+)
+
+// prove reads the last stage of another job as any job is read, and compares all with what its ranks have printed.
+func (l *learner) prove(stage string, ranks []*probeRank) error {
+	if stage != lastStage {
+		return nil
+	}
+	if err := l.readAndCompare(ranks); err != nil {
+		return fmt.Errorf("the layout that was learned fails on a second job: %w", err)
+	}
+	return nil
+}
+
+func (l *learner) readAndCompare(ranks []*probeRank) error {
+	if err := openRanks(ranks); err != nil {
+		return err
+	}
+	l.learnThreadLevel(ranks[0])
+	for number, rank := range ranks {
+		reading, err := rank.library.Read(l.table())
+		if err == nil {
+			err = cmp.Or(compareCommunicators(rank.expected, reading), compareOperations(rank.expected, reading))
+		}
+		if err != nil {
+			return fmt.Errorf("on rank %d, %w", number, err)
+		}
+	}
+	return nil
+}
+
+func compareCommunicators(expected transcript, reading mpich.Reading) error {
+	for _, want := range expected.communicators {
+		comm := reading.Communicators[want.handle]
+		sameMembers := sameGroup(comm.Local, want.local) && sameGroup(comm.Remote, want.remote)
+		if comm.Name != want.name || int64(comm.Rank) != want.rank || !sameMembers {
+			return fmt.Errorf("communicator %s is read as %+v", want.name, comm)
+		}
+	}
+	return nil
+}
+
+func compareOperations(expected transcript, reading mpich.Reading) error {
+	unmatched := slices.DeleteFunc(slices.Clone(reading.Operations), func(op mpich.Queued) bool { return op.Internal })
+	for _, want := range expected.operations {
+		i := slices.IndexFunc(unmatched, want.describes)
+		switch {
+		case i >= 0:
+			unmatched = slices.Delete(unmatched, i, i+1)
+		case want.role != completedReceive && !reading.NetworkIsHidden:
+			return notRead(want, reading)
+		}
+	}
+	for _, op := range unmatched {
+		// Some devices hold a message to oneself as an unexpected one too.
+		isToSelf := op.Kind == mpi.Message && reading.Communicators[op.Communicator].Local.Size() == 1
+		if !isToSelf {
+			return fmt.Errorf("there is a %s with tag %v that the probe did not make", op.Kind, op.Tag)
+		}
+	}
+	return nil
+}
+
+func notRead(want expectedOperation, reading mpich.Reading) error {
+	for _, op := range reading.Operations {
+		if op.Tag == mpi.Value(want.tag) {
+			return fmt.Errorf("%+v is read as %+v", want, op.Operation)
+		}
+	}
+	return fmt.Errorf("%+v is not found", want)
+}
+
+// describes allows only a send, or traffic through OFI, to lack what its process does not keep.
+func (want expectedOperation) describes(op mpich.Queued) bool {
+	if op.Kind != want.role.kind() || op.Communicator != want.comm {
+		return false
+	}
+	mayLackEnvelope := op.Kind == mpi.Send || op.Peer == mpi.Unknown
+	fits := func(read, expected mpi.Value) bool { return read == expected || read == mpi.Unknown && mayLackEnvelope }
+	envelopeFits := fits(op.Peer, mpich.WildcardOr(int32(want.peer), mpich.AnySource)) &&
+		fits(op.Tag, mpich.WildcardOr(int32(want.tag), mpich.AnyTag)) &&
+		fits(op.Bytes, mpi.Value(want.bytes))
+	countFits := op.Count == mpi.Unknown || op.Count == mpi.Value(want.count)
+	bufferFits := op.Buffer == 0 || op.Buffer == want.buffer
+	return envelopeFits && countFits && bufferFits
+}

@@ -1,0 +1,63 @@
+package mpich
+
+import (
+	"fmt"
+
+	"github.com/rankscope/rankscope/pkg/layout"
+	"github.com/rankscope/rankscope/pkg/mpi"
+)
+
+// The checks in this file are of values that a device keeps in a request. A request is reused without being cleared,
+// so one that a thread is just making can fail them in a healthy process. Such a request is left out, and the queues
+// are then partial: neither wrong, nor refused.
+
+// implausible is the error for a request that holds a value which no finished one can have.
+func implausible(member string) error {
+	return fmt.Errorf("%w: a request has an impossible value of %s. It was caught half-made, "+
+		"or the layout does not fit this build", mpi.ErrPartial, member)
+}
+
+func checkPeer(comm *communicator, peer mpi.Value, member string) error {
+	if peer.IsNumber() && (peer < 0 || peer >= mpi.Value(comm.Peers().Size())) {
+		return implausible(member)
+	}
+	return nil
+}
+
+// checkTag is for a tag as the library has it. Even those of collectives are not negative.
+func checkTag(tag mpi.Value, member string) error {
+	if tag.IsNumber() && tag < 0 {
+		return implausible(member)
+	}
+	return nil
+}
+
+// checkContext compares the context id of a send or a receive with that of the communicator which it points at.
+func checkContext(comm *communicator, kind mpi.Kind, context int32, member string) error {
+	expected := comm.receiveContext
+	if kind == mpi.Send {
+		expected = comm.sendContext
+	}
+	if context&^collectiveBit != expected {
+		return implausible(member)
+	}
+	return nil
+}
+
+// dataMembers are those by which a device describes the user's data.
+type dataMembers struct {
+	buffer   layout.Field[layout.Pointer]
+	count    layout.Field[int64]
+	datatype layout.Field[uint32]
+}
+
+// check leaves out the buffer. With MPI_BOTTOM or a count of 0, any address will do.
+func (m dataMembers) check(object layout.Cursor) error {
+	if Handle(object.Uint32(m.datatype)).Kind() != DatatypeKind {
+		return implausible(m.datatype.Name)
+	}
+	if count := object.Int64(m.count); count < 0 || count >= highestAddress {
+		return implausible(m.count.Name)
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package mpich
+
+import (
+	"maps"
+
+	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// cachedRoots is what one rank's search of megabytes of variables has found. The other ranks on
+// the node have the same variables at the same distances from the library's start.
+type cachedRoots struct {
+	// libraryStart is that of the rank which searched.
+	libraryStart target.Address
+	// settings tell one job from the next, which may have more transports.
+	settings map[string]string
+	roots    roots
+	// workerVariables point at UCX's workers.
+	workerVariables []target.Address
+	// cellTransports are those of shared memory.
+	cellTransports []target.Address
+}
+
+func (r *library) jobSettings() map[string]string {
+	return r.Environment(
+		"MPIR_", "MPICH_", "MVP_", "UCX_", "MPI_LOCALNRANKS", "PMI_SIZE", "PMI_JOBID", "PMIX_NAMESPACE")
+}
+
+// search finds the roots, the layout and the transports. It reports whether the library has made its objects.
+func (r *library) search() bool {
+	segment := readSegment(r.Image, r.module)
+	r.roots = findRoots(segment)
+	if r.roots.world == 0 {
+		return false
+	}
+	r.resolveLayout()
+	found := &cachedRoots{libraryStart: r.module.Start, settings: r.jobSettings(), roots: r.roots}
+	if r.layout.Fields != nil && r.layout.Fields.CellsTurn.Present {
+		found.cellTransports = r.findCellTransports(segment)
+	}
+	r.network, found.workerVariables = findWorkers(r.Process, segment)
+	if r.layout.Fields != nil && r.phase() == mpi.Running && !r.network.mayBeStarting() {
+		image.Share(r.Image, found)
+	}
+	return true
+}
+
+// useCachedRoots reports whether this process has all that another rank's search has found.
+func (r *library) useCachedRoots() bool {
+	cached := image.Shared[cachedRoots](r.Image)
+	if cached == nil || !maps.Equal(cached.settings, r.jobSettings()) {
+		return false
+	}
+	shift := r.module.Start - cached.libraryStart
+	r.roots = cached.roots.movedBy(shift)
+	if Handle(r.At(r.roots.world).Uint32Element(0)) != WorldHandle {
+		return false
+	}
+	r.resolveLayout()
+	var hasWorkers bool
+	r.network, hasWorkers = workersAt(r.Process, cached.workerVariables, shift)
+	if !hasWorkers {
+		return false
+	}
+	r.freeCellQueues = nil
+	for _, address := range cached.cellTransports {
+		if !r.addCellTransport(address + shift) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,101 @@
+package mpich
+
+import (
+	"github.com/rankscope/rankscope/internal/catalog/calls"
+	"github.com/rankscope/rankscope/internal/proc/dataflow"
+	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
+	"github.com/rankscope/rankscope/pkg/layout"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// waiter is a thread inside a call that can block. This file recovers what its frames hold.
+type waiter struct {
+	*library
+	// call is the result that is being filled in.
+	call  *mpi.Call
+	facts calls.Call
+	found mpicall.Call
+	// frames are the whole stack.
+	frames []stack.Frame
+	// comm is the communicator that the call was given, or nil.
+	comm *communicator
+}
+
+func (w *waiter) intArgument(position calls.Position) (int32, bool) {
+	return w.found.Integer(&w.arguments, w.frames, position.Index())
+}
+
+func (w *waiter) pointerArgument(position calls.Position) (target.Address, bool) {
+	value, known := w.found.Argument(&w.arguments, w.frames, position.Index(), dataflow.Pointer)
+	return target.Address(value), known
+}
+
+// findCommunicator takes it from its argument, or as the only one that the library's frames hold in registers.
+func (w *waiter) findCommunicator() *communicator {
+	if w.facts.Handle.Kind != calls.Communicator {
+		return nil
+	}
+	table := w.communicators()
+	if handle, known := w.intArgument(w.facts.Handle.At); known && table.byHandle[Handle(handle)] != nil {
+		return table.byHandle[Handle(handle)]
+	}
+	var only *communicator
+	for _, value := range w.savedRegisters() {
+		held := table.byAddress[value]
+		if held == nil || held.owner == nil {
+			continue
+		}
+		if only != nil && only != held.owner {
+			return nil
+		}
+		only = held.owner
+	}
+	return only
+}
+
+func (w *waiter) findRoot() mpi.Value {
+	if root, known := w.intArgument(w.facts.Root); known && w.isPeer(root) {
+		return mpi.Value(root)
+	}
+	return mpi.Unknown
+}
+
+func (w *waiter) isPeer(rank int32) bool { return rank >= 0 && int(rank) < w.comm.Peers().Size() }
+
+// findHandles recovers the array of requests that a wait was given.
+func (w *waiter) findHandles() (handles layout.Cursor, count int, found bool) {
+	array, found := w.pointerArgument(w.facts.Requests)
+	handles = w.At(array)
+	if !w.facts.RequestCount.Present() {
+		return handles, 1, found
+	}
+	given, counted := w.intArgument(w.facts.RequestCount)
+	return handles, int(given), found && counted && given >= 0 && given <= maxItems
+}
+
+// savedRegisters lists the values that the library's frames keep in registers across their calls.
+func (w *waiter) savedRegisters() []target.Address {
+	var values []target.Address
+	for i := range w.found.Frames {
+		for value := range w.frames[i].CalleeSaved(w.Image) {
+			values = append(values, target.Address(value))
+		}
+	}
+	return values
+}
+
+// heldRequests finds the pending requests that the library's frames point at. Some may be left from earlier calls.
+func (w *waiter) heldRequests() map[*request]bool {
+	byAddress := w.requests().byAddress
+	held := map[*request]bool{}
+	for i := range w.found.Frames {
+		for address := range w.frames[i].PointerCandidates(w.Image) {
+			if req := byAddress[address]; req != nil && req.pending {
+				held[req] = true
+			}
+		}
+	}
+	return held
+}
