@@ -2,6 +2,8 @@ package mpicall
 
 import (
 	"github.com/rankscope/rankscope/internal/catalog/calls"
+	"github.com/rankscope/rankscope/internal/proc/callsite"
+	"github.com/rankscope/rankscope/internal/proc/dataflow"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -9,44 +11,44 @@ import (
 
 // Argument recovers argument n of a thread's inner call, as its C function has it. The frames are
 // the whole stack. An n of -1, which stands for an argument that the call does not have, gives false.
-func (c *Call) Argument(flows *stack.Flows, frames []stack.Frame, n, width int) (uint64, bool) {
+func (c *Call) Argument(analysis *dataflow.Analysis, frames []stack.Frame, n, width int) (uint64, bool) {
 	if n < 0 {
 		return 0, false
 	}
 	// The frame after the call's own is that of its caller.
 	for i := range min(len(c.Frames)+1, len(frames)) {
 		if calls.IsCFunction(frames[i].Symbol, c.Inner) {
-			if value, ok := flows.Received(frames, i, n, width); ok {
+			if value, ok := analysis.Received(frames, i, n, width); ok {
 				return value, true
 			}
 			continue
 		}
-		callee, _ := stack.Callee(flows.Image, &frames[i])
+		callee, _ := callsite.Callee(analysis.Image, &frames[i])
 		if calls.IsCFunction(callee.Name, c.Inner) {
-			return flows.Passed(frames, i, n, width)
+			return analysis.Passed(frames, i, n, width)
 		}
 	}
 	return 0, false
 }
 
 // Integer is [Call.Argument] for an int. It also finds one that Fortran has passed by its address.
-func (c *Call) Integer(flows *stack.Flows, frames []stack.Frame, n int) (int32, bool) {
-	if value, ok := c.Argument(flows, frames, n, stack.Int); ok {
+func (c *Call) Integer(analysis *dataflow.Analysis, frames []stack.Frame, n int) (int32, bool) {
+	if value, ok := c.Argument(analysis, frames, n, dataflow.Int); ok {
 		return int32(value), true
 	}
 	caller := len(c.Frames)
 	if n < 0 || caller >= len(frames) {
 		return 0, false
 	}
-	callee, _ := stack.Callee(flows.Image, &frames[caller])
+	callee, _ := callsite.Callee(analysis.Image, &frames[caller])
 	if !calls.IsFortranProcedure(callee.Name, c.Inner) {
 		return 0, false
 	}
-	address, ok := flows.Passed(frames, caller, n, stack.Pointer)
+	address, ok := analysis.Passed(frames, caller, n, dataflow.Pointer)
 	if !ok {
 		return 0, false
 	}
-	variable := layout.At(flows.Image, target.Address(address))
+	variable := layout.At(analysis.Image, target.Address(address))
 	value := variable.Int32Element(0)
 	return value, variable.Err() == nil
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/catalog/calls"
+	"github.com/rankscope/rankscope/internal/proc/callsite"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -17,7 +18,7 @@ func identify(img *image.Image, frames []stack.Frame, entry int) Call {
 	if entry+1 == len(frames) {
 		return call
 	}
-	callee, ok := stack.Callee(img, &frames[entry+1])
+	callee, ok := callsite.Callee(img, &frames[entry+1])
 	if !ok {
 		return call
 	}
@@ -51,9 +52,9 @@ type tailCall struct {
 
 func tailCallsOf(img *image.Image, function image.Symbol) []tailCall {
 	var jumps []tailCall
-	for site, callee := range stack.TailCalls(img, function) {
-		name, _ := callName(img, callee.Name)
-		jumps = append(jumps, tailCall{site: site, name: name})
+	for jump := range callsite.TailCalls(img, function) {
+		name, _ := callName(img, jump.Callee.Name)
+		jumps = append(jumps, tailCall{site: jump.Site, name: name})
 	}
 	return jumps
 }

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/stack"
-	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // Idles reports whether a call is giving way to others: it yields, sleeps, or runs the library's progress function.
@@ -13,7 +13,7 @@ func Idles(trace stack.Trace, call Call, progressFunction string) bool {
 	if len(call.Frames) == 0 {
 		return false
 	}
-	if yieldsOrSleeps(trace.Thread.Registers) {
+	if yieldsOrSleeps(trace.Syscall.Kind) {
 		return true
 	}
 	return slices.ContainsFunc(call.Frames, func(frame stack.Frame) bool {
@@ -21,10 +21,13 @@ func Idles(trace stack.Trace, call Call, progressFunction string) bool {
 	})
 }
 
-func yieldsOrSleeps(registers *target.Registers) bool {
-	const yield, nanosleep, futex, resumedSleep, clockNanosleep = 24, 35, 202, 219, 230
-	return registers.InSyscall &&
-		slices.Contains([]int{yield, nanosleep, futex, resumedSleep, clockNanosleep}, registers.Syscall)
+func yieldsOrSleeps(syscall arch.SyscallKind) bool {
+	switch syscall {
+	case arch.Yield, arch.Sleep, arch.Futex, arch.Restart:
+		return true
+	default:
+		return false
+	}
 }
 
 // copiesData reports whether a call is in memcpy, memmove or their like.

@@ -1,7 +1,6 @@
 package learn
 
 import (
-	"context"
 	"iter"
 	"maps"
 	"slices"
@@ -24,8 +23,8 @@ func communicatorOf(rank *probeRank, op expectedOperation) int64 { return rank.a
 func requestOf(rank *probeRank, op expectedOperation) int64      { return rank.addressOf(op.request) }
 
 func (l *learner) contextOf(rank *probeRank, op expectedOperation) int64 {
-	context := l.Entries[l.names.Communicator.ReceiveContext.Name]
-	return load(rank.copyObject(op.comm), context.Offset, context.Size)
+	member := l.Entries[l.names.Communicator.ReceiveContext.Name]
+	return load(rank.copyObject(op.comm), member.Offset, member.Size)
 }
 
 // operations ranges over those of all ranks that have one of some roles, and whose request is known.
