@@ -7,13 +7,29 @@ import (
 	"pgregory.net/rapid"
 )
 
+func drawGroup(t *rapid.T) (Group, []Value) {
+	members := rapid.SliceOf(rapid.SampledFrom([]Value{0, 1, 2, 3, 4, 6, Unknown})).Draw(t, "members")
+	var group Group
+	for _, member := range members {
+		group.Append(member)
+	}
+	return group, members
+}
+
+func TestAGroupContainsOnlyItsMembers(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		group, members := drawGroup(t)
+		for world := range Value(8) {
+			if group.Contains(world) != slices.Contains(members, world) {
+				t.Fatalf("Contains(%d) is wrong for %+v", world, group)
+			}
+		}
+	})
+}
+
 func TestAGroupGivesBackItsMembers(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		members := rapid.SliceOf(rapid.SampledFrom([]Value{0, 1, 2, 3, 4, 6, Unknown})).Draw(t, "members")
-		var group Group
-		for _, member := range members {
-			group.Append(member)
-		}
+		group, members := drawGroup(t)
 		for local, world := range group.Members() {
 			if world != members[local] || group.WorldRank(Value(local)) != world {
 				t.Fatalf("member %d is wrong in %+v", local, group)
@@ -24,11 +40,6 @@ func TestAGroupGivesBackItsMembers(t *testing.T) {
 		}
 		if group.WorldRank(Value(len(members))) != Unknown || group.WorldRank(Any) != Any {
 			t.Fatalf("%+v translates a rank that it lacks", group)
-		}
-		for world := range Value(8) {
-			if group.Contains(world) != slices.Contains(members, world) {
-				t.Fatalf("Contains(%d) is wrong for %+v", world, group)
-			}
 		}
 	})
 }

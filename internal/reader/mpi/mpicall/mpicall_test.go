@@ -52,11 +52,13 @@ func TestACallIsFoundByItsFrames(t *testing.T) {
 		stack        []string
 		outer, inner string
 	}{
-		"C":                {stack: []string{"poll", "PMPI_Recv", "main"}, outer: "MPI_Recv", inner: "MPI_Recv"},
-		"Fortran":          {stack: []string{"poll", "mpi_recv_", "MAIN__"}, outer: "MPI_Recv", inner: "MPI_Recv"},
-		"call in a call":   {stack: []string{"PMPI_Recv", "PMPI_Bcast"}, outer: "MPI_Bcast", inner: "MPI_Bcast"},
-		"signal handler":   {stack: []string{"handler", signalFrame, "PMPI_Recv"}, outer: "MPI_Recv"},
-		"nested":           {stack: []string{"PMPI_Ssend", signalFrame, "PMPI_Recv"}, outer: "MPI_Recv", inner: "MPI_Ssend"},
+		"C":              {stack: []string{"poll", "PMPI_Recv", "main"}, outer: "MPI_Recv", inner: "MPI_Recv"},
+		"Fortran":        {stack: []string{"poll", "mpi_recv_", "MAIN__"}, outer: "MPI_Recv", inner: "MPI_Recv"},
+		"call in a call": {stack: []string{"PMPI_Recv", "PMPI_Bcast"}, outer: "MPI_Bcast", inner: "MPI_Bcast"},
+		"signal handler": {stack: []string{"handler", signalFrame, "PMPI_Recv"}, outer: "MPI_Recv"},
+		"call in a handler": {
+			stack: []string{"PMPI_Ssend", signalFrame, "PMPI_Recv"}, outer: "MPI_Recv", inner: "MPI_Ssend",
+		},
 		"query":            {stack: []string{"PMPI_Wtime", "main"}},
 		"user's mpi_ name": {stack: []string{"mpi_exchange_", "MAIN__"}},
 	}

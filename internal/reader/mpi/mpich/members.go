@@ -39,6 +39,9 @@ func (r *library) readMembers(comm *communicator, isInter bool) error {
 		return reader.Inconsistent("they lack the process itself")
 	}
 	worldSize := mpi.Value(world.Int32(f.LocalSize))
+	if last := worldSize - 1; comm.Address == r.roots.world && comm.Local.WorldRank(last) != last {
+		return reader.Inconsistent("they are not the ranks of the job")
+	}
 	return cmp.Or(checkGroup(comm.Local, worldSize), checkGroup(comm.Remote, worldSize))
 }
 

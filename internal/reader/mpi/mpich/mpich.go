@@ -165,9 +165,9 @@ func (r *library) readable() bool { return r.layout.Fields != nil && r.worldIsAl
 
 // worldIsAlive needs no layout. The world's last reference goes in MPI_Finalize.
 func (r *library) worldIsAlive() bool {
-	// Every object starts with its handle and its count of references.
-	const referenceCount = 1
-	return r.roots.world != 0 && r.At(r.roots.world).Int32Element(referenceCount) > 0
+	// Every object starts with two ints: its handle and its count of references.
+	const referenceCountIndex = 1
+	return r.roots.world != 0 && r.At(r.roots.world).Int32Element(referenceCountIndex) > 0
 }
 
 func (r *library) phase() mpi.Phase {

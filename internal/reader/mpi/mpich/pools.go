@@ -27,6 +27,7 @@ func (r *library) objectsInUse(kind ObjectKind, walk layout.Cursor) iter.Seq[lay
 
 // walkPool reports whether yield wants more.
 func (r *library) walkPool(kind ObjectKind, allocator layout.Cursor, yield func(layout.Cursor) bool) bool {
+	r.checkAllocatorStart(allocator)
 	free := r.freeObjects(kind, allocator)
 	for first, most := range r.blocks(allocator) {
 		if allocator.Err() != nil {
@@ -39,6 +40,19 @@ func (r *library) walkPool(kind ObjectKind, allocator layout.Cursor, yield func(
 		}
 	}
 	return true
+}
+
+// checkAllocatorStart tests the members that are counted backwards from the one by which the allocator was found.
+func (r *library) checkAllocatorStart(allocator layout.Cursor) {
+	f := r.layout.Fields.Allocator
+	// The flag "initialized" follows the head of the free list.
+	initialized := allocator.Moved(allocator.Address().Add(f.Free.Offset + word)).Int32Element(0)
+	if initialized != 0 && initialized != 1 {
+		allocator.Fail(f.Free.Name, reader.Inconsistent("no flag follows it"))
+	}
+	if blocks := allocator.Pointer(f.Blocks); blocks != 0 && blocks < lowestAddress {
+		allocator.Fail(f.Blocks.Name, reader.Inconsistent("it is no pointer"))
+	}
 }
 
 func (r *library) freeObjects(kind ObjectKind, allocator layout.Cursor) reader.Visited {

@@ -8,28 +8,40 @@ import (
 
 // explainRemaining deals with the pending transfers of ch4 that neither shared memory nor the network has shown.
 func (r *library) explainRemaining(set *requestSet) {
-	// An unknown peer is expected of OFI, and of a build that has no queues in shared memory.
-	receivesAreVisible := sync.OnceValue(func() bool {
-		hasQueues := len(r.network.matchers) > 0 || r.layout.Fields.CH4.Type.Present
-		return hasQueues && r.networkLimit() == nil
-	})
+	receivesAreVisible := sync.OnceValue(r.receivesAreVisible)
 	for _, req := range set.list {
 		if req.op != nil || !req.pending || !req.isTransfer() {
 			continue
 		}
-		twin := r.twinOf(set, req)
-		if twin != nil && twin.op != nil {
-			req.op = twin.op
+		if twin := r.twinOf(set, req); twin != nil {
+			r.explainTwin(set, req, twin)
 			continue
 		}
 		if op := r.decodeSelf(req); op != nil {
 			set.add(req, op)
 			continue
 		}
-		isInNoQueue := !req.claimed && twin == nil
-		if isInNoQueue && (r.shouldBeSelf(req) || req.kind == ReceiveRequest && receivesAreVisible()) {
+		shouldBeQueued := r.shouldBeSelf(req) || req.kind == ReceiveRequest && receivesAreVisible()
+		if shouldBeQueued && !req.claimed {
 			set.unexplained++
 		}
+		r.addWithoutEnvelope(set, req)
+	}
+}
+
+// receivesAreVisible is false where OFI, or a layout without shared memory, accounts for a receive in no queue.
+func (r *library) receivesAreVisible() bool {
+	hasQueues := len(r.network.matchers) > 0 || r.layout.Fields.CH4.Type.Present
+	return hasQueues && r.networkLimit() == nil
+}
+
+// explainTwin lets both requests of a wildcard receive stand for one operation.
+func (r *library) explainTwin(set *requestSet, req, twin *request) {
+	if !r.isActiveMessage(r.At(req.address)) && !r.isActiveMessage(r.At(twin.address)) {
+		set.unexplained++
+	}
+	req.op = twin.op
+	if req.op == nil {
 		r.addWithoutEnvelope(set, req)
 	}
 }

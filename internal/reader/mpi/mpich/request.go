@@ -2,6 +2,7 @@ package mpich
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
@@ -77,9 +78,14 @@ func (r *library) requests() *requestSet {
 
 func (r *library) readRequests() *requestSet {
 	set := &requestSet{byAddress: map[target.Address]*request{}, byHandle: map[Handle]*request{}}
-	if table := r.communicators(); len(table.listed) == 0 {
+	table := r.communicators()
+	if len(table.listed) == 0 {
 		set.err = table.err
 		return set
+	}
+	if errors.Is(table.err, mpi.ErrPartial) {
+		// The operations of the communicator that is missing are missing too.
+		set.distrust(table.err)
 	}
 	r.listRequests(set)
 	for _, req := range set.list {
