@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -110,7 +111,7 @@ func (r *library) checkName(address target.Address, whole, member layout.Field[l
 		return err
 	}
 	offset := bytes.Index(object, []byte(name+"\x00"))
-	if offset < 0 || r.At(address).Inner(member).Text(maxName) == name {
+	if offset < 0 || strings.HasSuffix(r.At(address).Inner(member).Text(maxName), name) {
 		return nil
 	}
 	return expectOffset(member, int64(offset))

@@ -10,7 +10,7 @@ import (
 func (r *library) explainRemaining(set *requestSet) {
 	receivesAreVisible := sync.OnceValue(r.receivesAreVisible)
 	for _, req := range set.list {
-		if req.op != nil || !req.pending || !req.isTransfer() {
+		if req.op != nil || req.leftOut || !req.pending || !req.isTransfer() {
 			continue
 		}
 		if twin := r.twinOf(set, req); twin != nil {

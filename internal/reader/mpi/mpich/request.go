@@ -30,6 +30,8 @@ type request struct {
 	pending bool
 	// claimed says that a device or a transport knows the request as its own, even if it shows no operation for it.
 	claimed bool
+	// leftOut says that one of its values failed a check.
+	leftOut bool
 	// op is nil if no queue shows the request.
 	op *operation
 }
@@ -143,6 +145,7 @@ func (r *library) decodeInDevice(set *requestSet, req *request) {
 	case object.Err() != nil:
 		set.err = cmp.Or(set.err, object.Err())
 	case failedCheck != nil:
+		req.leftOut = true
 		set.distrust(failedCheck)
 	case op != nil:
 		set.add(req, op)
