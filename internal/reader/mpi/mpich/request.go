@@ -85,8 +85,8 @@ func (r *library) readRequests() *requestSet {
 		set.err = table.err
 		return set
 	}
-	if errors.Is(table.err, mpi.ErrPartial) {
-		// The operations of the communicator that is missing are missing too.
+	// Members that make no sense put those of the other communicators in doubt. Mere damage does not.
+	if errors.Is(table.err, mpi.ErrPartial) || table.byHandle[WorldHandle] == nil {
 		set.distrust(table.err)
 	}
 	r.listRequests(set)
