@@ -8,111 +8,60 @@ import (
 	"io"
 	"os"
 
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/rankscope/rankscope/internal/base/atomicfile"
 	"github.com/rankscope/rankscope/internal/base/unpack"
 )
 
-// Format is the version of the files that [Snapshot.Write] makes. docs/formats.md describes them.
+// CurrentFormat is the version of the files that [Snapshot.Write] makes. [Read]
+// opens this one and all earlier ones. docs/formats.md describes them.
+const CurrentFormat = 2
+
+// Format is the version of the files that the first release made.
+//
+// Deprecated: use CurrentFormat.
 const Format = 1
 
+// magic starts the first line, and the format's number ends it.
 const magic = "rankscope snapshot "
 
 // ErrNotSnapshot is the error for data that is something else.
 var ErrNotSnapshot = errors.New("not a rankscope snapshot")
 
+var (
+	errCutShort     = errors.New("the snapshot is cut short. Copy it again, or capture a new one")
+	errNeedsNewer   = errors.New("Use a newer rankscope") //nolint:staticcheck // It is the last sentence of an error.
+	errDataAfterEnd = errors.New("it has data after its end")
+)
+
 // HasHeader reports whether data starts like a snapshot of any format.
-func HasHeader(data []byte) bool { return bytes.HasPrefix(data, []byte(magic)) }
+func HasHeader(data []byte) bool {
+	return bytes.HasPrefix(data, []byte(magic))
+}
 
 // Write streams the snapshot.
 func (s *Snapshot) Write(w io.Writer) error {
-	if _, err := fmt.Fprintf(w, "%s%d\n", magic, Format); err != nil {
+	if _, err := fmt.Fprintf(w, "%s%d\n", magic, CurrentFormat); err != nil {
 		return err
 	}
-	compressor, err := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
-	if err != nil {
-		return err
-	}
-	err = s.encode(compressor)
-	if closeErr := compressor.Close(); err == nil {
-		err = closeErr
-	}
-	return err
+	return writeFormat2(w, s)
 }
 
 // Save writes the snapshot to a file that only the user can read. An existing
 // file is replaced only by a complete one.
-func (s *Snapshot) Save(path string) error { return atomicfile.Write(path, s.Write) }
+func (s *Snapshot) Save(path string) error {
+	return atomicfile.Write(path, s.Write)
+}
 
 // Read loads a snapshot, and checks that its references hold.
 func Read(r io.Reader) (*Snapshot, error) {
-	allowed := &allowance{source: r}
-	buffered := bufio.NewReader(allowed)
-	header, err := buffered.ReadSlice('\n')
-	if !HasHeader(header) {
-		return nil, ErrNotSnapshot
-	}
-	var format int
-	if _, scanErr := fmt.Sscanf(string(header), magic+"%d\n", &format); err != nil || scanErr != nil || format < 1 {
-		return nil, damaged(errors.New("its first line has no format number"))
-	}
-	if format > Format {
-		return nil, fmt.Errorf("the snapshot has format %d, and this rankscope reads up to %d. Use a newer rankscope", format, Format)
-	}
-	const maxWindow = 128 << 20
-	decompressor, err := zstd.NewReader(buffered, zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderConcurrency(1))
-	if err != nil {
-		return nil, err
-	}
-	defer decompressor.Close()
-	stream := bufio.NewReader(decompressor)
-	s, err := decode(stream, allowed)
+	s, err := decode(r)
 	if err == nil {
-		// Reading on to the end makes the decompressor verify its checksum.
-		if _, err = stream.ReadByte(); errors.Is(err, io.EOF) {
-			err = s.validate()
-		} else if err == nil {
-			err = errors.New("it has data after its end")
-		}
+		err = s.validate()
 	}
 	if err != nil {
-		return nil, damaged(err)
+		return nil, explain(err)
 	}
 	return s, nil
-}
-
-// allowance keeps a small file from asking for all memory.
-type allowance struct {
-	source     io.Reader
-	read, used int
-}
-
-var errTooLarge = errors.New("the snapshot would take more than 256 MiB and 1,000 times its own size in memory, which no real one does")
-
-func (a *allowance) Read(p []byte) (int, error) {
-	n, err := a.source.Read(p)
-	a.read += n
-	return n, err
-}
-
-// take reports whether that many more bytes may be allocated.
-func (a *allowance) take(bytes int) bool {
-	if a.used+bytes > 256<<20+1000*a.read {
-		return false
-	}
-	a.used += bytes
-	return true
-}
-
-func damaged(cause error) error {
-	if errors.Is(cause, errTooLarge) {
-		return cause
-	}
-	if errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF) {
-		return errors.New("the snapshot is cut short. Copy it again, or capture a new one")
-	}
-	return fmt.Errorf("the snapshot is damaged (%w). Copy it again as a binary file, or capture a new one", cause)
 }
 
 // Load is [Read] from a file, which may have been compressed once more.
@@ -122,14 +71,71 @@ func Load(path string) (*Snapshot, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
+
 	content, err := unpack.NewReader(file)
 	defer func() { _ = content.Close() }()
-	var s *Snapshot
-	if err == nil {
-		s, err = Read(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	s, err := Read(content)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return s, nil
+}
+
+// decode reads a file of any format, but does not validate what it holds.
+func decode(r io.Reader) (*Snapshot, error) {
+	budget := &memoryBudget{source: r}
+	source := bufio.NewReader(budget)
+	format, err := readFirstLine(source)
+	if err != nil {
+		return nil, err
+	}
+	switch format {
+	case 1:
+		return readFormat1(source, budget)
+	case 2:
+		return readFormat2(source, budget)
+	default:
+		return nil, fmt.Errorf("the snapshot has format %d, and this rankscope reads up to %d. %w",
+			format, CurrentFormat, errNeedsNewer)
+	}
+}
+
+func readFirstLine(source *bufio.Reader) (format int, err error) {
+	line, readErr := source.ReadSlice('\n')
+	if !HasHeader(line) {
+		return 0, ErrNotSnapshot
+	}
+	_, scanErr := fmt.Sscanf(string(line), magic+"%d\n", &format)
+	if readErr != nil || scanErr != nil || format < 1 {
+		return 0, errors.New("its first line has no format number")
+	}
+	return format, nil
+}
+
+// expectEnd fails unless the source has no more data.
+func expectEnd(source io.ByteReader) error {
+	_, err := source.ReadByte()
+	switch {
+	case err == nil:
+		return errDataAfterEnd
+	case errors.Is(err, io.EOF):
+		return nil
+	default:
+		return err
+	}
+}
+
+// explain turns the cause of a failed [Read] into what the user can do about it.
+func explain(cause error) error {
+	switch {
+	case errors.Is(cause, ErrNotSnapshot), errors.Is(cause, errNeedsNewer), errors.Is(cause, errTooLarge):
+		return cause
+	case errors.Is(cause, io.EOF), errors.Is(cause, io.ErrUnexpectedEOF):
+		return errCutShort
+	default:
+		return fmt.Errorf("the snapshot is damaged (%w). Copy it again as a binary file, or capture a new one", cause)
+	}
 }

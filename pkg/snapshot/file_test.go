@@ -1,165 +1,112 @@
 package snapshot
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
-	"math"
-	"os"
+	"io"
+	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
-	"time"
+	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-	"pgregory.net/rapid"
 )
 
-func shipped(t *testing.T) ([]byte, *Snapshot) {
+func wantError(t *testing.T, err error, text string) {
 	t.Helper()
-	data, err := os.ReadFile("../../examples/halo.snapshot")
-	if err != nil {
-		t.Fatal(err)
-	}
-	s, err := Read(bytes.NewReader(data))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data, s
-}
-
-func rewritten(t *testing.T, s *Snapshot) (*Snapshot, error) {
-	t.Helper()
-	var file bytes.Buffer
-	if err := s.Write(&file); err != nil {
-		t.Fatal(err)
-	}
-	return Read(&file)
-}
-
-func TestASnapshotSurvivesSaving(t *testing.T) {
-	_, s := shipped(t)
-	again, err := rewritten(t, s)
-	if diff := cmp.Diff(s, again); diff != "" {
-		t.Errorf("%v: %s", err, diff)
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Errorf("the error is %v, want one with %q", err, text)
 	}
 }
 
-func TestADamagedFileNeverGivesOtherContent(t *testing.T) {
-	data, want := shipped(t)
-	for i := range data {
-		if _, err := Read(bytes.NewReader(data[:i])); err == nil {
-			t.Fatalf("the first %d bytes were accepted", i)
-		}
-		flipped := slices.Clone(data)
-		flipped[i] ^= 1 << (i % 8)
-		if got, err := Read(bytes.NewReader(flipped)); err == nil && !cmp.Equal(want, got) {
-			t.Fatalf("a flipped bit in byte %d changed the content", i)
-		}
-	}
+// inBothFormats runs a test on the files of one snapshot.
+func inBothFormats(t *testing.T, test func(t *testing.T, file []byte)) {
+	t.Run("format 1", func(t *testing.T) { test(t, readFile(haloPath)) })
+	t.Run("format 2", func(t *testing.T) { test(t, encoded(must(Load(haloPath)))) })
 }
 
-func TestReferencesThatLeadNowhereAreRefused(t *testing.T) {
-	for name, spoil := range map[string]func(*Snapshot){
-		"stack":  func(s *Snapshot) { s.Latest()[0].Threads[0].Stack = len(s.Stacks) },
-		"group":  func(s *Snapshot) { s.Latest()[0].MPI.Communicators[0].Local = -1 },
-		"rank":   func(s *Snapshot) { s.Latest()[3].Rank = 1 << 40 },
-		"member": func(s *Snapshot) { s.Groups[0].Runs[0].Count = -1 },
-	} {
-		_, s := shipped(t)
-		spoil(s)
-		if _, err := rewritten(t, s); err == nil {
-			t.Errorf("an impossible %s was accepted", name)
-		}
-	}
-}
-
-func TestMergingRefusesARankTwiceAndAnotherJob(t *testing.T) {
-	half := func(from int, job string) *Snapshot {
-		_, s := shipped(t)
-		s.Passes = []Pass{{Processes: s.Latest()[from : from+2]}}
-		s.Latest()[0].Job, s.Latest()[1].Job = job, job
-		return s
-	}
-	if merged, err := Merge(half(2, "a"), half(0, "a")); err != nil || merged.MissingRanks() != nil {
-		t.Errorf("the halves do not merge: %v", err)
-	}
-	for _, other := range []*Snapshot{half(1, "a"), half(2, "b")} {
-		if _, err := Merge(half(0, "a"), other); !errors.Is(err, ErrDifferentJobs) {
-			t.Errorf("the error is %v", err)
-		}
-	}
-}
-
-// fill gives every field of every type a value, drawn from few enough that processes are often alike.
-func fill(t *rapid.T, v reflect.Value) {
-	draw := func(n int) int { return rapid.IntRange(0, n).Draw(t, "choice") }
-	number := func() int64 { return []int64{0, 1, -70, 1 << 40, 1<<40 + 4096, math.MinInt64, math.MaxInt64}[draw(6)] }
-	switch {
-	case v.Type() == reflect.TypeFor[time.Time]():
-		v.Set(reflect.ValueOf([]time.Time{{}, time.Unix(1e9, 7)}[draw(1)]))
-	case v.Kind() == reflect.Struct:
-		for i := range v.NumField() {
-			fill(t, v.Field(i))
-		}
-	case v.Kind() == reflect.Slice:
-		for i := range draw(2) {
-			v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))
-			if i == 0 || draw(1) == 0 {
-				fill(t, v.Index(i))
-			} else {
-				v.Index(i).Set(v.Index(0))
-			}
-		}
-	case v.Kind() == reflect.Pointer:
-		if draw(2) > 0 {
-			v.Set(reflect.New(v.Type().Elem()))
-			fill(t, v.Elem())
-		}
-	case v.Kind() == reflect.String:
-		v.SetString([]string{"", "a", "größe"}[draw(2)])
-	case v.Kind() == reflect.Bool:
-		v.SetBool(draw(1) == 1)
-	case v.CanInt():
-		v.SetInt(number())
-	default:
-		v.SetUint(uint64(number()))
-	}
-}
-
-func TestEveryFieldSurvivesTheEncoding(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		var s Snapshot
-		var stream bytes.Buffer
-		fill(t, reflect.ValueOf(&s).Elem())
-		if err := s.encode(&stream); err != nil {
+func TestSavingConvertsFormat1WithNothingLost(t *testing.T) {
+	for _, path := range []string{haloPath, hybridPath} {
+		old := must(Load(path))
+		converted := filepath.Join(t.TempDir(), "converted")
+		if err := old.Save(converted); err != nil {
 			t.Fatal(err)
 		}
-		again, err := decode(bufio.NewReader(&stream), &allowance{})
-		if diff := cmp.Diff(&s, again, cmpopts.EquateEmpty()); diff != "" {
-			t.Fatalf("%v: %s", err, diff)
+		if !bytes.HasPrefix(readFile(converted), []byte("rankscope snapshot 2\n")) {
+			t.Errorf("%s was not saved in format 2", path)
+		}
+		if diff := cmp.Diff(old, must(Load(converted))); diff != "" {
+			t.Errorf("%s: %s", path, diff)
+		}
+	}
+}
+
+func TestAStreamMayComeByteByByte(t *testing.T) {
+	inBothFormats(t, func(t *testing.T, file []byte) {
+		got := must(Read(iotest.OneByteReader(bytes.NewReader(file))))
+		if diff := cmp.Diff(must(Load(haloPath)), got); diff != "" {
+			t.Error(diff)
 		}
 	})
 }
 
-func TestDamageBehindTheChecksumIsRefusedOrHarmless(t *testing.T) {
-	_, s := shipped(t)
-	var stream bytes.Buffer
-	if err := s.encode(&stream); err != nil {
-		t.Fatal(err)
-	}
-	refused := 0
-	for i := range stream.Len() {
-		spoiled := slices.Clone(stream.Bytes())
-		spoiled[i] ^= 0x81 << (i % 7)
-		if got, err := decode(bufio.NewReader(bytes.NewReader(spoiled)), &allowance{}); err != nil || got.validate() != nil {
-			refused++
-		} else {
-			got.Join()
+func TestAFileThatIsCutAnywhereSaysSo(t *testing.T) {
+	inBothFormats(t, func(t *testing.T, file []byte) {
+		for length := len("rankscope snapshot 1\n"); length < len(file) && !t.Failed(); length++ {
+			_, err := readBytes(file[:length])
+			wantError(t, err, "is cut short")
 		}
+	})
+}
+
+func TestAFlippedBitNeverGivesOtherContent(t *testing.T) {
+	want := must(Load(haloPath))
+	inBothFormats(t, func(t *testing.T, file []byte) {
+		for i := range file {
+			flipped := slices.Clone(file)
+			flipped[i] ^= 1 << (i % 8)
+			if got, err := readBytes(flipped); err == nil && !reflect.DeepEqual(want, got) {
+				t.Fatalf("a flipped bit in byte %d changed the content", i)
+			}
+		}
+	})
+}
+
+func TestADamagedBlockIsNotTakenForAShortFile(t *testing.T) {
+	file := encoded(must(Load(haloPath)))
+	firstHeader := len("rankscope snapshot 2\n")
+	for _, i := range []int{firstHeader + packedSizeAt + 2, firstHeader + unpackedSizeAt + 3, len(file) / 2} {
+		flipped := slices.Clone(file)
+		flipped[i] ^= 0x40
+		_, err := readBytes(flipped)
+		wantError(t, err, "is damaged")
 	}
-	if refused == 0 {
-		t.Error("nothing was refused")
+}
+
+func TestWhatIsNoSnapshotOfAKnownFormatIsRefused(t *testing.T) {
+	whole := string(encoded(jobOf([]int{0})))
+	for file, want := range map[string]string{
+		"":                       "not a rankscope snapshot",
+		"hello\n":                "not a rankscope snapshot",
+		"rankscope snapshot x\n": "its first line has no format number",
+		"rankscope snapshot 3\n": "has format 3, and this rankscope reads up to 2. Use a newer rankscope",
+		whole + whole:            "it has data after its end",
+		string(fileOfBlocks()):   "it has no block",
+	} {
+		_, err := Read(strings.NewReader(file))
+		wantError(t, err, want)
+	}
+}
+
+func TestWriteReportsAClosedPipe(t *testing.T) {
+	reader, writer := io.Pipe()
+	go func() {
+		_, _ = io.CopyN(io.Discard, reader, 50)
+		_ = reader.Close()
+	}()
+	if err := must(Load(haloPath)).Write(writer); !errors.Is(err, io.ErrClosedPipe) {
+		t.Errorf("the error is %v", err)
 	}
 }

@@ -1,49 +1,29 @@
 package snapshot
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
-
-// Key is the same for one communicator on each of its members.
-type Key struct {
-	ID string
-	// The sides of an intercommunicator are in order of index, so both agree.
-	GroupA, GroupB int
-}
-
-// Key identifies the communicator across processes.
-func (c *Communicator) Key() Key {
-	return Key{c.ID, max(c.Local, c.Remote), min(c.Local, c.Remote)}
-}
-
-// Channel returns the counters for a peer, which are 0 for one never in touch.
-func (c *Communicator) Channel(peer int) mpi.Channel {
-	i, found := slices.BinarySearchFunc(c.Channels, peer, func(c mpi.Channel, peer int) int { return cmp.Compare(int(c.Peer), peer) })
-	if !found {
-		return mpi.Channel{Peer: int32(peer)}
-	}
-	return c.Channels[i]
-}
 
 // Join relates what the processes of one pass hold about each other. It is not
 // safe for concurrent use.
 type Join struct {
 	snapshot *Snapshot
 	byRank   []*Process
-	many     map[*Process]map[Key]*Communicator
+	// inFlight is by the receiver's communicator.
 	inFlight map[*Communicator][]InFlight
-	partners map[*Communicator]map[partnerKey]*mpi.Operation
+	// communicators and partners are indexes that are made when first needed.
+	communicators map[*Process]map[Key]*Communicator
+	partners      map[*Communicator]map[partnerKey]*mpi.Operation
 }
 
+// partnerKey identifies a send among the operations of its receiver.
 type partnerKey struct {
 	sender  mpi.Value
 	request target.Address
 	// tag and bytes stand in where a message does not name its send.
-	tag, bytes mpi.Value
+	tag   mpi.Value
+	bytes mpi.Value
 }
 
 // InFlight counts messages that a peer has sent and that were not taken in yet.
@@ -57,18 +37,22 @@ type InFlight struct {
 // Join relates the processes of the last pass.
 func (s *Snapshot) Join() *Join {
 	j := &Join{
-		snapshot: s, byRank: make([]*Process, s.Size()), many: map[*Process]map[Key]*Communicator{},
-		inFlight: map[*Communicator][]InFlight{}, partners: map[*Communicator]map[partnerKey]*mpi.Operation{},
+		snapshot:      s,
+		byRank:        make([]*Process, s.Size()),
+		inFlight:      map[*Communicator][]InFlight{},
+		communicators: map[*Process]map[Key]*Communicator{},
+		partners:      map[*Communicator]map[partnerKey]*mpi.Operation{},
 	}
 	processes := s.Latest()
 	for i := range processes {
-		if p := &processes[i]; p.Rank.IsNumber() && p.State != Unreadable {
+		if p := &processes[i]; p.accountsForRank() {
 			j.byRank[p.Rank] = p
 		}
 	}
 	for i := range processes {
-		for c := range processes[i].Communicators() {
-			j.countInFlight(&processes[i], &processes[i].MPI.Communicators[c])
+		communicators := processes[i].Communicators()
+		for c := range communicators {
+			j.countInFlight(&processes[i], &communicators[c])
 		}
 	}
 	return j
@@ -79,19 +63,28 @@ func (j *Join) countInFlight(sender *Process, comm *Communicator) {
 		return
 	}
 	for _, channel := range comm.Channels {
-		if theirs := j.Counterpart(comm, mpi.Value(channel.Peer)); theirs != nil && theirs.Counted {
-			if count := channel.Sent - theirs.Channel(comm.Rank).Received; count != 0 {
-				receiver := j.snapshot.Groups[comm.Peers()].WorldRank(mpi.Value(channel.Peer))
-				j.inFlight[theirs] = append(j.inFlight[theirs], InFlight{mpi.Value(comm.Rank), sender.Rank, j.backlog(count, sender, receiver)})
-			}
+		peer := mpi.Value(channel.Peer)
+		theirs := j.Counterpart(comm, peer)
+		if theirs == nil || !theirs.Counted {
+			continue
 		}
+		difference := channel.Sent - theirs.Channel(comm.Rank).Received
+		if difference == 0 {
+			continue
+		}
+		j.inFlight[theirs] = append(j.inFlight[theirs], InFlight{
+			Peer:      mpi.Value(comm.Rank),
+			PeerWorld: sender.Rank,
+			Count:     backlog(difference, sender, j.peerProcess(comm, peer)),
+		})
 	}
 }
 
 // backlog interprets a difference of wrapping counters. Unless both sides stood
 // still, a large one may be negative: the receiver ran on after the sender was read.
-func (j *Join) backlog(difference uint16, sender *Process, receiver mpi.Value) mpi.Value {
-	if int16(difference) < 0 && (sender.State != Stopped || j.Process(receiver).State != Stopped) {
+func backlog(difference uint16, sender, receiver *Process) mpi.Value {
+	bothStopped := sender.State == Stopped && receiver.State == Stopped
+	if int16(difference) < 0 && !bothStopped {
 		return mpi.Unknown
 	}
 	return mpi.Value(difference)
@@ -105,32 +98,49 @@ func (j *Join) Process(rank mpi.Value) *Process {
 	return j.byRank[rank]
 }
 
+func (j *Join) peerProcess(comm *Communicator, peer mpi.Value) *Process {
+	return j.Process(j.snapshot.Groups[comm.Peers()].WorldRank(peer))
+}
+
 // Counterpart returns the same communicator as a peer holds it, or nil.
 func (j *Join) Counterpart(comm *Communicator, peer mpi.Value) *Communicator {
-	p := j.Process(j.snapshot.Groups[comm.Peers()].WorldRank(peer))
+	p := j.peerProcess(comm, peer)
 	if p == nil {
 		return nil
 	}
-	list, key := p.Communicators(), comm.Key()
+	key := comm.Key()
+	candidates := p.Communicators()
+	// Most processes have so few that a map for each would cost more than it saves.
 	const few = 8
-	if len(list) <= few {
-		if i := slices.IndexFunc(list, func(c Communicator) bool { return c.ID == key.ID && c.Key() == key }); i >= 0 {
-			return &list[i]
-		}
-		return nil
+	if len(candidates) > few {
+		return j.communicatorsOf(p)[key]
 	}
-	if j.many[p] == nil {
-		j.many[p] = make(map[Key]*Communicator, len(list))
-		for i := range list {
-			j.many[p][list[i].Key()] = &list[i]
+	for i := range candidates {
+		if candidates[i].Key() == key {
+			return &candidates[i]
 		}
 	}
-	return j.many[p][key]
+	return nil
+}
+
+func (j *Join) communicatorsOf(p *Process) map[Key]*Communicator {
+	if index, known := j.communicators[p]; known {
+		return index
+	}
+	communicators := p.Communicators()
+	index := make(map[Key]*Communicator, len(communicators))
+	for i := range communicators {
+		index[communicators[i].Key()] = &communicators[i]
+	}
+	j.communicators[p] = index
+	return index
 }
 
 // InFlight lists, in order of the senders' world ranks, what is on its way to a
 // communicator from the senders that were read.
-func (j *Join) InFlight(comm *Communicator) []InFlight { return j.inFlight[comm] }
+func (j *Join) InFlight(comm *Communicator) []InFlight {
+	return j.inFlight[comm]
+}
 
 // Partner returns what the receiver holds for a send that waits for it: an
 // unexpected message, or the receive that has matched it. It may be nil.
@@ -139,41 +149,57 @@ func (j *Join) Partner(comm *Communicator, send *mpi.Operation) *mpi.Operation {
 	if theirs == nil || !send.Open() {
 		return nil
 	}
-	if j.partners[theirs] == nil {
-		index := map[partnerKey]*mpi.Operation{}
-		for _, items := range [][]mpi.Operation{theirs.Receives.Items, theirs.Unexpected.Items} {
-			for i := range items {
-				op, sender := &items[i], items[i].Peer
-				if op.Actual != nil {
-					sender = op.Actual.Peer
-				}
-				if op.SenderRequest != 0 {
-					index[partnerKey{sender: sender, request: op.SenderRequest}] = op
-				} else if op.Kind == mpi.Message && !theirs.Counted {
-					index[partnerKey{sender: sender, tag: op.Tag, bytes: op.Bytes}] = op
-				}
-			}
-		}
-		j.partners[theirs] = index
-	}
-	partner := j.partners[theirs][partnerKey{sender: mpi.Value(comm.Rank), request: knownAs(send)}]
+	partners := j.partnersIn(theirs)
+	sender := mpi.Value(comm.Rank)
+	partner := partners[partnerKey{sender: sender, request: requestKnownToReceiver(send)}]
 	if partner == nil && !comm.Counted {
-		// Messages do not overtake, so while one like it is unmatched, so is this.
-		partner = j.partners[theirs][partnerKey{sender: mpi.Value(comm.Rank), tag: send.Tag, bytes: send.Bytes}]
+		// Messages do not overtake, so while one like this send is unmatched, so is the send.
+		partner = partners[partnerKey{sender: sender, tag: send.Tag, bytes: send.Bytes}]
 	}
-	// Addresses are reused, and the two sides were read at different times.
-	if partner != nil && partner.Kind == mpi.Message && partner.Sequence.IsNumber() && send.Sequence.IsNumber() && partner.Sequence != send.Sequence {
+	if partner == nil || isOfAnotherSend(partner, send) {
 		return nil
 	}
 	return partner
 }
 
+// isOfAnotherSend catches a reused request address. The two sides were read at different times.
+func isOfAnotherSend(partner, send *mpi.Operation) bool {
+	bothNumbered := partner.Sequence.IsNumber() && send.Sequence.IsNumber()
+	return partner.Kind == mpi.Message && bothNumbered && partner.Sequence != send.Sequence
+}
+
+// partnersIn indexes the operations of a receiver that a send can wait for.
+func (j *Join) partnersIn(comm *Communicator) map[partnerKey]*mpi.Operation {
+	if index, known := j.partners[comm]; known {
+		return index
+	}
+	index := map[partnerKey]*mpi.Operation{}
+	for _, queue := range [][]mpi.Operation{comm.Receives.Items, comm.Unexpected.Items} {
+		for i := range queue {
+			op := &queue[i]
+			sender := op.Peer
+			if op.Actual != nil {
+				sender = op.Actual.Peer
+			}
+			switch {
+			case op.SenderRequest != 0:
+				index[partnerKey{sender: sender, request: op.SenderRequest}] = op
+			case op.Kind == mpi.Message && !comm.Counted:
+				index[partnerKey{sender: sender, tag: op.Tag, bytes: op.Bytes}] = op
+			}
+		}
+	}
+	j.partners[comm] = index
+	return index
+}
+
 // Status is an operation's status, given what its peer shows too.
 func (j *Join) Status(comm *Communicator, op *mpi.Operation) mpi.Status {
-	if op.Kind == mpi.Send {
-		if partner := j.Partner(comm, op); partner != nil && partner.Kind == mpi.Receive {
-			return mpi.Matched
-		}
+	if op.Kind != mpi.Send {
+		return op.Status
+	}
+	if partner := j.Partner(comm, op); partner != nil && partner.Kind == mpi.Receive {
+		return mpi.Matched
 	}
 	return op.Status
 }

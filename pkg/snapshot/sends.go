@@ -8,54 +8,84 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// knownAs is the name by which a receiver refers to a send.
-func knownAs(send *mpi.Operation) target.Address { return cmp.Or(send.SenderRequest, send.Request) }
+// sendKey identifies a send, in terms that both its sender and its receiver know.
+type sendKey struct {
+	sender       mpi.Value
+	communicator string
+	request      target.Address
+}
+
+// requestKnownToReceiver is the address by which a receiver refers to a send.
+func requestKnownToReceiver(send *mpi.Operation) target.Address {
+	return cmp.Or(send.SenderRequest, send.Request)
+}
+
+func lacksEnvelope(send mpi.Operation) bool {
+	return send.Peer == mpi.Unknown
+}
 
 // completeSends gives each send that does not keep its envelope that of the message which waits at its receiver.
 func completeSends(processes []Process) {
-	type key struct {
-		sender mpi.Value
-		comm   string
-		send   target.Address
-	}
-	lacking := map[key]*mpi.Operation{}
-	lacks := func(send mpi.Operation) bool { return send.Peer == mpi.Unknown }
+	incomplete := map[sendKey]*mpi.Operation{}
 	for i := range processes {
-		p := &processes[i]
-		if !p.Rank.IsNumber() || !slices.ContainsFunc(p.Communicators(), func(comm Communicator) bool { return slices.ContainsFunc(comm.Sends.Items, lacks) }) {
-			continue
-		}
-		// Another pass may share these.
-		p.MPI = &MPI{p.MPI.Info, p.MPI.Outcome, slices.Clone(p.MPI.Communicators)}
-		for c := range p.MPI.Communicators {
-			comm := &p.MPI.Communicators[c]
-			comm.Sends.Items = slices.Clone(comm.Sends.Items)
-			for j, send := range comm.Sends.Items {
-				if lacks(send) {
-					lacking[key{p.Rank, comm.ID, knownAs(&send)}] = &comm.Sends.Items[j]
-				}
-			}
-		}
+		collectIncompleteSends(&processes[i], incomplete)
 	}
-	if len(lacking) == 0 {
+	if len(incomplete) == 0 {
 		return
 	}
-	vouch := func(p *Process, comm *Communicator) {
-		for _, message := range comm.Unexpected.Items {
-			send := lacking[key{message.PeerWorld, comm.ID, message.SenderRequest}]
-			if send == nil || send.Tag != mpi.Unknown && send.Tag != message.Tag {
-				continue
-			}
-			if claim := send.Claim; claim != nil && claim.Bytes == message.Bytes && message.Mode != mpi.Synchronous {
-				send.Count, send.Datatype, send.Buffer = claim.Count, claim.Datatype, claim.Buffer
-			}
-			send.Envelope = mpi.Envelope{Peer: mpi.Value(comm.Rank), PeerWorld: p.Rank, Tag: message.Tag, Bytes: message.Bytes}
-			send.Internal, send.Inferred, send.Mode, send.Claim = message.Internal, true, cmp.Or(send.Mode, message.Mode), nil
+	for i := range processes {
+		receiver := &processes[i]
+		communicators := receiver.Communicators()
+		for c := range communicators {
+			completeSendsTo(receiver.Rank, &communicators[c], incomplete)
 		}
 	}
-	for i := range processes {
-		for c := range processes[i].Communicators() {
-			vouch(&processes[i], &processes[i].MPI.Communicators[c])
+}
+
+// collectIncompleteSends gives the process copies of its sends, because another pass may share them.
+func collectIncompleteSends(p *Process, incomplete map[sendKey]*mpi.Operation) {
+	hasIncomplete := func(comm Communicator) bool { return slices.ContainsFunc(comm.Sends.Items, lacksEnvelope) }
+	if !p.Rank.IsNumber() || !slices.ContainsFunc(p.Communicators(), hasIncomplete) {
+		return
+	}
+	p.MPI = p.MPI.clone()
+	for c := range p.MPI.Communicators {
+		comm := &p.MPI.Communicators[c]
+		comm.Sends.Items = slices.Clone(comm.Sends.Items)
+		for i := range comm.Sends.Items {
+			if send := &comm.Sends.Items[i]; lacksEnvelope(*send) {
+				key := sendKey{sender: p.Rank, communicator: comm.ID, request: requestKnownToReceiver(send)}
+				incomplete[key] = send
+			}
 		}
+	}
+}
+
+// completeSendsTo completes the sends whose messages are in one receiver's unexpected queue.
+func completeSendsTo(receiver mpi.Value, comm *Communicator, incomplete map[sendKey]*mpi.Operation) {
+	for _, message := range comm.Unexpected.Items {
+		send := incomplete[sendKey{sender: message.PeerWorld, communicator: comm.ID, request: message.SenderRequest}]
+		if send == nil {
+			continue
+		}
+		if tagDiffers := send.Tag != mpi.Unknown && send.Tag != message.Tag; tagDiffers {
+			continue
+		}
+		claim := send.Claim
+		if claim != nil && claim.Bytes == message.Bytes && message.Mode != mpi.Synchronous {
+			send.Count = claim.Count
+			send.Datatype = claim.Datatype
+			send.Buffer = claim.Buffer
+		}
+		send.Claim = nil
+		send.Envelope = mpi.Envelope{
+			Peer:      mpi.Value(comm.Rank),
+			PeerWorld: receiver,
+			Tag:       message.Tag,
+			Bytes:     message.Bytes,
+		}
+		send.Internal = message.Internal
+		send.Mode = cmp.Or(send.Mode, message.Mode)
+		send.Inferred = true
 	}
 }

@@ -1,9 +1,9 @@
 package snapshot
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/rankscope/rankscope/pkg/mpi"
 )
@@ -11,58 +11,144 @@ import (
 // MaxRanks bounds the size of a job.
 const MaxRanks = 1 << 24
 
-func isRank(v mpi.Value) bool { return v >= 0 && v < MaxRanks }
+// ErrDifferentJobs is wrapped by the error for processes that cannot be one job.
+var ErrDifferentJobs = errors.New("the processes are not of one job")
 
-// validate checks every number that users of a snapshot index or allocate by.
+func isRank(v mpi.Value) bool {
+	return v >= 0 && v < MaxRanks
+}
+
+// validate checks every number that users of a snapshot index or allocate by. It does not
+// check names of states or kinds, because a later release may have more of them.
 func (s *Snapshot) validate() error {
 	if len(s.Passes) == 0 || len(s.Latest()) == 0 {
 		return errors.New("it holds no process")
 	}
 	for i := range s.Groups {
-		if !possible(&s.Groups[i]) {
-			return errors.New("it has an impossible group")
+		if err := validateGroup(&s.Groups[i]); err != nil {
+			return fmt.Errorf("group %d %w", i, err)
 		}
 	}
 	for _, pass := range s.Passes {
-		for i := range pass.Processes {
-			if p := &pass.Processes[i]; !s.holds(p) || i > 0 && p.Rank < pass.Processes[i-1].Rank {
-				return fmt.Errorf("pid %d has an impossible rank, stack, group or team", p.PID)
-			}
-		}
-		if err := checkOneJob(pass.Processes); err != nil {
+		if err := s.validatePass(pass.Processes); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func possible(group *mpi.Group) bool {
+// validateGroup accepts nil. Its error is a predicate, for the caller to name the group.
+func validateGroup(group *mpi.Group) error {
 	if group == nil {
-		return true
+		return nil
 	}
-	next := 0
+	size := 0
 	for _, run := range group.Runs {
-		ranksFit := run.World == mpi.Unknown || isRank(run.World) && max(run.Stride, -run.Stride) < MaxRanks &&
-			isRank(run.World+mpi.Value((run.Count-1)*run.Stride))
-		if run.Local != next || run.Count < 1 || run.Count > MaxRanks-next || !ranksFit {
-			return false
+		switch {
+		case run.Local != size:
+			return fmt.Errorf("goes on at member %d after %d members", run.Local, size)
+		case run.Count < 1 || run.Count > MaxRanks-size:
+			return fmt.Errorf("has an impossible run of %d members", run.Count)
+		case run.World != mpi.Unknown && !hasPossibleRanks(run):
+			return errors.New("has a member with an impossible rank")
 		}
-		next += run.Count
+		size += run.Count
 	}
-	return true
+	return nil
 }
 
-func (s *Snapshot) holds(p *Process) bool {
-	ok := (p.Rank == mpi.Unknown || isRank(p.Rank)) && p.JobSize >= 0 && p.JobSize <= MaxRanks
-	for _, thread := range p.Threads {
-		ok = ok && thread.Stack >= 0 && thread.Stack < len(s.Stacks)
+func hasPossibleRanks(run mpi.Run) bool {
+	if run.Stride <= -MaxRanks || run.Stride >= MaxRanks {
+		return false
 	}
-	ok = ok && (p.Crash == nil || slices.ContainsFunc(p.Threads, func(t Thread) bool { return t.ID == p.Crash.Thread }))
-	ok = ok && (p.OpenMP == nil || p.OpenMP.valid())
-	for i := range p.Communicators() {
-		comm := &p.MPI.Communicators[i]
-		ok = ok && comm.Sends.Outcome != nil && comm.Receives.Outcome != nil && comm.Unexpected.Outcome != nil && comm.Local >= 0 && comm.Local < len(s.Groups) && comm.Remote >= NoGroup && comm.Remote < len(s.Groups) &&
-			(comm.Window == nil || possible(comm.Window.Access) && possible(comm.Window.Exposure))
+	last := run.World + mpi.Value((run.Count-1)*run.Stride)
+	return isRank(run.World) && isRank(last)
+}
+
+func (s *Snapshot) validatePass(processes []Process) error {
+	for i := range processes {
+		p := &processes[i]
+		if err := s.validateProcess(p); err != nil {
+			return fmt.Errorf("in pid %d, %w", p.PID, err)
+		}
+		if i > 0 && p.Rank < processes[i-1].Rank {
+			return fmt.Errorf("pid %d is not in order of rank", p.PID)
+		}
 	}
-	return ok
+	return checkOneJob(processes)
+}
+
+func (s *Snapshot) validateProcess(p *Process) error {
+	switch {
+	case p.Rank != mpi.Unknown && !isRank(p.Rank):
+		return fmt.Errorf("the rank %d is impossible", p.Rank)
+	case p.JobSize < 0 || p.JobSize > MaxRanks:
+		return fmt.Errorf("the job size %d is impossible", p.JobSize)
+	case p.Crash != nil && p.thread(p.Crash.Thread) == nil:
+		return fmt.Errorf("the crashed thread %d does not exist", p.Crash.Thread)
+	}
+	for i := range p.Threads {
+		if thread := &p.Threads[i]; !isIndex(thread.Stack, s.Stacks) {
+			return fmt.Errorf("the stack of thread %d does not exist", thread.ID)
+		}
+	}
+	communicators := p.Communicators()
+	for i := range communicators {
+		if err := s.validateCommunicator(&communicators[i]); err != nil {
+			return err
+		}
+	}
+	if p.OpenMP == nil {
+		return nil
+	}
+	return p.OpenMP.validate()
+}
+
+func isIndex[T any](index int, items []T) bool {
+	return index >= 0 && index < len(items)
+}
+
+func (s *Snapshot) validateCommunicator(comm *Communicator) error {
+	switch {
+	case comm.Sends.Outcome == nil || comm.Receives.Outcome == nil || comm.Unexpected.Outcome == nil:
+		return errors.New("a queue does not say whether it is complete")
+	case !isIndex(comm.Local, s.Groups):
+		return errors.New("the group of a communicator does not exist")
+	case comm.Remote != NoGroup && !isIndex(comm.Remote, s.Groups):
+		return errors.New("the remote group of a communicator does not exist")
+	case comm.Window == nil:
+		return nil
+	}
+	if err := validateGroup(comm.Window.Access); err != nil {
+		return fmt.Errorf("the access group of a window %w", err)
+	}
+	if err := validateGroup(comm.Window.Exposure); err != nil {
+		return fmt.Errorf("the exposure group of a window %w", err)
+	}
+	return nil
+}
+
+// checkOneJob takes processes that are sorted by rank.
+func checkOneJob(sorted []Process) error {
+	var firstNamed *Process
+	size := 0
+	for i := range sorted {
+		p := &sorted[i]
+		if firstNamed == nil && p.Job != "" {
+			firstNamed = p
+		}
+		size = cmp.Or(size, p.JobSize)
+		switch {
+		case p.Job != "" && p.Job != firstNamed.Job:
+			return fmt.Errorf("%w: pid %d is of job %s and pid %d of job %s. Give one job at a time",
+				ErrDifferentJobs, firstNamed.PID, firstNamed.Job, p.PID, p.Job)
+		case p.JobSize != 0 && p.JobSize != size:
+			return fmt.Errorf("%w: one has %d ranks, and that of pid %d has %d. Give one job at a time",
+				ErrDifferentJobs, size, p.PID, p.JobSize)
+		case i > 0 && p.Rank.IsNumber() && sorted[i-1].Rank == p.Rank:
+			return fmt.Errorf("%w: rank %d appears twice, as pid %d and pid %d. Give each rank once",
+				ErrDifferentJobs, p.Rank, sorted[i-1].PID, p.PID)
+		}
+	}
+	return nil
 }

@@ -1,0 +1,159 @@
+package snapshot
+
+// The format2_fields*.go files name each field that a snapshot stores. To add one, add a line. Their order does not
+// matter. In a file from before the field it is zero, so zero must mean "not known". If a release that skips the
+// field would give a wrong verdict, wrap the line in essential. Never rename a part, or change what it means.
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/rankscope/rankscope/pkg/fabric"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// tables are the lists that are long enough to be spread over blocks.
+var tables = []table{
+	&tableOf[Stack]{
+		name:    "stacks",
+		fields:  stackFields,
+		lists:   func(s *Snapshot) []*[]Stack { return []*[]Stack{&s.Stacks} },
+		compare: byPosition[Stack],
+	},
+	&tableOf[mpi.Group]{
+		name:    "groups",
+		fields:  groupFields,
+		lists:   func(s *Snapshot) []*[]mpi.Group { return []*[]mpi.Group{&s.Groups} },
+		compare: byPosition[mpi.Group],
+	},
+	&tableOf[Process]{
+		name:    "processes",
+		fields:  processFields,
+		lists:   inEachPass(func(p *Pass) *[]Process { return &p.Processes }),
+		compare: func(a, b *Process) int { return cmp.Compare(a.Rank, b.Rank) },
+	},
+	&tableOf[Node]{
+		name:    "nodes",
+		fields:  nodeFields,
+		lists:   inEachPass(func(p *Pass) *[]Node { return &p.Nodes }),
+		compare: byPosition[Node],
+	},
+}
+
+// jobFields and passFields have all of a snapshot that is in no table.
+var jobFields = record[Snapshot]{
+	text("arch", func(s *Snapshot) *target.Arch { return &s.Arch }),
+	list("passes", passFields, func(s *Snapshot) *[]Pass { return &s.Passes }),
+}
+
+var passFields = record[Pass]{
+	// Without it, states that never held at one time could pass for a deadlock.
+	essential(flag("overlaps", func(p *Pass) *bool { return &p.Overlaps })),
+}
+
+var processFields = record[Process]{
+	number("rank", func(p *Process) *mpi.Value { return &p.Rank }),
+	number("job_size", func(p *Process) *int { return &p.JobSize }),
+	text("job", func(p *Process) *string { return &p.Job }),
+	number("pid", func(p *Process) *int { return &p.PID }),
+	text("host", func(p *Process) *string { return &p.Host }),
+	text("command", func(p *Process) *string { return &p.Command }),
+	timestamp("time", func(p *Process) *time.Time { return &p.Time }),
+	number("paused", func(p *Process) *time.Duration { return &p.Paused }),
+	text("state", func(p *Process) *State { return &p.State }),
+	texts("problems", func(p *Process) *[]string { return &p.Problems }),
+	list("modules", moduleFields, func(p *Process) *[]Module { return &p.Modules }),
+	list("threads", threadFields, func(p *Process) *[]Thread { return &p.Threads }),
+	optional("mpi", mpiFields, func(p *Process) **MPI { return &p.MPI }),
+	optional("openmp", openMPFields, func(p *Process) **OpenMP { return &p.OpenMP }),
+	optional("crash", crashFields, func(p *Process) **Crash { return &p.Crash }),
+}
+
+var moduleFields = record[Module]{
+	text("path", func(m *Module) *string { return &m.Path }),
+	address("start", func(m *Module) *target.Address { return &m.Start }),
+}
+
+var threadFields = record[Thread]{
+	number("id", func(t *Thread) *int { return &t.ID }),
+	text("activity", func(t *Thread) *target.Activity { return &t.Activity }),
+	number("cpu_time", func(t *Thread) *time.Duration { return &t.CPUTime }),
+	number("stack", func(t *Thread) *int { return &t.Stack }),
+	flag("helper", func(t *Thread) *bool { return &t.Helper }),
+	optional("call", callFields, func(t *Thread) **mpi.Call { return &t.Call }),
+	optional("wait", waitFields, func(t *Thread) **Wait { return &t.Wait }),
+	number("fingerprint", func(t *Thread) *uint64 { return &t.Fingerprint }),
+	optional("opener", openerFields, func(t *Thread) **Opener { return &t.Opener }),
+}
+
+var waitFields = record[Wait]{
+	text("kind", func(w *Wait) *WaitKind { return &w.Kind }),
+	address("object", func(w *Wait) *target.Address { return &w.Object }),
+	text("name", func(w *Wait) *string { return &w.Name }),
+	number("thread", func(w *Wait) *int { return &w.Thread }),
+}
+
+var openerFields = record[Opener]{
+	number("thread", func(o *Opener) *int { return &o.Thread }),
+	number("frames", func(o *Opener) *int { return &o.Frames }),
+}
+
+var crashFields = record[Crash]{
+	text("signal", func(c *Crash) *string { return &c.Signal }),
+	number("thread", func(c *Crash) *int { return &c.Thread }),
+	number("frame", func(c *Crash) *int { return &c.Frame }),
+	flag("fault", func(c *Crash) *bool { return &c.Fault }),
+	address("address", func(c *Crash) *target.Address { return &c.Address }),
+}
+
+var stackFields = record[Stack]{
+	list("frames", frameFields, func(s *Stack) *[]Frame { return &s.Frames }),
+	nested("site", siteFields, func(s *Stack) *Site { return &s.Site }),
+	text("incomplete", func(s *Stack) *string { return &s.Incomplete }),
+}
+
+var siteFields = record[Site]{
+	text("function", func(s *Site) *string { return &s.Function }),
+	text("file", func(s *Site) *string { return &s.File }),
+	number("line", func(s *Site) *int { return &s.Line }),
+}
+
+var frameFields = record[Frame]{
+	nested("site", siteFields, func(f *Frame) *Site { return &f.Site }),
+	text("module", func(f *Frame) *string { return &f.Module }),
+	number("offset", func(f *Frame) *uint64 { return &f.Offset }),
+	flag("inlined", func(f *Frame) *bool { return &f.Inlined }),
+	flag("application", func(f *Frame) *bool { return &f.Application }),
+	flag("in_mpi", func(f *Frame) *bool { return &f.InMPI }),
+	flag("in_openmp", func(f *Frame) *bool { return &f.InOpenMP }),
+}
+
+var outcomeFields = record[Outcome]{
+	text("state", func(o *Outcome) *Completeness { return &o.State }),
+	text("reason", func(o *Outcome) *string { return &o.Reason }),
+}
+
+var nodeFields = record[Node]{
+	text("host", func(n *Node) *string { return &n.Host }),
+	timestamp("time", func(n *Node) *time.Time { return &n.Time }),
+	list("ports", portFields, func(n *Node) *[]fabric.Port { return &n.Ports }),
+}
+
+var portFields = record[fabric.Port]{
+	text("device", func(p *fabric.Port) *string { return &p.Device }),
+	number("number", func(p *fabric.Port) *int { return &p.Number }),
+	text("state", func(p *fabric.Port) *string { return &p.State }),
+	text("physical_state", func(p *fabric.Port) *string { return &p.PhysicalState }),
+	text("link_layer", func(p *fabric.Port) *string { return &p.LinkLayer }),
+	text("rate", func(p *fabric.Port) *string { return &p.Rate }),
+	list("counters", counterFields, func(p *fabric.Port) *[]fabric.Counter { return &p.Counters }),
+}
+
+var counterFields = record[fabric.Counter]{
+	text("name", func(c *fabric.Counter) *string { return &c.Name }),
+	number("value", func(c *fabric.Counter) *uint64 { return &c.Value }),
+	text("problem", func(c *fabric.Counter) *string { return &c.Problem }),
+	flag("saturated", func(c *fabric.Counter) *bool { return &c.Saturated }),
+	flag("vendor", func(c *fabric.Counter) *bool { return &c.Vendor }),
+}

@@ -1,0 +1,134 @@
+package snapshot
+
+import (
+	"time"
+
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// State says how a process was found.
+type State string
+
+// The states of a process.
+const (
+	// Live ran before and after the sample.
+	Live State = "live"
+	// Stopped had been stopped by a signal.
+	Stopped State = "stopped"
+	// Frozen is a core file, or a process that a debugger holds.
+	Frozen State = "frozen"
+	// Exited is known to have ended.
+	Exited State = "exited"
+	// Unreadable exists, but could not be read. Its Problems say why.
+	Unreadable State = "unreadable"
+)
+
+// Process is one sample of one process.
+type Process struct {
+	// Rank is in MPI_COMM_WORLD, and is Unknown without MPI.
+	Rank mpi.Value
+	// JobSize is the number of ranks in the job, or 0 if unknown.
+	JobSize int
+	// Job tells one job from another. It may be empty.
+	Job     string
+	PID     int
+	Host    string
+	Command string
+	Time    time.Time
+	// Paused is how long the process was kept from running.
+	Paused time.Duration
+	State  State
+	// Problems are warnings for the user.
+	Problems []string
+	// Modules says where the files named by this process's frames are loaded.
+	Modules []Module
+	// Threads has the main thread first.
+	Threads []Thread
+	// MPI is nil if the process has loaded none.
+	MPI *MPI
+	// OpenMP is nil if the process has loaded none.
+	OpenMP *OpenMP
+	// Crash is nil unless the process is the core of one that died of its own fault.
+	Crash *Crash
+}
+
+// Module is a loaded file.
+type Module struct {
+	Path  string
+	Start target.Address
+}
+
+// PC returns the address of one of the process's frames.
+func (p *Process) PC(frame Frame) target.Address {
+	for _, module := range p.Modules {
+		if module.Path == frame.Module {
+			return module.Start + target.Address(frame.Offset)
+		}
+	}
+	return target.Address(frame.Offset)
+}
+
+// Communicators returns the process's communicators; without MPI there are none.
+func (p *Process) Communicators() []Communicator {
+	if p.MPI == nil {
+		return nil
+	}
+	return p.MPI.Communicators
+}
+
+// accountsForRank reports whether the process has a rank, and keeps that rank from being missing.
+func (p *Process) accountsForRank() bool {
+	return p.Rank.IsNumber() && p.State != Unreadable
+}
+
+// thread finds a thread by its id. It may give nil.
+func (p *Process) thread(id int) *Thread {
+	for i := range p.Threads {
+		if p.Threads[i].ID == id {
+			return &p.Threads[i]
+		}
+	}
+	return nil
+}
+
+// Thread is one sample of one thread.
+type Thread struct {
+	ID       int
+	Activity target.Activity
+	CPUTime  time.Duration
+	// Stack indexes [Snapshot.Stacks].
+	Stack int
+	// Helper marks a thread that a runtime started for its own work.
+	Helper bool
+	// Call is nil outside MPI.
+	Call *mpi.Call
+	// Wait is nil unless the thread waits in a way that neither MPI nor OpenMP knows of.
+	Wait *Wait
+	// Fingerprint is a hash of the registers and stack contents with which the application called MPI.
+	Fingerprint uint64
+	// Opener is where another thread opened the OpenMP region that this one works for. It may be nil.
+	Opener *Opener
+}
+
+// WaitKind says what a [Wait] is. A snapshot of a later release may have kinds that are not listed here.
+type WaitKind string
+
+// The kinds of wait.
+const (
+	// Mutex is pthread_mutex_lock, and Joining is pthread_join. Neither has a time limit.
+	Mutex   WaitKind = "mutex"
+	Joining WaitKind = "join"
+	// Spinning is a loop of the application's own that only reads one variable.
+	Spinning WaitKind = "spin"
+)
+
+// Wait is a wait for another thread.
+type Wait struct {
+	Kind   WaitKind
+	Object target.Address
+	// Name is that of the mutex or the variable, or empty.
+	Name string
+	// Thread is the mutex's owner or the thread to be joined, or 0.
+	Thread int
+}
