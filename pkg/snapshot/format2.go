@@ -85,7 +85,7 @@ func newSnapshotEncoder(s *Snapshot, writers []tableWriter) *snapshotEncoder {
 	sizes := block.root.add(sizesPart)
 	e := &snapshotEncoder{block: block}
 	e.encodeJob = func() {
-		encode := jobFields.encoder(block, job)
+		encode := jobFields.Encoder(block, job)
 		encode(s, &Snapshot{})
 		block.endItem(job.add(shiftsPart))
 		for i, writer := range writers {
@@ -169,7 +169,7 @@ func (d *snapshotDecoder) decodeFirstBlock(u *unpacker) error {
 
 func (d *snapshotDecoder) decodeJob(block *blockDecoder) error {
 	job := block.root.find(jobPart)
-	decode := jobFields.decoder(block, job)
+	decode := jobFields.Decoder(block, job)
 	if block.err != nil {
 		return block.err
 	}

@@ -12,12 +12,13 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// codec stores the values of one type.
+// codec stores the values of one type. Its methods have capitals only because the
+// linter for unused code cannot follow a generic interface to those that have none.
 type codec[T any] interface {
-	equal(a, b *T) bool
-	// encoder and decoder bind the codec to one part of one block.
-	encoder(block *blockEncoder, p *part) encodeFunc[T]
-	decoder(block *blockDecoder, p *part) decodeFunc[T]
+	Equal(a, b *T) bool
+	// Encoder and Decoder bind the codec to one part of one block.
+	Encoder(block *blockEncoder, p *part) encodeFunc[T]
+	Decoder(block *blockDecoder, p *part) decodeFunc[T]
 }
 
 // encodeFunc stores how a value differs from its model.
@@ -32,7 +33,7 @@ func lazyEncoder[T any](c codec[T], block *blockEncoder, p *part) encodeFunc[T] 
 	var encode encodeFunc[T]
 	return func(value, model *T) {
 		if encode == nil {
-			encode = c.encoder(block, p)
+			encode = c.Encoder(block, p)
 		}
 		encode(value, model)
 	}
@@ -48,15 +49,15 @@ type integer interface {
 // numberCodec stores the difference.
 type numberCodec[T integer] struct{}
 
-func (numberCodec[T]) equal(a, b *T) bool { return *a == *b }
+func (numberCodec[T]) Equal(a, b *T) bool { return *a == *b }
 
-func (numberCodec[T]) encoder(_ *blockEncoder, p *part) encodeFunc[T] {
+func (numberCodec[T]) Encoder(_ *blockEncoder, p *part) encodeFunc[T] {
 	return func(value, model *T) {
 		p.putSigned(int64(*value) - int64(*model))
 	}
 }
 
-func (numberCodec[T]) decoder(_ *blockDecoder, p *part) decodeFunc[T] {
+func (numberCodec[T]) Decoder(_ *blockDecoder, p *part) decodeFunc[T] {
 	return func(value *T) {
 		*value += T(p.takeSigned())
 	}
@@ -65,9 +66,9 @@ func (numberCodec[T]) decoder(_ *blockDecoder, p *part) decodeFunc[T] {
 // flagCodec stores 1 for a flag that differs.
 type flagCodec struct{}
 
-func (flagCodec) equal(a, b *bool) bool { return *a == *b }
+func (flagCodec) Equal(a, b *bool) bool { return *a == *b }
 
-func (flagCodec) encoder(_ *blockEncoder, p *part) encodeFunc[bool] {
+func (flagCodec) Encoder(_ *blockEncoder, p *part) encodeFunc[bool] {
 	return func(value, model *bool) {
 		if *value == *model {
 			p.putUnsigned(asModel)
@@ -77,7 +78,7 @@ func (flagCodec) encoder(_ *blockEncoder, p *part) encodeFunc[bool] {
 	}
 }
 
-func (flagCodec) decoder(_ *blockDecoder, p *part) decodeFunc[bool] {
+func (flagCodec) Decoder(_ *blockDecoder, p *part) decodeFunc[bool] {
 	return func(value *bool) {
 		if p.takeUpTo(1) != asModel {
 			*value = !*value
@@ -88,9 +89,9 @@ func (flagCodec) decoder(_ *blockDecoder, p *part) decodeFunc[bool] {
 // textCodec stores the number that a string has among the block's texts.
 type textCodec[T ~string] struct{}
 
-func (textCodec[T]) equal(a, b *T) bool { return *a == *b }
+func (textCodec[T]) Equal(a, b *T) bool { return *a == *b }
 
-func (textCodec[T]) encoder(block *blockEncoder, p *part) encodeFunc[T] {
+func (textCodec[T]) Encoder(block *blockEncoder, p *part) encodeFunc[T] {
 	return func(value, model *T) {
 		if *value == *model {
 			p.putUnsigned(asModel)
@@ -100,7 +101,7 @@ func (textCodec[T]) encoder(block *blockEncoder, p *part) encodeFunc[T] {
 	}
 }
 
-func (textCodec[T]) decoder(block *blockDecoder, p *part) decodeFunc[T] {
+func (textCodec[T]) Decoder(block *blockDecoder, p *part) decodeFunc[T] {
 	return func(value *T) {
 		if number := p.takeUpTo(len(block.texts) - 1); number != asModel {
 			*value = T(block.texts[number])
@@ -125,15 +126,15 @@ func fromUnixNanoseconds(nanoseconds int64) time.Time {
 	return time.Unix(0, nanoseconds)
 }
 
-func (timeCodec) equal(a, b *time.Time) bool { return a.Equal(*b) }
+func (timeCodec) Equal(a, b *time.Time) bool { return a.Equal(*b) }
 
-func (timeCodec) encoder(_ *blockEncoder, p *part) encodeFunc[time.Time] {
+func (timeCodec) Encoder(_ *blockEncoder, p *part) encodeFunc[time.Time] {
 	return func(value, model *time.Time) {
 		p.putSigned(unixNanoseconds(*value) - unixNanoseconds(*model))
 	}
 }
 
-func (timeCodec) decoder(_ *blockDecoder, p *part) decodeFunc[time.Time] {
+func (timeCodec) Decoder(_ *blockDecoder, p *part) decodeFunc[time.Time] {
 	return func(value *time.Time) {
 		*value = fromUnixNanoseconds(unixNanoseconds(*value) + p.takeSigned())
 	}
@@ -143,9 +144,9 @@ func (timeCodec) decoder(_ *blockDecoder, p *part) decodeFunc[time.Time] {
 // its mark, as the difference from the part's last unlisted one.
 type addressCodec struct{}
 
-func (addressCodec) equal(a, b *target.Address) bool { return *a == *b }
+func (addressCodec) Equal(a, b *target.Address) bool { return *a == *b }
 
-func (addressCodec) encoder(block *blockEncoder, p *part) encodeFunc[target.Address] {
+func (addressCodec) Encoder(block *blockEncoder, p *part) encodeFunc[target.Address] {
 	return func(value, model *target.Address) {
 		shift := int64(*value - *model)
 		number := block.shiftNumber(shift)
@@ -157,7 +158,7 @@ func (addressCodec) encoder(block *blockEncoder, p *part) encodeFunc[target.Addr
 	}
 }
 
-func (addressCodec) decoder(block *blockDecoder, p *part) decodeFunc[target.Address] {
+func (addressCodec) Decoder(block *blockDecoder, p *part) decodeFunc[target.Address] {
 	return func(value *target.Address) {
 		switch number := p.takeUnsigned(); {
 		case number < uint64(len(block.shifts)):
@@ -201,7 +202,7 @@ type listCodec[T any] struct {
 	item codec[T]
 }
 
-func (c listCodec[T]) equal(a, b *[]T) bool {
+func (c listCodec[T]) Equal(a, b *[]T) bool {
 	if len(*a) != len(*b) {
 		return false
 	}
@@ -209,18 +210,18 @@ func (c listCodec[T]) equal(a, b *[]T) bool {
 		return true
 	}
 	for i := range *a {
-		if !c.item.equal(&(*a)[i], &(*b)[i]) {
+		if !c.item.Equal(&(*a)[i], &(*b)[i]) {
 			return false
 		}
 	}
 	return true
 }
 
-func (c listCodec[T]) encoder(block *blockEncoder, p *part) encodeFunc[[]T] {
+func (c listCodec[T]) Encoder(block *blockEncoder, p *part) encodeFunc[[]T] {
 	encodeItem := lazyEncoder(c.item, block, p)
 	zero := new(T)
 	return func(value, model *[]T) {
-		if c.equal(value, model) {
+		if c.Equal(value, model) {
 			p.putUnsigned(asModel)
 			return
 		}
@@ -233,8 +234,8 @@ func (c listCodec[T]) encoder(block *blockEncoder, p *part) encodeFunc[[]T] {
 	}
 }
 
-func (c listCodec[T]) decoder(block *blockDecoder, p *part) decodeFunc[[]T] {
-	decodeItem := c.item.decoder(block, p)
+func (c listCodec[T]) Decoder(block *blockDecoder, p *part) decodeFunc[[]T] {
+	decodeItem := c.item.Decoder(block, p)
 	memory := newSlab[T](block, p)
 	zero := new(T)
 	return func(value *[]T) {
@@ -275,19 +276,19 @@ const (
 	objectFollows = 2
 )
 
-func (c optionalCodec[T]) equal(a, b **T) bool {
+func (c optionalCodec[T]) Equal(a, b **T) bool {
 	if *a == *b {
 		return true
 	}
-	return *a != nil && *b != nil && c.object.equal(*a, *b)
+	return *a != nil && *b != nil && c.object.Equal(*a, *b)
 }
 
-func (c optionalCodec[T]) encoder(block *blockEncoder, p *part) encodeFunc[*T] {
+func (c optionalCodec[T]) Encoder(block *blockEncoder, p *part) encodeFunc[*T] {
 	encodeObject := lazyEncoder(c.object, block, p)
 	zero := new(T)
 	return func(value, model **T) {
 		switch {
-		case c.equal(value, model):
+		case c.Equal(value, model):
 			p.putUnsigned(asModel)
 		case *value == nil:
 			p.putUnsigned(noObject)
@@ -299,8 +300,8 @@ func (c optionalCodec[T]) encoder(block *blockEncoder, p *part) encodeFunc[*T] {
 	}
 }
 
-func (c optionalCodec[T]) decoder(block *blockDecoder, p *part) decodeFunc[*T] {
-	decodeObject := c.object.decoder(block, p)
+func (c optionalCodec[T]) Decoder(block *blockDecoder, p *part) decodeFunc[*T] {
+	decodeObject := c.object.Decoder(block, p)
 	memory := newSlab[T](block, p)
 	return func(value **T) {
 		switch stored := p.takeUpTo(objectFollows); {

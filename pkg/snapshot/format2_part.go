@@ -257,7 +257,8 @@ func (p *part) search(matches func(*part) bool) (path string, found bool) {
 func (p *part) checkSkipped() error {
 	path, found := p.search(func(p *part) bool { return p.essential && !p.known })
 	if found {
-		return fmt.Errorf("the snapshot cannot be judged without its part %.200q, which this rankscope does not know. %w",
+		return fmt.Errorf(
+			"the snapshot cannot be judged without its part %.200q, which this rankscope does not know. %w",
 			path, errNeedsNewer)
 	}
 	return nil

@@ -19,21 +19,21 @@ type field[T any] struct {
 	codec     codec[T]
 }
 
-func (r record[T]) equal(a, b *T) bool {
+func (r record[T]) Equal(a, b *T) bool {
 	for i := range r {
-		if !r[i].codec.equal(a, b) {
+		if !r[i].codec.Equal(a, b) {
 			return false
 		}
 	}
 	return true
 }
 
-func (r record[T]) encoder(block *blockEncoder, p *part) encodeFunc[T] {
+func (r record[T]) Encoder(block *blockEncoder, p *part) encodeFunc[T] {
 	encoders := make([]encodeFunc[T], len(r))
 	for i, f := range r {
 		child := p.add(f.name)
 		child.essential = f.essential
-		encoders[i] = f.codec.encoder(block, child)
+		encoders[i] = f.codec.Encoder(block, child)
 	}
 	return func(value, model *T) {
 		for _, encode := range encoders {
@@ -42,12 +42,12 @@ func (r record[T]) encoder(block *blockEncoder, p *part) encodeFunc[T] {
 	}
 }
 
-// decoder spends no time on a field whose part is left out. That field stays as in the model.
-func (r record[T]) decoder(block *blockDecoder, p *part) decodeFunc[T] {
+// Decoder spends no time on a field whose part is left out. That field stays as in the model.
+func (r record[T]) Decoder(block *blockDecoder, p *part) decodeFunc[T] {
 	var decoders []decodeFunc[T]
 	for _, f := range r {
 		if child := p.find(f.name); child != nil {
-			decoders = append(decoders, f.codec.decoder(block, child))
+			decoders = append(decoders, f.codec.Decoder(block, child))
 		}
 	}
 	return func(value *T) {
@@ -63,19 +63,19 @@ type memberCodec[T, M any] struct {
 	codec codec[M]
 }
 
-func (c memberCodec[T, M]) equal(a, b *T) bool {
-	return c.codec.equal(c.in(a), c.in(b))
+func (c memberCodec[T, M]) Equal(a, b *T) bool {
+	return c.codec.Equal(c.in(a), c.in(b))
 }
 
-func (c memberCodec[T, M]) encoder(block *blockEncoder, p *part) encodeFunc[T] {
-	encode := c.codec.encoder(block, p)
+func (c memberCodec[T, M]) Encoder(block *blockEncoder, p *part) encodeFunc[T] {
+	encode := c.codec.Encoder(block, p)
 	return func(value, model *T) {
 		encode(c.in(value), c.in(model))
 	}
 }
 
-func (c memberCodec[T, M]) decoder(block *blockDecoder, p *part) decodeFunc[T] {
-	decode := c.codec.decoder(block, p)
+func (c memberCodec[T, M]) Decoder(block *blockDecoder, p *part) decodeFunc[T] {
+	decode := c.codec.Decoder(block, p)
 	return func(value *T) {
 		decode(c.in(value))
 	}

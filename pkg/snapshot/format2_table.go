@@ -214,8 +214,8 @@ func (r *tableReaderOf[T]) bind(block *blockDecoder) func() error {
 		return func() error { return nil }
 	}
 	shifts := p.find(shiftsPart)
-	decodeFirst := r.fields.decoder(block, p.find(firstPart))
-	decodeAgain := r.fields.decoder(block, p.find(againPart))
+	decodeFirst := r.fields.Decoder(block, p.find(firstPart))
+	decodeAgain := r.fields.Decoder(block, p.find(againPart))
 	zero := new(T)
 	decodeItems := func(items, earlier []T) {
 		for i := range items {

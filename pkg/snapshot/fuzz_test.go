@@ -9,7 +9,11 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/rankscope/rankscope/internal/monitor/timeline"
-	"github.com/rankscope/rankscope/internal/render"
+	"github.com/rankscope/rankscope/internal/render/dot"
+	"github.com/rankscope/rankscope/internal/render/html"
+	"github.com/rankscope/rankscope/internal/render/json"
+	"github.com/rankscope/rankscope/internal/render/text"
+	"github.com/rankscope/rankscope/internal/render/view"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/trace"
@@ -67,22 +71,22 @@ func showIfAccepted(t *testing.T, file []byte) {
 	if err != nil || s.Size() > 1000 {
 		return
 	}
-	options := render.Options{All: true, Logical: true}
+	options := view.Options{All: true, Logical: true}
 	report := diagnose.Explain(s)
-	_ = render.WhyText(io.Discard, s, report, options)
-	_ = render.WhyJSON(io.Discard, s, report, options)
-	_ = render.WhyDot(io.Discard, s, report, options)
-	_ = render.QueuesText(io.Discard, s, options)
-	_ = render.QueuesJSON(io.Discard, s, options)
-	_ = render.ThreadsText(io.Discard, s, options)
-	_ = render.ThreadsJSON(io.Discard, s, options)
-	_ = render.StacksText(io.Discard, s, options)
-	_ = render.StacksJSON(io.Discard, s, options)
-	_ = render.NewFabric(s).Text(io.Discard, options)
-	check(t, render.Report{Snapshot: s}.HTML(io.Discard))
+	_ = text.Why(io.Discard, s, report, options)
+	_ = json.Why(io.Discard, s, report, options)
+	_ = dot.Why(io.Discard, s, report, options)
+	_ = text.Queues(io.Discard, s, options)
+	_ = json.Queues(io.Discard, s, options)
+	_ = text.Threads(io.Discard, s, options)
+	_ = json.Threads(io.Discard, s, options)
+	_ = text.Stacks(io.Discard, s, options)
+	_ = json.Stacks(io.Discard, s, options)
+	_ = text.Fabric(io.Discard, view.NewFabric(s), options)
+	check(t, html.Write(io.Discard, html.Report{Snapshot: s}))
 
 	ignore := func(trace.Problem) {}
-	_ = trace.Copy(t.Context(), render.NewTraceStats(ignore), timeline.Of(s))
+	_ = trace.Copy(t.Context(), view.NewTraceStats(ignore), timeline.Of(s))
 	if actions, err := ti.FromSnapshot(s, ignore); err == nil {
 		_ = trace.Copy(t.Context(), ti.NewWriter(io.Discard, ignore), actions)
 	}

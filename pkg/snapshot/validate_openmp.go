@@ -6,7 +6,8 @@ import (
 	"github.com/rankscope/rankscope/pkg/ompd"
 )
 
-// validate checks that every id leads somewhere. A parent must come before its child, so no chain of parents is a circle.
+// validate checks that every id leads somewhere.
+// A parent must come before its child, so no chain of parents is a circle.
 func (o *OpenMP) validate() error {
 	for i := range o.Regions {
 		if err := o.validateRegion(ompd.RegionID(i+1), &o.Regions[i]); err != nil {

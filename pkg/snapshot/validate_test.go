@@ -52,15 +52,15 @@ func TestAnImpossibleJobIsRefusedWithItsCause(t *testing.T) {
 }
 
 func TestAnImpossibleProcessIsRefusedWithItsCause(t *testing.T) {
-	badGroup := &mpi.Group{Runs: []mpi.Run{{}}}
+	empty := &mpi.Group{Runs: []mpi.Run{{}}}
 	refusesEach(t, func(s *Snapshot) *Process { return &s.Latest()[0] }, map[string]func(*Process){
 		"in pid 1000, the rank -1": func(p *Process) { p.Rank = -1 },
 		"the job size":             func(p *Process) { p.JobSize = MaxRanks + 1 },
 		"the crashed thread 8":     func(p *Process) { p.Crash = &Crash{Thread: 8} },
 		"a queue does not say":     func(p *Process) { p.MPI.Communicators[0].Sends.Outcome = nil },
 		"the remote group":         func(p *Process) { p.MPI.Communicators[0].Remote = 1 },
-		"the access group":         func(p *Process) { p.MPI.Communicators[0].Window = &mpi.Window{Access: badGroup} },
-		"the exposure group":       func(p *Process) { p.MPI.Communicators[0].Window = &mpi.Window{Exposure: badGroup} },
+		"the access group":         func(p *Process) { p.MPI.Communicators[0].Window = &mpi.Window{Access: empty} },
+		"the exposure group":       func(p *Process) { p.MPI.Communicators[0].Window = &mpi.Window{Exposure: empty} },
 	})
 }
 
