@@ -64,6 +64,11 @@ func TestAnUnknownKindOfWaitOpensAndGivesNoDeadlock(t *testing.T) {
 			change:   func(p *proc) { p.OpenMP.Threads[1].State = futureKind },
 		},
 		{
+			name:     "an OpenMP state outside every region",
+			deadlock: lockHeldAtABarrier,
+			change:   func(p *proc) { p.OpenMP.Threads[1] = ompd.Thread{OSThread: 101, State: futureKind, Held: true} },
+		},
+		{
 			name:     "an OpenMP barrier",
 			deadlock: lockHeldAtABarrier,
 			change:   func(p *proc) { p.OpenMP.Threads[0].Barrier = futureKind },
