@@ -9,88 +9,118 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rankscope/rankscope/internal/render"
+	"github.com/rankscope/rankscope/internal/job"
+	"github.com/rankscope/rankscope/internal/render/json"
+	"github.com/rankscope/rankscope/internal/render/text"
+	"github.com/rankscope/rankscope/internal/render/view"
 	"github.com/rankscope/rankscope/pkg/fabric"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
-const (
-	defaultSysfs  = "/sys"
-	sysfsFlagHelp = "`folder` that stands for /sys, where the fabric's counters are"
-)
+type fabricFlags struct {
+	sysfs    string
+	interval time.Duration
+	count    uint
+}
 
 func (a *app) fabricCommand() *cobra.Command {
-	var sysfs string
-	var interval time.Duration
-	var count uint
+	f := &fabricFlags{}
 	command := &cobra.Command{
-		Use: "fabric [SNAPSHOT...]", Short: "Show InfiniBand ports and their counters",
+		Use:   "fabric [SNAPSHOT...]",
+		Short: "Show InfiniBand ports and their counters",
 		Long: `Show this node's InfiniBand and other RDMA ports with their counters, or those that
 snapshots hold. Counters include all traffic of a port, not only one job's.`,
-		Example: "  rankscope fabric\n  rankscope fabric --interval 5s\n  rankscope fabric hang.snapshot",
+		Example: `  rankscope fabric
+  rankscope fabric --interval 5s
+  rankscope fabric hang.snapshot`,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			if len(args) > 0 {
-				s, err := loadSnapshots(args)
-				if err != nil {
-					return err
-				}
-				return a.printFabric(render.NewFabric(s), "The snapshot holds no InfiniBand or other RDMA port.")
+				return a.showSavedFabric(args)
 			}
-			if info, err := os.Stat(sysfs); sysfs != defaultSysfs && (err != nil || !info.IsDir()) {
-				return fmt.Errorf("%s is not a folder. --sysfs names one that holds class/infiniband", sysfs)
-			}
-			for done := uint(1); ; done++ {
-				f, err := measureFabric(ctx, sysfs, interval)
-				if done > 1 && ctx.Err() != nil {
-					return nil
-				}
-				if err == nil || errors.Is(err, fabric.ErrNoPorts) {
-					err = a.printFabric(f, "This machine has no InfiniBand or other RDMA port.")
-				}
-				if err != nil || done == count || interval == 0 || len(f.Nodes) == 0 {
-					return err
-				}
-			}
+			return a.showLiveFabric(ctx, f)
 		}),
 	}
 	flags := command.Flags()
-	flags.StringVar(&sysfs, "sysfs", defaultSysfs, sysfsFlagHelp)
-	flags.Var(durationFlag{&interval}, "interval", "measure for this long, and show the rates")
-	flags.UintVar(&count, "count", 1, "how many intervals to show, or 0 to go on until interrupted")
+	addSysfsFlag(flags, &f.sysfs)
+	flags.Var(durationFlag{&f.interval}, "interval", "measure for this long, and show the rates")
+	flags.UintVar(&f.count, "count", 1, "how many intervals to show, or 0 to go on until interrupted")
 	return command
 }
 
-func measureFabric(ctx context.Context, sysfs string, interval time.Duration) (render.Fabric, error) {
+func (a *app) showSavedFabric(paths []string) error {
+	s, err := job.LoadSnapshots(paths)
+	if err != nil {
+		return err
+	}
+	return a.printFabric(view.NewFabric(s), "The snapshot holds no InfiniBand or other RDMA port.")
+}
+
+func (a *app) showLiveFabric(ctx context.Context, f *fabricFlags) error {
+	if f.sysfs != defaultSysfs && !isFolder(f.sysfs) {
+		return fmt.Errorf("%s is not a folder. --sysfs names one that holds class/infiniband", f.sysfs)
+	}
+	for shown := uint(0); f.count == 0 || shown < f.count; shown++ {
+		measured, err := measureFabric(ctx, f.sysfs, f.interval)
+		// An interrupt is the usual end of a series.
+		if shown > 0 && ctx.Err() != nil {
+			return nil
+		}
+		if err != nil && !errors.Is(err, fabric.ErrNoPorts) {
+			return err
+		}
+		if err := a.printFabric(measured, "This machine has no InfiniBand or other RDMA port."); err != nil {
+			return err
+		}
+		if f.interval == 0 || len(measured.Nodes) == 0 {
+			break
+		}
+	}
+	return nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// measureFabric reads this node's ports until an interval has passed since the first reading.
+func measureFabric(ctx context.Context, sysfs string, interval time.Duration) (view.Fabric, error) {
 	// A 32-bit counter must not wrap twice between readings.
 	const longestStep = time.Second / 4
 	host, _ := os.Hostname()
 	meter := &fabric.Meter{}
-	for end := (time.Time{}); ; {
+	var end time.Time
+	for {
 		ports, err := fabric.Read(sysfs)
 		if err != nil {
-			return render.Fabric{}, err
+			return view.Fabric{}, err
 		}
 		now := time.Now()
+		meter.Add(now, ports)
 		if end.IsZero() {
 			end = now.Add(interval)
 		}
-		if meter.Add(now, ports); !now.Before(end) {
-			return render.Fabric{Nodes: []snapshot.Node{{Host: host, Time: now, Ports: ports}}, Meters: map[string]*fabric.Meter{host: meter}}, nil
+		if !now.Before(end) {
+			return view.Fabric{
+				Nodes:  []snapshot.Node{{Host: host, Time: now, Ports: ports}},
+				Meters: map[string]*fabric.Meter{host: meter},
+			}, nil
 		}
 		select {
 		case <-ctx.Done():
-			return render.Fabric{}, ctx.Err()
+			return view.Fabric{}, ctx.Err()
 		case <-time.After(min(longestStep, end.Sub(now))):
 		}
 	}
 }
 
-func (a *app) printFabric(f render.Fabric, none string) error {
-	if a.json() {
-		return f.JSON(a.stdout)
-	} else if len(f.Nodes) > 0 {
-		return f.Text(a.stdout, render.Options{Colour: a.colour()})
+func (a *app) printFabric(f view.Fabric, ifNoPorts string) error {
+	switch {
+	case a.wantsJSON():
+		return json.Fabric(a.stdout, f)
+	case len(f.Nodes) == 0:
+		return a.printLine(ifNoPorts)
+	default:
+		return text.Fabric(a.stdout, f, a.textOptions())
 	}
-	_, err := fmt.Fprintln(a.stdout, none)
-	return err
 }

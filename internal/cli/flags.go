@@ -6,36 +6,50 @@ import (
 	"time"
 
 	"github.com/rankscope/rankscope/internal/base/rankset"
+	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
-// durationFlag also takes a bare number, as seconds.
-type durationFlag struct{ *time.Duration }
+// durationFlag is a time above zero. It also takes a bare number, as seconds.
+type durationFlag struct{ value *time.Duration }
 
 func (durationFlag) Type() string { return "duration" }
 
-func (f durationFlag) Set(text string) (err error) {
-	if _, notNumber := strconv.ParseFloat(text, 64); notNumber == nil {
-		text += "s"
+func (f durationFlag) String() string { return f.value.String() }
+
+func (f durationFlag) Set(given string) error {
+	if _, err := strconv.ParseFloat(given, 64); err == nil {
+		given += "s"
 	}
-	if *f.Duration, err = time.ParseDuration(text); err != nil || *f.Duration <= 0 {
+	duration, err := time.ParseDuration(given)
+	if err != nil || duration <= 0 {
 		return errors.New("give a time above zero, such as 90s or 5m")
 	}
+	*f.value = duration
 	return nil
 }
 
-type rankFlag struct {
-	rankset.Set
-	text string
+// ranksFlag collects the ranks of each time that it is given.
+type ranksFlag struct {
+	// set is nil if the flag is not given.
+	set rankset.Set
+	// given is the last value as the user wrote it.
+	given string
 }
 
-func (f *rankFlag) String() string { return f.text }
+func (*ranksFlag) Type() string { return "ranks" }
 
-func (*rankFlag) Type() string { return "ranks" }
+func (f *ranksFlag) String() string { return f.given }
 
-type rankValue struct{ *rankFlag }
+func (f *ranksFlag) Set(given string) error {
+	set, err := rankset.Parse(given)
+	if err != nil {
+		return err
+	}
+	f.set = append(f.set, set...)
+	f.given = given
+	return nil
+}
 
-func (v rankValue) Set(text string) error {
-	set, err := rankset.Parse(text)
-	v.rankFlag.Set, v.text = append(v.rankFlag.Set, set...), text
-	return err
+func (f *ranksFlag) includes(p snapshot.Process) bool {
+	return p.Rank.IsNumber() && f.set.Contains(int(p.Rank))
 }

@@ -1,101 +1,100 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"os"
-	"os/user"
-	"slices"
-	"strconv"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/rankscope/rankscope/internal/job/discover"
-	"github.com/rankscope/rankscope/internal/linux/procfs"
-	"github.com/rankscope/rankscope/internal/render"
-	"github.com/rankscope/rankscope/pkg/inspect"
-	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/internal/job"
+	"github.com/rankscope/rankscope/internal/render/json"
+	"github.com/rankscope/rankscope/internal/render/text"
+	"github.com/rankscope/rankscope/internal/render/view"
 )
 
 func (a *app) jobsCommand() *cobra.Command {
-	var where remote
+	nodes := defaultNodes()
 	command := &cobra.Command{
-		Use: "jobs", Short: "List the parallel jobs on this node and in Slurm, or those on other nodes", Args: cobra.NoArgs,
-		RunE: a.action(func(ctx context.Context, _ []string) error {
-			if err := where.check(nil); err != nil {
-				return err
-			}
-			if where.wanted() {
-				return a.listRemoteJobs(ctx, &where)
-			}
-			return a.listJobs(ctx, &where)
-		}),
+		Use:   "jobs",
+		Short: "List the parallel jobs on this node and in Slurm, or those on other nodes",
+		Args:  cobra.NoArgs,
+		RunE:  a.action(func(ctx context.Context, _ []string) error { return a.listJobs(ctx, nodes) }),
 	}
-	where.addFlags(command)
+	addNodeFlags(command.Flags(), &nodes)
 	return command
 }
 
-func (a *app) listJobs(ctx context.Context, where *remote) (err error) {
-	in := inspect.New(inspect.Options{})
-	defer func() { err = errors.Join(err, in.Close()) }()
-	finder, err := scan(in)
+func (a *app) listJobs(ctx context.Context, nodes job.Nodes) error {
+	if err := checkNodeFlags(nodes, nil); err != nil {
+		return err
+	}
+	listing, err := job.List(ctx, nodes, a)
 	if err != nil {
 		return err
 	}
-	found, allocations := describeJobs(append(finder.Launched(), finder.Unlaunched()...)), describeAllocations(a.ownAllocations(ctx, where))
-	if a.json() {
-		return render.JobsJSON(a.stdout, found, allocations)
+	if a.wantsJSON() {
+		return json.Jobs(a.stdout, jobRows(listing), allocationRows(listing))
 	}
-	return render.JobsText(a.stdout, found, allocations, render.Options{Colour: a.colour()})
+	return printListing(a.stdout, listing, a.textOptions())
 }
 
-func (a *app) listRemoteJobs(ctx context.Context, where *remote) error {
-	c, err := a.connect(ctx, where, inspect.Options{})
-	if err != nil {
-		return err
+// messageWithChoices adds the list of jobs to an error that asks for one of them.
+func messageWithChoices(err error) string {
+	ambiguous, ok := errors.AsType[*job.AmbiguousError](err)
+	if !ok {
+		return err.Error()
 	}
-	found, err := c.Jobs(ctx)
-	if err != nil {
-		return err
-	}
-	if a.json() {
-		return render.JobsJSON(a.stdout, describeRemoteJobs(found), nil)
-	}
-	return render.RemoteJobsText(a.stdout, describeRemoteJobs(found), render.Options{Colour: a.colour()})
+	var choices strings.Builder
+	_ = printListing(&choices, ambiguous.Choices, view.Options{})
+	return err.Error() + ":\n" + choices.String()
 }
 
-func describeJobs(found []discover.Job) []render.Job {
-	host, _ := os.Hostname()
-	described := make([]render.Job, len(found))
-	for i, job := range found {
-		words, _ := procfs.Strings(job.Handle(), "cmdline")
-		d := render.Job{PID: new(job.Handle()), User: strconv.Itoa(job.User), Command: strings.Join(words, " ")}
-		// A launcher that serves several jobs names none of them.
-		if job.Launcher > 1 && !slices.ContainsFunc(found, func(other discover.Job) bool { return other.Launcher == job.Launcher && other.Handle() != job.Handle() }) {
-			d.PID = &job.Launcher
-		}
-		if account, err := user.LookupId(d.User); err == nil {
-			d.User = account.Username
-		}
-		if job.Namespace != "" {
-			d.Name = &job.Namespace
-		}
-		if job.SlurmJob != "" {
-			d.SlurmStep = new(job.SlurmJob + "." + cmp.Or(job.Step, "batch"))
-		}
-		if job.Size > 0 {
-			d.Size = &job.Size
-		}
-		for _, rank := range job.Ranks {
-			process := render.JobProcess{Rank: mpi.Value(rank.Number), PID: rank.PID, Host: host}
-			if rank.Number == discover.NoRank {
-				process.Rank = mpi.Unknown
-			}
-			d.Processes = append(d.Processes, process)
-		}
-		described[i] = d
+func printListing(w io.Writer, listing job.Listing, options view.Options) error {
+	if listing.Remote {
+		return text.RemoteJobs(w, jobRows(listing), options)
 	}
-	return described
+	return text.Jobs(w, jobRows(listing), allocationRows(listing), options)
+}
+
+func jobRows(listing job.Listing) []view.Job {
+	var rows []view.Job
+	for _, summary := range listing.Jobs {
+		row := view.Job{
+			PID:       nilIfZero(summary.PID),
+			Name:      nilIfZero(summary.Name),
+			SlurmStep: nilIfZero(summary.SlurmStep),
+			User:      summary.User,
+			Command:   summary.Command,
+			Size:      nilIfZero(summary.Size),
+		}
+		for _, rank := range summary.Ranks {
+			row.Processes = append(row.Processes, view.JobProcess{Rank: rank.Rank, PID: rank.PID, Host: rank.Host})
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func allocationRows(listing job.Listing) []view.SlurmJob {
+	var rows []view.SlurmJob
+	for _, allocation := range listing.Allocations {
+		rows = append(rows, view.SlurmJob{
+			ID:    allocation.DisplayID,
+			User:  allocation.User,
+			Name:  allocation.Name,
+			Nodes: allocation.NodeList,
+		})
+	}
+	return rows
+}
+
+// nilIfZero makes an unknown value null in JSON.
+func nilIfZero[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
 }

@@ -3,108 +3,125 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"math"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rankscope/rankscope/internal/base/atomicfile"
-	"github.com/rankscope/rankscope/internal/base/textfile"
-	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+	"github.com/rankscope/rankscope/internal/job"
 	"github.com/rankscope/rankscope/internal/monitor/tracefile"
-	"github.com/rankscope/rankscope/internal/render"
-	"github.com/rankscope/rankscope/pkg/trace"
+	"github.com/rankscope/rankscope/internal/render/html"
+	"github.com/rankscope/rankscope/internal/render/json"
+	"github.com/rankscope/rankscope/internal/render/view"
 )
 
+type reportFlags struct {
+	*selection
+	output    string
+	tracePath string
+	noSource  bool
+}
+
 func (a *app) reportCommand() *cobra.Command {
-	sel := &selection{overTime: true}
-	var output, tracePath string
-	var noSource bool
+	f := &reportFlags{selection: newSelection(passesForVerdict)}
 	command := &cobra.Command{
-		Use: "report -o FILE.html", Short: "Write everything as one page that works offline",
+		Use:   "report -o FILE.html",
+		Short: "Write everything as one page that works offline",
 		Long: `Write the verdict, the wait-for graph, a map of the ranks, stacks, queues, OpenMP and the
 fabric as one page for a ticket. It quotes a few lines of each source file that is there.
 A trace, among the targets or with --trace, adds its timeline.`,
-		Example: "  rankscope report -o job.html\n  rankscope report hang.snapshot job.paje -o job.html",
-		RunE: a.action(func(ctx context.Context, args []string) (err error) {
-			if err := checkOutput(output); err != nil {
-				return err
-			} else if kind, _ := classify(output); kind == snapshotFile || sameFile(output, tracePath) || slices.ContainsFunc(args, func(arg string) bool { return sameFile(output, arg) }) {
-				return usageError{fmt.Errorf("%s would be lost. Name another file with -o", output)}
-			}
-			report, named := render.Report{Version: version(), Options: render.Options{Ranks: sel.ranks.Set}}, len(args)
-			if i := slices.IndexFunc(args, isTrace); i >= 0 && tracePath == "" {
-				tracePath = args[i]
-				args = slices.Delete(args, i, i+1)
-			}
-			if len(args) > 0 || named == 0 || sel.wanted() {
-				if report.Snapshot, err = a.read(ctx, sel, args); err != nil {
-					return err
-				}
-			}
-			if tracePath != "" {
-				problems := &traceProblems{app: a, path: tracePath, counts: map[trace.Severity]int{}}
-				report.Timeline = render.NewTimeline(problems.report)
-				if err := problems.copyTrace(ctx, report.Timeline, false); err != nil {
-					return err
-				}
-			}
-			if !noSource {
-				report.Source = sourceReader()
-			}
-			return a.saveReport(report, output)
-		}),
+		Example: `  rankscope report -o job.html
+  rankscope report hang.snapshot job.paje -o job.html`,
+		RunE: a.action(func(ctx context.Context, args []string) error { return a.report(ctx, f, args) }),
 	}
-	a.takeTargets(command, sel)
+	a.addTargets(command, f.selection)
 	flags := command.Flags()
-	flags.StringVarP(&output, "output", "o", "", "`file` to write, or - for standard output")
-	flags.StringVar(&tracePath, "trace", "", "draw the timeline in this `file` too")
-	flags.BoolVar(&noSource, "no-source", false, "quote no source lines")
+	addOutputFlag(flags, &f.output, outputHelp)
+	flags.StringVar(&f.tracePath, "trace", "", "draw the timeline in this `file` too")
+	flags.BoolVar(&f.noSource, "no-source", false, "quote no source lines")
 	return command
 }
 
-func isTrace(path string) bool {
-	if _, err := classify(path); !errors.Is(err, errOtherFile) {
-		return false
-	}
-	in, err := tracefile.Open(path, nil, func(trace.Problem) {})
-	return err == nil && in.Close() == nil
-}
-
-func (a *app) saveReport(report render.Report, path string) error {
-	if path == "-" {
-		return report.HTML(a.stdout)
-	}
-	if err := atomicfile.Write(path, report.HTML); err != nil {
+func (a *app) report(ctx context.Context, f *reportFlags, args []string) error {
+	if err := checkReportOutput(f.output, append([]string{f.tracePath}, args...)); err != nil {
 		return err
 	}
-	if a.json() {
-		return render.JSON(a.stdout, struct {
-			Schema int    `json:"schema"`
-			File   string `json:"file"`
-		}{render.Schema, path})
+	tracePath, targets := splitOffTrace(f.tracePath, args)
+	report := html.Report{Version: version(), Options: view.Options{Ranks: f.ranks.set}}
+	if !f.noSource {
+		report.Source = sourceFiles{}.lines
 	}
-	_, err := fmt.Fprintln(a.stdout, render.Printable("Saved "+path+". Open it in a browser."))
-	return err
+
+	// No argument at all means the user's only job, but a trace by itself does not.
+	onlyTrace := len(args) > 0 && len(targets) == 0 && !f.nodes.Named()
+	if !onlyTrace {
+		s, err := a.readJob(ctx, f.selection, targets)
+		if err != nil {
+			return err
+		}
+		a.warnOfProblems(s)
+		report.Snapshot = s
+	}
+	if tracePath != "" {
+		input := a.newTraceInput(tracePath)
+		report.Timeline = html.NewTimeline(input.report)
+		if err := input.copyTo(ctx, report.Timeline); err != nil {
+			return err
+		}
+	}
+	return a.saveReport(report, f.output)
 }
 
-// sourceReader reads only files that are named like source code, since a snapshot can name any file.
-func sourceReader() func(string) []string {
-	endings := strings.Fields(".c .h .cc .cpp .cxx .c++ .hh .hpp .hxx .inl .tpp .cu .hip .f .for .ftn .f77 .f90 .f95 .f03 .f08 .inc .py .pyx .rs .go .jl")
-	files := map[string][]string{}
-	return func(path string) []string {
-		if lines, known := files[path]; known || !slices.Contains(endings, strings.ToLower(filepath.Ext(path))) {
-			return lines
-		}
-		files[path] = nil
-		if file, err := linuxabi.OpenRegular(path); err == nil {
-			files[path], _ = textfile.ReadLines(io.NewSectionReader(file, 0, math.MaxInt64), 16<<20)
-			_ = file.Close()
-		}
-		return files[path]
+func checkReportOutput(output string, inputs []string) error {
+	if err := checkOutput(output); err != nil {
+		return err
 	}
+	isInput := slices.ContainsFunc(inputs, func(input string) bool { return sameFile(output, input) })
+	if isInput || job.KindOf(output) == job.SnapshotFile {
+		return usageErrorf("%s would be lost. Name another file with -o", output)
+	}
+	return nil
+}
+
+// splitOffTrace takes the first trace out of the arguments, unless --trace has named one.
+func splitOffTrace(named string, args []string) (tracePath string, targets []string) {
+	if named != "" {
+		return named, args
+	}
+	i := slices.IndexFunc(args, isTrace)
+	if i < 0 {
+		return "", args
+	}
+	return args[i], slices.Concat(args[:i], args[i+1:])
+}
+
+func isTrace(path string) bool {
+	if _, err := job.Classify(path); !errors.Is(err, job.ErrOtherFile) {
+		return false
+	}
+	in, err := tracefile.Open(path, nil, ignoreProblem)
+	if err != nil {
+		return false
+	}
+	return in.Close() == nil
+}
+
+type reportDocument struct {
+	Schema int    `json:"schema"`
+	File   string `json:"file"`
+}
+
+func (a *app) saveReport(report html.Report, path string) error {
+	write := func(w io.Writer) error { return html.Write(w, report) }
+	if path == stdoutPath {
+		return write(a.stdout)
+	}
+	if err := atomicfile.Write(path, write); err != nil {
+		return err
+	}
+	if a.wantsJSON() {
+		return json.Write(a.stdout, reportDocument{Schema: json.Schema, File: path})
+	}
+	return a.printLine("Saved " + path + ". Open it in a browser.")
 }

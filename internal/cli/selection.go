@@ -2,200 +2,133 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/rankscope/rankscope/internal/layouts/resolve"
-	"github.com/rankscope/rankscope/internal/monitor/watchdog"
-	"github.com/rankscope/rankscope/internal/render"
-	"github.com/rankscope/rankscope/pkg/inspect"
+	"github.com/rankscope/rankscope/internal/job"
 	"github.com/rankscope/rankscope/pkg/snapshot"
-	"github.com/rankscope/rankscope/pkg/target"
-	"github.com/rankscope/rankscope/pkg/target/core"
 )
 
-const targetHelp = `A TARGET is a process id (a launcher or any rank means its whole job), core files,
+// TargetHelp is the last paragraph in the help of each command that reads a job.
+const TargetHelp = `A TARGET is a process id (a launcher or any rank means its whole job), core files,
 a folder of cores, or snapshot files. With none, it is your only running job. For a
 job on several nodes, give --slurm JOBID, --hosts LIST or --hostfile FILE instead.`
 
-const layoutFlagHelp = "layout `file` to try before any other source"
+// passes says how much of a running job a command needs.
+type passes int
 
-// selection says what to read, and how.
+const (
+	onePass passes = iota
+	// passesForVerdict are several, and have the fabric's counters.
+	passesForVerdict
+)
+
+// selection holds the flags of a command that reads a job: which job, and how.
 type selection struct {
-	remote
-	elsewhere
-	only         bool
-	runtimeLines bool
-	ranks        rankFlag
-	layouts      []string
-	sysfs        string
-
-	lines inspect.Lines
-	// overTime takes the several passes that a verdict needs.
-	overTime bool
-	// readsOnlyListed applies --ranks to the reading. Otherwise it only filters
-	// the output, because each rank's state completes its peers'.
-	readsOnlyListed bool
+	readFlags
+	passes    passes
+	nodes     job.Nodes
+	corePaths coreSearchPaths
+	onlyNamed bool
+	// ranks only filters the output. All are read, because each rank's state completes its peers'.
+	ranks ranksFlag
 }
 
-// takeTargets makes a command one that reads a job. Inside a debugger, the job is what that holds.
-func (a *app) takeTargets(command *cobra.Command, s *selection) {
+func newSelection(needed passes) *selection {
+	return &selection{passes: needed, nodes: defaultNodes()}
+}
+
+// addTargets makes a command one that reads a job. Inside a debugger, the job is what that holds.
+func (a *app) addTargets(command *cobra.Command, sel *selection) {
 	flags := command.Flags()
-	flags.Var(rankValue{&s.ranks}, "ranks", "only these ranks, such as 0,3-5")
-	flags.StringArrayVar(&s.layouts, "layout", nil, layoutFlagHelp)
+	flags.Var(&sel.ranks, "ranks", "only these ranks, such as 0,3-5")
+	sel.addLayoutFlag(flags)
 	if a.debugger != nil {
-		// The flags for clusters keep their defaults.
-		s.addFlags(&cobra.Command{})
-		command.Example, command.Args = "", func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fmt.Errorf("%q cannot be a target here: the command reads the processes that the debugger holds", args[0])
-			}
-			return nil
-		}
+		command.Example = ""
+		command.Args = refuseTargets
 		return
 	}
 	command.Use += " [TARGET...]"
-	command.Long += "\n\n" + targetHelp
-	s.addFlags(command)
-	s.addCoreFlags(command)
-	if s.overTime {
-		flags.StringVar(&s.sysfs, "sysfs", defaultSysfs, sysfsFlagHelp)
+	command.Long += "\n\n" + TargetHelp
+	flags.BoolVar(&sel.onlyNamed, "only", false, "read just the named processes, not their whole job")
+	addNodeFlags(flags, &sel.nodes)
+	sel.corePaths.addFlags(flags)
+	if sel.passes == passesForVerdict {
+		addSysfsFlag(flags, &sel.sysfs)
 	}
-	flags.BoolVar(&s.only, "only", false, "read just the named processes, not their whole job")
 }
 
-func (s *selection) addLinesFlag(command *cobra.Command) {
-	command.Flags().BoolVar(&s.runtimeLines, "runtime-lines", false, "also find source lines in system and runtime libraries, which can be slow")
+func refuseTargets(_ *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%q cannot be a target here: the command reads the processes that the debugger holds", args[0])
 }
 
-func (s *selection) options() (inspect.Options, error) {
-	options := inspect.Options{LayoutStore: string(resolve.UserStore()), Lines: s.lines, Sysfs: s.sysfs, NoBuiltInLayouts: os.Getenv("RANKSCOPE_NO_BUILT_IN_LAYOUTS") != ""}
-	if s.runtimeLines {
-		options.Lines = inspect.AllLines
+// parseTargets also checks that the arguments go with the flags.
+func (a *app) parseTargets(sel *selection, args []string) (job.Targets, error) {
+	if err := checkNodeFlags(sel.nodes, args); err != nil {
+		return job.Targets{}, err
 	}
-	for _, path := range s.layouts {
-		tables, err := readLayouts(path)
-		if err != nil {
-			return options, err
-		}
-		options.Layouts = append(options.Layouts, tables...)
-	}
-	return options, nil
+	return job.ParseTargets(args, a)
 }
 
-// members lists the processes behind targets that are not snapshots.
-func (a *app) members(in *inspect.Inspector, sel *selection, named targets) ([]inspect.Member, error) {
+// newQuery puts the flags in the terms of package job.
+func (a *app) newQuery(sel *selection, targets job.Targets) (*job.Query, error) {
+	options, err := sel.inspectOptions()
+	if err != nil {
+		return nil, err
+	}
+	query := &job.Query{
+		Targets:   targets,
+		OnlyNamed: sel.onlyNamed,
+		Nodes:     sel.nodes,
+		Options:   options,
+		Observer:  a,
+	}
 	if a.debugger != nil {
-		return a.heldMembers()
+		query.Debugger = a.debugger
 	}
-	if len(named.cores) == 0 {
-		return liveMembers(in, named.pids, sel.only)
-	}
-	options, err := sel.coreOptions(named)
-	members := make([]inspect.Member, len(named.cores))
-	for i, path := range named.cores {
-		members[i].Open = func() (target.Target, error) { return core.OpenWith(path, options) }
-	}
-	return members, err
+	return query, nil
 }
 
-// read makes a snapshot of the targets, and warns of what it lacks.
-func (a *app) read(ctx context.Context, sel *selection, args []string) (*snapshot.Snapshot, error) {
-	if err := sel.check(args); err != nil {
-		return nil, err
-	}
-	named, err := a.parseTargets(args)
+// readJob gives a snapshot of what the arguments name, which has at least one of the ranks that are asked for.
+func (a *app) readJob(ctx context.Context, sel *selection, args []string) (*snapshot.Snapshot, error) {
+	targets, err := a.parseTargets(sel, args)
 	if err != nil {
 		return nil, err
 	}
-	var s *snapshot.Snapshot
-	if len(named.snapshots) > 0 {
-		s, err = loadSnapshots(named.snapshots)
-	} else {
-		s, err = a.capture(ctx, sel, named)
-	}
+	s, err := a.snapshotOf(ctx, sel, targets)
+	// A broken exchange with the debugger is the cause of whatever else went wrong.
 	if a.debugger != nil && a.debugger.Err() != nil {
-		err = a.debugger.Err()
+		return nil, a.debugger.Err()
 	}
 	if err != nil {
 		return nil, err
 	}
-	if sel.ranks.Set != nil {
-		unlisted := func(p snapshot.Process) bool { return !p.Rank.IsNumber() || !sel.ranks.Contains(int(p.Rank)) }
-		if !slices.ContainsFunc(s.Latest(), func(p snapshot.Process) bool { return !unlisted(p) }) {
-			return nil, fmt.Errorf("none of the ranks %s was found; the job has %d", sel.ranks.text, s.Size())
-		}
-		for i := range s.Passes {
-			if sel.readsOnlyListed {
-				s.Passes[i].Processes = slices.DeleteFunc(s.Passes[i].Processes, unlisted)
-			}
-		}
+	if sel.ranks.set != nil && !slices.ContainsFunc(s.Latest(), sel.ranks.includes) {
+		return nil, fmt.Errorf("none of the ranks %s was found; the job has %d", sel.ranks.given, s.Size())
 	}
-	a.warn(s)
 	return s, nil
 }
 
-// withJob finds the job behind targets that are not snapshots.
-func (a *app) withJob(ctx context.Context, sel *selection, named targets, use func(watchdog.Reader) error) (err error) {
-	options, err := sel.options()
-	if err != nil {
-		return err
+func (a *app) snapshotOf(ctx context.Context, sel *selection, targets job.Targets) (*snapshot.Snapshot, error) {
+	if len(targets.Snapshots) > 0 {
+		return job.LoadSnapshots(targets.Snapshots)
 	}
-	if !sel.wanted() {
-		in := inspect.New(options)
-		defer func() { err = errors.Join(err, in.Close()) }()
-		members, err := a.members(in, sel, named)
-		if err == nil {
-			return use(localJob{in, members})
-		} else if !errors.Is(err, errNoLocalJob) {
-			return err
-		}
-		if sel.slurm, err = a.onlyAllocation(ctx, &sel.remote); err != nil {
-			return err
-		}
-	}
-	if sel.only {
-		return usageError{errors.New("--only needs a process id")}
-	}
-	c, err := a.connect(ctx, &sel.remote, options)
-	if err != nil {
-		return err
-	}
-	return withChoices(use(c))
-}
-
-func (a *app) capture(ctx context.Context, sel *selection, named targets) (s *snapshot.Snapshot, err error) {
-	where, err := sel.coreOptions(named)
+	coreOptions, err := sel.corePaths.options(targets)
 	if err != nil {
 		return nil, err
 	}
-	if len(named.cores) > 0 {
-		options, err := sel.options()
-		if err != nil {
-			return nil, err
-		}
-		in := inspect.New(options)
-		defer func() { _ = in.Close() }()
-		return a.readCores(ctx, in, named, where)
+	query, err := a.newQuery(sel, targets)
+	if err != nil {
+		return nil, err
 	}
-	err = a.withJob(ctx, sel, named, func(found watchdog.Reader) (err error) {
-		if sel.overTime {
-			s, err = found.Capture(ctx)
-		} else {
-			s, err = found.Look(ctx)
-		}
-		return err
-	})
-	return s, err
-}
-
-func (a *app) warn(s *snapshot.Snapshot) {
-	const shown = 8
-	for _, warning := range render.Warnings(s, shown) {
-		a.say("warning: " + warning)
+	query.CoreOptions = coreOptions
+	if sel.passes == passesForVerdict {
+		return query.Capture(ctx)
 	}
+	return query.ReadPass(ctx)
 }

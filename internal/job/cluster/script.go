@@ -8,48 +8,76 @@ import (
 	"strings"
 )
 
-// AgentCommand is the hidden command that runs on each node.
-const AgentCommand = "agent"
-
-// program is this very binary.
-type program struct {
-	path, sum string
-	content   []byte
+// binary is the file of this very program.
+type binary struct {
+	path    string
+	sha256  string
+	content []byte
 }
 
-func readProgram() (*program, error) {
+func readOwnBinary() (*binary, error) {
 	path, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
+	// The file at the path may have been replaced since this program started.
 	content, err := os.ReadFile("/proc/self/exe")
-	return &program{path, fmt.Sprintf("%x", sha256.Sum256(content)), content}, err
+	if err != nil {
+		return nil, err
+	}
+	return &binary{path: path, sha256: fmt.Sprintf("%x", sha256.Sum256(content)), content: content}, nil
 }
 
-// The scripts are one line without single quotes or "!", so that any login shell
-// passes them on to sh. Nothing in them comes from the user but in base64.
+// binaryOrigin says where a node gets the agent from.
+type binaryOrigin int
 
-// startScript runs the binary at its own path, if the node has the same one there.
-func (p *program) startScript(mark, node, request string) string {
-	return strings.Join([]string{
-		fmt.Sprintf(`p=$(echo %s | base64 -d)`, base64.StdEncoding.EncodeToString([]byte(p.path))),
-		`[ -x "$p" ] && ` + p.runIfSame(`"$p"`, mark, node, request),
-		fmt.Sprintf(`echo %s %s %s - .`, mark, node, kindAbsent),
-	}, "; ")
+const (
+	installedBinary binaryOrigin = iota
+	copiedBinary
+)
+
+// script starts the agent. It is one line without single quotes or "!", so that any
+// login shell passes it on to sh. Nothing in it comes from the user but in base64.
+func (b *binary) script(origin binaryOrigin, arguments AgentArguments) string {
+	if origin == copiedBinary {
+		return strings.Join(b.copyAndRun(arguments), "; ")
+	}
+	return strings.Join(b.runInstalled(arguments), "; ")
 }
 
-// shipScript takes the binary from its input. The copy has no name by then, so nothing is ever left behind.
-func (p *program) shipScript(mark, node, request string) string {
-	return strings.Join([]string{
-		`for d in "${TMPDIR:-/tmp}" /tmp /dev/shm "$HOME"; do f=$(mktemp "$d/rankscope.XXXXXX" 2>/dev/null) && chmod 700 "$f" && [ -x "$f" ] && break; rm -f "$f"; f=; done`,
+// runInstalled runs the binary at its own path, if the node has the same one there.
+func (b *binary) runInstalled(arguments AgentArguments) []string {
+	encodedPath := base64.StdEncoding.EncodeToString([]byte(b.path))
+	return []string{
+		fmt.Sprintf(`p=$(echo %s | base64 -d)`, encodedPath),
+		`[ -x "$p" ] && ` + b.execIfSame(`"$p"`, arguments),
+		fmt.Sprintf(`echo %s %s %s - %s`, arguments.Marker, arguments.Node, lineNoBinary, lineTerminator),
+	}
+}
+
+// copyAndRun takes the binary from its input. The copy has no name by then, so nothing is ever left behind.
+func (b *binary) copyAndRun(arguments AgentArguments) []string {
+	return []string{
+		// Find a folder that is writable and not mounted noexec.
+		`for d in "${TMPDIR:-/tmp}" /tmp /dev/shm "$HOME"`,
+		`do f=$(mktemp "$d/rankscope.XXXXXX" 2>/dev/null) && chmod 700 "$f" && [ -x "$f" ] && break`,
+		`rm -f "$f"`,
+		`f=`,
+		`done`,
 		`[ -n "$f" ] || { echo no folder there can hold a program >&2; exit 1; }`,
-		`exec 3<"$f" 4>"$f"; rm -f "$f"`,
-		fmt.Sprintf(`head -c %d >&4; exec 4>&-`, len(p.content)),
-		p.runIfSame("/proc/self/fd/3", mark, node, request),
-		`echo rankscope could not be copied there >&2; exit 1`,
-	}, "; ")
+		// Keep the file only by two descriptors. The one for writing must be closed before the file can run.
+		`exec 3<"$f" 4>"$f"`,
+		`rm -f "$f"`,
+		fmt.Sprintf(`head -c %d >&4`, len(b.content)),
+		`exec 4>&-`,
+		b.execIfSame("/proc/self/fd/3", arguments),
+		`echo rankscope could not be copied there >&2`,
+		`exit 1`,
+	}
 }
 
-func (p *program) runIfSame(path, mark, node, request string) string {
-	return fmt.Sprintf(`[ "$(sha256sum <%s)" = "%s  -" ] && exec %[1]s %[3]s %s %s %s`, path, p.sum, AgentCommand, mark, node, request)
+func (b *binary) execIfSame(path string, arguments AgentArguments) string {
+	isSame := fmt.Sprintf(`[ "$(sha256sum <%s)" = "%s  -" ]`, path, b.sha256)
+	agent := strings.Join([]string{path, AgentCommand, arguments.Marker, arguments.Node, arguments.Request}, " ")
+	return isSame + " && exec " + agent
 }

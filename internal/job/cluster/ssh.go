@@ -7,23 +7,28 @@ import (
 	"strings"
 )
 
-// Transport starts a script on nodes.
-type Transport interface {
-	command(ctx context.Context, nodes []string, script string) *exec.Cmd
-	// label is a shell word for a node's own name, if one command can reach many. Otherwise it is empty.
-	label() string
-}
-
 // SSH uses the user's own ssh and its configuration.
 type SSH struct{}
 
-func (SSH) label() string { return "" }
+func (SSH) reachesManyNodes() bool { return false }
+
+// nodeNameWord can be any word, because each command has only one node.
+func (SSH) nodeNameWord() string { return "here" }
 
 func (SSH) command(ctx context.Context, nodes []string, script string) *exec.Cmd {
+	node := nodes[0]
 	// Launchers do not log in to their own node either, so that may not be allowed.
-	if own, _ := os.Hostname(); nodes[0] == "localhost" || strings.EqualFold(nodes[0], own) {
+	if isThisNode(node) {
 		return exec.CommandContext(ctx, "sh", "-c", script)
 	}
-	// Nobody could answer the prompts of many logins at once.
-	return exec.CommandContext(ctx, "ssh", "-T", "-o", "BatchMode=yes", "-o", "ClearAllForwardings=yes", "--", nodes[0], "sh -c '"+script+"'")
+	return exec.CommandContext(ctx, "ssh", "-T",
+		// Nobody could answer the prompts of many logins at once.
+		"-o", "BatchMode=yes",
+		"-o", "ClearAllForwardings=yes",
+		"--", node, "sh -c '"+script+"'")
+}
+
+func isThisNode(node string) bool {
+	own, _ := os.Hostname()
+	return node == "localhost" || strings.EqualFold(node, own)
 }

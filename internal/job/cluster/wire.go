@@ -13,70 +13,103 @@ import (
 	"strings"
 )
 
-// An answer travels as lines of "MARK NODE KIND DATA .", because srun keeps only
-// short lines whole, and a login can print anything around them.
+// An answer travels as lines of "MARKER NODE KIND DATA .", because srun keeps only
+// short lines whole, and a login can print anything around them. These are the kinds.
 const (
-	kindPart = "part"
-	// kindEnd has the checksum of the parts.
-	kindEnd = "end"
-	// kindAbsent says that the node does not have this binary.
-	kindAbsent = "absent"
+	// linePart has some bytes of the answer, in base64.
+	linePart = "part"
+	// lineEnd has the checksum of the parts.
+	lineEnd = "end"
+	// lineNoBinary says that the node does not have this binary.
+	lineNoBinary = "absent"
+)
+
+const (
+	// lineTerminator shows that a line is whole.
+	lineTerminator = "."
 
 	partSize      = 600
+	longestLine   = 4 * partSize
 	largestAnswer = 1 << 30
 )
 
 var (
-	errAbsent  = errors.New("it does not have this rankscope")
-	errDamaged = errors.New("its answer was damaged on the way")
+	errNoBinary = errors.New("it does not have this rankscope")
+	errDamaged  = errors.New("its answer was damaged on the way")
 )
 
-func send(w io.Writer, mark, node string, answer []byte) error {
-	for part := range slices.Chunk(answer, partSize) {
-		if _, err := fmt.Fprintln(w, mark, node, kindPart, base64.StdEncoding.EncodeToString(part), "."); err != nil {
+// answer is all that one node has sent, or why that is of no use.
+type answer struct {
+	node string
+	data []byte
+	err  error
+}
+
+func checksum(data []byte) string {
+	return strconv.FormatUint(uint64(crc32.ChecksumIEEE(data)), 10)
+}
+
+func send(w io.Writer, marker, node string, data []byte) error {
+	for part := range slices.Chunk(data, partSize) {
+		encoded := base64.StdEncoding.EncodeToString(part)
+		if _, err := fmt.Fprintln(w, marker, node, linePart, encoded, lineTerminator); err != nil {
 			return err
 		}
 	}
-	_, err := fmt.Fprintln(w, mark, node, kindEnd, crc32.ChecksumIEEE(answer), ".")
+	_, err := fmt.Fprintln(w, marker, node, lineEnd, checksum(data), lineTerminator)
 	return err
 }
 
-// receive calls done for each node whose answer has ended, until the stream does.
-func receive(r io.Reader, mark string, done func(node string, answer []byte, err error)) {
-	lines, answers := bufio.NewScanner(r), map[string][]byte{}
-	lines.Split(afterMark([]byte(mark + " ")))
+// receive calls handle for each node whose answer has ended, until the stream does.
+func receive(r io.Reader, marker string, handle func(answer)) {
+	lines := bufio.NewScanner(r)
+	lines.Split(splitAfter([]byte(marker + " ")))
+	received := map[string][]byte{}
 	for lines.Scan() {
-		words := strings.Fields(lines.Text())
-		if len(words) < 4 || !strings.HasPrefix(words[3], ".") {
+		line, whole := parseLine(lines.Text())
+		if !whole {
 			continue
 		}
-		node, answer := words[0], answers[words[0]]
-		switch data := words[2]; {
-		case words[1] == kindPart && len(answer) < largestAnswer:
+		data := received[line.node]
+		switch {
+		case line.kind == linePart && len(data) < largestAnswer:
 			// The checksum finds what cannot be decoded.
-			answers[node], _ = base64.StdEncoding.AppendDecode(answer, []byte(data))
-		case words[1] == kindAbsent:
-			done(node, nil, errAbsent)
-		case words[1] == kindEnd && data == strconv.FormatUint(uint64(crc32.ChecksumIEEE(answer)), 10):
-			delete(answers, node)
-			done(node, answer, nil)
+			received[line.node], _ = base64.StdEncoding.AppendDecode(data, []byte(line.data))
+		case line.kind == lineNoBinary:
+			handle(answer{node: line.node, err: errNoBinary})
+		case line.kind == lineEnd && line.data == checksum(data):
+			delete(received, line.node)
+			handle(answer{node: line.node, data: data})
 		default:
-			done(node, nil, errDamaged)
+			handle(answer{node: line.node, err: errDamaged})
 		}
 	}
 }
 
-// afterMark splits off what lies between each mark and its line's end, and drops all else however long it is.
-func afterMark(mark []byte) bufio.SplitFunc {
-	return func(data []byte, _ bool) (int, []byte, error) {
-		start := bytes.Index(data, mark)
+// wireLine is a line without its marker.
+type wireLine struct{ node, kind, data string }
+
+func parseLine(text string) (line wireLine, whole bool) {
+	words := strings.Fields(text)
+	if len(words) < 4 || !strings.HasPrefix(words[3], lineTerminator) {
+		return wireLine{}, false
+	}
+	return wireLine{node: words[0], kind: words[1], data: words[2]}, true
+}
+
+// splitAfter splits off what lies between each marker and its line's end, and drops all else however long it is.
+func splitAfter(marker []byte) bufio.SplitFunc {
+	return func(data []byte, _ bool) (advance int, token []byte, err error) {
+		start := bytes.Index(data, marker)
 		if start < 0 {
-			return max(len(data)-len(mark), 0), nil, nil
+			// The last bytes may be the first of a marker.
+			return max(len(data)-len(marker), 0), nil, nil
 		}
-		line, _, whole := bytes.Cut(data[start+len(mark):], []byte("\n"))
-		if !whole && len(line) < 4*partSize {
+		lineStart := start + len(marker)
+		line, _, whole := bytes.Cut(data[lineStart:], []byte("\n"))
+		if !whole && len(line) < longestLine {
 			return start, nil, nil
 		}
-		return start + len(mark) + len(line), line, nil
+		return lineStart + len(line), line, nil
 	}
 }

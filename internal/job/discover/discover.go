@@ -3,9 +3,7 @@
 package discover
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/linux/launchenv"
@@ -25,14 +23,14 @@ type Job struct {
 	Ranks []Rank
 	// Exited are ranks that are proven to have ended.
 	Exited []int
-	// Ended counts such ranks where the job spans nodes, and so their numbers are not known.
-	Ended int
-	// Hidden are processes that may be the missing ranks, and cannot be read.
-	Hidden []Rank
+	// ExitedUnnumbered counts such ranks where the job spans nodes, and so their numbers are not known.
+	ExitedUnnumbered int
+	// Unreadable are processes that may be the missing ranks, and whose environment cannot be read.
+	Unreadable []Rank
 	launchenv.Origin
 
-	// family has every process that belongs to a rank: wrappers and children too.
-	family map[int]bool
+	// pids has every process that belongs to a rank: wrappers and children too.
+	pids map[int]bool
 }
 
 // NoRank is the number of a process that no launcher started.
@@ -43,202 +41,147 @@ type Rank struct {
 	Number, PID int
 }
 
-// Handle is a pid by which a user can name the job.
-func (j *Job) Handle() int { return j.Ranks[0].PID }
+// FirstPID is a pid by which a user can name the job.
+func (j *Job) FirstPID() int { return j.Ranks[0].PID }
 
-// Use says how much a process has to do with MPI.
-type Use int
+// Launched reports whether a launcher has given the job's processes their ranks.
+func (j *Job) Launched() bool { return j.Ranks[0].Number != NoRank }
+
+// MPIUse says how much a process has to do with MPI.
+type MPIUse int
 
 // The uses, from least to most.
 const (
-	NoMPI Use = iota
+	NoMPI MPIUse = iota
 	LoadedMPI
 	InitializedMPI
 )
 
+// AmbiguousError says that the user must choose among jobs.
+type AmbiguousError struct {
+	Reason string
+	Jobs   []Job
+}
+
+func (e *AmbiguousError) Error() string { return e.Reason + ". Name one by its pid" }
+
 // Finder holds one scan of the node's processes.
 type Finder struct {
-	table
-	use func(pid int) Use
+	processTable
+	system system
+	mpiUse func(pid int) MPIUse
 }
 
-// Scan reads the process table. The use function tells a rank from its wrapper
-// script and its children, which have the same environment.
-func Scan(use func(pid int) Use) (*Finder, error) {
-	t, err := readTable()
-	return &Finder{t, use}, err
+// Scan reads the process table. mpiUse tells a rank from its wrapper script and
+// its children, which have the same environment.
+func Scan(mpiUse func(pid int) MPIUse) (*Finder, error) {
+	return scan(procFS{}, mpiUse)
 }
 
-// Launched lists the jobs that an MPI launcher started.
-func (f *Finder) Launched() []Job {
-	type key struct {
-		namespace string
-		launcher  int
+func scan(system system, mpiUse func(pid int) MPIUse) (*Finder, error) {
+	processes, err := system.processes()
+	if err != nil {
+		return nil, err
 	}
-	families := map[key][]*process{}
-	for _, p := range f.sorted {
-		if p.launched {
-			k := key{namespace: p.place.Namespace}
-			if k.namespace == "" {
-				k.launcher = f.launcherOf(p)
-			}
-			families[k] = append(families[k], p)
-		}
-	}
-	var jobs []Job
-	for _, family := range families {
-		jobs = append(jobs, f.split(f.ownShare(family))...)
-	}
-	slices.SortFunc(jobs, func(a, b Job) int { return cmp.Compare(a.Handle(), b.Handle()) })
-	return jobs
+	return &Finder{processTable: newProcessTable(processes), system: system, mpiUse: mpiUse}, nil
 }
 
-// split makes one job of a family, or one for each launcher if the same rank
-// runs twice: Open MPI 4 has only 16 bits to tell jobs apart.
-func (f *Finder) split(family []*process) []Job {
-	job, clash := f.assemble(family)
-	if !clash {
-		return []Job{job}
-	}
-	byLauncher := map[int][]*process{}
-	for _, p := range family {
-		byLauncher[f.launcherOf(p)] = append(byLauncher[f.launcherOf(p)], p)
-	}
-	var jobs []Job
-	for _, part := range byLauncher {
-		job, _ := f.assemble(part)
-		jobs = append(jobs, job)
-	}
-	return jobs
-}
-
-func (f *Finder) assemble(family []*process) (job Job, clash bool) {
-	job.family = map[int]bool{}
-	byRank := map[int][]*process{}
-	for _, p := range family {
-		job.family[p.pid], byRank[p.place.Rank] = true, append(byRank[p.place.Rank], p)
-	}
-	var place launchenv.Place
-	for _, number := range slices.Sorted(maps.Keys(byRank)) {
-		chosen, rival := f.choose(byRank[number])
-		if len(job.Ranks) == 0 {
-			place, job.Launcher, job.User = chosen.place, f.launcherOf(chosen), userOf(chosen.pid)
-		}
-		job.Ranks, clash = append(job.Ranks, Rank{number, chosen.pid}), clash || rival
-	}
-	if job.Namespace, job.Size, job.Origin = place.Namespace, place.Size, place.Origin; job.Namespace == "" {
-		job.Namespace = hydraName(job.Launcher)
-	}
-	if len(job.Ranks) < place.LocalSize {
-		job.Hidden = f.hiddenBelow(job.Launcher)
-	}
-	if len(job.Hidden) > 0 || len(job.Ranks) >= place.LocalSize || !f.restHaveExited(&job) {
-		return job, clash
-	}
-	if place.LocalSize < job.Size {
-		job.Ended = place.LocalSize - len(job.Ranks)
-	}
-	for number := 0; number < job.Size && job.Ended == 0; number++ {
-		if byRank[number] == nil {
-			job.Exited = append(job.Exited, number)
-		}
-	}
-	return job, clash
-}
-
-// choose picks the process that uses MPI most, and of those the topmost: a
-// forked child inherits an initialized library.
-func (f *Finder) choose(candidates []*process) (chosen *process, rival bool) {
-	if len(candidates) == 1 {
-		return candidates[0], false
-	}
-	uses := map[*process]Use{}
-	for _, p := range candidates {
-		uses[p] = f.use(p.pid)
-	}
-	chosen = slices.MinFunc(candidates, func(a, b *process) int {
-		return cmp.Or(cmp.Compare(uses[b], uses[a]), cmp.Compare(a.startTicks, b.startTicks), cmp.Compare(len(f.ancestors(a.pid)), len(f.ancestors(b.pid))))
-	})
-	return chosen, slices.ContainsFunc(candidates, func(p *process) bool {
-		return uses[p] == InitializedMPI && f.launcherOf(p) != f.launcherOf(chosen) && f.launcherOf(p) > 1
-	})
-}
-
-// restHaveExited says that the ranks not found were started and are over. No
-// rank leaves MPI_Init before all have entered it, and every living child of
-// the launcher is accounted for.
-func (f *Finder) restHaveExited(job *Job) bool {
-	if job.Launcher <= 1 || f.use(job.Handle()) != InitializedMPI {
-		return false
-	}
-	return !slices.ContainsFunc(f.sorted, func(p *process) bool { return p.parent == job.Launcher && !p.launched })
-}
-
-// Of returns the job of a launcher, a rank, or a rank's wrapper or child. Any
-// other process is a job of its own.
-func (f *Finder) Of(pid int) (Job, error) {
-	pid, alive := f.processOf(pid)
+// JobOf returns the job of a launcher, a rank, or a rank's wrapper or child. Any
+// other process is a job of its own. A thread's id stands for its process.
+func (f *Finder) JobOf(id int) (Job, error) {
+	pid, alive := f.processOfThread(id)
 	if !alive {
 		return Job{}, fmt.Errorf("pid %d: %w. `rankscope jobs` lists the running jobs", pid, target.ErrGone)
 	}
-	var below []Job
-	var own *Job
+	own, below := f.launchedAround(pid)
+	if own == nil && len(below) == 0 {
+		below = f.unlaunchedAtOrBelow(pid)
+	}
+	for _, job := range below {
+		if job.FirstPID() == pid {
+			return job, nil
+		}
+	}
+	// A process can have a rank and a job below it too: some schedulers give a batch
+	// script a rank, and a real rank may spawn a job. Only the real rank uses MPI.
+	if own != nil && (len(below) == 0 || f.mpiUse(pid) != NoMPI) {
+		return *own, nil
+	}
+	if len(below) == 1 {
+		return below[0], nil
+	}
+	if len(below) > 1 {
+		return Job{}, &AmbiguousError{Reason: fmt.Sprintf("pid %d has started %d jobs", pid, len(below)), Jobs: below}
+	}
+	if unreadable := f.unreadableBelow(pid); len(unreadable) > 0 {
+		return Job{User: f.userOf(pid), Ranks: unreadable}, nil
+	}
+	return f.SingleProcess(pid), nil
+}
+
+// launchedAround returns the launched job that a process is part of, or nil, and those that have a rank below it.
+func (f *Finder) launchedAround(pid int) (own *Job, below []Job) {
+	isBelow := func(rank Rank) bool { return f.isBelow(rank.PID, pid) }
 	for _, job := range f.Launched() {
-		if job.family[pid] {
+		switch {
+		case job.pids[pid]:
 			own = &job
-		} else if slices.ContainsFunc(job.Ranks, func(r Rank) bool { return slices.Contains(f.ancestors(r.PID), pid) }) {
+		case slices.ContainsFunc(job.Ranks, isBelow):
 			below = append(below, job)
 		}
 	}
-	if len(below) == 0 && own == nil {
-		below = f.unlaunchedBelow(pid)
-	}
-	if i := slices.IndexFunc(below, func(job Job) bool { return job.Handle() == pid }); i >= 0 {
-		return below[i], nil
-	}
-	switch {
-	// A batch script has a rank of its own under some schedulers, and a rank may spawn a job.
-	case own != nil && (len(below) == 0 || f.use(pid) != NoMPI):
-		return *own, nil
-	case len(below) == 1:
-		return below[0], nil
-	case len(below) > 1:
-		return Job{}, &AmbiguousError{fmt.Sprintf("pid %d has started %d jobs", pid, len(below)), below}
-	}
-	if hidden := f.hiddenBelow(pid); len(hidden) > 0 {
-		return Job{User: userOf(pid), Ranks: hidden}, nil
-	}
-	return f.Only(pid), nil
+	return own, below
 }
 
-// unlaunchedBelow lists the programs without a launcher at or below a process, such as a script.
-func (f *Finder) unlaunchedBelow(pid int) []Job {
-	return f.unlaunched(func(p *process) bool { return f.Descends(p.pid, pid) })
-}
-
-// Descends reports whether a process is an ancestor itself, or lies below it.
-func (f *Finder) Descends(pid, ancestor int) bool {
-	return pid == ancestor || slices.Contains(f.ancestors(pid), ancestor)
-}
-
-// Only returns a job of just one process.
-func (f *Finder) Only(pid int) Job {
-	pid, _ = f.processOf(pid)
-	job := Job{User: userOf(pid), Ranks: []Rank{{NoRank, pid}}}
+// SingleProcess returns a job of just one process.
+func (f *Finder) SingleProcess(id int) Job {
+	pid, _ := f.processOfThread(id)
+	job := Job{User: f.userOf(pid), Ranks: []Rank{{Number: NoRank, PID: pid}}}
 	p := f.byPID[pid]
-	if p != nil {
-		job.Origin = p.place.Origin
+	if p == nil {
+		return job
 	}
-	if p != nil && p.launched {
-		job.Namespace, job.Size, job.Ranks[0].Number = p.place.Namespace, p.place.Size, p.place.Rank
+	job.Origin = p.place.Origin
+	if p.launched {
+		job.Namespace = p.place.Namespace
+		job.Size = p.place.Size
+		job.Ranks[0].Number = p.place.Rank
 	}
 	return job
 }
 
-// AmbiguousError says that the user must choose among jobs.
-type AmbiguousError struct {
-	Why  string
-	Jobs []Job
+// HasRuntime reports whether a rank of the job has loaded MPI or OpenMP.
+func (f *Finder) HasRuntime(job *Job) bool {
+	for _, rank := range job.Ranks {
+		if f.loadsRuntime(rank.PID) {
+			return true
+		}
+	}
+	// The library may be linked statically, or have a name that is not known.
+	return f.mpiUse(job.FirstPID()) != NoMPI
 }
 
-func (e *AmbiguousError) Error() string { return e.Why + ". Name one by its pid" }
+// Launchers lists the outermost programs at or below a process that start ranks.
+func (f *Finder) Launchers(pid int) []int {
+	var launchers []int
+	for _, p := range f.all {
+		if !isLauncher(p.program) || !f.IsAtOrBelow(p.pid, pid) {
+			continue
+		}
+		// srun has a child of the same name.
+		nested := slices.ContainsFunc(launchers, func(outer int) bool { return f.IsAtOrBelow(p.pid, outer) })
+		if !nested {
+			launchers = append(launchers, p.pid)
+		}
+	}
+	return launchers
+}
+
+func isLauncher(program string) bool {
+	switch program {
+	case "srun", "mpirun", "mpiexec", "orterun", "prterun":
+		return true
+	default:
+		return false
+	}
+}

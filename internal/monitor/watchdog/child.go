@@ -14,15 +14,38 @@ import (
 	"github.com/rankscope/rankscope/internal/linux/procfs"
 )
 
-// child is the command. It is reaped by hand and never during a look, because
+// child is the command. It is reaped by hand and never during a pass, because
 // waiting for a process that one also traces would take the tracer's events.
 type child struct {
 	pid int
 	// ownGroup is false if it shares this process's group, to keep the terminal.
-	ownGroup, ended bool
-	status          int
+	ownGroup bool
+	ended    bool
+	// status is as a shell gives it, once the child has ended.
+	status int
 }
 
+// startChild gives a batch command a group of its own, so that a signal to this
+// process's group, as timeout sends, reaches the job only after its report.
+func startChild(command, env []string) (*child, error) {
+	path, err := exec.LookPath(command[0])
+	if err != nil && !errors.Is(err, exec.ErrDot) {
+		return nil, fmt.Errorf("cannot run %s: %w", command[0], errors.Unwrap(err))
+	}
+	ownGroup := !inForeground()
+	attributes := &syscall.ProcAttr{Env: env, Files: []uintptr{0, 1, 2}, Sys: childAttributes(ownGroup)}
+	pid, err := syscall.ForkExec(path, command, attributes)
+	if errors.Is(err, syscall.ENOEXEC) {
+		// A shell runs a script that has no "#!" line.
+		pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", path}, command[1:]...), attributes)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot run %s: %w", command[0], err)
+	}
+	return &child{pid: pid, ownGroup: ownGroup}, nil
+}
+
+// inForeground reports whether this process's group has the terminal.
 func inForeground() bool {
 	terminal, err := os.Open("/dev/tty")
 	if err != nil {
@@ -33,68 +56,68 @@ func inForeground() bool {
 	return err == nil && group == unix.Getpgrp()
 }
 
-// start gives a batch command a group of its own, so that a signal to this
-// process's group, as timeout sends, reaches the job only after its report.
-func start(command, env []string) (*child, error) {
-	path, err := exec.LookPath(command[0])
-	if err != nil && !errors.Is(err, exec.ErrDot) {
-		return nil, fmt.Errorf("cannot run %s: %w", command[0], errors.Unwrap(err))
-	}
-	c := &child{ownGroup: !inForeground()}
-	attributes := &syscall.ProcAttr{Env: env, Files: []uintptr{0, 1, 2}, Sys: childAttributes(c.ownGroup)}
-	if c.pid, err = syscall.ForkExec(path, command, attributes); errors.Is(err, syscall.ENOEXEC) {
-		// A shell runs a script that has no "#!" line.
-		c.pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", path}, command[1:]...), attributes)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot run %s: %w", command[0], err)
-	}
-	return c, nil
-}
-
+// reap reports whether the child has ended, and collects its status if so. It does not wait.
 func (c *child) reap() bool {
+	if c.ended {
+		return true
+	}
 	var status syscall.WaitStatus
-	if !c.ended {
-		pid, _ := syscall.Wait4(c.pid, &status, syscall.WNOHANG, nil)
-		if c.ended, c.status = pid == c.pid && !status.Stopped(), status.ExitStatus(); status.Signaled() {
-			c.status = 128 + int(status.Signal())
-		}
+	pid, _ := syscall.Wait4(c.pid, &status, syscall.WNOHANG, nil)
+	if pid != c.pid || status.Stopped() {
+		return false
 	}
-	return c.ended
+	c.ended = true
+	c.status = status.ExitStatus()
+	if status.Signaled() {
+		c.status = 128 + int(status.Signal())
+	}
+	return true
 }
 
-func (c *child) forward(s syscall.Signal) {
+func (c *child) forward(received syscall.Signal) {
+	forCommandOnly := received == syscall.SIGUSR2 || received == syscall.SIGALRM
+	fromKeyboard := received == syscall.SIGINT || received == syscall.SIGQUIT
 	switch {
-	case c.ownGroup && s != syscall.SIGUSR2 && s != syscall.SIGALRM:
-		// A script does not pass signals on to its launcher.
-		_ = syscall.Kill(-c.pid, s)
-	// The terminal has sent these to the command too, and launchers take a second one as "abort at once".
-	case c.ownGroup || s != syscall.SIGINT && s != syscall.SIGQUIT || !inForeground():
-		_ = syscall.Kill(c.pid, s)
+	case c.ownGroup && !forCommandOnly:
+		// The whole group gets it, because a script does not pass signals on to its launcher.
+		_ = syscall.Kill(-c.pid, received)
+	case fromKeyboard && inForeground():
+		// The terminal has sent it to the command too, and launchers take a second one as "abort at once".
+	default:
+		_ = syscall.Kill(c.pid, received)
 	}
 }
 
-// end asks the command and the job's launcher to end, and kills what is left after a while.
-func (c *child) end(job []int) {
-	const grace, poll = 10 * time.Second, 20 * time.Millisecond
-	// A handle stays with its process, even if the pid is used again.
+// terminate asks the command and a job's processes to end, and kills what is left after a while.
+func (c *child) terminate(jobPIDs []int) {
+	// An os.Process stays with its process, even if the pid is used again.
 	var processes []*os.Process
-	for _, pid := range slices.Compact(append([]int{c.pid}, job...)) {
+	for _, pid := range slices.Compact(append([]int{c.pid}, jobPIDs...)) {
 		if process, err := os.FindProcess(pid); err == nil {
 			processes = append(processes, process)
 		}
 	}
-	over := func(process *os.Process) bool {
-		_, alive := procfs.LivingThread(process.Pid)
-		return !alive
-	}
-	for _, s := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
-		for _, process := range processes {
-			_ = process.Signal(s)
-		}
-		for limit := time.Now().Add(grace); len(processes) > 0 && time.Now().Before(limit); time.Sleep(poll) {
-			processes = slices.DeleteFunc(processes, over)
-		}
-	}
+	survivors := signalAndWait(processes, syscall.SIGTERM)
+	signalAndWait(survivors, syscall.SIGKILL)
 	c.reap()
+}
+
+// signalAndWait returns the processes that are still alive after a grace period.
+func signalAndWait(processes []*os.Process, sent syscall.Signal) []*os.Process {
+	const grace, poll = 10 * time.Second, 20 * time.Millisecond
+	for _, process := range processes {
+		_ = process.Signal(sent)
+	}
+	deadline := time.Now().Add(grace)
+	for len(processes) > 0 && time.Now().Before(deadline) {
+		processes = slices.DeleteFunc(processes, func(process *os.Process) bool { return !isAlive(process.Pid) })
+		time.Sleep(poll)
+	}
+	return processes
+}
+
+// isAlive is false for a process that only waits to be reaped.
+func isAlive(pid int) bool {
+	_, alive := procfs.LivingThread(pid)
+	return alive
 }

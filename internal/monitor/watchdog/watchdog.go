@@ -1,16 +1,15 @@
+// Package watchdog runs a command, and checks now and then whether the jobs that it starts make progress.
 package watchdog
 
 import (
 	"context"
 	"errors"
-	"os"
-	"os/signal"
 	"runtime"
 	"sync"
 	"syscall"
 	"time"
 
-	"github.com/rankscope/rankscope/internal/linux/procfs"
+	"github.com/rankscope/rankscope/internal/job"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -18,14 +17,14 @@ import (
 
 // Watchdog is the set-up of one run.
 type Watchdog struct {
-	// HangAfter is how long a job must stand still before it is reported.
+	// HangAfter is the period for which a job must stand still before it is reported.
 	HangAfter time.Duration
 	// Kill ends a job that is deadlocked.
 	Kill bool
 	// Env is the command's environment.
 	Env []string
 	// Jobs lists the jobs at or below a process.
-	Jobs func(ctx context.Context, pid int) ([]Job, error)
+	Jobs func(ctx context.Context, pid int) ([]job.Started, error)
 	// Report gives the user a verdict, and why it was made.
 	Report func(reason string, s *snapshot.Snapshot, report *diagnose.Report)
 	// Say gives the user any other message.
@@ -33,7 +32,7 @@ type Watchdog struct {
 
 	child     *child
 	histories []*history
-	warned    bool
+	hasWarned bool
 }
 
 // Result is how a run ended.
@@ -49,122 +48,140 @@ func (w *Watchdog) Run(ctx context.Context, command []string) (Result, error) {
 	// The kernel signals the child when the thread that started it ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	ended, received := make(chan os.Signal, 1), make(chan os.Signal, 16)
-	signal.Notify(ended, syscall.SIGCHLD)
-	for _, s := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGTERM, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGHUP, syscall.SIGUSR2, syscall.SIGALRM} {
-		// Under nohup, the command must go on ignoring what this process does.
-		if !signal.Ignored(s) || s == syscall.SIGINT {
-			signal.Notify(received, s)
-		}
-	}
-	defer signal.Stop(ended)
-	defer signal.Stop(received)
-	var err error
-	if w.child, err = start(command, w.Env); err != nil {
+	signals := catchSignals()
+	defer signals.stop()
+	child, err := startChild(command, w.Env)
+	if err != nil {
 		return Result{}, err
 	}
-	// A look that comes just short of the period must not cost another interval.
-	interval := w.HangAfter/looksPerPeriod + time.Millisecond
-	for timer := time.NewTimer(interval); !w.child.reap(); {
+	w.child = child
+
+	// With the extra millisecond, a pass cannot come just short of the period and cost another interval.
+	interval := w.HangAfter/passesPerPeriod + time.Millisecond
+	timer := time.NewTimer(interval)
+	defer timer.Stop()
+	for !child.reap() {
 		select {
-		case <-ended:
-		case s := <-received:
-			w.handle(ctx, s.(syscall.Signal))
+		case <-signals.childChanged:
+		case received := <-signals.forJob:
+			w.handleSignal(ctx, received.(syscall.Signal))
 		case <-timer.C:
-			if deadlocked := w.lookUntilNeeded(ctx, ended, received); deadlocked != nil {
+			if deadlocked := w.checkJobsUntilSignal(ctx, signals); deadlocked != nil {
 				w.Say("ending the deadlocked job")
-				w.child.end(deadlocked.PIDs)
+				child.terminate(deadlocked.PIDs)
 				return Result{Killed: true}, nil
 			}
 			timer.Reset(interval)
 		}
 	}
-	return Result{Status: w.child.status}, nil
+	return Result{Status: child.status}, nil
 }
 
-func (w *Watchdog) handle(ctx context.Context, s syscall.Signal) {
-	if reason, reports := map[syscall.Signal]string{syscall.SIGUSR1: "SIGUSR1 asks for a report", syscall.SIGTERM: "SIGTERM is about to end the job"}[s]; reports {
-		if len(w.findJobs(ctx)) == 0 && s == syscall.SIGUSR1 {
+func (w *Watchdog) handleSignal(ctx context.Context, received syscall.Signal) {
+	switch received {
+	case syscall.SIGUSR1:
+		const reason = "SIGUSR1 asks for a report"
+		if len(w.findJobs(ctx)) == 0 {
 			w.Say(reason + ", but no job of the command's was found")
 		}
-		for _, h := range w.histories {
-			if taken, report, err := h.examine(ctx, false); err != nil {
-				w.Say(reason + ", but it cannot be read: " + err.Error())
-			} else {
-				w.Report(reason, taken, report)
-			}
-		}
-	}
-	if s != syscall.SIGUSR1 {
-		w.child.forward(s)
+		w.reportNow(ctx, reason)
+	case syscall.SIGTERM:
+		w.findJobs(ctx)
+		w.reportNow(ctx, "SIGTERM is about to end the job")
+		w.child.forward(received)
+	default:
+		w.child.forward(received)
 	}
 }
 
+// reportNow gives a verdict on each known job, whether or not it has stood still.
+func (w *Watchdog) reportNow(ctx context.Context, reason string) {
+	for _, h := range w.histories {
+		taken, err := h.job.Source.Capture(ctx)
+		if err != nil {
+			w.Say(reason + ", but it cannot be read: " + err.Error())
+			continue
+		}
+		w.Report(reason, taken, diagnose.Explain(taken))
+	}
+}
+
+// findJobs brings the histories up to date, and returns them. A search that is cut short changes nothing.
 func (w *Watchdog) findJobs(ctx context.Context) []*history {
 	jobs, err := w.Jobs(ctx, w.child.pid)
-	if w.warn(err); ctx.Err() != nil {
+	if err != nil {
+		w.warnOnce(err)
+	}
+	if ctx.Err() != nil {
 		return nil
 	}
-	w.histories = follow(w.histories, jobs)
+	w.histories = historiesOf(jobs, w.histories)
 	return w.histories
 }
 
-// warn speaks once, and not of a job that has just ended.
-func (w *Watchdog) warn(err error) {
-	if err != nil && !w.warned && !errors.Is(err, target.ErrGone) && !errors.Is(err, context.Canceled) && !w.child.reap() {
-		w.warned = true
-		w.Say("warning: the job cannot be watched: " + err.Error())
+// warnOnce is silent about a job that has just ended, and about a check that was cut short.
+func (w *Watchdog) warnOnce(err error) {
+	expected := errors.Is(err, target.ErrGone) || errors.Is(err, context.Canceled)
+	if w.hasWarned || expected || w.child.reap() {
+		return
 	}
+	w.hasWarned = true
+	w.Say("warning: the job cannot be watched: " + err.Error())
 }
 
-// lookUntilNeeded gives up at a signal or at the command's end, because a node that hangs can make a look long.
-func (w *Watchdog) lookUntilNeeded(ctx context.Context, ended <-chan os.Signal, received chan os.Signal) *history {
+// checkJobsUntilSignal gives up at a signal or at the command's end, because a node that hangs can make a check long.
+func (w *Watchdog) checkJobsUntilSignal(ctx context.Context, signals *signals) *job.Started {
 	ctx, cancel := context.WithCancel(ctx)
 	var listener sync.WaitGroup
-	defer listener.Wait()
-	defer cancel()
 	listener.Go(func() {
-		defer cancel()
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case s := <-received:
-				select {
-				case received <- s:
-				default:
-				}
-				return
-			case <-ended:
-				if _, alive := procfs.LivingThread(w.child.pid); !alive {
-					return
-				}
-			}
-		}
+		signals.await(ctx, w.child.pid)
+		cancel()
 	})
-	return w.look(ctx)
+	toKill := w.checkJobs(ctx)
+	cancel()
+	listener.Wait()
+	return toKill
 }
 
-// look returns a job that is to be ended, or nil.
-func (w *Watchdog) look(ctx context.Context) *history {
+// checkJobs returns a job that is to be ended, or nil.
+func (w *Watchdog) checkJobs(ctx context.Context) *job.Started {
 	for _, h := range w.findJobs(ctx) {
-		verdict, err := h.observe(ctx, w.HangAfter)
-		w.warn(err)
-		mayKill := w.Kill && verdict == diagnose.Deadlock
-		if verdict == diagnose.Running || verdict == h.reported && !mayKill {
-			continue
+		kill, err := w.checkJob(ctx, h)
+		if err != nil {
+			w.warnOnce(err)
 		}
-		taken, report, err := h.examine(ctx, true)
-		if w.warn(err); err != nil || report.Verdict == diagnose.Running {
-			continue
-		}
-		kill := w.Kill && report.Verdict == diagnose.Deadlock && (report.Confirmed || report.Unchanged >= w.HangAfter)
-		if report.Verdict != h.reported {
-			w.Report("the job has made no progress for "+time.Since(h.since).Round(100*time.Millisecond).String(), taken, report)
-		}
-		if h.reported = report.Verdict; kill {
-			return h
+		if kill {
+			return &h.job
 		}
 	}
 	return nil
+}
+
+// checkJob takes a pass, and reports a hang that the user has not been told of.
+func (w *Watchdog) checkJob(ctx context.Context, h *history) (kill bool, err error) {
+	verdict, err := h.addPass(ctx, w.HangAfter)
+	if err != nil || verdict == diagnose.Running {
+		return false, err
+	}
+	// A deadlock that was reported without enough evidence to kill it may have that by now.
+	mayKill := w.Kill && verdict == diagnose.Deadlock
+	if verdict == h.reported && !mayKill {
+		return false, nil
+	}
+
+	taken, err := h.capture(ctx)
+	if err != nil {
+		return false, err
+	}
+	report := diagnose.Explain(taken)
+	if report.Verdict == diagnose.Running {
+		return false, nil
+	}
+	if report.Verdict != h.reported {
+		standstill := time.Since(h.lastProgress).Round(100 * time.Millisecond)
+		w.Report("the job has made no progress for "+standstill.String(), taken, report)
+		h.reported = report.Verdict
+	}
+	certain := report.Confirmed || report.Unchanged >= w.HangAfter
+	return w.Kill && report.Verdict == diagnose.Deadlock && certain, nil
 }

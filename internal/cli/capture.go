@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rankscope/rankscope/internal/render/json"
+	"github.com/rankscope/rankscope/internal/render/text"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+)
+
+func (a *app) captureCommand() *cobra.Command {
+	sel := newSelection(passesForVerdict)
+	var output string
+	command := &cobra.Command{
+		Use:   "capture -o FILE",
+		Short: "Save a snapshot that every other command reads",
+		Long: `Save a snapshot of a job, so that the job can be ended. It holds no message
+payloads and no raw memory, and is safe to attach to a ticket.`,
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			return a.capture(ctx, sel, args, output)
+		}),
+	}
+	// A debugger takes no files as targets.
+	if a.debugger == nil {
+		command.Long += "\n\n`rankscope capture OLD -o NEW` converts a snapshot of an older format to the current one."
+	}
+	a.addTargets(command, sel)
+	sel.addLinesFlag(command.Flags())
+	addOutputFlag(command.Flags(), &output, outputHelp)
+	return command
+}
+
+func (a *app) capture(ctx context.Context, sel *selection, args []string, output string) error {
+	if err := checkOutput(output); err != nil {
+		return err
+	}
+	if output == stdoutPath && a.debugger != nil {
+		return usageErrorf("a debugger shows only text. Name a file with -o")
+	}
+	s, err := a.readJob(ctx, sel, args)
+	if err != nil {
+		return err
+	}
+	if sel.ranks.set != nil {
+		keepOnlyRanks(s, &sel.ranks)
+	}
+	a.warnOfProblems(s)
+
+	if output == stdoutPath {
+		return s.Write(a.stdout)
+	}
+	if err := s.Save(output); err != nil {
+		return err
+	}
+	if a.wantsJSON() {
+		return json.Capture(a.stdout, s, output)
+	}
+	return text.Capture(a.stdout, s, output)
+}
+
+func keepOnlyRanks(s *snapshot.Snapshot, ranks *ranksFlag) {
+	for i := range s.Passes {
+		pass := &s.Passes[i]
+		pass.Processes = slices.DeleteFunc(pass.Processes, func(p snapshot.Process) bool { return !ranks.includes(p) })
+	}
+}

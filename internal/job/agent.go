@@ -1,0 +1,153 @@
+package job
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/rankscope/rankscope/internal/job/cluster"
+	"github.com/rankscope/rankscope/internal/job/discover"
+	"github.com/rankscope/rankscope/internal/layouts/resolve"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
+	"github.com/rankscope/rankscope/pkg/inspect"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// Answer is the [cluster.Handler] of the agent: it does on this node what a rankscope on another has asked for.
+func Answer(ctx context.Context, request cluster.Request) cluster.Reply {
+	// The store that the request names is a folder of the other node.
+	request.Options.LayoutStore = string(resolve.UserStore())
+	inspector := inspect.New(request.Options)
+	reply, err := answer(ctx, inspector, request)
+	err = errors.Join(err, inspector.Close())
+	// A reply with no snapshot and no problem says that the job has ended.
+	if err != nil && !errors.Is(err, target.ErrGone) {
+		reply.Problem = err.Error()
+	}
+	return reply
+}
+
+// answer gives as much of the reply as it has, even with an error.
+func answer(ctx context.Context, inspector *inspect.Inspector, request cluster.Request) (cluster.Reply, error) {
+	finder, err := scanProcesses(inspector)
+	if err != nil {
+		return cluster.Reply{}, err
+	}
+	jobs, membersByKey := jobsOfThisNode(finder)
+	reply := cluster.Reply{Jobs: jobs}
+	requested := requestedJobs(jobs, request)
+	if request.Work == cluster.ListJobs || len(requested) != 1 {
+		return reply, nil
+	}
+	job := requested[0]
+	reply.JobKey = job.Key
+	unlock := lockProcess(job.Ranks[0].PID)
+	defer unlock()
+
+	source := localSource{inspector: inspector, members: membersByKey[job.Key]}
+	var taken *snapshot.Snapshot
+	switch request.Work {
+	case cluster.ReadPass:
+		taken, err = source.ReadPass(ctx)
+	case cluster.ReadNextPass:
+		taken, err = inspector.LookAgain(ctx, source.members)
+	case cluster.Capture:
+		taken, err = source.Capture(ctx)
+	case cluster.ReadLayouts:
+		reply.Layouts, err = source.layouts(ctx)
+		return reply, err
+	default:
+		err = fmt.Errorf("the agent cannot do the work %q", request.Work)
+	}
+	if err != nil {
+		return reply, err
+	}
+	var file bytes.Buffer
+	err = taken.Write(&file)
+	reply.Snapshot = file.Bytes()
+	return reply, err
+}
+
+func requestedJobs(jobs []cluster.Job, request cluster.Request) []cluster.Job {
+	if request.JobKey == "" {
+		return cluster.Candidates(jobs, request.SlurmJob)
+	}
+	return slices.DeleteFunc(slices.Clone(jobs), func(job cluster.Job) bool { return job.Key != request.JobKey })
+}
+
+// lockProcess waits for any other agent that reads a process. A process has one
+// tracer at a time, and a node may be asked under two names.
+func lockProcess(pid int) (unlock func()) {
+	folder, err := os.Open(procfs.Path(pid, ""))
+	if err != nil {
+		return func() {}
+	}
+	_ = unix.Flock(int(folder.Fd()), unix.LOCK_EX)
+	return func() { _ = folder.Close() }
+}
+
+// jobsOfThisNode describes this node's part of each job, and gives the members of each by its key.
+func jobsOfThisNode(finder *discover.Finder) ([]cluster.Job, map[string][]inspect.Member) {
+	host, _ := os.Hostname()
+	var parts []cluster.Job
+	membersByKey := map[string][]inspect.Member{}
+	for _, job := range slices.Concat(finder.Launched(), finder.Unlaunched()) {
+		if !finder.RunsHere(&job) {
+			continue
+		}
+		command := commandLine(job.FirstPID())
+		key := clusterKey(&job, command, host)
+		membersByKey[key] = append(membersByKey[key], membersOf(job)...)
+		if i := slices.IndexFunc(parts, func(part cluster.Job) bool { return part.Key == key }); i >= 0 {
+			parts[i].Ranks = append(parts[i].Ranks, ranksOf(job)...)
+			continue
+		}
+		parts = append(parts, cluster.Job{
+			Key:              key,
+			SlurmJob:         job.SlurmJob,
+			Step:             job.Step,
+			WatchdogMark:     job.Run,
+			User:             userName(job.User),
+			Command:          command,
+			Size:             job.Size,
+			Ranks:            ranksOf(job),
+			ExitedUnnumbered: job.ExitedUnnumbered,
+			Priority:         priorityOf(finder, &job),
+		})
+	}
+	return parts, membersByKey
+}
+
+func priorityOf(finder *discover.Finder, job *discover.Job) cluster.Priority {
+	switch {
+	case !job.Launched():
+		return cluster.WithoutLauncher
+	case finder.HasRuntime(job):
+		return cluster.LaunchedWithRuntime
+	default:
+		return cluster.WithoutRuntime
+	}
+}
+
+// clusterKey is the same on each node of a job.
+func clusterKey(job *discover.Job, command, host string) string {
+	switch {
+	case job.Namespace != "":
+		return job.Namespace
+	case job.Launched():
+		program, _, _ := strings.Cut(command, " ")
+		return fmt.Sprintf("%s:%d", filepath.Base(program), job.Size)
+	case job.Step != "":
+		return job.SlurmJob + "." + job.Step
+	default:
+		return fmt.Sprintf("%s:%d", host, job.FirstPID())
+	}
+}

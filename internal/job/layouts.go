@@ -1,0 +1,122 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/rankscope/rankscope/internal/layouts/resolve"
+	"github.com/rankscope/rankscope/internal/reader/mpi/mpich"
+	"github.com/rankscope/rankscope/internal/reader/mpi/openmpi"
+	"github.com/rankscope/rankscope/internal/reader/omp"
+	"github.com/rankscope/rankscope/internal/reader/pthread"
+	"github.com/rankscope/rankscope/internal/reader/python"
+	"github.com/rankscope/rankscope/internal/reader/transport/ucx"
+	"github.com/rankscope/rankscope/pkg/inspect"
+	"github.com/rankscope/rankscope/pkg/layout"
+)
+
+// parallelRuntimes names the layouts of MPI, its transports and OpenMP.
+func parallelRuntimes() []string {
+	return append([]string{openmpi.Name, mpich.Name, ucx.Name}, omp.Names()...)
+}
+
+// otherRuntimes names the layouts that any process may have, a wrapper script too.
+func otherRuntimes() []string {
+	return []string{python.Name, pthread.Name}
+}
+
+// ReadLayoutFile refuses a table that no reader would ever look at.
+func ReadLayoutFile(path string) ([]layout.Table, error) {
+	tables, err := resolve.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	known := slices.Concat(parallelRuntimes(), otherRuntimes())
+	for _, table := range tables {
+		if !slices.Contains(known, table.Runtime) {
+			return nil, fmt.Errorf("%s: the runtime %q is none of %s", path, table.Runtime, strings.Join(known, ", "))
+		}
+	}
+	return tables, nil
+}
+
+// Layouts gives the layouts of one of the job's processes, and warns of those that it lacks.
+func (q *Query) Layouts(ctx context.Context) (tables []layout.Table, err error) {
+	if q.Nodes.Named() {
+		return q.remoteLayouts(ctx)
+	}
+	inspector := inspect.New(q.Options)
+	defer func() { err = errors.Join(err, inspector.Close()) }()
+	members, err := q.localMembers(inspector)
+	if err != nil {
+		return nil, err
+	}
+	tables, err = localSource{inspector: inspector, members: members}.layouts(ctx)
+	if len(tables) > 0 && err != nil {
+		q.Observer.Warn(err.Error())
+		return tables, nil
+	}
+	return tables, err
+}
+
+func (q *Query) remoteLayouts(ctx context.Context) ([]layout.Table, error) {
+	remote, err := q.Nodes.connect(ctx, q.Options, q.Observer)
+	if err != nil {
+		return nil, err
+	}
+	tables, err := remote.Layouts(ctx)
+	return tables, withChoices(err)
+}
+
+// layouts gives those of the first member that has one of a parallel runtime. An error beside them says what
+// that member lacks. Layouts of other runtimes are given alone only if no member has failed to give more.
+func (s localSource) layouts(ctx context.Context) ([]layout.Table, error) {
+	var firstTables []layout.Table
+	var firstErr error
+	for _, member := range s.members {
+		tables, err := s.layoutsOf(ctx, member)
+		if slices.ContainsFunc(tables, isOfParallelRuntime) {
+			return tables, err
+		}
+		firstErr = cmp.Or(firstErr, err)
+		if len(firstTables) == 0 {
+			firstTables = tables
+		}
+	}
+	if firstErr != nil {
+		return nil, firstErr
+	}
+	if len(firstTables) == 0 {
+		return nil, errors.New("the process has no MPI or OpenMP runtime that rankscope knows")
+	}
+	return firstTables, nil
+}
+
+func isOfParallelRuntime(table layout.Table) bool {
+	return !slices.Contains(otherRuntimes(), table.Runtime)
+}
+
+func (s localSource) layoutsOf(ctx context.Context, member inspect.Member) ([]layout.Table, error) {
+	opened, err := member.Open()
+	if err != nil {
+		return nil, err
+	}
+	if closer, ok := opened.(io.Closer); ok {
+		defer func() { _ = closer.Close() }()
+	}
+	process, err := s.inspector.Open(opened)
+	if err != nil {
+		return nil, err
+	}
+	var tables []layout.Table
+	err = process.Read(ctx, func(view *inspect.View) (err error) {
+		tables, err = view.Layouts()
+		return err
+	})
+	return tables, err
+}

@@ -1,0 +1,116 @@
+package job
+
+import (
+	"context"
+	"errors"
+
+	"github.com/rankscope/rankscope/pkg/inspect"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+	"github.com/rankscope/rankscope/pkg/target"
+	"github.com/rankscope/rankscope/pkg/target/core"
+)
+
+// Query says which job to read, and how. If it names none, it means the user's only running job.
+type Query struct {
+	// Targets may be pids or cores. Snapshots need no reading, only [LoadSnapshots].
+	Targets Targets
+	// OnlyNamed reads just the processes of Targets, and not their whole job.
+	OnlyNamed bool
+	// Nodes, if it names any, stands in place of Targets.
+	Nodes Nodes
+	// Debugger, if not nil, supplies the processes in place of Targets and Nodes.
+	Debugger Debugger
+
+	Options     inspect.Options
+	CoreOptions core.Options
+	Observer    Observer
+}
+
+// Debugger holds processes that rankscope does not attach to itself.
+type Debugger interface {
+	Processes() ([]target.Target, error)
+}
+
+var errOnlyWithoutPID = UsageError{Err: errors.New("--only needs a process id")}
+
+// ReadPass is [Source.ReadPass] on the job that is meant.
+func (q *Query) ReadPass(ctx context.Context) (*snapshot.Snapshot, error) {
+	return q.read(ctx, Source.ReadPass)
+}
+
+// Capture is [Source.Capture] on the job that is meant.
+func (q *Query) Capture(ctx context.Context) (*snapshot.Snapshot, error) {
+	return q.read(ctx, Source.Capture)
+}
+
+// readMethod is one of the methods of [Source].
+type readMethod func(Source, context.Context) (*snapshot.Snapshot, error)
+
+func (q *Query) read(ctx context.Context, method readMethod) (*snapshot.Snapshot, error) {
+	if len(q.Targets.Cores) > 0 {
+		return q.readCores(ctx)
+	}
+	var taken *snapshot.Snapshot
+	err := q.withSource(ctx, func(source Source) (err error) {
+		taken, err = method(source, ctx)
+		return err
+	})
+	return taken, err
+}
+
+// withSource finds the running job, and lends its source to use. If no nodes are
+// named and no job runs on this one, the job is the user's only one in Slurm.
+func (q *Query) withSource(ctx context.Context, use func(Source) error) (err error) {
+	if q.Nodes.Named() {
+		return q.withCluster(ctx, q.Nodes, use)
+	}
+	inspector := inspect.New(q.Options)
+	defer func() { err = errors.Join(err, inspector.Close()) }()
+	members, err := q.localMembers(inspector)
+	if err == nil {
+		return use(localSource{inspector: inspector, members: members})
+	}
+	if !errors.Is(err, errNoLocalJob) {
+		return err
+	}
+	id, err := onlyAllocation(ctx, q.Nodes.Timeout, q.Observer)
+	if err != nil {
+		return err
+	}
+	return q.withCluster(ctx, q.Nodes.InSlurmJob(id), use)
+}
+
+func (q *Query) withCluster(ctx context.Context, nodes Nodes, use func(Source) error) error {
+	if q.OnlyNamed {
+		return errOnlyWithoutPID
+	}
+	remote, err := nodes.connect(ctx, q.Options, q.Observer)
+	if err != nil {
+		return err
+	}
+	return withChoices(use(remote))
+}
+
+// localMembers lists the processes of a query that names no other nodes.
+func (q *Query) localMembers(inspector *inspect.Inspector) ([]inspect.Member, error) {
+	switch {
+	case q.Debugger != nil:
+		return debuggerMembers(q.Debugger)
+	case len(q.Targets.Cores) > 0:
+		return coreMembers(q.Targets.Cores, q.CoreOptions), nil
+	default:
+		return liveMembers(inspector, q.Targets.PIDs, q.OnlyNamed)
+	}
+}
+
+func debuggerMembers(debugger Debugger) ([]inspect.Member, error) {
+	processes, err := debugger.Processes()
+	if err != nil {
+		return nil, err
+	}
+	members := make([]inspect.Member, len(processes))
+	for i, process := range processes {
+		members[i].Target = process
+	}
+	return members, nil
+}
