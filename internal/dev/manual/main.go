@@ -1,8 +1,11 @@
 // Command manual prints the man page, from the commands' own help.
+//
+// It does not use cobra/doc, which makes a page for each command and takes their help for Markdown.
 package main
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,51 +14,108 @@ import (
 	"github.com/rankscope/rankscope/internal/cli"
 )
 
-// roff keeps any text from being taken for a request.
-func roff(text string) string {
-	return `\&` + strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "\n\n", "\n.PP\n\\&", "\n", "\n\\&").Replace(text)
+func main() {
+	if _, err := os.Stdout.WriteString(manPage(cli.Commands())); err != nil {
+		fmt.Fprintln(os.Stderr, "manual:", err)
+		os.Exit(1)
+	}
 }
 
-func printFlags(flags *pflag.FlagSet) {
-	flags.VisitAll(func(flag *pflag.Flag) {
-		value, usage := pflag.UnquoteUsage(flag)
-		names := "--" + flag.Name
-		if flag.Shorthand != "" {
-			names = "-" + flag.Shorthand + ", " + names
-		}
-		if !strings.Contains(" false [] 0s ", " "+flag.DefValue+" ") && flag.DefValue != "" {
-			usage += " (default " + flag.DefValue + ")"
-		}
-		fmt.Printf(".TP\n\\fB%s\\fR \\fI%s\\fR\n%s\n", roff(names), roff(value), roff(usage))
-	})
+// page collects the lines of a man page in roff.
+type page struct{ strings.Builder }
+
+func (p *page) line(text string) {
+	p.WriteString(text)
+	p.WriteByte('\n')
 }
 
-func printCommands(parent *cobra.Command) {
+func manPage(root *cobra.Command) string {
+	var p page
+	p.line(fmt.Sprintf(`.TH RANKSCOPE 1 "" "rankscope %s"`, root.Version))
+	p.line(".SH NAME")
+	p.line(`rankscope \- ` + strings.ToLower(root.Short))
+	p.line(".SH SYNOPSIS")
+	p.line(".B rankscope")
+	p.line(".I COMMAND")
+	p.line(`[\fIFLAG\fR...] [\fITARGET\fR...]`)
+	p.line(".SH DESCRIPTION")
+	p.line(escape(root.Long))
+	root.PersistentFlags().VisitAll(p.flag)
+	p.line(".SH COMMANDS")
+	p.commandsBelow(root)
+	p.line(".SH SEE ALSO")
+	p.line("The manual in /usr/share/doc/rankscope.")
+	return p.String()
+}
+
+// commandsBelow gives a subsection to each command that does work itself.
+func (p *page) commandsBelow(parent *cobra.Command) {
 	for _, command := range parent.Commands() {
 		if command.Hidden {
 			continue
-		} else if command.HasSubCommands() {
-			printCommands(command)
-			continue
 		}
-		// The description has said what a target is.
-		text, _, _ := strings.Cut(command.Long, "\n\nA TARGET is")
-		if text == "" {
-			text = command.Short + "."
-		}
-		fmt.Printf(".SS\n%s\n%s\n", roff(parent.CommandPath()+" "+command.Use), roff(text))
-		if printFlags(command.LocalFlags()); command.Example != "" {
-			fmt.Printf(".PP\n.nf\n%s\n.fi\n", roff(command.Example))
+		if command.HasSubCommands() {
+			p.commandsBelow(command)
+		} else {
+			p.command(command)
 		}
 	}
 }
 
-func main() {
-	root := cli.Commands()
-	fmt.Printf(".TH RANKSCOPE 1 \"\" \"rankscope %s\"\n.SH NAME\nrankscope \\- %s\n", root.Version, strings.ToLower(root.Short))
-	fmt.Printf(".SH SYNOPSIS\n.B rankscope\n.I COMMAND\n[\\fIFLAG\\fR...] [\\fITARGET\\fR...]\n.SH DESCRIPTION\n%s\n", roff(root.Long))
-	printFlags(root.PersistentFlags())
-	fmt.Println(".SH COMMANDS")
-	printCommands(root)
-	fmt.Println(".SH SEE ALSO\nThe manual in /usr/share/doc/rankscope.")
+func (p *page) command(command *cobra.Command) {
+	// The section DESCRIPTION has said what a target is.
+	description := strings.TrimSuffix(command.Long, "\n\n"+cli.TargetHelp)
+	if description == "" {
+		description = command.Short + "."
+	}
+	p.line(".SS")
+	p.line(escape(command.Parent().CommandPath() + " " + command.Use))
+	p.line(escape(description))
+	command.LocalFlags().VisitAll(p.flag)
+	if command.Example != "" {
+		// Between .nf and .fi, lines stay as they are.
+		p.line(".PP")
+		p.line(".nf")
+		p.line(escape(command.Example))
+		p.line(".fi")
+	}
+}
+
+func (p *page) flag(flag *pflag.Flag) {
+	placeholder, usage := pflag.UnquoteUsage(flag)
+	names := "--" + flag.Name
+	if flag.Shorthand != "" {
+		names = "-" + flag.Shorthand + ", " + names
+	}
+	if hasDefault(flag) {
+		usage += " (default " + flag.DefValue + ")"
+	}
+	p.line(".TP")
+	p.line(fmt.Sprintf(`\fB%s\fR \fI%s\fR`, escape(names), escape(placeholder)))
+	p.line(escape(usage))
+}
+
+// hasDefault is false for the zero value of each type of flag that the commands have.
+func hasDefault(flag *pflag.Flag) bool {
+	switch flag.DefValue {
+	case "", "false", "[]", "0s":
+		return false
+	default:
+		return true
+	}
+}
+
+// escape makes roff print text as it is. An empty line becomes a new paragraph.
+func escape(text string) string {
+	// A line that starts with this character of no width cannot be taken for a request.
+	const lineStart = `\&`
+	replacer := strings.NewReplacer(
+		`\`, `\e`,
+		"-", `\-`,
+		"'", `\(aq`,
+		"`", `\(ga`,
+		"\n\n", "\n.PP\n"+lineStart,
+		"\n", "\n"+lineStart,
+	)
+	return lineStart + replacer.Replace(text)
 }

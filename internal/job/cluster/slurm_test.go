@@ -1,0 +1,71 @@
+package cluster
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestSlurmIDsAreSplitIntoJobAndStep(t *testing.T) {
+	for text, want := range map[string][]string{
+		"4711":         {"4711", ""},
+		" 4711.0\n":    {"4711", "0"},
+		"4711_3.batch": {"4711_3", "batch"},
+		"4711+1":       {"4711+1", ""},
+		"":             nil,
+		"4711,4712":    nil,
+		"--all":        nil,
+	} {
+		var got []string
+		if job, step, err := ParseSlurmID(text); err == nil {
+			got = []string{job, step}
+		}
+		same(t, text, want, got)
+	}
+}
+
+func TestSqueuesLinesAreReadWhateverAJobIsNamed(t *testing.T) {
+	got := parseSqueue("CLUSTER: west\n127|120_7|ann|RUNNING|4242|n[1-2]|a|b c\n")
+	want := []Allocation{
+		{ID: "127", DisplayID: "120_7", User: "ann", State: "RUNNING", Session: 4242, NodeList: "n[1-2]", Name: "a|b c"},
+	}
+	same(t, "allocations", want, got)
+}
+
+func TestTheNumberOfAnArrayMeansTheTaskThatHasIt(t *testing.T) {
+	chosen, err := chooseAllocation("120", []Allocation{
+		{ID: "121", DisplayID: "120_0", State: "RUNNING", NodeList: "n1"},
+		{ID: "120", DisplayID: "120_1", State: "RUNNING", NodeList: "n[2-3]"},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	same(t, "nodes", []string{"n2", "n3"}, chosen.Nodes)
+}
+
+func TestAnIDMustNameOneRunningJob(t *testing.T) {
+	for want, found := range map[string][]Allocation{
+		"there is no Slurm job 120":    nil,
+		"the Slurm job 120 is pending": {{ID: "120", State: "PENDING"}},
+		"120 is 2 Slurm jobs. Name one, such as 120+0": {
+			{ID: "120", DisplayID: "120+0", State: "RUNNING"},
+			{ID: "121", DisplayID: "120+1", State: "RUNNING"},
+		},
+	} {
+		if _, err := chooseAllocation("120", found); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("the error is %v, want %q", err, want)
+		}
+	}
+}
+
+func TestSlurmsCommandsGetOnlyTheVariablesThatFindTheController(t *testing.T) {
+	for name, kept := range map[string]bool{
+		"SLURM_CONF":    true,
+		"SLURM_NTASKS":  false,
+		"SQUEUE_FORMAT": false,
+		"MY_SLURM_ID":   true,
+	} {
+		t.Setenv(name, "1")
+		same(t, name, kept, slices.Contains(slurmEnvironment(), name+"=1"))
+	}
+}

@@ -1,0 +1,221 @@
+package watchdog
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/rankscope/rankscope/internal/job"
+	"github.com/rankscope/rankscope/pkg/diagnose"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// fakeJob is one process with two threads.
+type fakeJob struct {
+	// state is the verdict that the threads earn.
+	state    diagnose.Verdict
+	err      error
+	computed time.Duration
+}
+
+func (j *fakeJob) ReadPass(context.Context) (*snapshot.Snapshot, error) { return j.read(1) }
+
+func (j *fakeJob) Capture(context.Context) (*snapshot.Snapshot, error) { return j.read(2) }
+
+func (j *fakeJob) read(passes int) (*snapshot.Snapshot, error) {
+	if j.err != nil {
+		return nil, j.err
+	}
+	var builder snapshot.Builder
+	stack := builder.Stack(snapshot.Stack{})
+	for range passes {
+		process := snapshot.Process{
+			Rank:    mpi.Unknown,
+			PID:     1,
+			Time:    time.Now(),
+			State:   snapshot.Live,
+			Threads: j.threads(stack),
+		}
+		if err := builder.AddPass([]snapshot.Process{process}); err != nil {
+			return nil, err
+		}
+	}
+	return builder.Snapshot(), nil
+}
+
+// threads has the first wait for a mutex of the second, which computes, sleeps or joins the first.
+func (j *fakeJob) threads(stack int) []snapshot.Thread {
+	waiter := snapshot.Thread{ID: 1, Stack: stack, Activity: target.Sleeping}
+	waiter.Wait = &snapshot.Wait{Kind: snapshot.Mutex, Object: 0x1000, Thread: 2}
+	owner := snapshot.Thread{ID: 2, Stack: stack, Activity: target.Sleeping}
+	switch j.state {
+	case diagnose.Running:
+		j.computed += time.Second
+		waiter.Wait = nil
+		owner.Activity = target.Runnable
+	case diagnose.Deadlock:
+		owner.Wait = &snapshot.Wait{Kind: snapshot.Joining, Thread: 1}
+	default:
+	}
+	owner.CPUTime = j.computed
+	return []snapshot.Thread{waiter, owner}
+}
+
+// harness is a watchdog over a fakeJob, with all that it has told the user.
+type harness struct {
+	Watchdog
+	job  fakeJob
+	told []string
+}
+
+func newHarness(hangAfter time.Duration, state diagnose.Verdict) *harness {
+	h := &harness{job: fakeJob{state: state}}
+	h.Watchdog = Watchdog{
+		HangAfter: hangAfter,
+		Env:       os.Environ(),
+		Jobs: func(context.Context, int) ([]job.Started, error) {
+			return []job.Started{{Source: &h.job}}, nil
+		},
+		Report: func(reason string, _ *snapshot.Snapshot, report *diagnose.Report) {
+			h.told = append(h.told, string(report.Verdict)+": "+reason)
+		},
+		Say: func(message string) { h.told = append(h.told, message) },
+		// No child has this pid, so it never ends.
+		child: &child{pid: os.Getpid()},
+	}
+	return h
+}
+
+// check runs some checks on synctest's clock, and reports whether any has asked to end the job.
+func (h *harness) check(t *testing.T, times int) (kill bool) {
+	for range times {
+		time.Sleep(h.HangAfter / passesPerPeriod)
+		if h.checkJobs(t.Context()) != nil {
+			kill = true
+		}
+	}
+	return kill
+}
+
+func same[T any](t *testing.T, what string, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func TestAJobThatMakesProgressIsNeverReported(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHarness(time.Minute, diagnose.Running)
+		h.Kill = true
+		same(t, "whether it is ended", false, h.check(t, 20))
+		same(t, "messages", nil, h.told)
+	})
+}
+
+func TestAHangIsReportedOnceAfterAWholePeriod(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHarness(time.Minute, diagnose.Deadlock)
+		h.check(t, passesPerPeriod)
+		same(t, "messages within the period", nil, h.told)
+		same(t, "whether it is ended without Kill", false, h.check(t, 20))
+		same(t, "messages", []string{"deadlock: the job has made no progress for 1m0s"}, h.told)
+	})
+}
+
+func TestAHangIsReportedAgainAfterProgress(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHarness(time.Minute, diagnose.Stalled)
+		for _, state := range []diagnose.Verdict{diagnose.Stalled, diagnose.Running, diagnose.Stalled} {
+			h.job.state = state
+			h.check(t, 2*passesPerPeriod)
+		}
+		const report = "stalled: the job has made no progress for 1m0s"
+		same(t, "messages", []string{report, report}, h.told)
+	})
+}
+
+func TestKillEndsADeadlockButNeverAStall(t *testing.T) {
+	for state, want := range map[diagnose.Verdict]bool{diagnose.Deadlock: true, diagnose.Stalled: false} {
+		synctest.Test(t, func(t *testing.T) {
+			h := newHarness(time.Minute, state)
+			h.Kill = true
+			same(t, string(state), want, h.check(t, 20))
+		})
+	}
+}
+
+func TestTheHistoryOfALongHangStaysShort(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHarness(time.Minute, diagnose.Stalled)
+		h.check(t, 100)
+		// Six passes span a period and one more interval.
+		same(t, "passes", 6, len(h.histories[0].passes))
+	})
+}
+
+func TestAnUnreadableJobGetsOneWarningAndOneThatHasEndedNone(t *testing.T) {
+	for err, want := range map[error][]string{
+		errors.New("no access"): {"warning: the job cannot be watched: no access"},
+		target.ErrGone:          nil,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			h := newHarness(time.Minute, diagnose.Running)
+			h.job.err = err
+			h.check(t, 3)
+			same(t, "messages", want, h.told)
+		})
+	}
+}
+
+func TestAJobWithOtherProcessesStartsANewHistory(t *testing.T) {
+	known := historiesOf([]job.Started{{PIDs: []int{1, 2}}, {PIDs: []int{3, 4}}}, nil)
+	now := historiesOf([]job.Started{{PIDs: []int{3, 4}}, {PIDs: []int{1, 5}}}, known)
+	same(t, "whether the same job keeps its history", true, now[0] == known[1])
+	same(t, "whether another job takes one over", false, now[1] == known[0])
+}
+
+func TestSIGUSR1GetsAReportOnAJobThatRuns(t *testing.T) {
+	h := newHarness(time.Hour, diagnose.Running)
+	h.handleSignal(t.Context(), syscall.SIGUSR1)
+	same(t, "messages", []string{"running: SIGUSR1 asks for a report"}, h.told)
+}
+
+func TestTheStatusIsTheCommandsOwn(t *testing.T) {
+	script := filepath.Join(t.TempDir(), "no-interpreter")
+	if err := os.WriteFile(script, []byte("exit $1\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for want, command := range map[int][]string{
+		7:       {"sh", "-c", "exit 7"},
+		128 + 9: {"sh", "-c", "kill -9 $$"},
+		5:       {script, "5"},
+	} {
+		result, err := newHarness(time.Hour, diagnose.Running).Run(t.Context(), command)
+		if err != nil {
+			t.Fatal(err)
+		}
+		same(t, strings.Join(command, " "), Result{Status: want}, result)
+	}
+}
+
+func TestADeadlockedCommandIsEnded(t *testing.T) {
+	h := newHarness(20*time.Millisecond, diagnose.Deadlock)
+	h.Kill = true
+	result, err := h.Run(t.Context(), []string{"sleep", "60"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	same(t, "result", Result{Killed: true}, result)
+	same(t, "the command's status", 128+int(syscall.SIGTERM), h.child.status)
+}
