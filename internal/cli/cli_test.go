@@ -186,7 +186,7 @@ func TestOnlyTheFirstProblemsOfATraceAreListedAndTheCommandFails(t *testing.T) {
 func TestALayoutFileMustBeForAKnownRuntime(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for runtime, want := range map[string]int{"openmpi": statusDone, "glibc": statusDone, "python": statusDone, "pvm": 1} {
-		file := `{"schema": 1, "layouts": [{"runtime": "` + runtime + `", "values": {}}]}`
+		file := `{"schema": 1, "layouts": [{"runtime": "` + runtime + `", "entries": {}}]}`
 		must(t, os.WriteFile("layout.json", []byte(file), 0o600))
 		same(t, runtime, want, rankscope(t.Context(), "layout", "show", "layout.json").status)
 	}

@@ -31,11 +31,6 @@ type Status struct {
 	Fabric snapshot.Snapshot
 	// Ended says that the job is gone.
 	Ended bool
-
-	// Deprecated: use Latest.
-	Look *snapshot.Snapshot
-	// Deprecated: use SinceProgress.
-	Still time.Duration
 }
 
 // Watch is the set-up of one run.
@@ -117,7 +112,7 @@ func (w *Watch) sample(ctx context.Context) error {
 		return err
 	}
 	w.updateStatus(pass)
-	w.recorder.Look(w.status.Elapsed.Seconds(), pass)
+	w.recorder.RecordPass(w.status.Elapsed.Seconds(), pass)
 
 	confirmed := w.status.Verdict != nil && w.status.Verdict.Confirmed
 	if !confirmed && w.status.SinceProgress >= w.diagnoseAfter {
@@ -148,8 +143,6 @@ func (w *Watch) updateStatus(pass *snapshot.Snapshot) {
 	}
 	status.Latest = pass
 	status.SinceProgress = status.Elapsed - w.lastProgressAt
-	status.Look = status.Latest
-	status.Still = status.SinceProgress
 	if nodes := pass.Passes[0].Nodes; nodes != nil {
 		readings := append(status.Fabric.Passes, snapshot.Pass{Nodes: nodes})
 		status.Fabric.Passes = readings[max(0, len(readings)-2):]
@@ -171,7 +164,7 @@ func (w *Watch) diagnose(ctx context.Context) error {
 	}
 	report := diagnose.Explain(taken)
 	if previous := w.status.Verdict; previous == nil || previous.Verdict != report.Verdict {
-		w.recorder.Verdict(w.status.Elapsed.Seconds(), report)
+		w.recorder.RecordVerdict(w.status.Elapsed.Seconds(), report)
 	}
 	w.status.Verdict = report
 	return nil

@@ -23,11 +23,11 @@ type watchDocument struct {
 // WatchSummary prints what a whole watch has seen. file is where the timeline was saved, if it was.
 func WatchSummary(w io.Writer, status *watch.Status, stats *view.TraceStats, file string) error {
 	document := watchDocument{
-		jobKeys:        newJobKeys(status.Look),
+		jobKeys:        newJobKeys(status.Latest),
 		Sampled:        true,
 		Samples:        status.Samples,
 		Interval:       status.Interval.Seconds(),
-		SinceProgress:  status.Still.Seconds(),
+		SinceProgress:  status.SinceProgress.Seconds(),
 		Ended:          status.Ended,
 		File:           orNull(file),
 		traceStatsKeys: newTraceStatsKeys(stats.Summary()),

@@ -18,12 +18,12 @@ const tenthOfSecond = 100 * time.Millisecond
 // WatchScreen prints the live view.
 func WatchScreen(w io.Writer, status *watch.Status, o view.Options) error {
 	p := newPage(w, o)
-	p.line(view.Strong, view.Headline(status.Look))
+	p.line(view.Strong, view.Headline(status.Latest))
 	elapsed := status.Elapsed.Round(time.Second)
 	p.line(view.Faint, fmt.Sprintf("Sampled about every %v, for %v. Ctrl-C ends.", status.Interval, elapsed))
 	header := []string{"RANKS", "IN", "SENDS", "RECEIVES", "UNEXPECTED"}
-	p.optionalTable(header, activityRows(view.GroupByActivity(status.Look, o)))
-	p.missingRanks(status.Look)
+	p.optionalTable(header, activityRows(view.GroupByActivity(status.Latest, o)))
+	p.missingRanks(status.Latest)
 	p.paragraph(view.Plain, networkText(view.NewFabric(&status.Fabric)))
 	p.line(view.Plain, progressText(status))
 	if status.Verdict != nil {
@@ -61,7 +61,7 @@ func depthText(depth int) string {
 // WatchLine is the live view in one line, for a log.
 func WatchLine(status *watch.Status, o view.Options) string {
 	const maxGroups = 4
-	groups := view.GroupByActivity(status.Look, o)
+	groups := view.GroupByActivity(status.Latest, o)
 	var activities []string
 	for _, group := range groups[:min(len(groups), maxGroups)] {
 		activities = append(activities, group.Members.String()+" "+group.Activity)
@@ -80,7 +80,7 @@ func WatchLine(status *watch.Status, o view.Options) string {
 func WatchSummary(w io.Writer, status *watch.Status, stats *view.TraceStats, file string, o view.Options) error {
 	p := newPage(w, o)
 	p.line(view.Strong, fmt.Sprintf("%s Sampled %s in %v; whatever is shorter than %v can be missed.",
-		view.Headline(status.Look),
+		view.Headline(status.Latest),
 		view.Count(status.Samples, "time", "times"),
 		status.Elapsed.Round(tenthOfSecond),
 		status.Interval))
@@ -101,10 +101,10 @@ func WatchSummary(w io.Writer, status *watch.Status, stats *view.TraceStats, fil
 }
 
 func progressText(status *watch.Status) string {
-	if status.Still == 0 {
+	if status.SinceProgress == 0 {
 		return "Making progress."
 	}
-	return fmt.Sprintf("No progress for %v.", status.Still.Round(tenthOfSecond))
+	return fmt.Sprintf("No progress for %v.", status.SinceProgress.Round(tenthOfSecond))
 }
 
 func (p *page) briefVerdict(report *diagnose.Report) {
