@@ -122,8 +122,8 @@ func TestYamasRefusalNamesARemedyForEachScope(t *testing.T) {
 	job := testjob.Debian().Run(t, ringSource, 2)
 	remedies := []string{"a security policy", "start it with `rankscope run`", "only root", "nobody"}
 	for scope, remedy := range remedies {
-		r := run(t, "unshare", "-m", "sh", "-ec", withScope, strconv.Itoa(scope), filter, binary(t), "why", job.Target())
-		fails(t, r, statusFailed, remedy)
+		underYama := []string{"unshare", "-m", "sh", "-ec", withScope, strconv.Itoa(scope), filter}
+		fails(t, run(t, append(underYama, binary(t), "why", job.Target())...), statusFailed, remedy)
 	}
 }
 

@@ -59,7 +59,12 @@ func pauses(b *testing.B, job *testjob.Job, captures int) []time.Duration {
 
 // The ranks are stopped already, so that none of the time is a wait for a processor.
 func BenchmarkHowLongARankIsHeld(b *testing.B) {
-	builds := []testjob.MPI{testjob.Debian(), testjob.OpenMPI5(), testjob.MPICH("debian-mpich"), testjob.MPICH("mpich-4.3")}
+	builds := []testjob.MPI{
+		testjob.Debian(),
+		testjob.OpenMPI5(),
+		testjob.MPICH("debian-mpich"),
+		testjob.MPICH("mpich-4.3"),
+	}
 	for _, build := range builds {
 		b.Run(build.Name, func(b *testing.B) {
 			held := pauses(b, stoppedRing(b, build, 12), 9)

@@ -65,11 +65,13 @@ func TestOneOfSeveralStepsIsChosen(t *testing.T) {
 	l := newLogin(t)
 	l.shell("salloc --quiet --no-shell --nodes=2 --ntasks=8")
 	step := func(source string) []string {
-		return []string{"srun", "--jobid=1", "--overlap", "--mpi=pmix", "-N2", "-n2", testjob.Debian().Compile(t, source)}
+		program := testjob.Debian().Compile(t, source)
+		return []string{"srun", "--jobid=1", "--overlap", "--mpi=pmix", "-N2", "-n2", program}
 	}
 	l.hang(2, step(ringSource)...)
 	// A step without MPI is no rival.
-	l.Launch(1, "srun", "--jobid=1", "--overlap", "--mpi=pmi2", "-N1", "-n1", "sh", "-c", "echo ready 0 $$; exec sleep 1000")
+	const idle = "echo ready 0 $$; exec sleep 1000"
+	l.Launch(1, "srun", "--jobid=1", "--overlap", "--mpi=pmi2", "-N1", "-n1", "sh", "-c", idle)
 	l.expectVerdict(ringOf(2), "--slurm", "1")
 
 	l.hang(2, step(healthySource)...)

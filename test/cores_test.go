@@ -71,7 +71,8 @@ func TestACoreThatIsCutShortSaysWhatIsMissing(t *testing.T) {
 			// The stack is at the end of a core.
 			r := rankscope(t, "why", dir, "--format", "json")
 			checkVerdict(t, unknown(), r)
-			contains(t, r.stderr, "the core is cut short: ", fmt.Sprintf("(%d%%) are missing", 100-percent), "ulimit -c")
+			missing := fmt.Sprintf("(%d%%) are missing", 100-percent)
+			contains(t, r.stderr, "the core is cut short: ", missing, "ulimit -c")
 
 			cut, r := ask[queuesDocument](t, "queues", dir)
 			lacks(t, r.stdout+r.stderr, "no layout fits")
@@ -131,7 +132,8 @@ func TestCoresFromAnotherMachine(t *testing.T) {
 	document := checkVerdict(t, unknown(), r)
 	same(t, "missing ranks", nil, document.MissingRanks)
 	same(t, "ranks", []mpi.Value{0, 1}, []mpi.Value{document.Processes[0].Rank, document.Processes[1].Rank})
-	contains(t, r.stderr, " more cannot be used: file does not exist. Name the right one with --exe, --lib-path or --sysroot")
+	contains(t, r.stderr,
+		" more cannot be used: file does not exist. Name the right one with --exe, --lib-path or --sysroot")
 	contains(t, rankscope(t, "stacks", cores).stdout, ".so", "+0x")
 }
 

@@ -70,7 +70,10 @@ func TestFabricShowsCounters(t *testing.T) {
 	same(t, "saturated", true, port.Counters["port_rcv_data"].Saturated)
 	same(t, "an unreadable value", nil, port.Counters["symbol_error"].Value)
 	contains(t, rankscope(t, "fabric", "--sysfs", sysfs.root).stdout,
-		"mlx5_0 port 1: ACTIVE, LinkUp, InfiniBand, 100 Gb/sec", "saturated", `unreadable: the file holds "N/A (no PMA)"`)
+		"mlx5_0 port 1: ACTIVE, LinkUp, InfiniBand, 100 Gb/sec",
+		"saturated",
+		`unreadable: the file holds "N/A (no PMA)"`,
+	)
 }
 
 func TestFabricSumsACounterAcrossWraps(t *testing.T) {

@@ -111,7 +111,9 @@ func TestStoppedRanksGetOneVerdictAtEveryInstruction(t *testing.T) {
 	windows := casesWhere(all, func(c cases.Case) bool {
 		return strings.HasPrefix(c.Name, "win_") && c.Name != "win_create"
 	})
-	deadlocks := casesWhere(all, func(c cases.Case) bool { return c.Source != mpiWaitsSource && c.Verdict == "deadlock" })
+	deadlocks := casesWhere(all, func(c cases.Case) bool {
+		return c.Source != mpiWaitsSource && c.Verdict == "deadlock"
+	})
 	type setUp struct {
 		build testjob.MPI
 		env   []string

@@ -75,7 +75,8 @@ func eachPolicy(t *testing.T, policies []testjob.Policy, name string, test func(
 func TestWaitsAreUnderstoodInOtherSetUps(t *testing.T) {
 	windows := testjob.Tiered([]string{"win_start", "win_lock"}, "win_fence", "win_wait", "win_lock-twin")
 	threadedOn4 := testjob.Tiered([]string{"waitany", "comm_dup", "win_lock"}, "ssend", "detach", "barrier")
-	threadedOn5 := testjob.Tiered([]string{"sendrecv", "persistent", "iallreduce"}, "waitsome", "comm_dup", "file_write")
+	threadedOn5 := testjob.Tiered([]string{"sendrecv", "persistent", "iallreduce"},
+		"waitsome", "comm_dup", "file_write")
 	setUps := []struct {
 		build    testjob.MPI
 		variable string

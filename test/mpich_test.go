@@ -62,7 +62,8 @@ func TestALearnedLayoutIsStoredForItsBuild(t *testing.T) {
 	build := testjob.MPICH("debian-mpich")
 	contains(t, withStore("layout", "learn", "--mpicc", build.Tool(t, "mpicc")).stdout, "Saved")
 	contains(t, withStore("layout", "show", build.Run(t, ringSource, 2).Target()).stdout, "MPIR_Comm.rank", "stored")
-	contains(t, withStore("layout", "learn", "--mpicc", "no-such-mpicc").stderr, "Name the build's wrapper with --mpicc")
+	r := withStore("layout", "learn", "--mpicc", "no-such-mpicc")
+	fails(t, r, statusFailed, "Name the build's wrapper with --mpicc")
 }
 
 func TestAnMPIWithoutALayoutGetsTheVerdictsOfItsCalls(t *testing.T) {
@@ -81,7 +82,8 @@ func TestAnMPIOfNoKnownFamilyGetsTheVerdictsOfItsCalls(t *testing.T) {
 	library := testjob.Compile(t, source, "-DLIBRARY", "-shared", "-fPIC")
 	launch := testjob.Launch{Ranks: 3, Command: []string{testjob.Compile(t, source, library)}}
 	job := testjob.MPICH("debian-mpich").Start(t, launch)
-	expectVerdictAtRest(t, answer{Verdict: "stalled", Culprits: []int{1}, Calls: []string{"Barrier", "-", "Barrier"}}, job)
+	want := answer{Verdict: "stalled", Culprits: []int{1}, Calls: []string{"Barrier", "-", "Barrier"}}
+	expectVerdictAtRest(t, want, job)
 	contains(t, rankscope(t, "queues", job.Target()).stdout, "unsupported")
 }
 

@@ -63,7 +63,10 @@ func pitfalls() []pitfall {
 		},
 		{what: "an unexpected message", tag: "6", ours: told{entry: "unexpected pending 1 1"}},
 		{what: "a probe", tag: "8", ours: told{entry: "receives pending 3 3", notes: "probe"}},
-		{what: "a step of a broadcast", tag: "-17", ours: told{entry: "receives pending 0 1", notes: "the library's own"}},
+		{
+			what: "a step of a broadcast", tag: "-17",
+			ours: told{entry: "receives pending 0 1", notes: "the library's own"},
+		},
 	}
 }
 
@@ -129,5 +132,6 @@ func TestOnlyOurLibraryReadsUCXAndNeedsNoTypes(t *testing.T) {
 	contains(t, stock.output(job, 0), "error image")
 
 	host.hidden = "_r_debug"
-	contains(t, host.output(job, 0), "no-information receives: rankscope: unsupported: UCX is read with the help of its file")
+	contains(t, host.output(job, 0),
+		"no-information receives: rankscope: unsupported: UCX is read with the help of its file")
 }

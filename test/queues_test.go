@@ -108,7 +108,9 @@ func TestEveryStatusOfARequestIsTold(t *testing.T) {
 	}
 	testjob.Each(t, testjob.OpenMPIs(), func(t *testing.T, build testjob.MPI) {
 		t.Run("single", func(t *testing.T) { expectRowsAtRest(t, want, withStatus, build.Run(t, source, 3)) })
-		t.Run("multiple", func(t *testing.T) { expectRowsAtRest(t, want, withStatus, build.Run(t, source, 3, "threads")) })
+		t.Run("multiple", func(t *testing.T) {
+			expectRowsAtRest(t, want, withStatus, build.Run(t, source, 3, "threads"))
+		})
 	})
 }
 

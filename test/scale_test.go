@@ -56,7 +56,8 @@ func BenchmarkWhyOnSimulatedJobs(b *testing.B) {
 			var bytes float64
 			base, bytes = measureWhy(b, shape, 100_000)
 			if base.time > 2*time.Second || base.memory > 500 || bytes > 100 {
-				b.Errorf("%v, %.0f MB and %.0f bytes a rank miss the targets of 2s, 500 and 100", base.time, base.memory, bytes)
+				b.Errorf("%v, %.0f MB and %.0f bytes a rank miss the targets of 2s, 500 and 100",
+					base.time, base.memory, bytes)
 			}
 		})
 		b.Run(shape.Name+"/1000000", func(b *testing.B) {

@@ -38,7 +38,8 @@ const localSSH = `
 func TestLoginsAreBounded(t *testing.T) {
 	dir := mockSSH(t, refusingSSH)
 	r := rankscope(t, "why", "--hosts", "n[01-30]", "--fanout", "3")
-	contains(t, r.stderr, "n01, n02, n03, n04, n05, n06 and 24 more could not be read: ssh: refused", "no node answered")
+	contains(t, r.stderr, "n01, n02, n03, n04, n05, n06 and 24 more could not be read: ssh: refused")
+	contains(t, r.stderr, "no node answered")
 	var counts []int
 	for word := range strings.FieldsSeq(readFile(t, dir+"/counts")) {
 		count, err := strconv.Atoi(word)

@@ -168,7 +168,8 @@ func TestPythonFramesAreReadInEachGeneration(t *testing.T) {
 func TestCallsAreNamedAsWrittenWhereTailCallsEraseFrames(t *testing.T) {
 	const source = "mpi/tail_calls.c"
 	want := answer{Verdict: "stalled", Culprits: []int{2}, Calls: []string{"Probe", "Finalize", "-"}}
-	wantSite := site{Function: "await_message", File: testjob.Source(source), Line: testjob.LineOf(t, source, "MPI_Probe(")}
+	line := testjob.LineOf(t, source, "MPI_Probe(")
+	wantSite := site{Function: "await_message", File: testjob.Source(source), Line: line}
 	builds := testjob.Tiered([]testjob.MPI{testjob.Debian(), testjob.OpenMPI5()}, testjob.OpenMPI4())
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
 		for _, flag := range []string{"-fplt", "-fno-plt", "-fcf-protection=full"} {

@@ -31,6 +31,7 @@ func supportSetUps() map[string][]supportSetUp {
 		return list
 	}
 	overNetwork := []string{"MPIR_CVAR_NOLOCAL=1"}
+	overUCX := append(mpichs(nil, "debian-mpich"), mpichs(overNetwork, "mpich-4.3", "mpich-5.0", "mvapich")...)
 	overOFI := []string{"MPIR_CVAR_NOLOCAL=1", "MPIR_CVAR_CH4_NETMOD=ofi"}
 	return map[string][]supportSetUp{
 		openMPI + "ob1":             {{build: testjob.Debian()}, {build: testjob.OpenMPI5()}},
@@ -38,7 +39,7 @@ func supportSetUps() map[string][]supportSetUp {
 		openMPI + "any other PML":   {{build: testjob.Debian(), env: testjob.OverOFI()}},
 		mpich + "ch3":               mpichs(nil, "mpich-3.4.3", "mpich-4.0.3"),
 		mpich + "ch4 shared memory": mpichs(nil, "mpich-4.3", "mpich-5.0", "mvapich"),
-		mpich + "ch4 UCX":           append(mpichs(nil, "debian-mpich"), mpichs(overNetwork, "mpich-4.3", "mpich-5.0", "mvapich")...),
+		mpich + "ch4 UCX":           overUCX,
 		mpich + "ch4 OFI":           mpichs(overOFI, "mpich-4.3", "mpich-5.0"),
 	}
 }

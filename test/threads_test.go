@@ -21,7 +21,7 @@ func readThreads(t testing.TB, target string) threadsProcess {
 	return p
 }
 
-// policiesToTest gives Debian's runtimes every policy in `make test`, and the others the one that they use least by default.
+// policiesToTest gives Debian's runtimes every policy in `make test`, and the others only the last.
 func policiesToTest(build testjob.OpenMP) []testjob.Policy {
 	policies := build.Policies()
 	if testjob.Exhaustive() || build.Library == "" {
@@ -119,7 +119,10 @@ func TestAProcessWithNothingToShowGetsAPlainStatement(t *testing.T) {
 			"libomp is loaded, and has not opened a parallel region yet.",
 			testjob.Libomp("13", "gcc").Compile(t, reportSource), "untouched",
 		},
-		{"This build of libomp has no table for debuggers", testjob.Libomp("12", "gcc").Compile(t, reportSource), "nested"},
+		{
+			"This build of libomp has no table for debuggers",
+			testjob.Libomp("12", "gcc").Compile(t, reportSource), "nested",
+		},
 		{"Its OpenMP runtime is linked statically.", testjob.GCC().Compile(t, reportSource, "-static"), "nested"},
 		{
 			"is neither LLVM's libomp nor GCC's libgomp.",

@@ -80,7 +80,8 @@ func eventsNamed(name string, root *trace.Container, time float64) []trace.Event
 	}
 	for n, half := range []trace.Kind{trace.StartLink, trace.EndLink, trace.EndLink, trace.StartLink, trace.StartLink} {
 		events = append(events, trace.Event{
-			Kind: half, Time: float64(20 - n), Type: link, Container: root, Peer: own, Value: name, Key: name, Extra: extra,
+			Kind: half, Time: float64(20 - n), Type: link, Container: root,
+			Peer: own, Value: name, Key: name, Extra: extra,
 		})
 	}
 	return append(events, trace.Event{Kind: trace.PopState, Time: 30, Type: state, Container: own})
@@ -186,9 +187,11 @@ const repeatTenTimes = `awk '
 
 func BenchmarkDumpAgainstPajeNG(b *testing.B) {
 	testjob.Need(b, "pj_dump")
-	path := newSimulator(b).record("trace/ring.c", 16, []string{"-trace", "--cfg=smpi/simulate-computation:no"}, "15250")
+	flags := []string{"-trace", "--cfg=smpi/simulate-computation:no"}
+	path := newSimulator(b).record("trace/ring.c", 16, flags, "15250")
 	quietly := func(runs int, command ...string) cost {
-		return measure(b, runs, "done", append([]string{"sh", "-c", `"$@" >/dev/null && echo done`, "sh"}, command...)...)
+		const script = `"$@" >/dev/null && echo done`
+		return measure(b, runs, "done", append([]string{"sh", "-c", script, "sh"}, command...)...)
 	}
 	ours := quietly(7, binary(b), "trace", "dump", path)
 	compare(b, ours, quietly(3, "pj_dump", path).time, 5)

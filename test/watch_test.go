@@ -47,7 +47,8 @@ func TestAJobsPhasesAreRecordedWithTheirShares(t *testing.T) {
 		sysfs := fakeSysfs(t)
 		sysfs.keepRising("counters/port_xmit_data", 50)
 		path := filepath.Join(t.TempDir(), "job.paje")
-		rankscope(t, "watch", job.Target(), "--interval", "10ms", "--duration", "2500ms", "--sysfs", sysfs.root, "-o", path)
+		rankscope(t, "watch", job.Target(),
+			"--interval", "10ms", "--duration", "2500ms", "--sysfs", sysfs.root, "-o", path)
 
 		theirs := pajeDump(t, path)
 		sameAsPajeNG(t, theirs, ourDump(t, path))

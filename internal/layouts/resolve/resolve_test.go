@@ -78,7 +78,8 @@ func TestAUsersTableThatDoesNotFitIsRefusedWithItsCause(t *testing.T) {
 func TestABuiltInTableServesOnlyIfTheDerivedOneFails(t *testing.T) {
 	need := needOf(32)
 	need.BuiltIn = func() []layout.Table { return []layout.Table{tableWith(member, 24), tableWith(member, 32)} }
-	expectEntry(t, resolved(t, &Sources{}, need), layout.Entry{Offset: 32, Source: layout.BuiltIn, Basis: layout.Assumed})
+	r := resolved(t, &Sources{}, need)
+	expectEntry(t, r, layout.Entry{Offset: 32, Source: layout.BuiltIn, Basis: layout.Assumed})
 
 	_, err := (&Sources{NoBuiltIn: true}).Resolve(need)
 	if err == nil || !strings.Contains(err.Error(), "the list does not close") {
