@@ -158,8 +158,8 @@ func TestCaptureConvertsToTheFormatThatVersionNames(t *testing.T) {
 	converted, err := os.ReadFile("new")
 	must(t, err)
 	header, _, _ := strings.Cut(string(converted), "\n")
-	same(t, "header", "rankscope snapshot 1", header)
-	contains(t, "version", succeed(t, "version"), ", snapshot format 1\n")
+	same(t, "header", "rankscope snapshot 2", header)
+	contains(t, "version", succeed(t, "version"), ", snapshot format 2\n")
 	same(t, "queues", succeed(t, "queues hang --format json"), succeed(t, "queues new --format json"))
 }
 
@@ -185,7 +185,12 @@ func TestOnlyTheFirstProblemsOfATraceAreListedAndTheCommandFails(t *testing.T) {
 
 func TestALayoutFileMustBeForAKnownRuntime(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for runtime, want := range map[string]int{"openmpi": statusDone, "glibc": statusDone, "python": statusDone, "pvm": 1} {
+	for runtime, want := range map[string]int{
+		"openmpi": statusDone,
+		"glibc":   statusDone,
+		"python":  statusDone,
+		"pvm":     statusFailed,
+	} {
 		file := `{"schema": 1, "layouts": [{"runtime": "` + runtime + `", "entries": {}}]}`
 		must(t, os.WriteFile("layout.json", []byte(file), 0o600))
 		same(t, runtime, want, rankscope(t.Context(), "layout", "show", "layout.json").status)

@@ -113,10 +113,10 @@ func describeForGDB(command *cobra.Command) gdb.Command {
 	flags.AddFlagSet(command.InheritedFlags())
 	var names []string
 	flags.VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
-	help := fmt.Sprintf("%s.\nUsage: %s\n\n%s\n\n%s", command.Short, command.UseLine(), command.Long, flags.FlagUsages())
+	heading := fmt.Sprintf("%s.\nUsage: %s", command.Short, command.UseLine())
 	return gdb.Command{
 		Name:    command.Name(),
-		Help:    help,
+		Help:    heading + "\n\n" + command.Long + "\n\n" + flags.FlagUsages(),
 		Formats: formatsOf(command),
 		Flags:   names,
 	}

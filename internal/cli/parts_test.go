@@ -71,7 +71,9 @@ func TestAnErrorThatAsksForAChoiceListsTheJobs(t *testing.T) {
 			Jobs:   []job.Summary{{Name: "key", SlurmStep: "7.0", User: "ann", Command: "solver", Ranks: ranks}},
 		},
 		"120_7 ann n1 name": {
-			Allocations: []cluster.Allocation{{ID: "127", DisplayID: "120_7", User: "ann", NodeList: "n1", Name: "name"}},
+			Allocations: []cluster.Allocation{
+				{ID: "127", DisplayID: "120_7", User: "ann", NodeList: "n1", Name: "name"},
+			},
 		},
 	} {
 		lines := strings.Split(messageWithChoices(&job.AmbiguousError{Message: "Name one", Choices: choices}), "\n")

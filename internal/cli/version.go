@@ -49,7 +49,7 @@ func (a *app) versionCommand() *cobra.Command {
 }
 
 func (a *app) printVersion(context.Context, []string) error {
-	document := versionDocument{Schema: json.Schema, Version: version(), SnapshotFormat: snapshot.Format}
+	document := versionDocument{Schema: json.Schema, Version: version(), SnapshotFormat: snapshot.CurrentFormat}
 	if a.wantsJSON() {
 		return json.Write(a.stdout, document)
 	}

@@ -90,8 +90,12 @@ func TestOneJobIsTakenFromAFolderOfCores(t *testing.T) {
 			want:  "n1 n2",
 		},
 		"a process with its fork, and not another run": {
-			cores: []coreDump{plainCore("p", 20).childOf(5), plainCore("fork", 21).childOf(20), plainCore("q", 30).childOf(5)},
-			want:  "fork p",
+			cores: []coreDump{
+				plainCore("p", 20).childOf(5),
+				plainCore("fork", 21).childOf(20),
+				plainCore("q", 30).childOf(5),
+			},
+			want: "fork p",
 		},
 	}
 	for name, c := range cases {

@@ -2,6 +2,7 @@ package job
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -19,8 +20,8 @@ func fakeSqueue(t *testing.T, nodeLists ...string) {
 	must(t, err)
 	script := "#!/bin/sh\n"
 	for i, nodes := range nodeLists {
-		id := string(rune('1' + i))
-		script += "echo '" + strings.Join([]string{id, id, account.Username, "RUNNING", "0", nodes, "name"}, "|") + "'\n"
+		id := i + 1
+		script += fmt.Sprintf("echo '%d|%d|%s|RUNNING|0|%s|name'\n", id, id, account.Username, nodes)
 	}
 	folder := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(folder, "squeue"), []byte(script), 0o700))

@@ -54,9 +54,12 @@ func memberPIDs(jobs []discover.Job) []int {
 
 func TestTheDefaultJobIsLaunchedAndTheUsersOwnIfPossible(t *testing.T) {
 	for name, finder := range map[string]fakeFinder{
-		"own before another's":     {launched: []discover.Job{othersJob(20, 21), ownJob(10, 11)}},
-		"launched before any else": {launched: []discover.Job{othersJob(10, 11)}, unlaunched: []discover.Job{ownJob(0, 21)}},
-		"without a launcher":       {unlaunched: []discover.Job{ownJob(0, 11)}},
+		"own before another's": {launched: []discover.Job{othersJob(20, 21), ownJob(10, 11)}},
+		"launched before any else": {
+			launched:   []discover.Job{othersJob(10, 11)},
+			unlaunched: []discover.Job{ownJob(0, 21)},
+		},
+		"without a launcher": {unlaunched: []discover.Job{ownJob(0, 11)}},
 	} {
 		jobs, err := defaultJob(finder)
 		must(t, err)

@@ -13,7 +13,7 @@ import (
 )
 
 // Sampler is a [Source] that is set up to be read again and again. Once the job
-// has ended, the error of a pass may wrap [target.ErrGone].
+// has ended, the error of a pass wraps [target.ErrGone].
 type Sampler struct {
 	Source
 	// Interval is a time between passes that suits what one costs.

@@ -21,6 +21,8 @@ type Targets struct {
 	FromFolder bool
 }
 
+var errMixedTargets = UsageError{Err: errors.New("give process ids, or core files, or snapshots, but not a mixture")}
+
 // ParseTargets sorts arguments into pids, cores and snapshots. A folder stands for its files.
 func ParseTargets(arguments []string, observer Observer) (Targets, error) {
 	var t Targets
@@ -37,7 +39,7 @@ func ParseTargets(arguments []string, observer Observer) (Targets, error) {
 	mixesFiles := len(t.Cores) > 0 && len(t.Snapshots) > 0
 	mixesPIDs := len(t.PIDs) > 0 && t.HasFiles()
 	if mixesFiles || mixesPIDs {
-		return Targets{}, UsageError{Err: errors.New("give process ids, or core files, or snapshots, but not a mixture")}
+		return Targets{}, errMixedTargets
 	}
 	return t, nil
 }

@@ -83,14 +83,20 @@ func (f *fakeTransport) answer(node fakeNode, request Request) Reply {
 	rank := Rank{Rank: mpi.Value(node.rank), PID: 100, Host: node.host}
 	reply := Reply{JobKey: request.JobKey}
 	for _, key := range node.jobs {
-		reply.Jobs = append(reply.Jobs, Job{Key: key, Size: f.jobSize, Ranks: []Rank{rank}, ExitedUnnumbered: node.exited})
+		part := Job{Key: key, Size: f.jobSize, Ranks: []Rank{rank}, ExitedUnnumbered: node.exited}
+		reply.Jobs = append(reply.Jobs, part)
 	}
 	if reply.JobKey == "" && len(node.jobs) == 1 {
 		reply.JobKey = node.jobs[0]
 	}
 	var builder snapshot.Builder
 	process := snapshot.Process{
-		Rank: rank.Rank, JobSize: f.jobSize, Job: reply.JobKey, PID: rank.PID, Host: rank.Host, State: snapshot.Stopped,
+		Rank:    rank.Rank,
+		JobSize: f.jobSize,
+		Job:     reply.JobKey,
+		PID:     rank.PID,
+		Host:    rank.Host,
+		State:   snapshot.Stopped,
 	}
 	var file bytes.Buffer
 	if err := errors.Join(builder.AddPass([]snapshot.Process{process}), builder.Snapshot().Write(&file)); err != nil {

@@ -86,7 +86,7 @@ func (r *round) mayHaveBinary(node string) bool { return !r.needsCopy(node) }
 // askOneByOne runs a command for each node, FanOut at a time. Each wave of commands gets
 // an equal share of the time, so that nodes that hang do not use up that of the nodes after them.
 func (r *round) askOneByOne(ctx context.Context, nodes []string) {
-	// With more shares than this, none would be long enough for a login.
+	// However many waves there are, each command gets at least one of this many shares.
 	const mostShares = 10
 	shortestTimeout := time.Until(r.deadline) / mostShares
 	fanOut := r.cluster.FanOut

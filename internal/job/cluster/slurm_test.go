@@ -26,9 +26,15 @@ func TestSlurmIDsAreSplitIntoJobAndStep(t *testing.T) {
 
 func TestSqueuesLinesAreReadWhateverAJobIsNamed(t *testing.T) {
 	got := parseSqueue("CLUSTER: west\n127|120_7|ann|RUNNING|4242|n[1-2]|a|b c\n")
-	want := []Allocation{
-		{ID: "127", DisplayID: "120_7", User: "ann", State: "RUNNING", Session: 4242, NodeList: "n[1-2]", Name: "a|b c"},
-	}
+	want := []Allocation{{
+		ID:        "127",
+		DisplayID: "120_7",
+		User:      "ann",
+		State:     "RUNNING",
+		Session:   4242,
+		NodeList:  "n[1-2]",
+		Name:      "a|b c",
+	}}
 	same(t, "allocations", want, got)
 }
 

@@ -137,7 +137,8 @@ func TestARankIsNeitherItsWrapperNorItsFork(t *testing.T) {
 
 func TestAnyPartOfAJobNamesAllOfIt(t *testing.T) {
 	finder := wrappedJob().finder(t)
-	for part, id := range map[string]int{"shell": 5, "launcher": 10, "wrapper": 20, "rank": 31, "fork": 22, "thread": 32} {
+	ids := map[string]int{"shell": 5, "launcher": 10, "wrapper": 20, "rank": 31, "fork": 22, "thread": 32}
+	for part, id := range ids {
 		job, err := finder.JobOf(id)
 		if err != nil {
 			t.Fatalf("%s: %v", part, err)
