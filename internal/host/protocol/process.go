@@ -8,6 +8,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/linux/linkmap"
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+	"github.com/rankscope/rankscope/internal/proc/arch/processors"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -18,6 +19,14 @@ func (h *hex) UnmarshalText(text []byte) error {
 	value, err := strconv.ParseUint(string(text), 0, 64)
 	*h = hex(value)
 	return err
+}
+
+func numbers(given map[string]hex) map[string]uint64 {
+	converted := make(map[string]uint64, len(given))
+	for name, number := range given {
+		converted[name] = uint64(number)
+	}
+	return converted
 }
 
 type description struct {
@@ -58,7 +67,7 @@ func (d *Debugger) Processes() ([]target.Target, error) {
 		if about.Arch == "" {
 			return nil, fmt.Errorf("the debugger gives no \"arch\" for pid %d", about.PID)
 		}
-		if err := p.decodeThreads(); err != nil && about.Arch == target.AMD64 {
+		if err := p.decodeThreads(); err != nil {
 			return nil, err
 		}
 		targets = append(targets, p)
@@ -66,14 +75,20 @@ func (d *Debugger) Processes() ([]target.Target, error) {
 	return targets, nil
 }
 
+// decodeThreads leaves a process of an unknown processor without threads. Whoever reads it will refuse it by name.
 func (p *process) decodeThreads() error {
+	processor, supported := processors.ByName(p.about.Arch)
+	if !supported {
+		return nil
+	}
 	for _, given := range p.about.Threads {
 		thread := target.Thread{ID: given.ID}
 		if given.Registers != nil {
-			var err error
-			if thread.Registers, err = linuxabi.NamedRegisters(given.Registers); err != nil {
+			registers, err := processor.NamedRegisters(numbers(given.Registers))
+			if err != nil {
 				return fmt.Errorf("the debugger's thread %d: %w", given.ID, err)
 			}
+			thread.Registers = registers
 		}
 		p.threads = append(p.threads, thread)
 	}

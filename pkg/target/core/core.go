@@ -16,6 +16,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/linux/linkmap"
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -24,9 +25,10 @@ var ErrNotCore = errors.New("not a core file")
 
 // File is an open core file. It is not safe for concurrent use.
 type File struct {
-	data     []byte
-	options  Options
-	segments []segment
+	data      []byte
+	processor arch.Processor
+	options   Options
+	segments  []segment
 	notes
 	modules []target.Module
 	opened  map[target.Address]openedModule
@@ -52,6 +54,11 @@ func OpenWith(path string, options Options) (*File, error) {
 }
 
 func (f *File) parse() error {
+	_, processor, err := readHeader(f.data)
+	if err != nil {
+		return err
+	}
+	f.processor = processor
 	programs, err := programHeaders(f.data)
 	if err != nil {
 		return err
@@ -72,7 +79,7 @@ func (f *File) parse() error {
 			}
 			// A damaged table could name the same notes again and again.
 			if len(f.threads) == 0 {
-				f.notes.parse(f.data[program.Off:][:program.Filesz])
+				f.notes.parse(f.data[program.Off:][:program.Filesz], processor)
 			}
 		default:
 		}
@@ -114,7 +121,7 @@ func (f *File) Close() error {
 		}
 	}
 	data := f.data
-	*f = File{}
+	*f = File{processor: f.processor}
 	if data == nil {
 		return nil
 	}
@@ -122,7 +129,7 @@ func (f *File) Close() error {
 }
 
 // Arch implements [target.Target].
-func (*File) Arch() target.Arch { return target.AMD64 }
+func (f *File) Arch() target.Arch { return f.processor.Name() }
 
 // Threads implements [target.Threads].
 func (f *File) Threads() ([]target.Thread, error) { return f.threads, nil }

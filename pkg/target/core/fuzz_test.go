@@ -7,7 +7,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -26,10 +25,11 @@ func smallCore() []byte {
 		copy(header.Ident[:], elf.ELFMAG+"\x02\x01\x01")
 		return append(encoded(header), encoded(programs)...)
 	}
+	const registersSize = 27 * 8 // x86-64's user_regs_struct
 	const start, length = 0x1000, 400
 	module := append(file(elf.ET_DYN, elf.Prog64{Type: uint32(elf.PT_LOAD), Filesz: length}, elf.Prog64{Type: uint32(elf.PT_DYNAMIC), Vaddr: 232, Filesz: 48}, elf.Prog64{Type: uint32(elf.PT_GNU_EH_FRAME), Vaddr: 360, Filesz: 8}),
 		encoded([]uint64{uint64(elf.DT_GNU_HASH), 280, uint64(elf.DT_SYMTAB), 312, uint64(elf.DT_STRTAB), 8, 1 | 1<<32, 0, 1 | 1<<32})...)
-	notes := slices.Concat(note(elf.NT_PRSTATUS, make([]byte, statusRegisters+linuxabi.RegistersSize)), note(elf.NT_PRPSINFO, make([]byte, 64)), note(noteSignal, make([]byte, 24)),
+	notes := slices.Concat(note(elf.NT_PRSTATUS, make([]byte, statusRegisters+registersSize)), note(elf.NT_PRPSINFO, make([]byte, 64)), note(noteSignal, make([]byte, 24)),
 		note(noteAuxv, encoded([]uint64{31, start + 300})), note(noteFiles, append(encoded([]uint64{1, 4096, start, start + length, 0}), "/\x01\x01\x00"...)))
 	return slices.Concat(file(elf.ET_CORE, elf.Prog64{Type: uint32(elf.PT_NOTE), Off: 176, Filesz: uint64(len(notes))},
 		elf.Prog64{Type: uint32(elf.PT_LOAD), Off: uint64(176 + len(notes)), Vaddr: start, Filesz: length, Memsz: length}), notes, module, make([]byte, length-len(module)))

@@ -7,26 +7,41 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 
-	"github.com/rankscope/rankscope/internal/proc/elffile"
+	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/arch/processors"
 )
 
-// programHeaders does not use elf.NewFile, which fails on a core that is cut
+// readHeader does not use elf.NewFile, which fails on a core that is cut
 // short before its section table and on one with 65,535 segments or more.
-func programHeaders(data []byte) ([]elf.Prog64, error) {
+func readHeader(data []byte) (elf.Header64, arch.Processor, error) {
 	var header elf.Header64
-	if _, err := binary.Decode(data, binary.LittleEndian, &header); err != nil || !bytes.HasPrefix(data, []byte(elf.ELFMAG)) {
-		return nil, ErrNotCore
+	_, err := binary.Decode(data, binary.LittleEndian, &header)
+	if err != nil || !bytes.HasPrefix(data, []byte(elf.ELFMAG)) {
+		return header, nil, ErrNotCore
 	}
-	kind, machine := elf.Type(header.Type), elf.Machine(header.Machine)
+	kind := elf.Type(header.Type)
+	machine := elf.Machine(header.Machine)
+	// A big-endian core cannot be read, but the error should name its processor.
 	if elf.Data(header.Ident[elf.EI_DATA]) == elf.ELFDATA2MSB {
-		kind, machine = elf.Type(binary.BigEndian.Uint16(data[16:])), elf.Machine(binary.BigEndian.Uint16(data[18:]))
+		kind = elf.Type(bits.ReverseBytes16(header.Type))
+		machine = elf.Machine(bits.ReverseBytes16(header.Machine))
 	}
 	if kind != elf.ET_CORE {
-		return nil, fmt.Errorf("%w: it is a program or a library", ErrNotCore)
+		return header, nil, fmt.Errorf("%w: it is a program or a library", ErrNotCore)
 	}
-	if machine != elf.EM_X86_64 || elf.Class(header.Ident[elf.EI_CLASS]) != elf.ELFCLASS64 {
-		return nil, fmt.Errorf("the core is of %s, and only 64-bit x86 can be read", elffile.Architecture(machine, elf.Class(header.Ident[elf.EI_CLASS])))
+	processor, err := processors.ByMachine(machine, elf.Class(header.Ident[elf.EI_CLASS]))
+	if err != nil {
+		return header, nil, fmt.Errorf("the core is of %w", err)
+	}
+	return header, processor, nil
+}
+
+func programHeaders(data []byte) ([]elf.Prog64, error) {
+	header, _, err := readHeader(data)
+	if err != nil {
+		return nil, err
 	}
 	from := func(offset uint64) []byte { return data[min(offset, uint64(len(data))):] }
 	cutShort := errors.New("the core is cut short inside its header. " + checkLimits)
@@ -46,7 +61,7 @@ func programHeaders(data []byte) ([]elf.Prog64, error) {
 		return nil, cutShort
 	}
 	programs := make([]elf.Prog64, count)
-	_, err := binary.Decode(from(header.Phoff), binary.LittleEndian, programs)
+	_, err = binary.Decode(from(header.Phoff), binary.LittleEndian, programs)
 	return programs, err
 }
 

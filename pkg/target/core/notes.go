@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/elffile"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -27,7 +28,7 @@ const (
 	noteSignal elf.NType = 0x53494749
 )
 
-// Offsets in the x86-64 kernel's elf_prstatus and elf_prpsinfo.
+// Offsets in a 64-bit kernel's elf_prstatus and elf_prpsinfo.
 const (
 	statusThreadID  = 32
 	statusRegisters = 112
@@ -36,16 +37,16 @@ const (
 	infoArguments   = 56
 )
 
-func (n *notes) parse(data []byte) {
+func (n *notes) parse(data []byte, abi arch.KernelABI) {
 	for note := range elffile.Notes(data) {
 		if note.Owner != "CORE" {
 			continue
 		}
 		switch body := note.Body; {
-		case note.Type == elf.NT_PRSTATUS && len(body) >= statusRegisters+linuxabi.RegistersSize:
+		case note.Type == elf.NT_PRSTATUS && len(body) >= statusRegisters+abi.RegistersSize():
 			n.threads = append(n.threads, target.Thread{
 				ID:        int(binary.LittleEndian.Uint32(body[statusThreadID:])),
-				Registers: linuxabi.Registers((*[linuxabi.RegistersSize]byte)(body[statusRegisters:])),
+				Registers: abi.DecodeRegisters(body[statusRegisters:]),
 			})
 		case note.Type == elf.NT_PRPSINFO && len(body) > infoArguments:
 			n.description.PID = int(binary.LittleEndian.Uint32(body[infoPID:]))

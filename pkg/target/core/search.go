@@ -69,7 +69,7 @@ func (f *File) OpenModule(module target.Module) (target.File, error) {
 		}
 	}
 	// A core that was told to include code needs no files.
-	if rebuilt, err := linkmap.Rebuild(dumpedMemory{f}, module); err == nil {
+	if rebuilt, err := linkmap.FromMemory(dumpedMemory{f}, module, f.processor); err == nil {
 		return rebuilt, nil
 	}
 	return nil, fmt.Errorf("%w. Name the right one with --exe, --lib-path or --sysroot", cmp.Or(refusal, fs.ErrNotExist))

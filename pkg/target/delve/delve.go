@@ -13,6 +13,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/linux/linkmap"
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+	"github.com/rankscope/rankscope/internal/proc/arch/processors"
 	"github.com/rankscope/rankscope/internal/proc/elffile"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -158,10 +159,14 @@ func (t *Target) Threads() ([]target.Thread, error) {
 		return nil, err
 	}
 	var threads []target.Thread
+	processor, supported := processors.ByName(t.arch)
 	for id, values := range byID {
-		// A thread that is exiting has none.
-		registers, _ := linuxabi.NamedRegisters(values)
-		threads = append(threads, target.Thread{ID: id, Registers: registers})
+		thread := target.Thread{ID: id}
+		if supported {
+			// A thread that is exiting has none.
+			thread.Registers, _ = processor.NamedRegisters(values)
+		}
+		threads = append(threads, thread)
 	}
 	linuxabi.SortThreads(threads, t.about.PID)
 	return threads, nil

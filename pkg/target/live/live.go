@@ -26,6 +26,8 @@ import (
 	"github.com/rankscope/rankscope/internal/linux/linkmap"
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/internal/linux/procfs"
+	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/arch/processors"
 	"github.com/rankscope/rankscope/internal/proc/elffile"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -35,6 +37,8 @@ import (
 type Process struct {
 	pid        int
 	startTicks uint64
+	// processor is this machine's own.
+	processor arch.Processor
 	// viaThread is a living thread, through which memory and files are reached.
 	viaThread   int
 	threads     []target.Thread
@@ -46,8 +50,10 @@ type Process struct {
 // Open checks that process pid can be read, without stopping it. A thread's id
 // stands for its process.
 func Open(pid int) (*Process, error) {
-	if runtime.GOOS != "linux" || runtime.GOARCH != string(target.AMD64) {
-		return nil, fmt.Errorf("live processes can be read only on linux/amd64, not on %s/%s", runtime.GOOS, runtime.GOARCH)
+	processor, supported := processors.ByName(target.Arch(runtime.GOARCH))
+	if runtime.GOOS != "linux" || !supported {
+		return nil, fmt.Errorf("live processes can be read only on linux/%s, not on %s/%s",
+			processors.Names(), runtime.GOOS, runtime.GOARCH)
 	}
 	status, err := procfs.ReadStatus(pid)
 	if err != nil {
@@ -57,7 +63,7 @@ func Open(pid int) (*Process, error) {
 	if err != nil {
 		return nil, gone(pid)
 	}
-	p := &Process{pid: status.Process, startTicks: stat.StartTicks}
+	p := &Process{pid: status.Process, startTicks: stat.StartTicks, processor: processor}
 	if p.pid == os.Getpid() {
 		return nil, fmt.Errorf("pid %d is this process itself, which it cannot stop", pid)
 	}
@@ -85,8 +91,8 @@ func (p *Process) checkArchitecture() error {
 	if binary.Read(file, binary.LittleEndian, &header) != nil {
 		return nil
 	}
-	if machine, class := elf.Machine(header.Machine), elf.Class(header.Ident[elf.EI_CLASS]); machine != elf.EM_X86_64 || class != elf.ELFCLASS64 {
-		return fmt.Errorf("pid %d is a program of %s, and only 64-bit x86 can be read", p.pid, elffile.Architecture(machine, class))
+	if _, err := processors.ByMachine(elf.Machine(header.Machine), elf.Class(header.Ident[elf.EI_CLASS])); err != nil {
+		return fmt.Errorf("pid %d is a program of %w", p.pid, err)
 	}
 	return nil
 }
@@ -110,7 +116,7 @@ func (p *Process) findLivingThread() error {
 }
 
 // Arch implements [target.Target].
-func (*Process) Arch() target.Arch { return target.AMD64 }
+func (p *Process) Arch() target.Arch { return p.processor.Name() }
 
 // ReadMemory implements [target.Memory]. It also works while the process runs,
 // when what it reads may be changing.
@@ -153,7 +159,7 @@ func (p *Process) OpenModule(module target.Module) (target.File, error) {
 		}
 		first = cmp.Or(first, err)
 	}
-	rebuilt, err := linkmap.Rebuild(p, module)
+	rebuilt, err := linkmap.FromMemory(p, module, p.processor)
 	if err != nil {
 		return nil, cmp.Or(first, err)
 	}

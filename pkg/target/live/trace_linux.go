@@ -13,6 +13,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/internal/linux/procfs"
+	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -29,6 +30,7 @@ func readMemory(tid int, buffer []byte, addr target.Address) error {
 // tracee is a seized thread.
 type tracee struct {
 	thread target.Thread
+	abi    arch.KernelABI
 	// settled means that the thread has stopped or died.
 	settled, dead bool
 	// signal was about to be delivered when the thread stopped.
@@ -150,7 +152,7 @@ func (t *tracer) seize(thread target.Thread) error {
 	t.seen[thread.ID] = true
 	err := unix.PtraceSeize(thread.ID)
 	if err == nil {
-		t.tracees = append(t.tracees, &tracee{thread: thread})
+		t.tracees = append(t.tracees, &tracee{thread: thread, abi: t.process.processor})
 		// This fails only if the thread has died, which the wait will report.
 		_ = unix.PtraceInterrupt(thread.ID)
 		return nil
@@ -217,14 +219,14 @@ func (t *tracee) poll() {
 	} else if unix.Signal(info.status&0xff) != unix.SIGTRAP {
 		t.thread.Activity = target.Stopped
 	}
-	var raw [linuxabi.RegistersSize]byte
+	raw := make([]byte, t.abi.RegistersSize())
 	vector := unix.Iovec{Base: &raw[0]}
 	vector.SetLen(len(raw))
 	const generalRegisters = 1
 	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETREGSET, uintptr(t.thread.ID), generalRegisters,
 		uintptr(unsafe.Pointer(&vector)), 0, 0)
 	if errno == 0 && int(vector.Len) == len(raw) {
-		t.thread.Registers = linuxabi.Registers(&raw)
+		t.thread.Registers = t.abi.DecodeRegisters(raw)
 	}
 }
 
