@@ -101,8 +101,9 @@ func (p *page) loadStyleAndScript() error {
 		return err
 	}
 	// The parts become one script, with one scope.
+	names := []string{"base.js", "links.js", "details.js", "map.js", "filter.js", "canvas.js", "timeline.js", "main.js"}
 	var script []byte
-	for _, name := range []string{"base.js", "details.js", "map.js", "timeline.js", "filter.js"} {
+	for _, name := range names {
 		part, err := pageFiles.ReadFile("page/" + name)
 		if err != nil {
 			return err

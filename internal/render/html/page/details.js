@@ -1,81 +1,155 @@
 
 // The panel that a rank or a node opens.
-let opener = null;
 
-// withRanks turns the distances between marks into links to ranks.
-function withRanks(text, process) {
-  return text.split("\u0001").map((part, i) => (i % 2 ? rankLink(process.rank + Number(part), String(process.rank + Number(part))) : part));
+// focusBeforePanel gets the focus back when the panel closes.
+let focusBeforePanel = null;
+
+// withRankLinks turns the distances that details.go has marked into links to ranks.
+function withRankLinks(text, process) {
+  const distanceMark = "\u0001";
+  return splitAndReplace(text, distanceMark, (distance) => {
+    const rank = process.rank + Number(distance);
+    return rankLink(rank, String(rank));
+  });
 }
 
-function sourceOf(frame) {
-  const lines = frame.Source.map((line, i) =>
-    make("span", { className: frame.First + i === frame.Line ? "here" : "" }, `${String(frame.First + i).padStart(5)}  ${line}`));
+function sourceExcerpt(frame) {
+  const lines = frame.Source.map((text, i) => {
+    const number = frame.First + i;
+    const className = number === frame.Line ? "here" : "";
+    return make("span", { className }, `${String(number).padStart(5)}  ${text}`);
+  });
   return make("pre", { className: "scroll" }, ...lines);
 }
 
-function framesOf(stack) {
-  const line = (frame) => make("div", {},
-    make("span", { className: frame.Application ? "own" : "foreign" }, frame.Function), " ",
-    make("span", { className: "dim" }, frame.Place), frame.Source ? sourceOf(frame) : "");
-  // The inside of a runtime is seldom wanted, but the function by which it was entered is.
-  const inner = Math.max(0, stack.findIndex((frame) => frame.Application) - 1);
-  const folded = inner > 1 ? [make("details", {}, make("summary", { className: "dim" }, `${inner} frames inside libraries`), ...stack.slice(0, inner).map(line))] : [];
-  return make("div", { className: "frames" }, ...folded, ...stack.slice(folded.length ? inner : 0).map(line));
+function frameLine(frame) {
+  const name = make("span", { className: frame.Application ? "own" : "foreign" }, frame.Function);
+  const line = make("div", {}, name, " ", dimSpan(frame.Place));
+  if (frame.Source) {
+    line.append(sourceExcerpt(frame));
+  }
+  return line;
 }
 
-function queuesOf(process) {
-  const cells = (tag, texts) => make("tr", {}, ...texts.map((text) => make(tag, {}, ...withRanks(text, process))));
-  return make("div", { className: "scroll" }, make("table", {},
-    make("thead", {}, cells("th", ["QUEUE", "COMMUNICATOR", "PEER", "TAG", "BYTES", "DATA", "STATUS"])),
-    make("tbody", {}, ...process.detail.Queues.map((row) => cells("td", row)))));
+function frameList(stack) {
+  const lines = stack.map(frameLine);
+  // The inside of a runtime is seldom wanted, but the function by which it was entered is.
+  const inner = stack.findIndex((frame) => frame.Application) - 1;
+  if (inner <= 1) {
+    return make("div", { className: "frames" }, ...lines);
+  }
+  const summary = make("summary", { className: "dim" }, `${inner} frames inside libraries`);
+  const folded = make("details", {}, summary, ...lines.slice(0, inner));
+  return make("div", { className: "frames" }, folded, ...lines.slice(inner));
+}
+
+function threadSection(thread, process) {
+  const summary = make("summary", {}, `tid ${process.pid + thread.ID}`);
+  if (thread.Says) {
+    summary.append(": ", ...withRankLinks(thread.Says, process));
+  }
+  return make("details", { open: thread.Focus }, summary, frameList(job.Stacks[thread.Stack]));
+}
+
+function queueTable(process) {
+  const makeRow = (tag, texts) => {
+    const row = make("tr", {});
+    for (const text of texts) {
+      row.append(make(tag, {}, ...withRankLinks(text, process)));
+    }
+    return row;
+  };
+  const head = make("thead", {}, makeRow("th", ["QUEUE", "COMMUNICATOR", "PEER", "TAG", "BYTES", "DATA", "STATUS"]));
+  const body = make("tbody", {}, ...process.detail.Queues.map((texts) => makeRow("td", texts)));
+  return make("div", { className: "scroll" }, make("table", {}, head, body));
 }
 
 function describeProcess(process) {
-  const { State, Threads, Queues, OpenMP, Notes } = process.detail;
+  const detail = process.detail;
+  const state = states[detail.State];
   const parts = [
-    make("h2", {}, nameOf(process).replace(/^./, (letter) => letter.toUpperCase()), make("span", { className: "dim" }, `${signs[State]} ${stateWords[State]}`)),
+    make("h2", {}, capitalized(nameOf(process)), dimSpan(`${state.sign} ${state.words}`)),
     make("p", { className: "dim" }, process.pid ? `${process.host}, pid ${process.pid}` : ""),
-    ...(Notes ?? []).map((note) => make("p", {}, note)),
   ];
-  if (Threads) parts.push(make("h3", {}, "Threads"));
-  for (const thread of Threads ?? []) {
-    parts.push(make("details", { open: thread.Focus },
-      make("summary", {}, `tid ${process.pid + thread.ID}${thread.Says ? ": " : ""}`, ...withRanks(thread.Says, process)), framesOf(job.Stacks[thread.Stack])));
+  for (const note of detail.Notes ?? []) {
+    parts.push(make("p", {}, note));
   }
-  if (Queues) parts.push(make("h3", {}, "Queues"), queuesOf(process));
-  if (OpenMP) parts.push(make("h3", {}, "OpenMP"), make("pre", { className: "scroll" }, OpenMP));
+  if (detail.Threads) {
+    parts.push(make("h3", {}, "Threads"));
+    parts.push(...detail.Threads.map((thread) => threadSection(thread, process)));
+  }
+  if (detail.Queues) {
+    parts.push(make("h3", {}, "Queues"));
+    parts.push(queueTable(process));
+  }
+  if (detail.OpenMP) {
+    parts.push(make("h3", {}, "OpenMP"));
+    parts.push(make("pre", { className: "scroll" }, detail.OpenMP));
+  }
   return parts;
 }
 
-function closeDetails() {
-  byId("details").hidden = true;
-  opener?.focus();
+function describeNode(node) {
+  return [make("h2", {}, node.name), rankCells(node, { numbered: true })];
 }
 
-// show opens "#process-3" or "#node-3", and reports whether the address was one of those.
-function show(address) {
-  const [, kind, number] = /^#(process|node)-(\d+)$/.exec(address) ?? [];
-  const place = Number(number);
-  const items = kind === "node" ? nodes : processes;
-  if (!items[place]) return false;
-  const step = (by, text) => (items[place + by] ? make("a", { href: `#${kind}-${place + by}` }, text) : "");
-  const close = make("button", { type: "button", onclick: closeDetails }, "Close (Esc)");
-  const content = kind === "node" ? [make("h2", {}, items[place].name), rankCells(items[place], true)] : describeProcess(items[place]);
+function panelTools(kind, index, count) {
+  const tools = make("div", { className: "tools" });
+  if (index > 0) {
+    tools.append(make("a", { href: `#${kind}-${index - 1}` }, "Previous"));
+  }
+  if (index + 1 < count) {
+    tools.append(make("a", { href: `#${kind}-${index + 1}` }, "Next"));
+  }
+  tools.append(make("button", { type: "button", onclick: closePanel }, "Close (Esc)"));
+  return tools;
+}
+
+function openPanel(content) {
   const panel = byId("details");
-  if (!panel.contains(document.activeElement)) opener = document.activeElement;
-  panel.replaceChildren(make("div", { className: "tools" }, step(-1, "Previous"), step(1, "Next"), close), ...content);
+  if (!panel.contains(document.activeElement)) {
+    focusBeforePanel = document.activeElement;
+  }
+  panel.replaceChildren(...content);
   panel.hidden = false;
   panel.scrollTop = 0;
   panel.focus();
+}
+
+function closePanel() {
+  byId("details").hidden = true;
+  focusBeforePanel?.focus();
+}
+
+// showDetails opens "#process-3" or "#node-3", and reports whether the address was one of those.
+function showDetails(address) {
+  const match = /^#(?<kind>process|node)-(?<index>\d+)$/.exec(address);
+  if (!match) {
+    return false;
+  }
+  const kind = match.groups.kind;
+  const index = Number(match.groups.index);
+  const items = kind === "node" ? nodes : processes;
+  if (index >= items.length) {
+    return false;
+  }
+  const describe = kind === "node" ? describeNode : describeProcess;
+  openPanel([panelTools(kind, index, items.length), ...describe(items[index])]);
   return true;
 }
 
 function setUpDetails() {
   document.addEventListener("click", (event) => {
-    if (show(event.target.closest("a")?.getAttribute("href") ?? "")) event.preventDefault();
+    const address = event.target.closest("a")?.getAttribute("href") ?? "";
+    const shown = showDetails(address);
+    if (shown) {
+      event.preventDefault();
+    }
   });
   document.addEventListener("keydown", (event) => {
-    if (event.key === "Escape" && !byId("details").hidden) closeDetails();
+    if (event.key === "Escape" && !byId("details").hidden) {
+      closePanel();
+    }
   });
-  show(location.hash);
+  showDetails(location.hash);
 }

@@ -1,70 +1,165 @@
 
 // The map has a cell for each rank or, in a large job, for each node.
+
+const maxNumberedCells = 256;
+const maxRankCells = 4096;
+const maxCellsInNode = 8192;
+
+// Each node has its name, and its members as indexes of processes.
 const nodes = [];
-// Each cell is an element and the places of its processes.
+// Each cell of the map has its element, and its members as indexes of processes.
 const cells = [];
 
-function cellFor(state, text, href, title) {
-  const cell = make("a", { className: `cell ${state}${text ? " numbered" : ""}`, href, title }, `${signs[state]} ${text}`.trim());
+function makeCell({ state, number, href, title }) {
+  const cell = make("a", { className: `cell ${state}`, href, title });
   cell.setAttribute("aria-label", title);
+  if (number === undefined) {
+    cell.append(states[state].sign);
+  } else {
+    cell.classList.add("numbered");
+    cell.append(`${states[state].sign} ${number}`);
+  }
   return cell;
 }
 
-function rankCells(node, numbered) {
-  const most = 8192;
-  return make("div", { className: "row" }, ...node.places.slice(0, most).map((place) => {
-    const { rank, pid, detail } = processes[place];
-    return cellFor(detail.State, numbered ? String(rank < 0 ? pid : rank) : "", `#process-${place}`, `${nameOf(processes[place])}: ${stateWords[detail.State]}`);
-  }), node.places.length > most ? "…" : "");
+function rankCells(node, { numbered }) {
+  const row = make("div", { className: "row" });
+  for (const index of node.members.slice(0, maxCellsInNode)) {
+    const process = processes[index];
+    const state = process.detail.State;
+    row.append(makeCell({
+      state,
+      number: numbered ? rankOrPid(process) : undefined,
+      href: `#process-${index}`,
+      title: `${nameOf(process)}: ${states[state].words}`,
+    }));
+  }
+  if (node.members.length > maxCellsInNode) {
+    row.append("…");
+  }
+  return row;
 }
 
-// Only one cell is in the order of the Tab key, and the arrow keys move from it.
-function moveInMap(event) {
-  const at = cells.findIndex(({ element }) => element === event.target);
-  const left = ({ element }) => element.getBoundingClientRect().left;
-  const top = ({ element }) => element.getBoundingClientRect().top;
-  const inNextRow = (by) => {
-    let next = at;
-    while (cells[next + by] && (top(cells[next]) === top(cells[at]) || (left(cells[at]) - left(cells[next])) * by > 2)) next += by;
-    return next;
-  };
-  const moves = { ArrowLeft: () => at - 1, ArrowRight: () => at + 1, ArrowUp: () => inNextRow(-1), ArrowDown: () => inNextRow(1), Home: () => 0, End: () => cells.length - 1 };
-  const next = cells[moves[event.key]?.()]?.element;
-  if (!next) return;
-  event.preventDefault();
-  event.target.tabIndex = -1;
-  next.tabIndex = 0;
-  next.focus();
-}
-
-function drawMap() {
+function groupByNode() {
   const byName = new Map();
-  const counts = {};
-  processes.forEach(({ host, detail }, place) => {
-    if (!byName.has(host)) byName.set(host, nodes[nodes.push({ name: host, places: [] }) - 1]);
-    byName.get(host).places.push(place);
-    counts[detail.State] = (counts[detail.State] ?? 0) + 1;
-  });
-  const map = byId("cells");
-  const byRank = processes.length <= 4096;
-  map.classList.toggle("by-rank", byRank);
-  nodes.forEach((node, n) => {
-    if (byRank) {
-      const row = rankCells(node, processes.length <= 256);
-      node.places.forEach((place, i) => cells.push({ element: row.children[i], places: [place] }));
-      map.append(make("div", {}, make("div", { className: "dim" }, node.name), row));
-      return;
+  processes.forEach((process, index) => {
+    let node = byName.get(process.host);
+    if (!node) {
+      node = { name: process.host, members: [] };
+      byName.set(process.host, node);
+      nodes.push(node);
     }
-    const present = new Set(node.places.map((place) => processes[place].detail.State));
-    const state = Object.keys(signs).find((name) => present.has(name));
-    cells.push({ element: map.appendChild(cellFor(state, "", `#node-${n}`, `${node.name}, ${node.places.length} ranks: ${stateWords[state]}`)), places: node.places });
+    node.members.push(index);
   });
-  cells.forEach(({ element }, i) => { element.tabIndex = i === 0 ? 0 : -1; });
-  map.addEventListener("keydown", moveInMap);
-  for (const state of Object.keys(signs).filter((name) => counts[name])) {
-    const button = make("button", { type: "button", value: state }, make("span", { className: `cell ${state}` }, signs[state]), ` ${stateWords[state]}: ${counts[state].toLocaleString("en")}`);
+}
+
+function drawRanks(map) {
+  for (const node of nodes) {
+    const row = rankCells(node, { numbered: processes.length <= maxNumberedCells });
+    node.members.forEach((member, i) => cells.push({ element: row.children[i], members: [member] }));
+    const name = make("div", { className: "dim" }, node.name);
+    map.append(make("div", {}, name, row));
+  }
+}
+
+function worstState(node) {
+  const present = new Set(node.members.map((member) => processes[member].detail.State));
+  return Object.keys(states).find((state) => present.has(state));
+}
+
+function drawNodes(map) {
+  nodes.forEach((node, index) => {
+    const state = worstState(node);
+    const title = `${node.name}, ${node.members.length} ranks: ${states[state].words}`;
+    const element = makeCell({ state, href: `#node-${index}`, title });
+    map.append(element);
+    cells.push({ element, members: node.members });
+  });
+}
+
+// drawLegend gives each state that occurs a button, which the filter uses.
+function drawLegend() {
+  const counts = {};
+  for (const { detail } of processes) {
+    counts[detail.State] = (counts[detail.State] ?? 0) + 1;
+  }
+  for (const [state, { sign, words }] of Object.entries(states)) {
+    if (!counts[state]) {
+      continue;
+    }
+    const sample = make("span", { className: `cell ${state}` }, sign);
+    const label = ` ${words}: ${counts[state].toLocaleString("en")}`;
+    const button = make("button", { type: "button", value: state }, sample, label);
     button.setAttribute("aria-pressed", "false");
     byId("legend").append(button);
   }
-  if (!byRank) byId("legend").append(make("span", { className: "dim" }, "Each cell is a node, in the worst state of its ranks. Open one to see them."));
+}
+
+// cellInNextRow goes up for the direction -1 and down for 1, and keeps to the column as well as it can.
+function cellInNextRow(start, direction) {
+  const tolerance = 2;
+  const origin = cells[start].element.getBoundingClientRect();
+  let index = start;
+  while (cells[index + direction]) {
+    const box = cells[index].element.getBoundingClientRect();
+    const inOtherRow = box.top !== origin.top;
+    const reachedColumn = (origin.left - box.left) * direction <= tolerance;
+    if (inOtherRow && reachedColumn) {
+      break;
+    }
+    index += direction;
+  }
+  return index;
+}
+
+// cellAfterKey gives undefined for a key that does not move, and at the map's ends.
+function cellAfterKey(key, index) {
+  switch (key) {
+    case "ArrowLeft":
+      return cells[index - 1];
+    case "ArrowRight":
+      return cells[index + 1];
+    case "ArrowUp":
+      return cells[cellInNextRow(index, -1)];
+    case "ArrowDown":
+      return cells[cellInNextRow(index, 1)];
+    case "Home":
+      return cells[0];
+    case "End":
+      return cells.at(-1);
+    default:
+      return undefined;
+  }
+}
+
+// Only one cell is in the order of the Tab key, and the arrow keys move from it.
+function setUpMapKeys(map) {
+  cells.forEach((cell, i) => {
+    cell.element.tabIndex = i === 0 ? 0 : -1;
+  });
+  map.addEventListener("keydown", (event) => {
+    const index = cells.findIndex((cell) => cell.element === event.target);
+    const next = cellAfterKey(event.key, index);
+    if (!next) {
+      return;
+    }
+    event.preventDefault();
+    event.target.tabIndex = -1;
+    next.element.tabIndex = 0;
+    next.element.focus();
+  });
+}
+
+function drawMap() {
+  const map = byId("cells");
+  groupByNode();
+  drawLegend();
+  if (processes.length <= maxRankCells) {
+    map.classList.add("by-rank");
+    drawRanks(map);
+  } else {
+    drawNodes(map);
+    byId("legend").append(dimSpan("Each cell is a node, in the worst state of its ranks. Open one to see them."));
+  }
+  setUpMapKeys(map);
 }
