@@ -76,6 +76,7 @@ type transferScan struct {
 	snapshot          *snapshot.Snapshot
 	join              *snapshot.Join
 	previous, current transfers
+	requestsSeen      int
 }
 
 // recordTransfers draws arrows for what has arrived since the last pass. Where the library counts messages,
@@ -133,7 +134,8 @@ func (t *transferScan) noteRequest(process *snapshot.Process, comm *snapshot.Com
 	if !known {
 		open = request{since: t.recorder.now, bytes: op.Bytes, owner: owner}
 	}
-	open.order = len(t.current.requests)
+	open.order = t.requestsSeen
+	t.requestsSeen++
 	if op.Kind == mpi.Send && !comm.Counted && t.join.Partner(comm, op) != nil {
 		open.receiver = t.containerOfRank(op.PeerWorld)
 	}

@@ -121,9 +121,9 @@ func TestASnapshotIsOpenedAsOne(t *testing.T) {
 
 func TestWhatIsNoTraceIsRefusedWithTheReason(t *testing.T) {
 	for reason, content := range map[string][]byte{
-		"the file is empty": nil,
-		"open it in Perfetto": []byte(`{"traceEvents": []}`),
-		"must be a plain file": gzipped(t, []byte("0 init\n")),
+		"the file is empty":                      nil,
+		"open it in Perfetto":                    []byte(`{"traceEvents": []}`),
+		"must be a plain file":                   gzipped(t, []byte("0 init\n")),
 		"not a Paje or DLOG trace or a snapshot": []byte("Dear reader,\n"),
 	} {
 		path := fileWith(t, content)

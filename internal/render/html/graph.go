@@ -82,6 +82,7 @@ func nodeBox(node *view.ThreadGroup, s *snapshot.Snapshot) box {
 	}
 }
 
+// processIndex gives 0 for a copy of a process, which the verdict on a crashed job has of the ranks that live on.
 func processIndex(s *snapshot.Snapshot, process *snapshot.Process) int {
 	processes := s.Latest()
 	for i := range processes {
@@ -89,7 +90,7 @@ func processIndex(s *snapshot.Snapshot, process *snapshot.Process) int {
 			return i
 		}
 	}
-	return noProcess
+	return 0
 }
 
 // edgesBetweenBoxes drops the edges of omitted nodes. The boxes of the placeholders follow those of the nodes.

@@ -68,14 +68,14 @@ func TestAVerdictKeepsCulpritsThatAreNotListed(t *testing.T) {
 	report.Processes[1].Threads[0].Culprit = true
 	s.Latest()[1].State = snapshot.Unreadable
 	expect(t, func(w io.Writer) error { return json.Why(w, s, report, view.Options{}) }, map[string]string{
-		"schema": "1",
-		"verdict": `"deadlock"`,
-		"missing_ranks": "[1]",
-		"culprits": "[1]",
-		"culprit_threads": `[{"rank":1,"os_tid":101,"thread_num":null}]`,
-		"findings.0.kind": `"cycle"`,
-		"processes.0.call": `"MPI_Recv"`,
-		"processes.0.site": `{"function":"main","file":"/src/ring.c","line":5}`,
+		"schema":                          "1",
+		"verdict":                         `"deadlock"`,
+		"missing_ranks":                   "[1]",
+		"culprits":                        "[1]",
+		"culprit_threads":                 `[{"rank":1,"os_tid":101,"thread_num":null}]`,
+		"findings.0.kind":                 `"cycle"`,
+		"processes.0.call":                `"MPI_Recv"`,
+		"processes.0.site":                `{"function":"main","file":"/src/ring.c","line":5}`,
 		"processes.0.threads.0.waits_for": `["any"]`,
 		"processes.0.threads.0.waits_for_threads": "[]",
 		"processes.1": "",
@@ -95,14 +95,14 @@ func TestQueuesTellUnknownFromEmptyAndMarkWhatIsInferred(t *testing.T) {
 	world.Unexpected.Outcome = &snapshot.Outcome{State: snapshot.Unsupported, Reason: "offloaded"}
 	const comm = "processes.0.communicators.0."
 	expect(t, func(w io.Writer) error { return json.Queues(w, s, view.Options{}) }, map[string]string{
-		"groups": `[{"members":[0,1]}]`,
-		comm + "receives": `{"state":"complete","reason":null,"items":[]}`,
-		comm + "unexpected": `{"state":"unsupported","reason":"offloaded","items":[]}`,
-		comm + "in_flight": "null",
+		"groups":                          `[{"members":[0,1]}]`,
+		comm + "receives":                 `{"state":"complete","reason":null,"items":[]}`,
+		comm + "unexpected":               `{"state":"unsupported","reason":"offloaded","items":[]}`,
+		comm + "in_flight":                "null",
 		comm + "sends.items.0.peer_world": "1",
-		comm + "sends.items.0.count": "null",
-		comm + "sends.items.0.awaited": "true",
-		comm + "sends.items.0.inferred": `["peer","peer_world","tag","bytes","awaited"]`,
+		comm + "sends.items.0.count":      "null",
+		comm + "sends.items.0.awaited":    "true",
+		comm + "sends.items.0.inferred":   `["peer","peer_world","tag","bytes","awaited"]`,
 	})
 }
 
@@ -110,14 +110,14 @@ func TestThreadsAreEmptyListsWithAReasonWhereThereIsNoOpenMP(t *testing.T) {
 	s := rendertest.Job(2)
 	s.Latest()[0].OpenMP = rendertest.Team(ompd.Working, ompd.Barrier)
 	expect(t, func(w io.Writer) error { return json.Threads(w, s, view.Options{}) }, map[string]string{
-		"processes.0.threads.0.thread_num": "0",
-		"processes.0.threads.1.team_size": "2",
-		"processes.0.threads.1.barrier": `"inner"`,
+		"processes.0.threads.0.thread_num":      "0",
+		"processes.0.threads.1.team_size":       "2",
+		"processes.0.threads.1.barrier":         `"inner"`,
 		"processes.0.teams.0.parent_thread_num": "null",
 		"processes.0.teams.1.parent_thread_num": "0",
-		"processes.1.openmp": "null",
-		"processes.1.state": `"unsupported"`,
-		"processes.1.threads": "[]",
+		"processes.1.openmp":                    "null",
+		"processes.1.state":                     `"unsupported"`,
+		"processes.1.threads":                   "[]",
 	})
 }
 
@@ -146,9 +146,9 @@ func TestNoJobsAreEmptyLists(t *testing.T) {
 
 func TestACounterHasItsChangePerSecond(t *testing.T) {
 	expect(t, func(w io.Writer) error { return json.Fabric(w, view.NewFabric(rendertest.Port())) }, map[string]string{
-		"ports.0.counters.port_xmit_data.value": "4000",
+		"ports.0.counters.port_xmit_data.value":             "4000",
 		"ports.0.counters.port_xmit_data.change.per_second": "1500",
-		"ports.0.bits_per_second": "null",
+		"ports.0.bits_per_second":                           "null",
 	})
 }
 
@@ -160,7 +160,7 @@ func TestAWatchedJobThatHasEndedHasSumsButNoVerdict(t *testing.T) {
 	expect(t, write, map[string]string{"verdict": `"stalled"`})
 	status.Ended = true
 	expect(t, write, map[string]string{
-		"verdict": "null",
+		"verdict":  "null",
 		"states.0": `{"type":"state","value":"wait","count":2,"time":5,"share":0.625}`,
 		"instants": "[]",
 	})
@@ -171,7 +171,7 @@ func TestADumpIsOneDocumentThatKeepsHalfLinks(t *testing.T) {
 	rendertest.WriteTrace(t, json.NewTraceDump(&out, rendertest.IgnoreProblem))
 	type row struct {
 		Kind, From, To string
-		Unpaired bool
+		Unpaired       bool
 	}
 	var document struct{ Rows []row }
 	if err := stdjson.Unmarshal(out.Bytes(), &document); err != nil {

@@ -39,7 +39,8 @@ func Stacks(w io.Writer, s *snapshot.Snapshot, o view.Options) error {
 		threads := convertAll(process.Threads, func(thread *snapshot.Thread) threadStack {
 			return newThreadStack(process, thread, o.StackOf(s, process, thread))
 		})
-		document.Processes = append(document.Processes, stacksProcess{processKeys: newProcessKeys(process), Threads: threads})
+		object := stacksProcess{processKeys: newProcessKeys(process), Threads: threads}
+		document.Processes = append(document.Processes, object)
 	}
 	return Write(w, document)
 }

@@ -80,7 +80,8 @@ func culpritThreads(report *diagnose.Report) []culpritThread {
 	for _, process := range report.Processes {
 		for i := range process.Threads {
 			if thread := &process.Threads[i]; thread.Culprit {
-				culprits = append(culprits, culpritThread{Rank: process.Rank, OSThread: thread.ID, ThreadNum: thread.Number})
+				culprit := culpritThread{Rank: process.Rank, OSThread: thread.ID, ThreadNum: thread.Number}
+				culprits = append(culprits, culprit)
 			}
 		}
 	}

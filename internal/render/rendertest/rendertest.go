@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/rankscope/rankscope/internal/traceio"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/fabric"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/ompd"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/trace"
-	"github.com/rankscope/rankscope/internal/traceio"
 )
 
 // Job gives ranks with the pids 100, 101 and so on, all on node1. Each has one thread, in MPI_Recv at ring.c:5,
@@ -97,7 +97,8 @@ func Deadlock(s *snapshot.Snapshot, peerOf func(rank int) mpi.Value) *diagnose.R
 			State:    diagnose.Deadlocked,
 			WaitsFor: []mpi.Value{peerOf(rank)},
 		}
-		report.Processes = append(report.Processes, diagnose.Process{Process: process, Threads: []diagnose.Thread{thread}})
+		judged := diagnose.Process{Process: process, Threads: []diagnose.Thread{thread}}
+		report.Processes = append(report.Processes, judged)
 	}
 	return report
 }

@@ -132,7 +132,8 @@ req.flag   8       1     mask 0x10  derived  assumed
 }
 
 func TestJobsAreListedBeforeSlurmsAllocations(t *testing.T) {
-	jobs := []view.Job{{PID: new(9), User: "ann", Size: new(4), Command: "a.out", Processes: []view.JobProcess{{Rank: 2}}}}
+	here := []view.JobProcess{{Rank: 2}}
+	jobs := []view.Job{{PID: new(9), User: "ann", Size: new(4), Command: "a.out", Processes: here}}
 	allocations := []view.SlurmJob{{ID: "17", User: "bob", Nodes: "n[1-2]", Name: "cfd"}}
 	got := printed(t, func(w io.Writer) error { return text.Jobs(w, jobs, allocations, view.Options{}) })
 	rendertest.Equal(t, `PID  USER  RANKS  HERE  COMMAND
@@ -164,12 +165,13 @@ func TestTheLiveViewShowsActivityNetworkAndProgress(t *testing.T) {
 	status := &watch.Status{
 		Interval: time.Second,
 		Elapsed:  3 * time.Second,
-		Look: rendertest.Job(2),
-		Still: 1520 * time.Millisecond,
+		Look:     rendertest.Job(2),
+		Still:    1520 * time.Millisecond,
 		Fabric:   *rendertest.Port(),
 	}
 	const network = "Network: 1 port, 0 down; 1.5 kB/s out, 0 B/s in, 4 new errors."
-	rendertest.Equal(t, "    3.0s  [0-1] MPI_Recv. No progress for 1.5s. "+network, text.WatchLine(status, view.Options{}))
+	line := text.WatchLine(status, view.Options{})
+	rendertest.Equal(t, "    3.0s  [0-1] MPI_Recv. No progress for 1.5s. "+network, line)
 	got := printed(t, func(w io.Writer) error { return text.WatchScreen(w, status, view.Options{}) })
 	rendertest.Equal(t, `2 ranks on 1 node, Open MPI 5.0.
 Sampled about every 1s, for 3s. Ctrl-C ends.

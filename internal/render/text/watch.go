@@ -66,7 +66,8 @@ func WatchLine(status *watch.Status, o view.Options) string {
 	for _, group := range groups[:min(len(groups), maxGroups)] {
 		activities = append(activities, group.Members.String()+" "+group.Activity)
 	}
-	line := fmt.Sprintf("%7.1fs  %s. %s", status.Elapsed.Seconds(), strings.Join(activities, ", "), progressText(status))
+	line := fmt.Sprintf("%7.1fs  %s.", status.Elapsed.Seconds(), strings.Join(activities, ", "))
+	line += " " + progressText(status)
 	if len(status.Fabric.Passes) > 0 {
 		line += " " + networkText(view.NewFabric(&status.Fabric))
 	}

@@ -77,7 +77,9 @@ func briefFrames(stack *snapshot.Stack, call string) []Frame {
 	}
 
 	// In a callback, the innermost application frame is not the one that made the call.
-	inCallback := slices.ContainsFunc(outer, func(frame snapshot.Frame) bool { return frame.InMPI && !frame.Application })
+	inCallback := slices.ContainsFunc(outer, func(frame snapshot.Frame) bool {
+		return frame.InMPI && !frame.Application
+	})
 	if call != "" && !inCallback {
 		return append(shown, Frame{Function: call})
 	}

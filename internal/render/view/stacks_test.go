@@ -71,7 +71,8 @@ func TestAStackIsShownWithoutWhatDiffersByChance(t *testing.T) {
 			s.Stacks[0] = c.stack
 			s.Latest()[0].Threads[0].Call = c.call
 			var got []string
-			for nodes := view.MergeStacks(s, view.Options{All: c.all}).Roots; len(nodes) > 0; nodes = nodes[0].Children() {
+			tree := view.MergeStacks(s, view.Options{All: c.all})
+			for nodes := tree.Roots; len(nodes) > 0; nodes = nodes[0].Children() {
 				got = append(got, nodes[0].Function)
 			}
 			rendertest.Equal(t, c.want, got)
