@@ -53,7 +53,8 @@ func Find(process reader.Process) []reader.OpenMP {
 		case openmp.IsRuntime(module):
 			readers = append(readers, open(process, module))
 		case module.IsExecutable() && holdsRuntime(module):
-			readers = append(readers, unsupported{name: module.Name(), reason: "its OpenMP runtime is linked statically"})
+			static := unsupported{name: module.Name(), reason: "its OpenMP runtime is linked statically"}
+			readers = append(readers, static)
 		}
 	}
 	return readers
@@ -66,7 +67,7 @@ func holdsRuntime(program *image.Module) bool {
 	}
 	return slices.ContainsFunc(runtimes(), func(known runtime) bool {
 		_, defined := program.Lookup(known.function)
-		return defined || file.Stripped() && bytes.Contains(file.Constants(), []byte(known.text))
+		return defined || file.Stripped() && bytes.Contains(file.ReadOnlyData(), []byte(known.text))
 	})
 }
 

@@ -5,9 +5,7 @@ import (
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
-	"github.com/rankscope/rankscope/internal/proc/arch/amd64"
 	"github.com/rankscope/rankscope/internal/proc/image"
-	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/pkg/layout"
 )
 
@@ -19,7 +17,7 @@ func (r *Reader) fields() *fields {
 	need := resolve.Need{
 		Runtime:           Name,
 		Declarations:      declarations(),
-		Derived:           assume().Entries,
+		Derived:           assume(r.process.ABI().PthreadIDOffset()).Entries,
 		MeasuredIsCertain: true,
 		// glibc's debug information takes long to load, and these members have never moved.
 		NoDWARF: true,
@@ -44,11 +42,10 @@ func threadLibrary(img *image.Image) *image.Module {
 	return nil
 }
 
-// assume lays out the structures as glibc 2.17 and later have them on x86-64.
-func assume() resolve.Builder {
+// assume lays out the structures as glibc 2.17 and later have them.
+func assume(idOffset int64) resolve.Builder {
 	const (
-		intSize     = 4
-		tcbHeadSize = 704
+		intSize = 4
 		// smallestControlBlock is the size that later releases have only added to.
 		smallestControlBlock = 2304
 	)
@@ -64,9 +61,7 @@ func assume() resolve.Builder {
 	mutex.Member(f.Mutex.Kind.Name)
 
 	// struct pthread in nptl/descr.h, which is not installed. Sanitizers and debuggers rely on the place of tid.
-	thread := b.Assumed("pthread")
-	thread.Skip("header", tcbHeadSize)
-	thread.Skip("list", 2*reader.PointerSize)
+	thread := b.Assumed("pthread").At(idOffset)
 	thread.Member(f.Thread.ID.Name)
 	thread.At(smallestControlBlock).End()
 	return b
@@ -102,12 +97,7 @@ func (r *Reader) readDescriptors(library *image.Module, entries map[string]layou
 func (r *Reader) check(library *image.Module, f *fields) error {
 	const witness = "pthread_mutex_consistent"
 	function, _ := library.Lookup(witness)
-	var used []int64
-	for instruction := range amd64.Sweep(r.process.Image, function.Address, function.Size) {
-		if operand, ok := instruction.Memory(); ok {
-			used = append(used, operand.Disp)
-		}
-	}
+	used := slices.Collect(r.process.Analyser().FieldsUsed(function.Code()))
 	if len(used) == 0 {
 		// The code is not at hand, as in a core without its libraries.
 		return nil

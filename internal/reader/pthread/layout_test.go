@@ -13,7 +13,7 @@ import (
 )
 
 func TestTheAssumedMutexIsThatOfTheHeader(t *testing.T) {
-	assumed := assume()
+	assumed := assume(0)
 	maps.Copy(assumed.Entries, assumed.Skipped)
 	maps.DeleteFunc(assumed.Entries, func(name string, _ layout.Entry) bool {
 		return !strings.HasPrefix(name, "pthread_mutex_t.")
@@ -28,7 +28,7 @@ func TestGlibcConfirmsTheAssumedLayoutAndRefusesAShiftedOne(t *testing.T) {
 	job := testjob.RunAlone(t, nil, "sh", "-c", "echo ready 0 $$; while sleep 1; do :; done")
 	img, _ := testjob.Image(t, job.PIDs[0])
 	f := bindFields(layout.Table{})
-	assumed := assume().Entries
+	assumed := assume(img.ABI().PthreadIDOffset()).Entries
 	shifted := map[string]layout.Entry{
 		f.Mutex.Owner.Name: {Offset: assumed[f.Mutex.Owner.Name].Offset + 8, Size: 4},
 		f.Mutex.Kind.Name:  {Offset: assumed[f.Mutex.Kind.Name].Offset + 8, Size: 4},

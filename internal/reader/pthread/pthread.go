@@ -34,12 +34,12 @@ func (r *Reader) Layouts() ([]resolve.Resolved, error) {
 	if threadLibrary(r.process.Image) == nil {
 		return nil, nil
 	}
-	resolved := func() []resolve.Resolved { return []resolve.Resolved{r.bound.Resolved} }
+	var err error
 	if r.fields() == nil {
-		return resolved(), fmt.Errorf("no layout fits this build of glibc (%w). "+
+		err = fmt.Errorf("no layout fits this build of glibc (%w). "+
 			"Waits for a mutex or a thread are not recognised", r.bound.Err)
 	}
-	return resolved(), nil
+	return []resolve.Resolved{r.bound.Resolved}, err
 }
 
 // Refused explains each table of the user's that has failed the checks. It reads nothing.

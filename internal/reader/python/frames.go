@@ -20,14 +20,14 @@ const (
 // possibleStates ranges over the words that may be a thread's PyThreadState.
 // The evaluator gets that as its first argument, and keeps it.
 func (in *interpreter) possibleStates(trace stack.Trace) iter.Seq[target.Address] {
-	return trace.Frames[evaluatorFrame(trace)].Words(in.Image)
+	return trace.Frames[evaluatorFrame(trace)].PointerCandidates(in.Image)
 }
 
 // framesOfThread reads the Python frames of a thread that is in the evaluator.
 func (in *interpreter) framesOfThread(trace stack.Trace) []elffile.Location {
 	for state := range in.possibleStates(trace) {
 		handle := target.Address(in.At(state).Uint64(in.fields.Thread.Handle))
-		if handle != trace.Thread.Registers.ThreadPointer {
+		if handle == 0 || handle != trace.Pthread {
 			continue
 		}
 		if frames := in.frames(state); len(frames) > 0 {

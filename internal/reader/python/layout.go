@@ -80,7 +80,7 @@ func (in *interpreter) measureCode(b resolve.Builder) {
 	}
 }
 
-// measureThreadHandle finds where a PyThreadState holds its thread's pthread_t, which is the thread pointer.
+// measureThreadHandle finds where a PyThreadState holds its thread's pthread_t.
 func (in *interpreter) measureThreadHandle(b resolve.Builder, evaluating []stack.Trace) {
 	// Every generation keeps it within these offsets.
 	const (
@@ -91,7 +91,7 @@ func (in *interpreter) measureThreadHandle(b resolve.Builder, evaluating []stack
 		for state := range in.possibleStates(trace) {
 			for offset := int64(lowest); offset <= highest; offset += reader.PointerSize {
 				word, _ := in.Word(state.Add(offset))
-				if word == uint64(trace.Thread.Registers.ThreadPointer) && len(in.frames(state)) > 0 {
+				if word != 0 && word == uint64(trace.Pthread) && len(in.frames(state)) > 0 {
 					b.Measured(in.fields.Thread.Handle.Name, offset)
 					return
 				}

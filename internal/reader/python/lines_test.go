@@ -26,8 +26,9 @@ func TestLinesAreThoseOfTheInterpreter(t *testing.T) {
 		},
 		{
 			generation: python311,
-			table:      "8000d80d0ef00002050df00002050d8801dd08098821d80a0bf10301090df40001090df00001090df00001090df05406000c0d8048",
-			lines:      map[int]int{0: 1, 2: 2, 10: 3, 24: 4, 26: 3, 44: 205},
+			table: "8000d80d0ef00002050df00002050d8801dd08098821d80a0b" +
+				"f10301090df40001090df00001090df00001090df05406000c0d8048",
+			lines: map[int]int{0: 1, 2: 2, 10: 3, 24: 4, 26: 3, 44: 205},
 		},
 	} {
 		table, err := hex.DecodeString(c.table)

@@ -10,12 +10,17 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-func (l *look) controls(icv layout.Cursor) *ompd.Controls {
-	const monotonic = 1 << 31
-	f := l.fields.Controls
+// controls reads a gomp_task_icv.
+func (s *sample) controls(icv layout.Cursor) *ompd.Controls {
+	f := s.Fields.Controls
 	controls := ompd.Controls{
-		Threads: int(int32(icv.Uint64(f.Threads))), Dynamic: icv.Bool(f.Dynamic), ThreadLimit: int(min(icv.Uint32(f.ThreadLimit), math.MaxInt32)),
-		Bind: openmp.BindName(int(icv.Uint8(f.Bind))), DefaultDevice: int(icv.Int32(f.Device)), MaxActiveLevels: l.globalMaxLevels,
+		Threads:         int(int32(icv.Uint64(f.Threads))),
+		Dynamic:         icv.Bool(f.Dynamic),
+		Schedule:        s.schedule(icv),
+		MaxActiveLevels: s.globalMaxLevels,
+		ThreadLimit:     int(min(icv.Uint32(f.ThreadLimit), math.MaxInt32)),
+		Bind:            openmp.BindName(int(icv.Uint8(f.Bind))),
+		DefaultDevice:   int(icv.Int32(f.Device)),
 	}
 	if f.MaxActiveLevels.Present {
 		controls.MaxActiveLevels = int(icv.Uint8(f.MaxActiveLevels))
@@ -24,39 +29,46 @@ func (l *look) controls(icv layout.Cursor) *ompd.Controls {
 	if controls.DefaultDevice == math.MinInt32 {
 		controls.DefaultDevice = 0
 	}
-	schedule, kinds := icv.Uint32(f.Schedule), []string{"runtime", "static", "dynamic", "guided", "auto"}
-	if kind := int(schedule &^ monotonic); kind < len(kinds) && controls.Threads > 0 {
-		controls.Schedule = ompd.Schedule{Kind: kinds[kind], Monotonic: schedule&monotonic != 0, Chunk: int(icv.Int32(f.Chunk))}
-	} else {
+	if controls.Threads <= 0 {
+		icv.Fail(f.Threads.Name, openmp.Inconsistent("it is no number of threads"))
+	}
+	return s.ShareControls(controls)
+}
+
+func (s *sample) schedule(icv layout.Cursor) ompd.Schedule {
+	const monotonic = 1 << 31
+	// These are the values of enum gomp_schedule_type.
+	kinds := [...]string{"runtime", "static", "dynamic", "guided", "auto"}
+	f := s.Fields.Controls
+	value := icv.Uint32(f.Schedule)
+	kind := int(value &^ monotonic)
+	if kind >= len(kinds) {
 		icv.Fail(f.Schedule.Name, openmp.Inconsistent("it is no schedule"))
+		return ompd.Schedule{}
 	}
-	return l.Controls(controls)
+	return ompd.Schedule{Kind: kinds[kind], Monotonic: value&monotonic != 0, Chunk: int(icv.Int32(f.Chunk))}
 }
 
-// global reads the first variable that an exported function uses.
-func (l *look) global(function string) (uint64, bool) {
-	globals := openmp.Globals(l.Image, l.module, function)
-	if len(globals) == 0 {
-		return 0, false
-	}
-	return openmp.Load(l.Image, globals[0])
+// returnedBy reads the first variable that an exported function uses.
+func (s *sample) returnedBy(function string) (uint64, bool) {
+	return s.library.FirstGlobal(function).Value(s.Image)
 }
 
-func (l *look) readSettings() {
-	if levels, ok := l.global("omp_get_max_active_levels"); ok {
-		l.globalMaxLevels = int(int32(levels))
+func (s *sample) readSettings() {
+	if levels, ok := s.returnedBy("omp_get_max_active_levels"); ok {
+		s.globalMaxLevels = int(int32(levels))
 	}
-	if cancel, ok := l.global("omp_get_cancellation"); ok {
-		l.Set("cancel-var", strconv.FormatBool(cancel != 0))
+	if cancel, ok := s.returnedBy("omp_get_cancellation"); ok {
+		s.AddSetting("cancel-var", strconv.FormatBool(cancel != 0))
 	}
-	if priority, ok := l.global("omp_get_max_task_priority"); ok {
-		l.Set("max-task-priority-var", strconv.FormatUint(priority, 10))
+	if priority, ok := s.returnedBy("omp_get_max_task_priority"); ok {
+		s.AddSetting("max-task-priority-var", strconv.FormatUint(priority, 10))
 	}
-	if format, ok := l.global("omp_get_affinity_format"); ok {
-		const longest = 512
-		if text := l.at(target.Address(format)); text.Text(longest) != "" {
-			l.Set("affinity-format-var", text.Text(longest))
+	if address, ok := s.returnedBy("omp_get_affinity_format"); ok {
+		const maxLength = 512
+		if format := s.At(target.Address(address)).Text(maxLength); format != "" {
+			s.AddSetting("affinity-format-var", format)
 		}
 	}
-	l.ReadEnvironment(l.Image)
+	s.ReadEnvironment(s.Image)
 }

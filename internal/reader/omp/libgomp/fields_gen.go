@@ -28,8 +28,10 @@ type fields struct {
 		Generation   layout.Field[uint32]
 		Awaited      layout.Field[uint32]
 		AwaitedFinal layout.Field[uint32]
+		TaskLock     layout.Field[int32]
 		Queue        layout.Field[layout.Embedded]
 		TaskCount    layout.Field[uint32]
+		QueuedCount  layout.Field[uint32]
 	}
 	Task struct {
 		Whole         layout.Field[layout.Embedded]
@@ -65,8 +67,8 @@ type fields struct {
 		Semaphore layout.Field[int32]
 	}
 	Dependers struct {
-		Count layout.Field[uint64]
-		Room  layout.Field[uint64]
+		Count    layout.Field[uint64]
+		Capacity layout.Field[uint64]
 	}
 	Queue struct {
 		Tree  layout.Field[layout.Pointer]
@@ -103,8 +105,10 @@ func bindFields(table layout.Table) *fields {
 	f.Team.Generation = layout.Bind[uint32](table, "gomp_team.barrier.generation")
 	f.Team.Awaited = layout.Bind[uint32](table, "gomp_team.barrier.awaited")
 	f.Team.AwaitedFinal = layout.Bind[uint32](table, "gomp_team.barrier.awaited_final")
+	f.Team.TaskLock = layout.Bind[int32](table, "gomp_team.task_lock")
 	f.Team.Queue = layout.Bind[layout.Embedded](table, "gomp_team.task_queue")
 	f.Team.TaskCount = layout.Bind[uint32](table, "gomp_team.task_count")
+	f.Team.QueuedCount = layout.Bind[uint32](table, "gomp_team.task_queued_count")
 	f.Task.Whole = layout.Bind[layout.Embedded](table, "gomp_task")
 	f.Task.Parent = layout.Bind[layout.Pointer](table, "gomp_task.parent")
 	f.Task.Children = layout.Bind[layout.Embedded](table, "gomp_task.children_queue")
@@ -131,7 +135,7 @@ func bindFields(table layout.Table) *fields {
 	f.Group.Queue = layout.Bind[layout.Embedded](table, "gomp_taskgroup.taskgroup_queue")
 	f.Group.Semaphore = layout.Bind[int32](table, "gomp_taskgroup.taskgroup_sem")
 	f.Dependers.Count = layout.Bind[uint64](table, "gomp_dependers_vec.n_elem")
-	f.Dependers.Room = layout.Bind[uint64](table, "gomp_dependers_vec.allocated")
+	f.Dependers.Capacity = layout.Bind[uint64](table, "gomp_dependers_vec.allocated")
 	f.Queue.Tree = layout.Bind[layout.Pointer](table, "priority_queue.t.root")
 	f.Queue.First = layout.Bind[layout.Pointer](table, "priority_queue.l.tasks")
 	f.Tree.First = layout.Bind[layout.Pointer](table, "prio_splay_tree_node_s.key.l.tasks")
@@ -162,8 +166,10 @@ func declarations() []layout.Declaration {
 		{Name: "gomp_team.barrier.generation", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "gomp_team.barrier.awaited", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "gomp_team.barrier.awaited_final", Kind: layout.Member, Width: 4, Optional: false},
+		{Name: "gomp_team.task_lock", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "gomp_team.task_queue", Kind: layout.Member, Width: 0, Optional: false},
 		{Name: "gomp_team.task_count", Kind: layout.Member, Width: 4, Optional: false},
+		{Name: "gomp_team.task_queued_count", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "gomp_task", Kind: layout.Structure, Width: 0, Optional: false},
 		{Name: "gomp_task.parent", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "gomp_task.children_queue", Kind: layout.Member, Width: 0, Optional: false},

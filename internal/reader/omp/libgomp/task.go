@@ -1,8 +1,6 @@
 package libgomp
 
 import (
-	"iter"
-
 	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/ompd"
@@ -19,163 +17,206 @@ const (
 	kindDetached
 )
 
-// Each queue links its tasks through a node of their own.
-const (
-	teamQueue = iota
-	childrenQueue
-	groupQueue
-)
+// statusOf gives false for what is no kind of explicit task.
+func statusOf(kind int32) (ompd.TaskStatus, bool) {
+	switch kind {
+	case kindUndeferred, kindTied:
+		return ompd.Suspended, true
+	case kindWaiting:
+		// Only a task that is in the team's queue is ready.
+		return ompd.Held, true
+	case kindOffloaded, kindDetached:
+		return ompd.Detached, true
+	default:
+		return "", false
+	}
+}
 
-func (l *look) readTasks() {
-	f := l.fields
-	for _, region := range l.Regions {
-		for number, member := range region.Members {
-			if member.OSThread != 0 && region.Level > 0 {
-				record := l.at(region.Address.Add(f.ImplicitTasks.Value + int64(number)*f.Task.Whole.Size))
-				region.Members[number].Task = l.addImplicit(record, region)
-			}
+func (s *sample) readTasks() {
+	for _, region := range s.Regions {
+		if region.Level > 0 {
+			s.addImplicitTasks(region)
 		}
 	}
-	for _, t := range l.threads {
-		if region := l.Region(t.Region); region != nil {
-			l.Run(t.Thread, l.task(l.at(t.record).Pointer(f.Thread.Task), region, 0))
+	for _, t := range s.threads {
+		if t.Region != 0 {
+			s.readCurrentTask(t)
 		}
 	}
-	for _, region := range l.Regions {
+	for _, region := range s.Regions {
 		if region.Address != 0 {
-			for address := range l.queue(l.at(region.Address).Inner(f.Team.Queue), teamQueue) {
-				if task := l.task(address, region, 0); task != nil && task.Status == ompd.Held {
-					task.Status = ompd.Queued
-				}
-			}
+			s.readTeamQueue(region)
 		}
 	}
 	// The list grows while it is walked.
-	for i := 0; i < len(l.Tasks); i++ {
-		if task := l.Tasks[i]; task.Address != 0 {
-			l.addRelatives(task)
+	for i := 0; i < len(s.Tasks); i++ {
+		if task := s.Tasks[i]; task.Address != 0 {
+			s.addRelatives(task)
+		}
+	}
+	s.checkHeldTasks()
+}
+
+func (s *sample) addImplicitTasks(region *ompd.Region) {
+	f := s.Fields
+	first := region.Address.Add(f.ImplicitTasks.Value)
+	for number, member := range region.Members {
+		if member.OSThread != 0 {
+			record := s.At(first.Add(int64(number) * f.Task.Whole.Size))
+			region.Members[number].Task = openmp.IDOf(s.addImplicit(record, region))
 		}
 	}
 }
 
-func (l *look) addImplicit(record layout.Cursor, region *ompd.Region) ompd.TaskID {
-	f := l.fields
+func (s *sample) readCurrentTask(t *thread) {
+	record := s.At(t.record)
+	task := s.task(record.Pointer(s.Fields.Thread.Task), s.Region(t.Region), 0)
+	// Inside the runtime, a thread changes its team and its task one after the other.
+	if task == nil && t.runsApplication() {
+		record.Fail(s.Fields.Thread.Task.Name, openmp.Inconsistent("it is no task of the thread's team"))
+	}
+	s.Fail(record.Err())
+	s.SetCurrentTask(t.Thread, task)
+}
+
+func (s *sample) readTeamQueue(region *ompd.Region) {
+	team := s.At(region.Address)
+	addresses := s.tasksInQueue(team.Inner(s.Fields.Team.Queue), teamQueue)
+	for _, address := range addresses {
+		if task := s.task(address, region, 0); task != nil && task.Status == ompd.Held {
+			task.Status = ompd.Queued
+		}
+	}
+	s.checkTaskCounts(team, len(addresses))
+	s.Fail(team.Err())
+}
+
+func (s *sample) addImplicit(record layout.Cursor, region *ompd.Region) *ompd.Task {
+	f := s.Fields
 	if record.Int32(f.Task.Kind) != kindImplicit {
 		record.Fail(f.Task.Kind.Name, openmp.Inconsistent("it is not that of an implicit task"))
 	}
-	task := ompd.Task{Address: record.Address(), Region: region.ID, Status: ompd.Suspended, Tied: true, Controls: l.controls(record.Inner(f.Task.Controls))}
-	if l.Fail(record.Err()); record.Err() != nil {
-		return 0
+	task := implicitTask(region, s.controls(record.Inner(f.Task.Controls)))
+	task.Address = record.Address()
+	if s.Failed(record) {
+		return nil
 	}
 	if region.Level > 0 {
-		if parent := l.task(record.Pointer(f.Task.Parent), l.Region(region.Parent), 0); parent != nil {
-			task.Parent = parent.ID
-		}
+		task.Parent = openmp.IDOf(s.task(record.Pointer(f.Task.Parent), s.Region(region.Parent), 0))
 	}
-	l.tasks[record.Address()] = l.AddTask(task)
-	return l.tasks[record.Address()].ID
+	return s.register(task)
+}
+
+func implicitTask(region *ompd.Region, controls *ompd.Controls) ompd.Task {
+	return ompd.Task{Region: region.ID, Status: ompd.Suspended, Tied: true, Controls: controls}
+}
+
+// register adds a task that has a record.
+func (s *sample) register(task ompd.Task) *ompd.Task {
+	added := s.AddTask(task)
+	s.tasks[task.Address] = added
+	return added
 }
 
 // initialTask has no record until the program changes a control variable.
-func (l *look) initialTask(address target.Address, region *ompd.Region) *ompd.Task {
-	if member := &region.Members[0]; member.Task == 0 && address != 0 {
-		member.Task = l.addImplicit(l.at(address), region)
-	} else if member.Task == 0 {
-		member.Task = l.AddTask(ompd.Task{Region: region.ID, Status: ompd.Suspended, Tied: true, Controls: l.controls(l.at(l.globalControls))}).ID
+func (s *sample) initialTask(address target.Address, region *ompd.Region) *ompd.Task {
+	member := &region.Members[0]
+	switch {
+	case member.Task != 0:
+		// It has been added before.
+	case address != 0:
+		member.Task = openmp.IDOf(s.addImplicit(s.At(address), region))
+	default:
+		member.Task = s.AddTask(implicitTask(region, s.controls(s.At(s.statics.globalControls)))).ID
 	}
-	return l.Task(region.Members[0].Task)
+	return s.Task(member.Task)
 }
 
 // task returns the task at an address in a region, adding it and its ancestors if they are new.
-func (l *look) task(address target.Address, region *ompd.Region, depth int) *ompd.Task {
-	if known := l.tasks[address]; known != nil || l.Full() {
+func (s *sample) task(address target.Address, region *ompd.Region, depth int) *ompd.Task {
+	if known := s.tasks[address]; known != nil || s.AtTaskLimit() {
 		return known
 	}
-	f, record := l.fields, l.at(address)
-	if address == 0 || record.Int32(f.Task.Kind) == kindImplicit && record.Err() == nil {
-		if region.Level == 0 {
-			return l.initialTask(address, region)
-		}
+	record := s.At(address)
+	isImplicit := address == 0 || record.Int32(s.Fields.Task.Kind) == kindImplicit && record.Err() == nil
+	switch {
+	case !isImplicit:
+		return s.addExplicit(record, region, depth)
+	case region.Level == 0:
+		return s.initialTask(address, region)
+	default:
+		// The implicit tasks of a team are added with its members.
 		return nil
 	}
-	// Only a task that is in the team's queue is ready.
-	status, ok := map[int32]ompd.TaskStatus{
-		kindUndeferred: ompd.Suspended, kindWaiting: ompd.Held, kindTied: ompd.Suspended, kindOffloaded: ompd.Detached, kindDetached: ompd.Detached,
-	}[record.Int32(f.Task.Kind)]
-	if !ok || depth > openmp.MaxTasks {
+}
+
+func (s *sample) addExplicit(record layout.Cursor, region *ompd.Region, depth int) *ompd.Task {
+	f := s.Fields
+	kind := record.Int32(f.Task.Kind)
+	status, ok := statusOf(kind)
+	if !ok {
 		record.Fail(f.Task.Kind.Name, openmp.Inconsistent("it is no kind of task"))
 	}
-	// The runtime runs untied tasks as tied ones.
+	if depth > openmp.MaxTasks {
+		record.Fail(f.Task.Parent.Name, openmp.Inconsistent("its ancestors have no end"))
+	}
 	task := ompd.Task{
-		Address: address, Region: region.ID, Status: status, Explicit: true, Tied: true,
-		Final: record.Bool(f.Task.Final), Controls: l.controls(record.Inner(f.Task.Controls)),
+		Address:  record.Address(),
+		Region:   region.ID,
+		Status:   status,
+		Explicit: true,
+		// The runtime runs untied tasks as tied ones.
+		Tied:     true,
+		Final:    record.Bool(f.Task.Final),
+		Controls: s.controls(record.Inner(f.Task.Controls)),
 	}
 	// An undeferred task lives on the stack, and its function is never stored.
-	if record.Int32(f.Task.Kind) != kindUndeferred {
+	if kind != kindUndeferred {
 		task.Code.Address = record.Pointer(f.Task.Function)
 	}
 	parent := record.Pointer(f.Task.Parent)
-	if l.Fail(record.Err()); record.Err() != nil {
+	if s.Failed(record) {
 		return nil
 	}
 	// A task that ends clears its children's link to it.
-	if generating := l.task(parent, region, depth+1); generating != nil {
-		task.Parent = generating.ID
-	}
-	l.tasks[address] = l.AddTask(task)
-	return l.tasks[address]
+	task.Parent = openmp.IDOf(s.task(parent, region, depth+1))
+	return s.register(task)
 }
 
 // addRelatives adds a task's children, the tasks of its group, and those that depend on it.
-func (l *look) addRelatives(task *ompd.Task) {
-	f, record, region := l.fields, l.at(task.Address), l.Region(task.Region)
-	for address := range l.queue(record.Inner(f.Task.Children), childrenQueue) {
-		l.task(address, region, 0)
+func (s *sample) addRelatives(task *ompd.Task) {
+	f := s.Fields
+	record := s.At(task.Address)
+	region := s.Region(task.Region)
+	for _, child := range s.tasksInQueue(record.Inner(f.Task.Children), childrenQueue) {
+		s.task(child, region, 0)
 	}
-	if group := record.Follow(f.Task.Group); group.Address() != 0 && !l.groups[group.Address()] {
-		l.groups[group.Address()] = true
-		for address := range l.queue(group.Inner(f.Group.Queue), groupQueue) {
-			l.task(address, region, 0)
+	group := record.Follow(f.Task.Group)
+	if group.Address() != 0 && s.taskgroups.Add(group.Address()) {
+		for _, member := range s.tasksInQueue(group.Inner(f.Group.Queue), taskgroupQueue) {
+			s.task(member, region, 0)
 		}
 	}
 	if dependers := record.Follow(f.Task.Dependers); dependers.Address() != 0 {
-		count := dependers.Uint64(f.Dependers.Count)
-		if count > dependers.Uint64(f.Dependers.Room) {
-			dependers.Fail(f.Dependers.Count.Name, openmp.Inconsistent("it exceeds the room"))
-		}
-		list := dependers.Moved(dependers.Address().Add(f.Dependers.Room.Offset + word))
-		for i := 0; uint64(i) < min(count, openmp.MaxTasks) && list.Err() == nil; i++ {
-			if held := l.task(list.Element(i).Address(), region, 0); held != nil && held.Status == ompd.Held {
-				held.Predecessors = append(held.Predecessors, task.ID)
-			}
-		}
+		s.addDependers(task, dependers)
 	}
-	l.Fail(record.Err())
+	s.Fail(record.Err())
 }
 
-// queue ranges over a priority queue: a ring for priority 0, or a tree of rings.
-func (l *look) queue(queue layout.Cursor, kind int64) iter.Seq[target.Address] {
-	f := l.fields
-	return func(yield func(target.Address) bool) {
-		rings, trees := []layout.Cursor{queue.Follow(f.Queue.First)}, []layout.Cursor{queue.Follow(f.Queue.Tree)}
-		for ; len(trees) > 0 && len(rings) < openmp.MaxTasks; trees = trees[1:] {
-			if tree := trees[0]; tree.Address() != 0 {
-				rings, trees = append(rings, tree.Follow(f.Tree.First)), append(trees, tree.Follow(f.Tree.Left), tree.Follow(f.Tree.Right))
-			}
+func (s *sample) addDependers(task *ompd.Task, dependers layout.Cursor) {
+	// maxCapacity lies far above any count of tasks, and below any address in the heap.
+	const maxCapacity = 1 << 22
+	f := s.Fields.Dependers
+	count := dependers.Uint64(f.Count)
+	capacity := dependers.Uint64(f.Capacity)
+	if count > capacity || capacity > maxCapacity {
+		dependers.Fail(f.Capacity.Name, openmp.Inconsistent("it does not fit the number of tasks"))
+	}
+	list := dependers.Moved(dependers.Address().Add(f.Capacity.Offset + f.Capacity.Size))
+	for i := 0; uint64(i) < min(count, openmp.MaxTasks) && list.Err() == nil; i++ {
+		depender := s.task(list.Element(i).Address(), s.Region(task.Region), 0)
+		if depender != nil && depender.Status == ompd.Held {
+			depender.Predecessors = append(depender.Predecessors, task.ID)
 		}
-		for _, first := range rings {
-			for node := first; node.Address() != 0 && node.Err() == nil && !l.Full(); {
-				next := node.Follow(f.Node.Next)
-				if next.Pointer(f.Node.Previous) != node.Address() {
-					next.Fail("the queue's link", openmp.Inconsistent("it does not lead back"))
-				} else if !yield(node.Address().Add(-f.Task.Nodes.Offset - kind*f.Node.Whole.Size)) {
-					return
-				}
-				if node = next; node.Address() == first.Address() {
-					break
-				}
-			}
-		}
-		l.Fail(queue.Err())
 	}
 }

@@ -12,114 +12,169 @@ import (
 )
 
 // readThreads builds the regions from the threads that opened them. A worker
-// keeps its last team after the region has ended, so its own word is not enough.
-func (l *look) readThreads() {
-	f := l.fields
-	for i, trace := range l.traces {
-		registers := trace.Thread.Registers
-		if registers == nil || registers.ThreadPointer == 0 {
-			l.Fail(fmt.Errorf("%w: the registers of thread %d are not known", ompd.ErrUnsupported, trace.Thread.ID))
-			continue
-		}
-		record := l.at(registers.ThreadPointer.Add(l.threadOffset))
-		pooled := record.Pointer(f.Thread.Pool) != 0 || record.Inner(f.Thread.State).Pointer(f.State.Team) != 0
-		if l.Fail(record.Err()); record.Err() == nil && (pooled || i == 0 || record.Pointer(f.Thread.Task) != 0) {
-			t := &thread{Thread: &ompd.Thread{OSThread: trace.Thread.ID}, record: record.Address(), trace: trace, visits: l.stacks.Visits(trace)}
-			t.word = l.awaitedWord(t)
-			l.threads, l.Threads, l.Info.Started = append(l.threads, t), append(l.Threads, t.Thread), l.Info.Started || pooled
+// keeps its last team after the region has ended, so its own record is not enough.
+func (s *sample) readThreads() {
+	for i, trace := range s.traces {
+		s.addThread(trace, i == 0)
+	}
+	openmp.PlaceAll(s.threads, s.place)
+	for _, t := range s.threads {
+		if t.Region == 0 {
+			s.checkIdle(t)
 		}
 	}
-	openmp.PlaceAll(l.threads, l.place)
-	for _, t := range l.threads {
-		if t.Region == 0 && (l.Err == nil || l.atDock(t)) {
+	for _, t := range s.threads {
+		if t.Region == 0 && (s.Err == nil || s.atDock(t)) {
 			t.State = ompd.Idle
 		}
 	}
 }
 
-func (l *look) atDock(t *thread) bool {
-	pool := l.at(t.record).Pointer(l.fields.Thread.Pool)
-	return pool != 0 && t.word == pool.Add(l.fields.Pool.Dock.Offset)
+// addThread passes over a thread that has never used OpenMP, unless it is the main one.
+func (s *sample) addThread(trace stack.Trace, isMain bool) {
+	f := s.Fields
+	registers := trace.Thread.Registers
+	if registers == nil || registers.ThreadPointer == 0 {
+		s.Fail(fmt.Errorf("%w: the registers of thread %d are not known", ompd.ErrUnsupported, trace.Thread.ID))
+		return
+	}
+	record := s.At(registers.ThreadPointer.Add(s.statics.threadOffset))
+	knowsTeam := record.Pointer(f.Thread.Pool) != 0 || record.Inner(f.Thread.State).Pointer(f.State.Team) != 0
+	hasTask := record.Pointer(f.Thread.Task) != 0
+	if s.Failed(record) || !knowsTeam && !hasTask && !isMain {
+		return
+	}
+	t := &thread{
+		Thread:   &ompd.Thread{OSThread: trace.Thread.ID},
+		record:   record.Address(),
+		trace:    trace,
+		segments: s.stacks.Segments(trace),
+	}
+	t.awaited = s.awaitedWord(t)
+	s.threads = append(s.threads, t)
+	s.Threads = append(s.Threads, t.Thread)
+	s.Info.Started = s.Info.Started || knowsTeam
 }
 
-// place puts a thread in its regions, unless it is a worker of a team that is not known.
-func (l *look) place(t *thread) bool {
-	f := l.fields
-	// opened are the states in which it is thread 0, from the innermost.
-	var opened []layout.Cursor
-	state := l.at(t.record).Inner(f.Thread.State)
-	for state.Uint32(f.State.Number) == 0 && state.Uint32(f.State.Level) > 0 && len(opened) < openmp.MaxLevels {
-		opened, state = append(opened, state), state.Follow(f.State.Team).Inner(f.Team.Outer)
-	}
-	number, region := int(state.Uint32(f.State.Number)), l.teams[state.Pointer(f.State.Team)]
-	switch {
-	case state.Err() != nil:
-		l.Fail(state.Err())
+// atDock reports whether a thread waits at its pool's barrier, where workers rest between regions.
+func (s *sample) atDock(t *thread) bool {
+	pool := s.At(t.record).Pointer(s.Fields.Thread.Pool)
+	return pool != 0 && t.awaited == pool.Add(s.Fields.Pool.Dock.Offset)
+}
+
+// place puts a thread in its regions. It gives false for a worker of a team that is not known.
+func (s *sample) place(t *thread) bool {
+	f := s.Fields
+	record := s.At(t.record)
+	opened, outermost := s.openedStates(record.Inner(f.Thread.State))
+	number := int(outermost.Uint32(f.State.Number))
+	team := outermost.Pointer(f.State.Team)
+	if s.Failed(record) {
 		return true
-	case number == 0:
-		region = l.initialRegion(state.Pointer(f.State.Team))
-	case region == nil || number >= len(region.Members) || region.Members[number].OSThread != 0 || l.atDock(t) && len(opened) == 0:
+	}
+	region := s.teams[team]
+	if number == 0 {
+		region = s.addInitialRegion(team)
+	} else if !hasVacancy(region, number) || s.atDock(t) && len(opened) == 0 {
 		return false
 	}
-	for _, inner := range slices.Backward(opened) {
-		if region, number = l.addTeam(inner, region, number), 0; region == nil {
-			l.Fail(state.Err())
+	for _, state := range slices.Backward(opened) {
+		region = s.addTeam(state, region, number)
+		if s.Failed(record) {
 			return true
 		}
+		number = 0
 	}
-	l.Enter(t.Thread, region, number)
+	s.Enter(t.Thread, region, number)
+	if len(opened) > 0 {
+		s.checkPool(t)
+	}
 	return true
 }
 
-// initialRegion has a team only if a task needed one.
-func (l *look) initialRegion(team target.Address) *ompd.Region {
-	region := l.AddRegion(ompd.Region{Address: team, Members: make([]ompd.Member, 1)})
+// openedStates follows a thread's gomp_team_state outwards. It returns those in which the thread is
+// number 0 of a parallel region, from the innermost, and the first in which it is not.
+func (s *sample) openedStates(state layout.Cursor) (opened []layout.Cursor, outermost layout.Cursor) {
+	f := s.Fields
+	for state.Uint32(f.State.Number) == 0 && state.Uint32(f.State.Level) > 0 && len(opened) < openmp.MaxLevels {
+		opened = append(opened, state)
+		state = state.Follow(f.State.Team).Inner(f.Team.Outer)
+	}
+	return opened, state
+}
+
+func hasVacancy(region *ompd.Region, number int) bool {
+	return region != nil && number < len(region.Members) && region.Members[number].OSThread == 0
+}
+
+// addInitialRegion gets a team only if a task needed one.
+func (s *sample) addInitialRegion(team target.Address) *ompd.Region {
+	region := s.AddInitialRegion(team)
 	if team != 0 {
-		l.teams[team] = region
+		s.teams[team] = region
 	}
 	return region
 }
 
-func (l *look) addTeam(state layout.Cursor, parent *ompd.Region, parentNumber int) *ompd.Region {
-	f := l.fields
+// addTeam adds the region of a state in which a thread is number 0. It gives nil if the state's walk fails.
+func (s *sample) addTeam(state layout.Cursor, parent *ompd.Region, parentNumber int) *ompd.Region {
+	f := s.Fields
 	team := state.Follow(f.State.Team)
-	size, level, active := team.Uint32(f.Team.Size), int(state.Uint32(f.State.Level)), int(state.Uint32(f.State.ActiveLevel))
-	if size == 0 || size > openmp.MaxThreads || size != team.Uint32(f.Team.Total) || l.teams[team.Address()] != nil {
+	size := int(team.Uint32(f.Team.Size))
+	level := int(state.Uint32(f.State.Level))
+	activeLevel := int(state.Uint32(f.State.ActiveLevel))
+	// A team of one is not active.
+	expectedActiveLevel := parent.ActiveLevel + min(size-1, 1)
+	switch {
+	case size == 0 || size > openmp.MaxThreads:
+		team.Fail(f.Team.Size.Name, openmp.Inconsistent("it is no size of a team"))
+	case size != int(team.Uint32(f.Team.Total)):
 		team.Fail(f.Team.Size.Name, openmp.Inconsistent("it differs from its barrier's"))
-	} else if level != parent.Level+1 || active != parent.ActiveLevel+min(int(size)-1, 1) {
+	case s.teams[team.Address()] != nil:
+		state.Fail(f.State.Team.Name, openmp.Inconsistent("the team has been opened twice"))
+	case level != parent.Level+1 || activeLevel != expectedActiveLevel:
 		state.Fail(f.State.Level.Name, openmp.Inconsistent("it does not follow from the enclosing region's"))
 	}
-	if team.Err() != nil {
+	if state.Err() != nil {
 		return nil
 	}
-	l.teams[team.Address()] = l.AddRegion(ompd.Region{
-		Address: team.Address(), Parent: parent.ID, ParentNumber: parentNumber, Level: level, ActiveLevel: active, Members: make([]ompd.Member, size),
+	region := s.AddRegion(ompd.Region{
+		Address:      team.Address(),
+		Parent:       parent.ID,
+		ParentNumber: parentNumber,
+		Level:        level,
+		ActiveLevel:  activeLevel,
+		Members:      make([]ompd.Member, size),
 	})
-	return l.teams[team.Address()]
+	s.teams[team.Address()] = region
+	return region
 }
 
 // findLost marks the members of a team that no thread of the process can become.
 // A fork copies the pool's records, and only the thread that called it.
-func (l *look) findLost(region *ompd.Region) {
-	if !slices.ContainsFunc(region.Members, func(m ompd.Member) bool { return m.OSThread == 0 }) || l.Err != nil {
+func (s *sample) findLost(region *ompd.Region) {
+	isVacant := func(member ompd.Member) bool { return member.OSThread == 0 }
+	if !slices.ContainsFunc(region.Members, isVacant) || s.Err != nil {
 		return
 	}
 	placed := map[int]bool{}
-	for _, t := range l.threads {
+	for _, t := range s.threads {
 		placed[t.OSThread] = t.Region != 0
 	}
-	if slices.ContainsFunc(l.traces, func(trace stack.Trace) bool { return !placed[trace.Thread.ID] && l.mayBeWorker(trace) }) {
+	mayJoin := func(trace stack.Trace) bool { return !placed[trace.Thread.ID] && s.mayBeWorker(trace) }
+	if slices.ContainsFunc(s.traces, mayJoin) {
 		return
 	}
-	for i := range region.Members {
-		region.Members[i].Lost = region.Members[i].OSThread == 0
+	for i, member := range region.Members {
+		region.Members[i].Lost = isVacant(member)
 	}
 }
 
-func (l *look) mayBeWorker(trace stack.Trace) bool {
+// mayBeWorker goes by a thread's start routine.
+func (s *sample) mayBeWorker(trace stack.Trace) bool {
 	for _, frame := range slices.Backward(trace.Frames) {
 		if !frame.InSystemLibrary() {
-			return frame.Module == l.module || trace.Err != nil
+			return frame.Module == s.library.Module || trace.Err != nil
 		}
 	}
 	return true

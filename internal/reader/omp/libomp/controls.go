@@ -1,116 +1,163 @@
 package libomp
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 
-	"golang.org/x/arch/x86/x86asm"
-
+	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/ompd"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-func (l *look) controls(icv layout.Cursor) *ompd.Controls {
-	f := l.fields.Controls
-	return l.Controls(ompd.Controls{
-		Threads: int(icv.Int32(f.Threads)), Dynamic: icv.Bool(f.Dynamic), Schedule: l.schedule(icv.Inner(f.Schedule)),
-		MaxActiveLevels: int(icv.Int32(f.MaxActiveLevels)), ThreadLimit: int(icv.Int32(f.ThreadLimit)),
-		Bind: openmp.BindName(int(icv.Int32(f.Bind))), DefaultDevice: int(icv.Int32(f.Device)),
+const maxText = 1 << 16
+
+// controls reads a kmp_internal_control_t.
+func (s *sample) controls(icv layout.Cursor) *ompd.Controls {
+	f := s.Fields
+	schedule := icv.Inner(f.Controls.Schedule)
+	return s.ShareControls(ompd.Controls{
+		Threads:         int(icv.Int32(f.Controls.Threads)),
+		Dynamic:         icv.Bool(f.Controls.Dynamic),
+		Schedule:        scheduleOf(schedule.Int32(f.Schedule.Kind), schedule.Int32(f.Schedule.Chunk)),
+		MaxActiveLevels: int(icv.Int32(f.Controls.MaxActiveLevels)),
+		ThreadLimit:     int(icv.Int32(f.Controls.ThreadLimit)),
+		Bind:            openmp.BindName(int(icv.Int32(f.Controls.Bind))),
+		DefaultDevice:   int(icv.Int32(f.Controls.Device)),
 	})
 }
 
-// schedule maps the runtime's algorithms (enum sched_type) to the kinds that omp_get_schedule gives.
-func (l *look) schedule(record layout.Cursor) ompd.Schedule {
-	const monotonic, modifiers = 1 << 29, 3 << 29
-	algorithm := record.Int32(l.fields.Schedule.Kind)
-	schedule := ompd.Schedule{Monotonic: algorithm&monotonic != 0, Chunk: int(record.Int32(l.fields.Schedule.Chunk))}
-	switch algorithm &^ modifiers {
-	case 34, 40, 41:
-		schedule.Kind, schedule.Chunk = "static", 0
-	case 33:
+// Values of enum sched_type.
+const (
+	staticChunked    = 33
+	static           = 34
+	dynamicChunked   = 35
+	guidedChunked    = 36
+	auto             = 38
+	trapezoidal      = 39
+	staticGreedy     = 40
+	staticBalanced   = 41
+	guidedIterative  = 42
+	guidedAnalytical = 43
+	staticSteal      = 44
+
+	monotonicModifier    = 1 << 29
+	nonmonotonicModifier = 1 << 30
+)
+
+// scheduleOf maps the runtime's algorithms to the kinds that omp_get_schedule gives.
+func scheduleOf(schedType, chunk int32) ompd.Schedule {
+	schedule := ompd.Schedule{Monotonic: schedType&monotonicModifier != 0, Chunk: int(chunk)}
+	switch algorithm := schedType &^ (monotonicModifier | nonmonotonicModifier); algorithm {
+	case static, staticGreedy, staticBalanced:
 		schedule.Kind = "static"
-	case 35:
+		schedule.Chunk = 0
+	case staticChunked:
+		schedule.Kind = "static"
+	case dynamicChunked:
 		schedule.Kind = "dynamic"
-	case 36, 42, 43:
+	case guidedChunked, guidedIterative, guidedAnalytical:
 		schedule.Kind = "guided"
-	case 38:
+	case auto:
 		schedule.Kind = "auto"
-	case 39:
+	case trapezoidal:
 		schedule.Kind = "trapezoidal"
-	case 44:
+	case staticSteal:
 		schedule.Kind = "static_steal"
 	default:
-		schedule.Kind = fmt.Sprint(algorithm &^ modifiers)
+		schedule.Kind = strconv.Itoa(int(algorithm))
 	}
 	return schedule
 }
 
-// returned reads the variable that an exported function loads after it has seen that the runtime is set up.
-func (l *look) returned(function string, width int) (uint64, bool) {
-	for i, access := range openmp.Globals(l.Image, l.module, function) {
-		if i > 0 && access.Op == x86asm.MOV && access.MemBytes == width {
-			return openmp.Load(l.Image, access)
+// returnedBy reads the variable that an exported function loads after it has seen that the runtime is set up.
+func (s *sample) returnedBy(function string, size int) (uint64, bool) {
+	for i, access := range s.library.Globals(function) {
+		if i > 0 && access.Kind == arch.Move && access.Size == size {
+			return access.Value(s.Image)
 		}
 	}
 	return 0, false
 }
 
-const longestText = 1 << 16
-
-func (l *look) readSettings() {
-	l.readDebugVariables()
-	if cancel, ok := l.returned("omp_get_cancellation", 4); ok {
-		l.Set("cancel-var", strconv.FormatBool(cancel != 0))
+func (s *sample) readSettings() {
+	s.readDebugVariables()
+	if cancel, ok := s.returnedBy("omp_get_cancellation", intSize); ok {
+		s.AddSetting("cancel-var", strconv.FormatBool(cancel != 0))
 	}
-	if priority, ok := l.returned("omp_get_max_task_priority", 4); ok {
-		l.Set("max-task-priority-var", strconv.FormatUint(priority, 10))
+	if priority, ok := s.returnedBy("omp_get_max_task_priority", intSize); ok {
+		s.AddSetting("max-task-priority-var", strconv.FormatUint(priority, 10))
 	}
-	if size, ok := l.returned("kmp_get_stacksize_s", word); ok {
-		l.Set("stacksize-var", strconv.FormatUint(size, 10)+"B")
+	if size, ok := s.returnedBy("kmp_get_stacksize_s", pointerSize); ok {
+		s.AddSetting("stacksize-var", strconv.FormatUint(size, 10)+"B")
 	}
-	if processors, ok := l.returned("omp_get_num_procs", 4); ok && processors > 0 {
-		l.Set("num-procs-var", strconv.FormatUint(processors, 10))
+	if processors, ok := s.returnedBy("omp_get_num_procs", intSize); ok && processors > 0 {
+		s.AddSetting("num-procs-var", strconv.FormatUint(processors, 10))
 	}
-	if format, ok := l.returned("omp_get_affinity_format", word); ok {
-		l.Set("affinity-format-var", l.at(target.Address(format)).Text(longestText))
+	if format, ok := s.returnedBy("omp_get_affinity_format", pointerSize); ok {
+		s.AddSetting("affinity-format-var", s.At(target.Address(format)).Text(maxText))
 	}
-	f := l.fields
-	l.readList("nthreads-list", "__kmp_nested_nth", f.ThreadCounts.Values, f.ThreadCounts.Used, strconv.Itoa)
-	l.readList("bind-list", "__kmp_nested_proc_bind", f.Bindings.Values, f.Bindings.Used, openmp.BindName)
-	l.ReadEnvironment(l.Image)
+	f := s.Fields
+	threadCounts := s.nestedList("__kmp_nested_nth", f.ThreadCounts.Values, f.ThreadCounts.Used)
+	s.addList("nthreads-list", threadCounts, strconv.Itoa)
+	bindings := s.nestedList("__kmp_nested_proc_bind", f.Bindings.Values, f.Bindings.Used)
+	s.addList("bind-list", bindings, openmp.BindName)
+	s.ReadEnvironment(s.Image)
 }
 
-// readList reads a list with a value for each level of nesting. No function shows where a stripped build has it.
-func (l *look) readList(name, variable string, values layout.Field[layout.Pointer], used layout.Field[int32], spell func(int) string) {
-	symbol, ok := l.module.Lookup(variable)
+// nestedList reads a list with a value for each level of nesting. No function shows where a stripped build has it.
+func (s *sample) nestedList(variable string, values layout.Field[layout.Pointer], used layout.Field[int32]) []int {
+	symbol, ok := s.library.Module.Lookup(variable)
 	if !ok {
-		return
+		return nil
 	}
-	list, words := l.at(symbol.Address), []string{}
-	for i := range int64(min(list.Int32(used), openmp.MaxLevels)) {
-		words = append(words, spell(int(list.Follow(values).Int32(layout.Field[int32]{Entry: layout.Entry{Offset: 4 * i}, Present: true}))))
+	list := s.At(symbol.Address)
+	var numbers []int
+	for level := range int(min(list.Int32(used), openmp.MaxLevels)) {
+		numbers = append(numbers, int(list.Follow(values).Int32Element(level)))
 	}
-	if list.Err() == nil && len(words) > 0 {
-		l.Set(name, strings.Join(words, ","))
+	if list.Err() != nil {
+		return nil
+	}
+	return numbers
+}
+
+func (s *sample) addList(name string, numbers []int, spell func(int) string) {
+	var words []string
+	for _, number := range numbers {
+		words = append(words, spell(number))
+	}
+	if len(words) > 0 {
+		s.AddSetting(name, strings.Join(words, ","))
 	}
 }
 
-func (l *look) readDebugVariables() {
+func (s *sample) readDebugVariables() {
+	const (
+		debugLibrary = "libompd.so"
+		enabledFlag  = 1
+	)
 	// In a stripped build only their place says what these variables are, so the first must hold its known text.
-	const library = "libompd.so"
-	if l.at(l.table["ompd_dll_locations"]).Element(0).Element(0).Text(len(library)+1) != library {
+	firstLocation := s.At(s.debugVariables["ompd_dll_locations"]).Element(0).Element(0)
+	if firstLocation.Text(len(debugLibrary)+1) != debugLibrary {
 		return
 	}
-	state, _ := l.Word(l.table["ompd_state"])
-	l.Info.Debug = state&1 != 0
-	l.Set("debug-var", strconv.FormatBool(l.Info.Debug))
-	for entry := range strings.Lines(l.at(l.table["ompd_env_block"]).Element(0).Text(longestText)) {
-		name, value, _ := strings.Cut(strings.TrimSpace(entry), "=")
-		if value = strings.Trim(value, "'"); value != "" && value != "undefined" {
-			l.Defaults = append(l.Defaults, ompd.Setting{Name: name, Value: value})
+	state, _ := s.Word(s.debugVariables["ompd_state"])
+	s.Info.Debug = state&enabledFlag != 0
+	s.AddSetting("debug-var", strconv.FormatBool(s.Info.Debug))
+	s.Defaults = parseEnvironmentBlock(s.At(s.debugVariables["ompd_env_block"]).Element(0).Text(maxText))
+}
+
+// parseEnvironmentBlock reads lines of NAME=VALUE, and leaves out the variables that have no value.
+func parseEnvironmentBlock(block string) []ompd.Setting {
+	var settings []ompd.Setting
+	for line := range strings.Lines(block) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		value = strings.Trim(value, "'")
+		if value != "" && value != "undefined" {
+			settings = append(settings, ompd.Setting{Name: name, Value: value})
 		}
 	}
+	return settings
 }

@@ -21,7 +21,7 @@ type fields struct {
 	Descriptor struct {
 		Handle layout.Field[layout.Pointer]
 		Number layout.Field[int32]
-		Global layout.Field[int32]
+		GTID   layout.Field[int32]
 	}
 	ThreadBarrier struct {
 		Whole   layout.Field[layout.Embedded]
@@ -134,16 +134,19 @@ type fields struct {
 		Next layout.Field[layout.Pointer]
 	}
 	TaskTeam struct {
-		Priorities layout.Field[layout.Pointer]
-		Queues     layout.Field[layout.Pointer]
-		Count      layout.Field[int32]
+		Priorities    layout.Field[layout.Pointer]
+		Queues        layout.Field[layout.Pointer]
+		Count         layout.Field[int32]
+		PriorityTasks layout.Field[int32]
 	}
 	Queue struct {
-		Whole layout.Field[layout.Embedded]
-		Ring  layout.Field[layout.Pointer]
-		Size  layout.Field[int32]
-		Head  layout.Field[uint32]
-		Count layout.Field[int32]
+		Whole  layout.Field[layout.Embedded]
+		Thread layout.Field[layout.Pointer]
+		Ring   layout.Field[layout.Pointer]
+		Size   layout.Field[int32]
+		Head   layout.Field[uint32]
+		Tail   layout.Field[uint32]
+		Count  layout.Field[int32]
 	}
 	Priority struct {
 		Next layout.Field[layout.Pointer]
@@ -180,7 +183,7 @@ func bindFields(table layout.Table) *fields {
 	f.Thread.NextWaiting = layout.Bind[int32](table, "kmp_base_info_t.th_next_waiting")
 	f.Descriptor.Handle = layout.Bind[layout.Pointer](table, "kmp_desc_base_t.ds_thread")
 	f.Descriptor.Number = layout.Bind[int32](table, "kmp_desc_base_t.ds_tid")
-	f.Descriptor.Global = layout.Bind[int32](table, "kmp_desc_base_t.ds_gtid")
+	f.Descriptor.GTID = layout.Bind[int32](table, "kmp_desc_base_t.ds_gtid")
 	f.ThreadBarrier.Whole = layout.Bind[layout.Embedded](table, "kmp_balign_t")
 	f.ThreadBarrier.Arrived = layout.Bind[uint64](table, "kmp_balign_t.bb.b_arrived")
 	f.TeamBarrier.Whole = layout.Bind[layout.Embedded](table, "kmp_balign_team_t")
@@ -254,10 +257,13 @@ func bindFields(table layout.Table) *fields {
 	f.TaskTeam.Priorities = layout.Bind[layout.Pointer](table, "kmp_base_task_team_t.tt_task_pri_list")
 	f.TaskTeam.Queues = layout.Bind[layout.Pointer](table, "kmp_base_task_team_t.tt_threads_data")
 	f.TaskTeam.Count = layout.Bind[int32](table, "kmp_base_task_team_t.tt_max_threads")
+	f.TaskTeam.PriorityTasks = layout.Bind[int32](table, "kmp_base_task_team_t.tt_num_task_pri")
 	f.Queue.Whole = layout.Bind[layout.Embedded](table, "kmp_base_thread_data_t")
+	f.Queue.Thread = layout.Bind[layout.Pointer](table, "kmp_base_thread_data_t.td_thr")
 	f.Queue.Ring = layout.Bind[layout.Pointer](table, "kmp_base_thread_data_t.td_deque")
 	f.Queue.Size = layout.Bind[int32](table, "kmp_base_thread_data_t.td_deque_size")
 	f.Queue.Head = layout.Bind[uint32](table, "kmp_base_thread_data_t.td_deque_head")
+	f.Queue.Tail = layout.Bind[uint32](table, "kmp_base_thread_data_t.td_deque_tail")
 	f.Queue.Count = layout.Bind[int32](table, "kmp_base_thread_data_t.td_deque_ntasks")
 	f.Priority.Next = layout.Bind[layout.Pointer](table, "kmp_task_pri_t.next")
 	f.LockTable.Rows = layout.Bind[layout.Pointer](table, "kmp_indirect_lock_table_t.table")
@@ -361,10 +367,13 @@ func declarations() []layout.Declaration {
 		{Name: "kmp_base_task_team_t.tt_task_pri_list", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "kmp_base_task_team_t.tt_threads_data", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "kmp_base_task_team_t.tt_max_threads", Kind: layout.Member, Width: 4, Optional: true},
+		{Name: "kmp_base_task_team_t.tt_num_task_pri", Kind: layout.Member, Width: 4, Optional: true},
 		{Name: "kmp_base_thread_data_t", Kind: layout.Structure, Width: 0, Optional: false},
+		{Name: "kmp_base_thread_data_t.td_thr", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "kmp_base_thread_data_t.td_deque", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "kmp_base_thread_data_t.td_deque_size", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "kmp_base_thread_data_t.td_deque_head", Kind: layout.Member, Width: 4, Optional: false},
+		{Name: "kmp_base_thread_data_t.td_deque_tail", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "kmp_base_thread_data_t.td_deque_ntasks", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "kmp_task_pri_t.next", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "kmp_indirect_lock_table_t.table", Kind: layout.Member, Width: 8, Optional: false},

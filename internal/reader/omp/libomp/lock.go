@@ -2,7 +2,6 @@ package libomp
 
 import (
 	"cmp"
-	"iter"
 
 	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
 	"github.com/rankscope/rankscope/pkg/layout"
@@ -10,178 +9,150 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// A lock whose word is odd is held in the program's own variable. Its low byte is one of these.
+// A direct lock is held in the program's own variable, whose word is then odd. Its low byte tells
+// its kind, and its owner lies above. The word of an indirect lock is twice its index in a table.
 const (
-	tagTestAndSet = 3
-	tagFutex      = 5
-	locksInRow    = 1024
+	directFlag = 1
+	kindMask   = 0xff
+
+	testAndSetKind       = 3
+	testAndSetOwnerShift = 8
+	futexKind            = 5
+	futexOwnerShift      = 9
 )
 
-func (l *look) awaitLock(t *thread, visit *openmp.Visit) {
-	kind, variable := visit.Construct.LockKind(), l.stacks.Object(visit)
-	inner := l.innerLock(kind, variable)
-	owner, held := l.lockState(inner, t)
+func (s *sample) readWaitForLock(t *thread, segment *openmp.Segment) {
+	kind := segment.Construct.LockKind()
+	variable := s.stacks.Argument(segment)
+	object := s.lockObject(kind, variable)
+	owner, held := s.lockState(object, t)
 	if !held {
-		if queuing := l.queueOf(t, visit); queuing != 0 {
-			inner, variable = queuing, l.variableOf(queuing)
-			owner, held = l.lockState(inner, t)
+		if queuing := s.findLockWithWaiter(t, segment); queuing != 0 {
+			object = queuing
+			variable = s.criticalVariable(queuing)
+			owner, held = s.lockState(object, t)
 		}
 	}
-	if inner == 0 {
-		if t.State = ompd.WaitingForLock; kind == ompd.CriticalLock {
-			t.State = ompd.Critical
-		}
+	if object == 0 {
+		t.State = openmp.LockWaitState(kind)
 		return
 	}
 	// Waiters of one lock share its record, whether or not each has kept the variable.
-	if known := l.locks[inner]; known != 0 {
-		variable = known
-	}
-	l.locks[inner] = cmp.Or(variable, inner)
-	lock := ompd.Lock{Address: l.locks[inner], Kind: kind, Name: openmp.VariableName(l.Image, variable)}
-	if kind == ompd.CriticalLock && (l.ModuleAt(variable) == l.module || visit.TakesNoLock()) {
+	variable = cmp.Or(s.shownLocks[object], variable)
+	s.shownLocks[object] = cmp.Or(variable, object)
+	lock := ompd.Lock{Address: s.shownLocks[object], Kind: kind, Name: openmp.LockName(s.Image, variable)}
+	if kind == ompd.CriticalLock && (s.ModuleAt(variable) == s.library.Module || segment.UsesRuntimeLock()) {
 		lock.Name = openmp.Unnamed
 	}
 	if owner != nil {
 		lock.Owner = owner.OSThread
 	}
 	t.Held = held
-	l.AwaitLock(t.Thread, lock)
+	s.AwaitLock(t.Thread, lock)
 }
 
-// innerLock goes from the program's variable to the object that threads wait on.
-func (l *look) innerLock(kind ompd.LockKind, variable target.Address) target.Address {
-	f := l.fields
-	content := l.at(variable).Uint32(layout.Field[uint32]{Present: true})
+// lockObject goes from the program's variable to the object that threads wait on, or gives 0.
+func (s *sample) lockObject(kind ompd.LockKind, variable target.Address) target.Address {
+	word := s.At(variable).Uint32Element(0)
 	switch {
-	case variable == 0 || content&1 != 0:
+	case variable == 0 || word&directFlag != 0:
 		return variable
 	case kind == ompd.CriticalLock:
-		return l.at(variable).Element(0).Pointer(f.LockEntry.Lock)
+		// A critical section's variable points at its entry.
+		return s.lockOfEntry(s.At(variable).Element(0))
+	default:
+		return s.lockAtIndex(int(word >> 1))
 	}
-	for _, lock := range l.tableLocks(int(content >> 1)) {
-		return lock
+}
+
+// lockOfEntry reads a kmp_indirect_lock_t. One that is being set up has no lock yet.
+func (s *sample) lockOfEntry(entry layout.Cursor) target.Address {
+	lock := entry.Pointer(s.Fields.LockEntry.Lock)
+	if lock != 0 && lock < lockKinds {
+		entry.Fail(s.Fields.LockEntry.Lock.Name, openmp.Inconsistent("it is no address"))
+		s.Fail(entry.Err())
+		return 0
 	}
-	return 0
+	return lock
 }
 
 // lockState gives a lock's recorded owner, and whether it keeps a thread waiting.
-func (l *look) lockState(inner target.Address, t *thread) (owner *thread, held bool) {
-	f, lock := l.fields, l.at(inner)
-	if inner == 0 {
+func (s *sample) lockState(object target.Address, t *thread) (owner *thread, held bool) {
+	if object == 0 {
 		return nil, false
 	}
-	if lock.Pointer(f.Lock.Self) == inner {
-		return l.byGlobal[lock.Int32(f.Lock.Owner)-1], l.queues(inner, t)
+	if s.isQueuingLock(object) {
+		return s.byTag(s.At(object).Int32(s.Fields.Lock.Owner)), s.isInQueueOf(object, t)
 	}
-	// These name their owner, by its id plus one.
-	content := l.at(inner).Uint32(layout.Field[uint32]{Present: true})
-	switch content & 0xff {
-	case tagTestAndSet:
-		owner = l.byGlobal[int32(content>>8)-1]
-	case tagFutex:
-		owner = l.byGlobal[int32(content>>9)-1]
-	}
-	// A thread that has just got the lock is still in the call, so its own name proves a wait only while it yields or sleeps.
-	return owner, owner != nil && (owner != t || t.visits[0].Inner > 0)
+	owner = s.byTag(directOwner(s.At(object).Uint32Element(0)))
+	// A thread that has just got the lock is still in the call,
+	// so its own name proves a wait only while it yields or sleeps.
+	inLibc := t.segments[0].Inner > 0
+	return owner, owner != nil && (owner != t || inLibc)
 }
 
-// queues reports whether a thread is in the queue of a queuing lock.
-func (l *look) queues(inner target.Address, t *thread) bool {
-	f, lock := l.fields, l.at(inner)
-	if lock.Pointer(f.Lock.Self) != inner || lock.Int32(f.Lock.Head) <= 0 {
+// directOwner gives the tag of a direct lock's owner, or 0.
+func directOwner(word uint32) int32 {
+	switch word & kindMask {
+	case testAndSetKind:
+		return int32(word >> testAndSetOwnerShift)
+	case futexKind:
+		return int32(word >> futexOwnerShift)
+	default:
+		return 0
+	}
+}
+
+func (s *sample) isQueuingLock(object target.Address) bool {
+	return s.At(object).Pointer(s.Fields.Lock.Self) == object
+}
+
+// isInQueueOf reports whether a thread is in the queue of a queuing lock.
+func (s *sample) isInQueueOf(object target.Address, t *thread) bool {
+	f := s.Fields
+	lock := s.At(object)
+	if !s.isQueuingLock(object) || lock.Int32(f.Lock.Head) <= 0 {
 		return false
 	}
-	waiter := l.byGlobal[lock.Int32(f.Lock.Head)-1]
-	for i := 0; waiter != nil && waiter != t && i < len(l.threads); i++ {
-		waiter = l.byGlobal[l.at(waiter.record).Int32(f.Thread.NextWaiting)-1]
+	waiter := s.byTag(lock.Int32(f.Lock.Head))
+	for i := 0; waiter != nil && waiter != t && i < len(s.threads); i++ {
+		waiter = s.byTag(s.At(waiter.record).Int32(f.Thread.NextWaiting))
 	}
-	return waiter == t || lock.Int32(f.Lock.Tail) == t.global+1
+	// A thread becomes the tail before the one ahead links to it.
+	return waiter == t || s.byTag(lock.Int32(f.Lock.Tail)) == t
 }
 
-// queueOf searches for the lock in whose queue a thread is, if its arguments are lost.
-func (l *look) queueOf(t *thread, visit *openmp.Visit) target.Address {
-	for i := visit.Inner; i <= visit.Outer; i++ {
-		for candidate := range visit.Frames[i].Words(l.Image) {
-			if l.queues(candidate, t) {
+// findLockWithWaiter searches for the lock in whose queue a thread is, if its arguments are lost.
+func (s *sample) findLockWithWaiter(t *thread, segment *openmp.Segment) target.Address {
+	const maxIndex = 1 << 14
+	for i := segment.Inner; i <= segment.Outer; i++ {
+		for candidate := range segment.Frames[i].PointerCandidates(s.Image) {
+			if s.isInQueueOf(candidate, t) {
 				return candidate
 			}
 		}
 	}
-	const searched = 1 << 14
-	for index, lock := range l.tableLocks(0) {
-		if index > searched {
-			break
-		}
-		if l.queues(lock, t) {
+	for index := range min(s.indirectLockCount(), maxIndex+1) {
+		if lock := s.lockAtIndex(index); s.isInQueueOf(lock, t) {
 			return lock
 		}
 	}
 	return 0
 }
 
-// variableOf finds a critical section's variable from its lock. That of a plain lock holds only an index.
-func (l *look) variableOf(inner target.Address) target.Address {
-	for _, module := range l.Modules() {
+// criticalVariable finds a critical section's variable from its lock. That of a plain lock holds only an index.
+func (s *sample) criticalVariable(object target.Address) target.Address {
+	for _, module := range s.Modules() {
 		file, err := module.File()
 		if err != nil || !file.Imports("__kmpc_critical", "GOMP_critical_name") {
 			continue
 		}
-		for symbol := range file.WithPrefix(".gomp_critical_user_") {
-			if variable := module.LoadedAddress(symbol.Address); l.innerLock(ompd.CriticalLock, variable) == inner {
+		for symbol := range file.WithPrefix(openmp.CriticalPrefix) {
+			variable := module.LoadedAddress(symbol.Address)
+			if s.lockObject(ompd.CriticalLock, variable) == object {
 				return variable
 			}
 		}
 	}
 	return 0
-}
-
-// tableLocks ranges over the runtime's table of locks, from an index on.
-func (l *look) tableLocks(from int) iter.Seq2[int, target.Address] {
-	f := l.fields
-	return func(yield func(int, target.Address) bool) {
-		const maxTables = 32
-		table := l.at(l.findLockTable())
-		for n, first := 0, 0; table.Address() != 0 && n < maxTables; n++ {
-			used := int(table.Uint32(f.LockTable.Used))
-			for i := max(from-first, 0); i < used && table.Err() == nil; i++ {
-				row := table.Follow(f.LockTable.Rows).Element(i / locksInRow)
-				if !yield(first+i, row.Moved(row.Address().Add(int64(i%locksInRow)*f.LockEntry.Whole.Size)).Pointer(f.LockEntry.Lock)) {
-					return
-				}
-			}
-			// Since LLVM 14, a full table links to another.
-			if used != locksInRow*int(table.Uint32(f.LockTable.RowCount)) {
-				return
-			}
-			first, table = first+used, table.Follow(f.LockTable.Next)
-		}
-	}
-}
-
-// findLockTable knows the table of a stripped build by its shape.
-func (r *runtime) findLockTable() target.Address {
-	if r.lockTable != 0 {
-		return r.lockTable
-	}
-	if symbol, ok := r.module.Lookup("__kmp_i_lock_table"); ok {
-		r.lockTable = symbol.Address
-		return r.lockTable
-	}
-	f := r.fields
-	start, words := r.zeroedData()
-	for i := 1; i < len(words); i++ {
-		rows, used := uint32(words[i]), words[i]>>32
-		if words[i-1] == 0 || rows < 8 || rows&(rows-1) != 0 || used == 0 || used > uint64(rows)*locksInRow {
-			continue
-		}
-		table := r.at(start.Add(int64(word * (i - 1))))
-		// An entry is a lock and the number of its kind.
-		const kinds = 16
-		entry := table.Follow(f.LockTable.Rows).Element(0)
-		if lock := entry.Follow(f.LockEntry.Lock); entry.Element(1).Address() < kinds && lock.Address()%line == 0 && r.at(lock.Address()).Element(0).Err() == nil {
-			r.lockTable = table.Address()
-		}
-	}
-	return r.lockTable
 }

@@ -9,111 +9,172 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// tableMembers are the members in the runtime's table for debuggers, in its
-// order, each with the size that it has in every build, or 0.
-func tableMembers() []layout.Declaration {
-	var members []layout.Declaration
-	add := func(typeName, names string, widths ...int64) {
-		for i, name := range strings.Fields(names) {
-			members = append(members, layout.Declaration{Name: typeName + "." + name, Width: widths[i]})
-		}
-	}
-	add("kmp_base_info_t", "th_current_task th_team th_info ompt_thread_info", 8, 8, 0, 0)
-	add("kmp_base_root_t", "r_in_parallel", 4)
-	add("kmp_base_team_t", "ompt_team_info ompt_serialized_team_info t_active_level t_implicit_task_taskdata t_master_tid t_nproc t_level t_parent t_pkfn t_threads",
-		0, 8, 4, 8, 4, 4, 4, 8, 8, 8)
-	add("kmp_desc_t", "ds", 0)
-	add("kmp_desc_base_t", "ds_thread ds_tid", 8, 4)
-	add("kmp_info_t", "th", 0)
-	add("kmp_r_sched_t", "r_sched_type chunk", 4, 4)
-	add("kmp_root_t", "r", 0)
-	add("kmp_internal_control_t", "dynamic max_active_levels nproc proc_bind sched default_device thread_limit", 1, 4, 4, 4, 8, 4, 4)
-	add("kmp_taskdata_t", "ompt_task_info td_flags td_icvs td_parent td_team", 0, 4, 0, 8, 8)
-	add("kmp_task_t", "routine", 8)
-	add("kmp_team_p", "t", 0)
-	add("kmp_nested_nthreads_t", "used nth", 4, 8)
-	add("kmp_nested_proc_bind_t", "used bind_types", 4, 8)
-	add("ompt_task_info_t", "frame scheduling_parent task_data", 0, 8, 8)
-	add("ompt_team_info_t", "parallel_data", 8)
-	add("ompt_thread_info_t", "state wait_id thread_data", 4, 8, 8)
-	add("ompt_data_t", "value ptr", 8, 8)
-	add("ompt_frame_t", "exit_frame enter_frame", 8, 8)
-	add("ompt_lw_taskteam_t", "parent ompt_team_info ompt_task_info", 8, 0, 0)
-	return members
-}
-
+// The prefixes of the variables in the runtime's table for debuggers.
 const (
-	tableBits = "final tiedness tasktype task_serial tasking_ser team_serial started executing complete freed native"
-	// tableSizes are the first of the sizes, of which there are tableSizeCount.
-	tableSizes     = "kmp_info_t kmp_taskdata_t"
-	tableSizeCount = 26
+	offsetPrefix = "ompd_access__"
+	sizePrefix   = "ompd_sizeof__"
+	maskPrefix   = "ompd_bitfield__"
 )
 
-// tableSymbols names the words of the table, then the variables that follow it.
-func tableSymbols() []string {
-	var names []string
-	for _, prefix := range []string{"ompd_access__", "ompd_sizeof__"} {
-		for _, member := range tableMembers() {
-			names = append(names, prefix+strings.Replace(member.Name, ".", "__", 1))
-		}
+// tableMembers are the members in the runtime's table, in the order of ompd-specific.h.
+// Each has a width if that is the same in every build.
+func tableMembers() []layout.Declaration {
+	return []layout.Declaration{
+		{Name: "kmp_base_info_t.th_current_task", Width: 8},
+		{Name: "kmp_base_info_t.th_team", Width: 8},
+		{Name: "kmp_base_info_t.th_info"},
+		{Name: "kmp_base_info_t.ompt_thread_info"},
+		{Name: "kmp_base_root_t.r_in_parallel", Width: 4},
+		{Name: "kmp_base_team_t.ompt_team_info"},
+		{Name: "kmp_base_team_t.ompt_serialized_team_info", Width: 8},
+		{Name: "kmp_base_team_t.t_active_level", Width: 4},
+		{Name: "kmp_base_team_t.t_implicit_task_taskdata", Width: 8},
+		{Name: "kmp_base_team_t.t_master_tid", Width: 4},
+		{Name: "kmp_base_team_t.t_nproc", Width: 4},
+		{Name: "kmp_base_team_t.t_level", Width: 4},
+		{Name: "kmp_base_team_t.t_parent", Width: 8},
+		{Name: "kmp_base_team_t.t_pkfn", Width: 8},
+		{Name: "kmp_base_team_t.t_threads", Width: 8},
+		{Name: "kmp_desc_t.ds"},
+		{Name: "kmp_desc_base_t.ds_thread", Width: 8},
+		{Name: "kmp_desc_base_t.ds_tid", Width: 4},
+		{Name: "kmp_info_t.th"},
+		{Name: "kmp_r_sched_t.r_sched_type", Width: 4},
+		{Name: "kmp_r_sched_t.chunk", Width: 4},
+		{Name: "kmp_root_t.r"},
+		{Name: "kmp_internal_control_t.dynamic", Width: 1},
+		{Name: "kmp_internal_control_t.max_active_levels", Width: 4},
+		{Name: "kmp_internal_control_t.nproc", Width: 4},
+		{Name: "kmp_internal_control_t.proc_bind", Width: 4},
+		{Name: "kmp_internal_control_t.sched", Width: 8},
+		{Name: "kmp_internal_control_t.default_device", Width: 4},
+		{Name: "kmp_internal_control_t.thread_limit", Width: 4},
+		{Name: "kmp_taskdata_t.ompt_task_info"},
+		{Name: "kmp_taskdata_t.td_flags", Width: 4},
+		{Name: "kmp_taskdata_t.td_icvs"},
+		{Name: "kmp_taskdata_t.td_parent", Width: 8},
+		{Name: "kmp_taskdata_t.td_team", Width: 8},
+		{Name: "kmp_task_t.routine", Width: 8},
+		{Name: "kmp_team_p.t"},
+		{Name: "kmp_nested_nthreads_t.used", Width: 4},
+		{Name: "kmp_nested_nthreads_t.nth", Width: 8},
+		{Name: "kmp_nested_proc_bind_t.used", Width: 4},
+		{Name: "kmp_nested_proc_bind_t.bind_types", Width: 8},
+		{Name: "ompt_task_info_t.frame"},
+		{Name: "ompt_task_info_t.scheduling_parent", Width: 8},
+		{Name: "ompt_task_info_t.task_data", Width: 8},
+		{Name: "ompt_team_info_t.parallel_data", Width: 8},
+		{Name: "ompt_thread_info_t.state", Width: 4},
+		{Name: "ompt_thread_info_t.wait_id", Width: 8},
+		{Name: "ompt_thread_info_t.thread_data", Width: 8},
+		{Name: "ompt_data_t.value", Width: 8},
+		{Name: "ompt_data_t.ptr", Width: 8},
+		{Name: "ompt_frame_t.exit_frame", Width: 8},
+		{Name: "ompt_frame_t.enter_frame", Width: 8},
+		{Name: "ompt_lw_taskteam_t.parent", Width: 8},
+		{Name: "ompt_lw_taskteam_t.ompt_team_info"},
+		{Name: "ompt_lw_taskteam_t.ompt_task_info"},
 	}
-	for bit := range strings.FieldsSeq(tableBits) {
-		names = append(names, "ompd_bitfield__kmp_tasking_flags_t__"+bit)
-	}
-	sizes := make([]string, tableSizeCount)
-	for i, typeName := range strings.Fields(tableSizes) {
-		sizes[i] = "ompd_sizeof__" + typeName
-	}
-	return append(append(names, sizes...), "ompd_dll_locations", "ompd_state", "ompd_env_block", "ompd_env_block_size")
 }
 
-// findTable gives the address of each of the table's variables, or nil.
-func (r *runtime) findTable() map[string]target.Address {
-	names, table := tableSymbols(), map[string]target.Address{}
-	if file, err := r.module.File(); err == nil {
-		for symbol := range file.WithPrefix("ompd_") {
-			table[symbol.Name] = r.module.LoadedAddress(symbol.Address)
+// variableName gives the variable of the table that describes a structure or a member.
+func variableName(prefix, field string) string { return prefix + strings.Replace(field, ".", "__", 1) }
+
+// debugVariableNames names the words of the table, then the variables that follow it. One that is not read has "".
+func debugVariableNames() []string {
+	const structureSizes = 26
+	var names []string
+	for _, prefix := range []string{offsetPrefix, sizePrefix} {
+		for _, member := range tableMembers() {
+			names = append(names, variableName(prefix, member.Name))
 		}
 	}
-	if table[names[0]] != 0 {
-		return table
+	for _, bit := range []string{
+		"final", "tiedness", "tasktype", "task_serial", "tasking_ser", "team_serial",
+		"started", "executing", "complete", "freed", "native",
+	} {
+		names = append(names, variableName(maskPrefix, "kmp_tasking_flags_t."+bit))
 	}
-	// A compiler emits the variables in their order, or in its reverse.
+	sizes := make([]string, structureSizes)
+	sizes[0] = variableName(sizePrefix, "kmp_info_t")
+	sizes[1] = variableName(sizePrefix, "kmp_taskdata_t")
+	names = append(names, sizes...)
+	return append(names, "ompd_dll_locations", "ompd_state", "ompd_env_block", "ompd_env_block_size")
+}
+
+// findDebugVariables gives the address of each variable for debuggers, or nil.
+func (r *runtime) findDebugVariables() map[string]target.Address {
+	module := r.library.Module
+	names := debugVariableNames()
+	variables := map[string]target.Address{}
+	if file, err := module.File(); err == nil {
+		for symbol := range file.WithPrefix("ompd_") {
+			variables[symbol.Name] = module.LoadedAddress(symbol.Address)
+		}
+	}
+	if variables[names[0]] != 0 {
+		return variables
+	}
+	start, words := r.readBSS()
+	place, found := findTable(words)
+	if !found {
+		return nil
+	}
+	for i, name := range names {
+		variables[name] = start.Add(int64(place.index(i)) * pointerSize)
+	}
+	return variables
+}
+
+// tablePlace is where the table lies among some words. A compiler emits its variables in order, or in reverse.
+type tablePlace struct {
+	first int
+	// step is 1 or -1.
+	step int
+}
+
+func (p tablePlace) index(variable int) int { return p.first + p.step*variable }
+
+// findTable knows the table of a stripped build by the sizes of its members, which follow their offsets.
+func findTable(words []uint64) (tablePlace, bool) {
 	members := tableMembers()
-	start, words := r.zeroedData()
 	for _, step := range []int{1, -1} {
 		for first := range words {
-			at := func(i int) int { return first + step*i }
-			if last := at(2 * len(members)); last < 0 || last >= len(words) {
-				continue
-			}
-			i := 0
-			for i < len(members) && (members[i].Width == 0 || words[at(len(members)+i)] == uint64(members[i].Width)) {
-				i++
-			}
-			if i == len(members) {
-				for i, name := range names {
-					table[name] = start.Add(int64(word * at(i)))
-				}
-				return table
+			if place := (tablePlace{first: first, step: step}); place.hasSizesOf(members, words) {
+				return place, true
 			}
 		}
 	}
-	return nil
+	return tablePlace{}, false
 }
 
-// zeroedData returns the library's .bss as words.
-func (r *runtime) zeroedData() (target.Address, []uint64) {
-	file, err := r.module.File()
+func (p tablePlace) hasSizesOf(members []layout.Declaration, words []uint64) bool {
+	if end := p.index(2 * len(members)); end < 0 || end >= len(words) {
+		return false
+	}
+	for i := range members {
+		width := uint64(members[i].Width)
+		if width != 0 && words[p.index(len(members)+i)] != width {
+			return false
+		}
+	}
+	return true
+}
+
+// readBSS returns the library's .bss as words.
+func (r *runtime) readBSS() (target.Address, []uint64) {
+	const maxBytes = 16 << 20
+	module := r.library.Module
+	file, err := module.File()
 	if err != nil {
 		return 0, nil
 	}
-	const largest = 16 << 20
-	for _, segment := range slices.Backward(file.WritableSegments(uint64(r.module.Start))) {
-		start := (segment.Vaddr + segment.Filesz) &^ (word - 1)
-		raw := make([]byte, min(segment.Vaddr+segment.Memsz-start, largest)&^(word-1))
-		words := make([]uint64, len(raw)/word)
+	for _, segment := range slices.Backward(file.WritableSegments(uint64(module.Start))) {
+		start := (segment.Vaddr + segment.Filesz) &^ (pointerSize - 1)
+		count := min(segment.Vaddr+segment.Memsz-start, maxBytes) / pointerSize
+		raw := make([]byte, count*pointerSize)
 		if r.ReadMemory(raw, target.Address(start)) == nil {
+			words := make([]uint64, count)
 			_, _ = binary.Decode(raw, binary.LittleEndian, words)
 			return target.Address(start), words
 		}
@@ -121,18 +182,23 @@ func (r *runtime) zeroedData() (target.Address, []uint64) {
 	return 0, nil
 }
 
-// tableEntries returns what the table says of the declared fields.
-func (r *runtime) tableEntries() map[string]layout.Entry {
-	read := func(name string) int64 {
-		value, _ := r.Word(r.table[name])
-		return int64(value)
+// publishedEntries returns what the runtime's table says of the declared fields.
+func (r *runtime) publishedEntries() map[string]layout.Entry {
+	read := func(prefix, field string) uint64 {
+		value, _ := r.Word(r.debugVariables[variableName(prefix, field)])
+		return value
 	}
 	entries := map[string]layout.Entry{}
 	for _, declared := range declarations() {
-		suffix := strings.Replace(declared.Name, ".", "__", 1)
-		entry := layout.Entry{Offset: read("ompd_access__" + suffix), Size: read("ompd_sizeof__" + suffix), Source: layout.FromRuntime}
-		if entry.Mask = uint64(read("ompd_bitfield__" + suffix)); entry.Mask != 0 {
-			entry.Size = 4
+		entry := layout.Entry{
+			Offset: int64(read(offsetPrefix, declared.Name)),
+			Size:   int64(read(sizePrefix, declared.Name)),
+			Mask:   read(maskPrefix, declared.Name),
+			Source: layout.FromRuntime,
+		}
+		if entry.Mask != 0 {
+			// The flags of a task fill an int.
+			entry.Size = intSize
 		}
 		if entry.Size != 0 {
 			entries[declared.Name] = entry

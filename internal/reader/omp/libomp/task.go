@@ -8,168 +8,162 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-func (l *look) readTasks() {
-	f := l.fields
-	for _, region := range l.Regions {
+func (s *sample) readTasks() {
+	for _, region := range s.Regions {
 		if region.Level > 0 {
-			l.addImplicitTasks(region)
+			s.addImplicitTasks(region)
 		}
 	}
-	read := map[target.Address]bool{0: true}
-	readQueues := func(taskTeam target.Address) {
-		if !read[taskTeam] && f.TaskTeam.Queues.Present {
-			read[taskTeam] = true
-			l.readQueues(l.at(taskTeam))
+	for _, t := range s.threads {
+		if region := s.Region(t.Region); region != nil {
+			s.SetCurrentTask(t.Thread, s.task(s.At(t.record).Pointer(s.Fields.Thread.Task), region, 0))
 		}
 	}
-	for _, t := range l.threads {
-		if region := l.Region(t.Region); region != nil {
-			l.Run(t.Thread, l.task(l.at(t.record).Pointer(f.Thread.Task), region, 0))
-		}
-	}
-	for _, t := range l.threads {
-		if t.Region != 0 {
-			readQueues(l.at(t.record).Pointer(f.Thread.TaskTeam))
-		}
-	}
-	// A team's threads may all be in inner regions.
-	for _, region := range l.Regions {
-		for i := 0; i < 2 && len(region.Members) > 1; i++ {
-			readQueues(l.at(region.Address).Inner(f.Team.TaskTeams).Element(i).Address())
-		}
-	}
+	s.readQueuedTasks()
 	// The list grows while it is walked.
-	for i := 0; i < len(l.Tasks); i++ {
-		if task := l.Tasks[i]; task.Explicit && task.Status != ompd.Complete {
-			l.addSuccessors(task)
+	for i := 0; i < len(s.Tasks); i++ {
+		task := s.Tasks[i]
+		if task.Explicit && task.Status != ompd.Complete {
+			s.addSuccessors(task)
 		}
-		l.readToolTask(l.Tasks[i])
+		s.readToolTask(task)
 	}
-	l.readToolRegions()
+	s.readToolRegions()
 }
 
 // addImplicitTasks gives a team's own tasks to its innermost region. Any outer one has a task without a record.
-func (l *look) addImplicitTasks(region *ompd.Region) {
-	f := l.fields
-	first, outer := l.at(region.Address).Pointer(f.Team.ImplicitTasks), l.Region(region.Parent)
+func (s *sample) addImplicitTasks(region *ompd.Region) {
+	f := s.Fields
+	first := s.At(region.Address).Pointer(f.Team.ImplicitTasks)
+	outer := s.Region(region.Parent)
 	parent := outer.Members[region.ParentNumber].Task
 	if outer.Address != region.Address {
-		if generating := l.task(l.at(first).Pointer(f.Task.Parent), outer, 0); generating != nil {
+		if generating := s.task(s.At(first).Pointer(f.Task.Parent), outer, 0); generating != nil {
 			parent = generating.ID
 		}
 	}
+	hasRecords := s.teams[region.Address] == region
 	for number := range region.Members {
 		task := ompd.Task{Region: region.ID, Parent: parent, Status: ompd.Suspended, Tied: true}
-		if l.teams[region.Address] == region {
-			record := l.at(first.Add(int64(number) * f.Task.Whole.Size))
-			task.Address, task.Controls = record.Address(), l.controls(record.Inner(f.Task.Controls))
-			l.Fail(record.Err())
+		if hasRecords {
+			record := s.At(first.Add(int64(number) * f.Task.Whole.Size))
+			task.Address = record.Address()
+			task.Controls = s.controls(record.Inner(f.Task.Controls))
+			s.Fail(record.Err())
 		}
-		added := l.AddTask(task)
-		if region.Members[number].Task = added.ID; task.Address != 0 {
-			l.tasks[task.Address] = added
-		}
+		region.Members[number].Task = s.register(task).ID
 	}
+}
+
+func (s *sample) register(task ompd.Task) *ompd.Task {
+	added := s.AddTask(task)
+	if task.Address != 0 {
+		s.tasks[task.Address] = added
+	}
+	return added
 }
 
 // task returns the task at an address in a region, adding it and its ancestors if they are new.
-func (l *look) task(address target.Address, region *ompd.Region, depth int) *ompd.Task {
-	if known := l.tasks[address]; known != nil || address == 0 || l.Full() {
+func (s *sample) task(address target.Address, region *ompd.Region, depth int) *ompd.Task {
+	if known := s.tasks[address]; known != nil || address == 0 || s.AtTaskLimit() {
 		return known
 	}
-	f, record := l.fields, l.at(address)
-	flags := record.Inner(f.Task.Flags)
-	task := ompd.Task{
-		Address: address, Region: region.ID, Status: ompd.Suspended, Explicit: flags.Bool(f.Flags.Explicit), Tied: flags.Bool(f.Flags.Tied),
-		Final: flags.Bool(f.Flags.Final), Controls: l.controls(record.Inner(f.Task.Controls)),
+	f := s.Fields
+	record := s.At(address)
+	task := s.readTask(record, region)
+	if depth > openmp.MaxTasks {
+		record.Fail(f.Task.Parent.Name, openmp.Inconsistent("its ancestors have no end"))
 	}
-	if region.Level > 0 && (!task.Explicit || record.Pointer(f.Task.Team) != region.Address) || depth > openmp.MaxTasks {
-		record.Fail(f.Task.Team.Name, openmp.Inconsistent("it is not the team in which the task was found"))
-	}
-	if task.Explicit {
-		l.readExplicit(record, &task)
-	}
-	if l.Fail(record.Err()); record.Err() != nil {
+	if s.Failed(record) {
 		return nil
 	}
 	if task.Explicit {
-		if parent := l.task(record.Pointer(f.Task.Parent), region, depth+1); parent != nil {
-			task.Parent = parent.ID
-		}
+		task.Parent = openmp.IDOf(s.task(record.Pointer(f.Task.Parent), region, depth+1))
+		return s.register(task)
 	}
-	if l.tasks[address] = l.AddTask(task); !task.Explicit {
-		region.Members[0].Task = l.tasks[address].ID
-	}
-	return l.tasks[address]
+	initial := s.register(task)
+	region.Members[0].Task = initial.ID
+	return initial
 }
 
-func (l *look) readExplicit(record layout.Cursor, task *ompd.Task) {
-	f := l.fields
-	task.Code = l.source(record.Pointer(f.Task.Source))
-	task.Code.Address = record.Moved(record.Address().Add(f.Task.Whole.Size)).Pointer(f.Body.Function)
-	// Only a task that is in a queue is ready.
-	if flags := record.Inner(f.Task.Flags); flags.Bool(f.Flags.Complete) {
+// readTask reads an explicit task, or the initial one. Those of a team's members are known before.
+func (s *sample) readTask(record layout.Cursor, region *ompd.Region) ompd.Task {
+	f := s.Fields
+	flags := record.Inner(f.Task.Flags)
+	task := ompd.Task{
+		Address:  record.Address(),
+		Region:   region.ID,
+		Status:   ompd.Suspended,
+		Explicit: flags.Bool(f.Flags.Explicit),
+		Tied:     flags.Bool(f.Flags.Tied),
+		Final:    flags.Bool(f.Flags.Final),
+		Controls: s.controls(record.Inner(f.Task.Controls)),
+	}
+	if region.Level > 0 && (!task.Explicit || record.Pointer(f.Task.Team) != region.Address) {
+		record.Fail(f.Task.Team.Name, openmp.Inconsistent("it is not the team in which the task was found"))
+	}
+	if !task.Explicit {
+		return task
+	}
+	task.Code = s.source(record.Pointer(f.Task.Source))
+	task.Code.Address = record.Moved(s.bodyOf(record.Address())).Pointer(f.Body.Function)
+	switch {
+	case flags.Bool(f.Flags.Complete):
 		task.Status = ompd.Complete
-	} else if !flags.Bool(f.Flags.Started) {
+	case !flags.Bool(f.Flags.Started):
+		// Only a task that is in a queue is ready.
 		task.Status = ompd.Held
-	} else if waiter := l.byGlobal[record.Int32(f.Task.Waiter)-1]; waiter != nil {
-		task.OSThread = waiter.OSThread
-	}
-}
-
-func (l *look) readQueues(taskTeam layout.Cursor) {
-	f := l.fields
-	queues, count := taskTeam.Pointer(f.TaskTeam.Queues), taskTeam.Int32(f.TaskTeam.Count)
-	for i := int64(0); queues != 0 && i < min(int64(count), openmp.MaxThreads) && taskTeam.Err() == nil; i++ {
-		l.readQueue(taskTeam.Moved(queues.Add(i * f.Queue.Whole.Size)))
-	}
-	if f.TaskTeam.Priorities.Present {
-		passed := reader.Circuit{}
-		for queue := taskTeam.Follow(f.TaskTeam.Priorities); queue.Address() != 0 && len(passed) < openmp.MaxTasks; queue = queue.Follow(f.Priority.Next) {
-			if passed.Closes(queue.Address()) {
-				queue.Fail("the list of priorities", openmp.Inconsistent("it forms a circle"))
-			}
-			l.readQueue(queue)
+	default:
+		if waiter := s.byTag(record.Int32(f.Task.Waiter)); waiter != nil {
+			task.OSThread = waiter.OSThread
 		}
 	}
-	l.Fail(taskTeam.Err())
+	return task
 }
 
-func (l *look) readQueue(queue layout.Cursor) {
-	f := l.fields
-	count, size, head := int(queue.Int32(f.Queue.Count)), int(queue.Int32(f.Queue.Size)), int(queue.Uint32(f.Queue.Head))
-	if count < 0 || count > size || size&(size-1) != 0 {
-		queue.Fail(f.Queue.Count.Name, openmp.Inconsistent("it does not fit the queue"))
-	}
-	for i := 0; i < count && queue.Err() == nil && !l.Full(); i++ {
-		record := queue.Follow(f.Queue.Ring).Element((head + i) & (size - 1))
-		if region := l.teams[record.Pointer(f.Task.Team)]; region != nil {
-			// An untied task goes back to a queue at each of its scheduling points.
-			if task := l.task(record.Address(), region, 0); task != nil && task.Status != ompd.Running {
-				task.Status = ompd.Queued
-			}
-		}
-	}
+// bodyOf gives the kmp_task_t that follows an explicit task's kmp_taskdata_t.
+func (s *sample) bodyOf(task target.Address) target.Address {
+	return task.Add(s.Fields.Task.Whole.Size)
 }
 
 // addSuccessors adds the tasks that depend on one. They are in no queue.
-func (l *look) addSuccessors(task *ompd.Task) {
-	f := l.fields
-	node := l.at(task.Address).Follow(f.Task.Node)
-	if node.Address() == 0 || node.Pointer(f.Node.Body) != task.Address.Add(f.Task.Whole.Size) {
+func (s *sample) addSuccessors(task *ompd.Task) {
+	f := s.Fields
+	record := s.At(task.Address)
+	node := record.Follow(f.Task.Node)
+	if node.Address() == 0 {
 		return
 	}
-	passed := reader.Circuit{}
-	for edge := node.Follow(f.Node.Successors); edge.Address() != 0 && len(passed) < openmp.MaxTasks; edge = edge.Follow(f.Edge.Next) {
-		if passed.Closes(edge.Address()) {
+	if node.Pointer(f.Node.Body) == s.bodyOf(task.Address) {
+		s.followEdges(task, node.Follow(f.Node.Successors))
+		s.Fail(node.Err())
+		return
+	}
+	// A node gets its task before that can be queued, and loses it only once that is complete.
+	isComplete := s.At(task.Address).Inner(f.Task.Flags).Bool(f.Flags.Complete)
+	if task.Status != ompd.Held && !isComplete {
+		node.Fail(f.Node.Body.Name, openmp.Inconsistent("it does not lead back"))
+		s.Fail(node.Err())
+	}
+}
+
+func (s *sample) followEdges(task *ompd.Task, edge layout.Cursor) {
+	f := s.Fields
+	visited := reader.Visited{}
+	for ; edge.Address() != 0 && len(visited) < openmp.MaxTasks; edge = edge.Follow(f.Edge.Next) {
+		if !visited.Add(edge.Address()) {
 			edge.Fail("the list of successors", openmp.Inconsistent("it forms a circle"))
 		}
-		successor := edge.Follow(f.Edge.Node)
-		if body := successor.Pointer(f.Node.Body); body == 0 {
-			l.waitedFor[successor.Address()] = append(l.waitedFor[successor.Address()], task.ID)
-		} else if held := l.task(body.Add(-f.Task.Whole.Size), l.Region(task.Region), 0); held != nil && held.Status == ompd.Held {
-			held.Predecessors = append(held.Predecessors, task.ID)
+		node := edge.Follow(f.Edge.Node)
+		body := node.Pointer(f.Node.Body)
+		if body == 0 {
+			// The node is that of a taskwait with a depend clause.
+			s.dependWaits[node.Address()] = append(s.dependWaits[node.Address()], task.ID)
+			continue
+		}
+		successor := s.task(body.Add(-f.Task.Whole.Size), s.Region(task.Region), 0)
+		if successor != nil && successor.Status == ompd.Held {
+			successor.Predecessors = append(successor.Predecessors, task.ID)
 		}
 	}
-	l.Fail(node.Err())
 }

@@ -3,134 +3,133 @@ package libomp
 import (
 	"slices"
 
-	"github.com/rankscope/rankscope/internal/proc/arch/amd64"
 	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
 	"github.com/rankscope/rankscope/pkg/ompd"
-	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // readWaits takes the kind of each wait from the stack, and from the runtime's counters whether it still holds.
-func (l *look) readWaits() {
-	for _, t := range l.threads {
-		region := l.Region(t.Region)
-		if region == nil || t.Task == 0 {
+func (s *sample) readWaits() {
+	f := s.Fields
+	for _, t := range s.threads {
+		if t.Region == 0 || t.Task == 0 {
 			continue
 		}
-		l.stacks.PlaceRegions(l.State, t.Thread, t.frames, t.visits)
-		if visit := l.Current(t.Thread, t.visits); visit != nil {
-			l.readWait(t, region, visit)
+		s.stacks.LocateRegions(s.State, t.Thread, t.frames, t.segments)
+		s.NoteTailCall(t.Thread, t.segments)
+		if segment := openmp.CurrentSegment(t.segments); segment != nil {
+			s.readWait(t, segment)
 		}
-		if t.Barrier == "" && l.Task(t.Task).Explicit {
-			t.Barrier = openmp.ArrivedAt(l.State, t.Thread, t.visits, !l.at(l.Task(t.Task).Address).Inner(l.fields.Task.Flags).Bool(l.fields.Flags.Undeferred))
+		if current := s.Task(t.Task); t.Barrier == "" && current.Explicit {
+			deferred := !s.At(current.Address).Inner(f.Task.Flags).Bool(f.Flags.Undeferred)
+			t.Barrier = s.BarrierBelowTask(t.Thread, t.segments, deferred)
 		}
 	}
-	l.holdForTasks()
-	l.stacks.InferOwners(l.State, l.traces)
+	s.confirmBarriersWithTasks()
+	s.stacks.InferOwners(s.State, s.traces)
 }
 
-func (l *look) readWait(t *thread, region *ompd.Region, visit *openmp.Visit) {
-	f, current := l.fields, l.Task(t.Task)
-	record := l.at(current.Address)
-	switch construct := visit.Construct; {
+func (s *sample) readWait(t *thread, segment *openmp.Segment) {
+	construct := segment.Construct
+	current := s.Task(t.Task)
+	// The entry point of a taskwait ends in a tail call, but the task records it.
+	inHiddenTaskwait := construct == openmp.Other && s.byTag(s.At(current.Address).Int32(s.Fields.Task.Waiter)) == t
+	atRegionEnd := construct == openmp.WorkerBase || construct == openmp.Fork && t.Number == 0
+	switch {
 	case construct.LockKind() != "":
-		l.awaitLock(t, visit)
+		s.readWaitForLock(t, segment)
 	case construct == openmp.Ordered:
 		t.State = ompd.Ordered
-		l.checkTurn(t, visit)
+		s.confirmOrdered(t, segment)
 	case construct == openmp.Taskgroup:
-		group := record.Follow(f.Task.Group)
-		t.State, t.Held, t.Progress = ompd.Taskgroup, group.Int32(f.Group.Count) > 0, uint64(record.Uint32(f.Task.Waits))
-		l.AwaitTasks(t.Thread, func(task *ompd.Task) bool {
-			return l.InGroup(l.at(task.Address).Follow(f.Task.Group), f.Group.Outer, group.Address())
-		})
+		s.readTaskgroupWait(t)
 	case construct == openmp.DependWait:
-		for node, tasks := range l.waitedFor {
-			if node >= visit.Frames[visit.Inner].SP && node < visit.Frames[visit.Outer].CFA {
-				t.Awaits = tasks
-			}
-		}
-		t.State, t.Held = ompd.Taskwait, len(t.Awaits) > 0
-	// The entry point of a taskwait ends in a tail call, but the task records it.
-	case construct == openmp.Taskwait || construct == openmp.Other && record.Int32(f.Task.Waiter) == t.global+1:
-		t.State, t.Held, t.Progress = ompd.Taskwait, record.Int32(f.Task.Incomplete) > 0, uint64(record.Uint32(f.Task.Waits))
-		l.AwaitTasks(t.Thread, func(task *ompd.Task) bool { return task.Parent == t.Task })
-	case len(region.Members) == 1:
+		s.readDependWait(t, segment)
+	case construct == openmp.Taskwait || inHiddenTaskwait:
+		s.readTaskwait(t)
+	case len(s.Region(t.Region).Members) == 1:
+		// A team of one has no barriers.
 	case construct == openmp.Barrier:
-		t.State, t.Barrier = ompd.Barrier, ompd.InnerBarrier
-		l.checkBarrier(t, region, visit)
-	case !current.Explicit && (construct == openmp.Launch || construct == openmp.Fork && t.Number == 0):
-		t.State, t.Barrier = ompd.Barrier, ompd.FinalBarrier
-		l.checkBarrier(t, region, visit)
+		s.readBarrier(t, ompd.InnerBarrier, segment)
+	case atRegionEnd && !current.Explicit:
+		s.readBarrier(t, ompd.FinalBarrier, segment)
 	}
 }
 
-// checkTurn compares a loop's count of ordered iterations with the one that a thread
-// waits for. Their types and places vary, so the wait's own code has to show them.
-func (l *look) checkTurn(t *thread, visit *openmp.Visit) {
-	const counters, instructions = 4 * word, 80
-	shared := l.at(t.record).Follow(l.fields.Thread.Loop).Pointer(l.fields.Loop.Shared)
-	for i := visit.Inner; i <= min(visit.Inner+2, visit.Outer) && shared != 0; i++ {
-		for access := range amd64.LookAhead(l.Image, visit.Frames[i].PC, visit.Frames[i].Registers, instructions) {
-			if access.At-shared >= counters {
-				continue
-			}
-			done, readable := openmp.Load(l.Image, access)
-			if wanted, known := access.Comparand(l.Image); known && readable {
-				t.Held, t.Progress = done < wanted, wanted+1
-				return
-			}
+func (s *sample) readTaskgroupWait(t *thread) {
+	f := s.Fields
+	record := s.At(s.Task(t.Task).Address)
+	group := record.Follow(f.Task.Group)
+	t.State = ompd.Taskgroup
+	t.Held = group.Int32(f.Group.Count) > 0
+	t.Progress = uint64(record.Uint32(f.Task.Waits))
+	s.AwaitTasks(t.Thread, func(task *ompd.Task) bool {
+		return openmp.InTaskgroup(s.At(task.Address).Follow(f.Task.Group), f.Group.Outer, group.Address())
+	})
+	isCounted := func(id ompd.TaskID) bool {
+		task := s.At(s.Task(id).Address)
+		return task.Pointer(f.Task.Group) == group.Address() && s.isCountedInGroup(s.Task(id))
+	}
+	if !t.Held && slices.ContainsFunc(t.Awaits, isCounted) {
+		group.Fail(f.Group.Count.Name, openmp.Inconsistent("it leaves out an unfinished task"))
+		s.Fail(group.Err())
+	}
+}
+
+// isCountedInGroup holds for a deferred task until the runtime has marked it complete.
+func (s *sample) isCountedInGroup(task *ompd.Task) bool {
+	f := s.Fields
+	flags := s.At(task.Address).Inner(f.Task.Flags)
+	return !flags.Bool(f.Flags.Undeferred) && !flags.Bool(f.Flags.Complete)
+}
+
+// readDependWait finds the wait's node, which lies in one of the segment's frames.
+func (s *sample) readDependWait(t *thread, segment *openmp.Segment) {
+	low := segment.Frames[segment.Inner].SP
+	high := segment.Frames[segment.Outer].CFA
+	for node, tasks := range s.dependWaits {
+		if low <= node && node < high {
+			t.Awaits = tasks
 		}
 	}
+	t.State = ompd.Taskwait
+	t.Held = len(t.Awaits) > 0
 }
 
-// checkBarrier finds whether a thread is in the present barrier, or has yet to leave the last.
-//
-// The barrier is a tree. A thread's counter runs ahead of its team's once its
-// whole subtree has arrived. Until then it watches a child's counter for that value.
-func (l *look) checkBarrier(t *thread, region *ompd.Region, visit *openmp.Visit) {
-	const step, sleeperFlag, flagWords = 4, 1, 6
-	f, team := l.fields, l.at(region.Address)
-	if !f.Thread.Barriers.Present {
+func (s *sample) readTaskwait(t *thread) {
+	f := s.Fields
+	record := s.At(s.Task(t.Task).Address)
+	t.State = ompd.Taskwait
+	t.Held = record.Int32(f.Task.Incomplete) > 0
+	t.Progress = uint64(record.Uint32(f.Task.Waits))
+	s.AwaitTasks(t.Thread, func(task *ompd.Task) bool { return task.Parent == t.Task })
+}
+
+// confirmOrdered compares a loop's count of ordered iterations with the one that a thread
+// waits for. Their types and places vary, so the wait's own code has to show them.
+func (s *sample) confirmOrdered(t *thread, segment *openmp.Segment) {
+	const (
+		// countersSize covers the counters at the start of a loop's shared record.
+		countersSize    = 4 * pointerSize
+		maxInstructions = 80
+		maxFrames       = 3
+	)
+	shared := s.At(t.record).Follow(s.Fields.Thread.Loop).Pointer(s.Fields.Loop.Shared)
+	if shared == 0 {
 		return
 	}
-	for kind := range int64(barrierTypes) {
-		if (kind == forkBarrier) != (t.Barrier == ompd.FinalBarrier) {
-			continue
-		}
-		done := team.Moved(region.Address.Add(f.Team.Barriers.Offset + kind*f.TeamBarrier.Whole.Size)).Uint64(f.TeamBarrier.Arrived)
-		offset := f.Thread.Barriers.Offset + kind*f.ThreadBarrier.Whole.Size + f.ThreadBarrier.Arrived.Offset
-		own, _ := l.Word(t.record.Add(offset))
-		t.Progress += done + 1
-		t.Held = t.Held || t.Number != 0 && own&^sleeperFlag == done+step
-		for at := visit.Frames[visit.Inner].SP; !t.Held && at < visit.Frames[visit.Outer].CFA; at += word {
-			watched, err := l.Word(at)
-			if err != nil {
-				break
+	analyser := s.Analyser()
+	for i := segment.Inner; i <= segment.Outer && i < segment.Inner+maxFrames; i++ {
+		frame := &segment.Frames[i]
+		for access := range analyser.LookAhead(frame.PC, frame.Registers, maxInstructions) {
+			if access.At < shared || access.At >= shared.Add(countersSize) {
+				continue
 			}
-			if child := l.byRecord[target.Address(watched).Add(-offset)]; child != nil && child != t {
-				for i := range int64(flagWords) {
-					wanted, _ := l.Word(at.Add(word * (i + 1)))
-					t.Held = t.Held || wanted == done+step
-				}
-			}
-		}
-	}
-}
-
-// holdForTasks covers a barrier at which all have arrived. The counters have
-// moved on, but nobody leaves while a thread runs a task from there.
-func (l *look) holdForTasks() {
-	arrived := map[ompd.RegionID][]*thread{}
-	for _, t := range l.threads {
-		if t.Barrier != "" {
-			arrived[t.Region] = append(arrived[t.Region], t)
-		}
-	}
-	for id, threads := range arrived {
-		whole := len(threads) == len(l.Region(id).Members) && !slices.ContainsFunc(threads, func(t *thread) bool { return t.Barrier != threads[0].Barrier })
-		if whole && slices.ContainsFunc(threads, func(t *thread) bool { return l.Task(t.Task).Explicit }) {
-			for _, t := range threads {
-				t.Held = t.Held || t.State == ompd.Barrier
+			done, readable := access.Value(s.Image)
+			wanted, known := analyser.Comparand(access)
+			if readable && known {
+				t.Held = done < wanted
+				t.Progress = wanted + 1
+				return
 			}
 		}
 	}

@@ -4,10 +4,11 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/arch/x86/x86asm"
-
-	"github.com/rankscope/rankscope/internal/proc/arch/amd64"
+	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/callsite"
+	"github.com/rankscope/rankscope/internal/proc/dataflow"
 	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/internal/proc/naming"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/pkg/ompd"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -16,115 +17,140 @@ import (
 // Unnamed is the name of the critical section that has none.
 const Unnamed = "(unnamed)"
 
-// unnamedMark stands for GOMP_critical_start's lock, which is no argument.
-const unnamedMark = 1
+// CriticalPrefix starts the name of the variable that a compiler makes for a critical section.
+const CriticalPrefix = ".gomp_critical_user_"
 
-// LockKind gives the kind of lock that a construct takes, or "".
-func (c Construct) LockKind() ompd.LockKind {
-	return map[Construct]ompd.LockKind{
-		SetLock: ompd.SimpleLock, SetNestLock: ompd.NestLock, Critical: ompd.CriticalLock, Atomic: ompd.AtomicLock,
-	}[c]
+// The dataflow analysis carries marks through a function. A lock that the function holds is marked by its address.
+const (
+	// unnamedMark stands for GOMP_critical_start's lock, which is no argument.
+	unnamedMark = 1
+	// serializedMark flags the source location of a region that a function runs
+	// itself, as clang's code does when an "if" clause is false.
+	serializedMark = 1 << 63
+)
+
+func isLockMark(mark uint64) bool { return mark&serializedMark == 0 }
+
+func addMark(call *dataflow.Call, mark uint64) {
+	if !slices.Contains(call.Marks, mark) {
+		call.Marks = append(call.Marks, mark)
+	}
 }
 
-// VariableName names the static variable at an address, or gives "".
-func VariableName(img *image.Image, address target.Address) string {
+// LockName names the static variable at an address, or gives "".
+func LockName(img *image.Image, address target.Address) string {
 	symbol, ok := img.SymbolAt(address)
 	if !ok || IsRuntime(symbol.Module) {
 		return ""
 	}
-	if name, isCritical := strings.CutPrefix(symbol.Name, ".gomp_critical_user_"); isCritical {
-		if name = strings.TrimSuffix(name, ".var"); name == "" {
-			return Unnamed
-		}
-		return name
+	name, isCritical := strings.CutPrefix(symbol.Name, CriticalPrefix)
+	if !isCritical {
+		return naming.Variable(symbol, address)
 	}
-	return stack.VariableName(symbol, address)
+	name = strings.TrimSuffix(name, ".var")
+	if name == "" {
+		return Unnamed
+	}
+	return name
 }
 
 // markLocks keeps, as marks, the static locks that a function has taken and not released.
-func (s *Stacks) markLocks(callee string, facts *amd64.Facts) {
-	entry, releases := entryPoint(callee), false
-	if strings.Contains(callee, "critical_end") || strings.Contains(callee, "_end_critical") || strings.Contains(callee, "critical_name_end") || strings.HasPrefix(callee, "omp_unset_") {
-		taking := strings.NewReplacer("_end_critical", "_critical", "_name_end", "_name_start", "critical_end", "critical_start", "_unset_", "_set_")
-		entry, releases = entryPoint(taking.Replace(callee)), true
+func markLocks(call *dataflow.Call) {
+	if entry, unlocks := unlockPoint(call.Callee.Name); unlocks {
+		released, known := lockMark(call, entry)
+		call.Marks = slices.DeleteFunc(call.Marks, func(mark uint64) bool {
+			// A lock that is not known may be any of them.
+			return mark == released || !known && isLockMark(mark)
+		})
+		return
 	}
+	entry := entryPoint(call.Callee.Name)
 	if entry.Construct != Critical && entry.Construct != SetLock {
 		return
 	}
-	mark, known := uint64(unnamedMark), true
-	if entry.Argument >= 0 {
-		mark, known = facts.Passed(amd64.Activation{Memory: s.Image}, entry.Argument, stack.Pointer)
-	}
-	switch {
-	case releases:
-		facts.Marks = slices.DeleteFunc(facts.Marks, func(held uint64) bool { return !known && held&serializedMark == 0 || held == mark })
-	case known && !slices.Contains(facts.Marks, mark):
-		facts.Marks = append(facts.Marks, mark)
+	if taken, known := lockMark(call, entry); known {
+		addMark(call, taken)
 	}
 }
 
-// unmarkReleased forgets the simple locks at a call of the application's own that may release one.
-func (s *Stacks) unmarkReleased(callee image.Symbol, facts *amd64.Facts) {
-	if len(facts.Marks) > 0 && s.mayRelease(callee) {
-		facts.Marks = slices.DeleteFunc(facts.Marks, func(mark uint64) bool {
-			symbol, _ := s.Image.SymbolAt(target.Address(mark))
-			return mark != unnamedMark && mark&serializedMark == 0 && !strings.HasPrefix(symbol.Name, ".gomp_critical_user_")
-		})
+func lockMark(call *dataflow.Call, entry Entry) (mark uint64, known bool) {
+	if entry.Argument == noArgument {
+		return unnamedMark, true
+	}
+	return call.StaticArgument(entry.Argument)
+}
+
+// unmarkUnlocked forgets the simple locks at a call of the application's own that may unset one.
+func (s *Stacks) unmarkUnlocked(call *dataflow.Call) {
+	if len(call.Marks) > 0 && s.mayUnlock(call.Callee) {
+		call.Marks = slices.DeleteFunc(call.Marks, s.isSimpleLockMark)
 	}
 }
 
-func (s *Stacks) mayRelease(function image.Symbol) bool {
-	if !s.calls(function.Module, "omp_unset_") {
+func (s *Stacks) isSimpleLockMark(mark uint64) bool {
+	symbol, _ := s.image.SymbolAt(target.Address(mark))
+	isCritical := mark == unnamedMark || strings.HasPrefix(symbol.Name, CriticalPrefix)
+	return isLockMark(mark) && !isCritical
+}
+
+// mayUnlock reports whether a function of the application, or one that it calls, unsets a lock.
+func (s *Stacks) mayUnlock(function image.Symbol) bool {
+	const unset = "omp_unset_"
+	if !s.applicationImports(function.Module, unset) {
 		return false
 	}
-	if releases, known := s.releasing[function.Address]; known {
-		return releases
+	if unlocks, known := s.unlockers[function.Address]; known {
+		return unlocks
 	}
-	s.releasing[function.Address] = false
-	for inst := range amd64.Sweep(s.Image, function.Address, function.Size) {
-		if inst.Op != x86asm.CALL && inst.Op != x86asm.JMP {
+	// This entry ends the search at a recursive call.
+	s.unlockers[function.Address] = false
+	for branch := range s.image.Analyser().Branches(function.Code()) {
+		if branch.Kind == arch.ConditionalJump {
 			continue
 		}
-		if callee, ok := stack.Destination(s.Image, inst); ok && (strings.HasPrefix(callee.Name, "omp_unset_") || s.mayRelease(callee)) {
-			s.releasing[function.Address] = true
-			break
+		callee, ok := callsite.Destination(s.image, branch)
+		if ok && (strings.HasPrefix(callee.Name, unset) || s.mayUnlock(callee)) {
+			s.unlockers[function.Address] = true
+			return true
 		}
 	}
-	return s.releasing[function.Address]
+	return false
 }
 
 // InferOwners gives each lock without a recorded owner the one thread, if there
 // is just one, whose code lies between taking and releasing it.
 func (s *Stacks) InferOwners(state *State, traces []stack.Trace) {
-	if !slices.ContainsFunc(state.Locks, func(lock *ompd.Lock) bool { return lock.Owner == 0 }) {
+	lacksOwner := func(lock *ompd.Lock) bool { return lock.Owner == 0 }
+	if !slices.ContainsFunc(state.Locks, lacksOwner) {
 		return
 	}
-	holders := map[uint64][]int{}
-	for _, trace := range traces {
-		for i := range trace.Frames {
-			if frame := &trace.Frames[i]; s.calls(frame.Module, "GOMP_critical_", "__kmpc_critical", "omp_set_lock") {
-				for _, mark := range s.Marks(frame) {
-					holders[mark] = append(holders[mark], trace.Thread.ID)
-				}
-			}
-		}
-	}
+	holders := s.holdersByMark(traces)
 	for _, lock := range state.Locks {
 		candidates := holders[uint64(lock.Address)]
 		if lock.Name == Unnamed {
-			candidates = append(candidates, holders[unnamedMark]...)
+			candidates = slices.Concat(candidates, holders[unnamedMark])
 		}
-		if candidates = slices.Compact(candidates); lock.Owner == 0 && len(candidates) == 1 {
-			lock.Owner, lock.OwnerInferred = candidates[0], true
+		candidates = slices.Compact(candidates)
+		if lacksOwner(lock) && len(candidates) == 1 {
+			lock.Owner = candidates[0]
+			lock.OwnerInferred = true
 		}
 	}
 }
 
-// calls reports whether a module of the application imports any such function.
-func (s *Stacks) calls(module *image.Module, prefixes ...string) bool {
-	if module == nil || module == s.module {
-		return false
+// holdersByMark lists a thread once for each of its frames that has a mark.
+func (s *Stacks) holdersByMark(traces []stack.Trace) map[uint64][]int {
+	holders := map[uint64][]int{}
+	for _, trace := range traces {
+		for i := range trace.Frames {
+			frame := &trace.Frames[i]
+			if !s.applicationImports(frame.Module, "GOMP_critical_", "__kmpc_critical", "omp_set_lock") {
+				continue
+			}
+			for _, mark := range s.analysis.Marks(frame) {
+				holders[mark] = append(holders[mark], trace.Thread.ID)
+			}
+		}
 	}
-	file, err := module.File()
-	return err == nil && file.Imports(prefixes...)
+	return holders
 }

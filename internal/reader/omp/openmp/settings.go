@@ -10,8 +10,8 @@ import (
 	"github.com/rankscope/rankscope/pkg/ompd"
 )
 
-// Set adds a control variable of the process.
-func (s *State) Set(name, value string) {
+// AddSetting adds a control variable of the process.
+func (s *State) AddSetting(name, value string) {
 	s.Settings = append(s.Settings, ompd.Setting{Name: name, Value: value})
 }
 
@@ -21,24 +21,37 @@ func (s *State) ReadEnvironment(img *image.Image) {
 	for _, name := range slices.Sorted(maps.Keys(environment)) {
 		s.Environment = append(s.Environment, ompd.Setting{Name: name, Value: environment[name]})
 	}
-	for _, pair := range [][2]string{
-		{"nthreads-list", "OMP_NUM_THREADS"}, {"bind-list", "OMP_PROC_BIND"}, {"stacksize-var", "OMP_STACKSIZE"}, {"display-affinity-var", "OMP_DISPLAY_AFFINITY"},
-		{"tool-var", "OMP_TOOL"}, {"tool-libraries-var", "OMP_TOOL_LIBRARIES"}, {"tool-verbose-init-var", "OMP_TOOL_VERBOSE_INIT"},
-	} {
-		value := environment[pair[1]]
-		if strings.HasSuffix(pair[0], "-list") {
-			value = strings.NewReplacer(" ", "", "master", "primary").Replace(strings.ToLower(value))
-		}
-		if value != "" && !slices.ContainsFunc(s.Settings, func(known ompd.Setting) bool { return known.Name == pair[0] }) {
-			s.Settings = append(s.Settings, ompd.Setting{Name: pair[0], Value: value, Inferred: true})
-		}
+	s.inferSettings(environment)
+}
+
+func (s *State) inferSettings(environment map[string]string) {
+	s.inferSetting("nthreads-list", canonicalList(environment["OMP_NUM_THREADS"]))
+	s.inferSetting("bind-list", canonicalList(environment["OMP_PROC_BIND"]))
+	s.inferSetting("stacksize-var", environment["OMP_STACKSIZE"])
+	s.inferSetting("display-affinity-var", environment["OMP_DISPLAY_AFFINITY"])
+	s.inferSetting("tool-var", environment["OMP_TOOL"])
+	s.inferSetting("tool-libraries-var", environment["OMP_TOOL_LIBRARIES"])
+	s.inferSetting("tool-verbose-init-var", environment["OMP_TOOL_VERBOSE_INIT"])
+}
+
+func (s *State) inferSetting(name, value string) {
+	known := slices.ContainsFunc(s.Settings, func(setting ompd.Setting) bool { return setting.Name == name })
+	if value != "" && !known {
+		s.Settings = append(s.Settings, ompd.Setting{Name: name, Value: value, Inferred: true})
 	}
+}
+
+// canonicalList spells a list as one that is read from the runtime.
+func canonicalList(list string) string {
+	list = strings.ReplaceAll(strings.ToLower(list), " ", "")
+	return strings.ReplaceAll(list, "master", "primary")
 }
 
 // BindName gives the name of an omp_proc_bind_t.
 func BindName(policy int) string {
-	if names := []string{"false", "true", "primary", "close", "spread", "intel"}; policy >= 0 && policy < len(names) {
-		return names[policy]
+	names := [...]string{"false", "true", "primary", "close", "spread", "intel"}
+	if policy < 0 || policy >= len(names) {
+		return strconv.Itoa(policy)
 	}
-	return strconv.Itoa(policy)
+	return names[policy]
 }

@@ -24,12 +24,16 @@ func Inconsistent(problem string) error { return fmt.Errorf("%w: %s", ompd.ErrIn
 
 // State is all that a runtime shows during one stop. Its code is not named yet.
 type State struct {
-	Info                            ompd.Info
-	Threads                         []*ompd.Thread
-	Regions                         []*ompd.Region
-	Tasks                           []*ompd.Task
-	Locks                           []*ompd.Lock
-	Settings, Environment, Defaults []ompd.Setting
+	Info    ompd.Info
+	Threads []*ompd.Thread
+	Regions []*ompd.Region
+	Tasks   []*ompd.Task
+	Locks   []*ompd.Lock
+
+	Settings    []ompd.Setting
+	Environment []ompd.Setting
+	Defaults    []ompd.Setting
+
 	// TailCalls has, by thread, the jump by which a function now without a frame entered the runtime.
 	TailCalls map[int]target.Address
 	// Err says why the lists are incomplete.
@@ -38,14 +42,25 @@ type State struct {
 	controls map[ompd.Controls]*ompd.Controls
 }
 
-// Fail keeps the first error.
+// Fail keeps the first error. It ignores nil.
 func (s *State) Fail(err error) { s.Err = cmp.Or(s.Err, err) }
+
+// Failed keeps the error of a walk, and reports whether it has one.
+func (s *State) Failed(walk layout.Cursor) bool {
+	s.Fail(walk.Err())
+	return walk.Err() != nil
+}
 
 // AddRegion gives a region its id.
 func (s *State) AddRegion(region ompd.Region) *ompd.Region {
 	region.ID = ompd.RegionID(len(s.Regions) + 1)
 	s.Regions = append(s.Regions, &region)
 	return &region
+}
+
+// AddInitialRegion adds the region of one thread that lies around all others.
+func (s *State) AddInitialRegion(team target.Address) *ompd.Region {
+	return s.AddRegion(ompd.Region{Address: team, Members: make([]ompd.Member, 1)})
 }
 
 // AddTask gives a task its id.
@@ -55,12 +70,13 @@ func (s *State) AddTask(task ompd.Task) *ompd.Task {
 	return &task
 }
 
-// Full reports whether no more tasks should be added.
-func (s *State) Full() bool {
-	if len(s.Tasks) >= MaxTasks {
-		s.Fail(fmt.Errorf("%w: only the first %d tasks are read", ompd.ErrUnsupported, MaxTasks))
+// AtTaskLimit reports whether no more tasks should be added, and then marks the state as incomplete.
+func (s *State) AtTaskLimit() bool {
+	if len(s.Tasks) < MaxTasks {
+		return false
 	}
-	return len(s.Tasks) >= MaxTasks
+	s.Fail(fmt.Errorf("%w: only the first %d tasks are read", ompd.ErrUnsupported, MaxTasks))
+	return true
 }
 
 // Region returns nil for id 0.
@@ -76,8 +92,16 @@ func byID[T ompd.Region | ompd.Task](list []*T, id int) *T {
 	return list[id-1]
 }
 
-// Controls stores equal values once.
-func (s *State) Controls(controls ompd.Controls) *ompd.Controls {
+// IDOf gives 0 for a task that is not known.
+func IDOf(task *ompd.Task) ompd.TaskID {
+	if task == nil {
+		return 0
+	}
+	return task.ID
+}
+
+// ShareControls stores equal values once.
+func (s *State) ShareControls(controls ompd.Controls) *ompd.Controls {
 	if s.controls == nil {
 		s.controls = map[ompd.Controls]*ompd.Controls{}
 	}
@@ -90,98 +114,55 @@ func (s *State) Controls(controls ompd.Controls) *ompd.Controls {
 // PlaceAll offers each thread to place until none more is taken. Each round
 // places the workers of the teams that the one before has found.
 func PlaceAll[T any](threads []T, place func(T) bool) {
-	for pending, placed := slices.Clone(threads), true; placed; {
+	pending := slices.Clone(threads)
+	for {
 		before := len(pending)
 		pending = slices.DeleteFunc(pending, place)
-		placed = len(pending) < before
+		if len(pending) == before {
+			return
+		}
 	}
 }
 
 // Enter records a thread as a member of a region and, where it is thread 0, of the enclosing one.
 func (s *State) Enter(thread *ompd.Thread, region *ompd.Region, number int) {
-	if thread.Region, thread.Number, thread.State = region.ID, number, ompd.Working; region.Level == 0 {
+	thread.Region = region.ID
+	thread.Number = number
+	thread.State = ompd.Working
+	if region.Level == 0 {
 		thread.State = ompd.Serial
 	}
-	for ; region != nil && number < len(region.Members); region = s.Region(region.Parent) {
-		if region.Members[number].OSThread = thread.OSThread; number != 0 {
+	for region != nil && number < len(region.Members) {
+		region.Members[number].OSThread = thread.OSThread
+		if number != 0 {
 			return
 		}
 		number = region.ParentNumber
+		region = s.Region(region.Parent)
 	}
 }
 
-// Run marks a thread's current task.
-func (s *State) Run(thread *ompd.Thread, task *ompd.Task) {
-	if task != nil {
-		thread.Task, task.Status, task.OSThread = task.ID, ompd.Running, thread.OSThread
+// SetCurrentTask marks the task that a thread runs. It ignores nil.
+func (s *State) SetCurrentTask(thread *ompd.Thread, task *ompd.Task) {
+	if task == nil {
+		return
 	}
-}
-
-// AwaitLock records that a thread waits for a lock, and returns the lock's one record.
-func (s *State) AwaitLock(thread *ompd.Thread, lock ompd.Lock) *ompd.Lock {
-	i := slices.IndexFunc(s.Locks, func(known *ompd.Lock) bool { return known.Address == lock.Address })
-	if i < 0 {
-		i, s.Locks = len(s.Locks), append(s.Locks, &lock)
-	}
-	if thread.State, thread.Lock = ompd.WaitingForLock, lock.Address; lock.Kind == ompd.CriticalLock {
-		thread.State = ompd.Critical
-	}
-	s.Locks[i].Waiters = append(s.Locks[i].Waiters, thread.OSThread)
-	return s.Locks[i]
-}
-
-// AwaitTasks gives a thread the unfinished tasks that pass a test.
-func (s *State) AwaitTasks(thread *ompd.Thread, awaited func(*ompd.Task) bool) {
-	for _, task := range s.Tasks {
-		if task.Explicit && task.Status != ompd.Complete && task.ID != thread.Task && awaited(task) {
-			thread.Awaits = append(thread.Awaits, task.ID)
-		}
-	}
-}
-
-// InGroup reports whether a taskgroup is the wanted one, or lies inside it.
-func (*State) InGroup(group layout.Cursor, outer layout.Field[layout.Pointer], wanted target.Address) bool {
-	for depth := 0; group.Address() != 0 && group.Address() != wanted && depth < MaxLevels; depth++ {
-		group = group.Follow(outer)
-	}
-	return wanted != 0 && group.Address() == wanted
+	thread.Task = task.ID
+	task.Status = ompd.Running
+	task.OSThread = thread.OSThread
 }
 
 // Finish works out what follows from the rest, once every thread's wait is known.
 func (s *State) Finish() {
 	slices.SortStableFunc(s.Threads, func(a, b *ompd.Thread) int { return cmp.Compare(a.OSThread, b.OSThread) })
-	arrived := map[ompd.RegionID]map[int]ompd.BarrierKind{}
-	for _, thread := range s.Threads {
-		if thread.Barrier != "" {
-			if arrived[thread.Region] == nil {
-				arrived[thread.Region] = map[int]ompd.BarrierKind{}
-			}
-			arrived[thread.Region][thread.Number] = thread.Barrier
-		}
-	}
+	arrivals := s.barrierArrivals()
 	for _, region := range s.Regions {
-		findMissing(region, arrived[region.ID])
+		findMissing(region, arrivals[region.ID])
 		for _, member := range region.Members {
-			if task := s.Task(member.Task); task != nil {
-				task.Code, task.OSThread = region.Code, member.OSThread
+			if implicit := s.Task(member.Task); implicit != nil {
+				implicit.Code = region.Code
+				implicit.OSThread = member.OSThread
 			}
-		}
-	}
-}
-
-func findMissing(region *ompd.Region, arrived map[int]ompd.BarrierKind) {
-	counts := map[ompd.BarrierKind]int{}
-	for _, kind := range arrived {
-		counts[kind]++
-	}
-	for _, kind := range []ompd.BarrierKind{ompd.StartBarrier, ompd.InnerBarrier, ompd.FinalBarrier} {
-		if counts[kind] > counts[region.Barrier] {
-			region.Barrier = kind
-		}
-	}
-	for number := range region.Members {
-		if region.Barrier != "" && arrived[number] != region.Barrier {
-			region.Missing = append(region.Missing, number)
 		}
 	}
 }

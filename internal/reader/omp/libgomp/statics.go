@@ -1,0 +1,52 @@
+package libgomp
+
+import (
+	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// statics are the places in the library that no symbol names once it is stripped.
+type statics struct {
+	// threadOffset leads from a thread pointer to its gomp_thread.
+	threadOffset int64
+	// globalControls is gomp_global_icv.
+	globalControls target.Address
+	// criticalLock is that of the unnamed critical section.
+	criticalLock target.Address
+	atomicLock   target.Address
+	// mutexLockSlow is the function in which every contended mutex waits.
+	mutexLockSlow target.Address
+	// teamEnd is the function in which a region ends.
+	teamEnd target.Address
+}
+
+func (r *runtime) findStatics() statics {
+	analyser := r.Analyser()
+	return statics{
+		threadOffset:   analyser.ThreadLocalOffset(r.library.Code("omp_get_thread_num")),
+		globalControls: analyser.FirstAddressTaken(r.library.Code("omp_get_max_threads")),
+		criticalLock:   r.library.FirstGlobal("GOMP_critical_start").At,
+		atomicLock:     r.library.FirstGlobal("GOMP_atomic_start").At,
+		mutexLockSlow:  r.helperOf("GOMP_critical_start"),
+		teamEnd:        r.helperOf("GOMP_parallel_end"),
+	}
+}
+
+// helperOf returns the first function of the library's own to which an
+// exported one jumps or, failing that, which it calls.
+func (r *runtime) helperOf(function string) target.Address {
+	code := r.library.Code(function)
+	var firstCalled target.Address
+	for branch := range r.Analyser().Branches(code) {
+		if branch.Destination == 0 || code.Contains(branch.Destination) {
+			continue
+		}
+		if branch.Kind != arch.Call {
+			return branch.Destination
+		}
+		if firstCalled == 0 {
+			firstCalled = branch.Destination
+		}
+	}
+	return firstCalled
+}
