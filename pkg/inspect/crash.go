@@ -1,90 +1,125 @@
 package inspect
 
 import (
-	"encoding/binary"
 	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
+// death is what a thread's stack shows of the signal that ended its process.
+//
+// Runtimes catch a fatal signal, print a backtrace, and raise it again, from their handler or on
+// its return. So the signal in a core is often the process's own, and the first one is on the stack.
+type death struct {
+	// signal is the earliest that is known.
+	signal target.Signal
+	// causeKnown says that signal is not one that the process may have raised again.
+	causeKnown bool
+	// handled says that a handler runs, or has just returned.
+	handled bool
+	// handlerFrames counts the machine frames that handlers have added.
+	handlerFrames int
+}
+
 // crash gives nil unless the process died of its own doing. Users make cores of a hung job with the same signals.
-func (l *look) crash(signal target.Signal, pid int) *snapshot.Crash {
-	n := slices.IndexFunc(l.stacks, func(trace stack.Trace) bool { return trace.Thread.ID == signal.Thread })
-	if n < 0 || linuxabi.FaultName(signal.Number) == "" {
+func (p *Process) crash(last target.Signal, pid int) *snapshot.Crash {
+	trace := p.traceOf(last.Thread)
+	if trace == nil || linuxabi.FaultName(last.Number) == "" {
 		return nil
 	}
-	frames, at, explained := l.stacks[n].Frames, 0, signal.Sender != pid
-	// Runtimes catch such a signal, print a backtrace and raise it again, from their handler or on its return.
-	for i := 0; i+1 < len(frames); i++ {
-		if !frames[i].Signal {
-			continue
-		}
-		if first, known := l.caught(frames[i].SP, signal); known {
-			signal, explained = first, true
-		}
-		at = i + 1
-	}
-	handled := at > 0
-	if !handled && !explained && len(frames) > 0 {
-		former := l.formerHandler(frames[0])
-		if first, known := l.caught(former, signal); known {
-			signal, explained = first, true
-		}
-		handled = former != 0
-	}
-	// Only a handler with a stack of its own leaves no trace of a fault.
-	const abort, badCall = 6, 31
-	if !explained && (handled || signal.Number == abort || signal.Number == badCall) && !slices.ContainsFunc(frames[at:], raises) {
+	d := traceDeath(p.image, trace.Frames, last, pid)
+	if !d.isOwnDoing(trace.Frames, pid) {
 		return nil
 	}
-	if !signal.Fault && signal.Sender != pid {
-		return nil
+	return &snapshot.Crash{
+		Signal:  linuxabi.FaultName(d.signal.Number),
+		Thread:  trace.Thread.ID,
+		Frame:   p.inspector.namer.sourceFrames(trace.Frames[:d.handlerFrames]),
+		Fault:   d.signal.Fault,
+		Address: d.signal.Address,
 	}
-	crash := &snapshot.Crash{Signal: linuxabi.FaultName(signal.Number), Thread: l.stacks[n].Thread.ID, Fault: signal.Fault, Address: signal.Address}
-	for _, frame := range frames[:at] {
-		crash.Frame += len(l.inspector.names.locate(frame.Module, frame.Position(), isApplication(&frame)))
-	}
-	return crash
 }
 
-func raises(frame stack.Frame) bool {
-	return strings.HasSuffix(frame.Symbol, "abort") || strings.HasSuffix(frame.Symbol, "raise") || strings.HasSuffix(frame.Symbol, "gsignal")
+func traceDeath(img *image.Image, frames []stack.Frame, last target.Signal, pid int) death {
+	d := death{signal: last, causeKnown: last.Sender != pid}
+	for i, frame := range frames {
+		if hasInterrupted := i+1 < len(frames); frame.Signal && hasInterrupted {
+			d.learnFromSignalFrame(img, frame.SP)
+			d.handlerFrames = i + 1
+		}
+	}
+	if d.handled || d.causeKnown || len(frames) == 0 {
+		return d
+	}
+	if signalFrame, found := findFormerSignalFrame(img, frames[0]); found {
+		d.learnFromSignalFrame(img, signalFrame)
+	}
+	return d
 }
 
-// These are offsets in the frame that the kernel makes for a handler, from its ucontext_t.
-const savedSP, trapNumber, faultAddress, information = 160, 200, 216, 304
+// learnFromSignalFrame reads why a handler was run from the frame that the kernel has made for it.
+func (d *death) learnFromSignalFrame(img *image.Image, frame target.Address) {
+	d.handled = true
+	info := make([]byte, linuxabi.SignalSize)
+	if img.ReadMemory(info, frame+target.Address(img.ABI().SignalFrame().Info)) != nil {
+		return
+	}
+	first := linuxabi.ParseSignal(info)
+	known := first.Number == d.signal.Number
+	if !known {
+		// Without SA_SIGINFO the kernel saves only the processor's own record.
+		first, known = img.ABI().SavedFault(img, frame, d.signal.Number)
+	}
+	if known {
+		d.signal = first
+		d.causeKnown = true
+	}
+}
 
-// formerHandler finds the frame of a handler that has just returned to a place. It still lies below the stack pointer.
-func (l *look) formerHandler(place stack.Frame) target.Address {
+// findFormerSignalFrame finds the frame of a handler that has just returned to a place.
+// It still lies below the stack pointer.
+func findFormerSignalFrame(img *image.Image, place stack.Frame) (frame target.Address, found bool) {
 	const deepest = 16 << 10
-	for at := place.SP &^ 15; place.SP-at < deepest; at -= 16 {
-		sp, _ := l.image.Word(at + savedSP)
-		if pc, _ := l.image.Word(at + savedSP + 8); target.Address(sp) == place.SP && target.Address(pc) == place.PC {
-			return at
+	layout := img.ABI().SignalFrame()
+	alignment := target.Address(layout.Alignment)
+	holds := func(address, want target.Address) bool {
+		word, err := img.Word(address)
+		return err == nil && target.Address(word) == want
+	}
+	for frame = place.SP - place.SP%alignment; place.SP-frame < deepest; frame -= alignment {
+		savedSP := frame + target.Address(layout.SavedSP)
+		savedPC := frame + target.Address(layout.SavedPC)
+		if holds(savedSP, place.SP) && holds(savedPC, place.PC) {
+			return frame, true
 		}
 	}
-	return 0
+	return 0, false
 }
 
-// caught reads why a handler runs from the frame that the kernel has made for it.
-func (l *look) caught(frame target.Address, last target.Signal) (target.Signal, bool) {
-	var saved [information + linuxabi.SignalSize]byte
-	if l.image.ReadMemory(saved[:], frame) != nil {
-		return last, false
+func (d *death) isOwnDoing(frames []stack.Frame, pid int) bool {
+	if !d.signal.Fault && d.signal.Sender != pid {
+		return false
 	}
-	if signal := linuxabi.ParseSignal(saved[information:]); signal.Number == last.Number {
-		return signal, true
+	if d.causeKnown {
+		return true
 	}
-	// Without SA_SIGINFO only the processor's trap is saved. A division by zero has the number 0.
-	const pageFault, floatingPoint = 14, 8
-	trap := binary.LittleEndian.Uint64(saved[trapNumber:])
-	signal := target.Signal{Number: last.Number, Fault: true}
-	if trap == pageFault {
-		signal.Address = target.Address(binary.LittleEndian.Uint64(saved[faultAddress:]))
+	// The process has sent the signal itself, but perhaps only to pass on one that a user has sent.
+	// With no handler in sight, a signal that only faults raise has gone through one with a stack of its own.
+	name := linuxabi.FaultName(d.signal.Number)
+	onlyFaultsRaiseIt := name != "SIGABRT" && name != "SIGSYS"
+	if onlyFaultsRaiseIt && !d.handled {
+		return true
 	}
-	return signal, trap != 0 || last.Number == floatingPoint
+	return slices.ContainsFunc(frames[d.handlerFrames:], raisesSignal)
+}
+
+func raisesSignal(frame stack.Frame) bool {
+	return slices.ContainsFunc([]string{"abort", "raise", "gsignal"}, func(function string) bool {
+		return strings.HasSuffix(frame.Symbol, function)
+	})
 }

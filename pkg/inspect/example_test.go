@@ -18,7 +18,10 @@ func ExampleRead() {
 	if err := child.Start(); err != nil {
 		log.Fatal(err)
 	}
-	defer func() { _, _ = child.Process.Kill(), child.Wait() }()
+	defer func() {
+		_ = child.Process.Kill()
+		_ = child.Wait()
+	}()
 
 	process, err := live.Open(child.Process.Pid)
 	if err != nil {

@@ -2,146 +2,130 @@ package inspect
 
 import (
 	"cmp"
-	"slices"
 	"strings"
-	"sync"
 
 	"github.com/rankscope/rankscope/internal/proc/elffile"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
 	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
-	"github.com/rankscope/rankscope/internal/reader/python"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// frameNamer turns machine frames into source frames, once for each code address.
-type frameNamer struct {
-	lines    Lines
-	mu       sync.Mutex
-	known    map[codeAddress][]elffile.Location
-	headings map[codeAddress]elffile.Location
-}
-
-type codeAddress struct {
-	file   *elffile.File
-	offset target.Address
-}
-
-func isApplication(frame *stack.Frame) bool {
-	return frame.Module != nil && !frame.InSystemLibrary() && !mpicall.IsSupport(frame.Module) && !openmp.IsRuntime(frame.Module)
-}
-
-func (n *frameNamer) locate(module *image.Module, position target.Address, application bool) []elffile.Location {
-	if module == nil {
-		return []elffile.Location{{}}
-	}
-	file, _ := module.File()
-	key := codeAddress{file, position - module.Start}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.known == nil {
-		n.known = map[codeAddress][]elffile.Location{}
-	}
-	if n.known[key] == nil {
-		n.known[key] = stack.Locate(module, position, n.lines == AllLines || n.lines == ApplicationLines && application)
-	}
-	return n.known[key]
-}
-
-// heading names the function that starts at an address, with its first line.
-func (n *frameNamer) heading(module *image.Module, start target.Address) elffile.Location {
-	locations := n.locate(module, start, true)
-	heading := locations[len(locations)-1]
-	if heading.File == "" {
-		return heading
-	}
-	file, _ := module.File()
-	key := codeAddress{file, start - module.Start}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if _, known := n.headings[key]; !known {
-		if n.headings == nil {
-			n.headings = map[codeAddress]elffile.Location{}
-		}
-		heading.File, heading.Line = file.Heading(module.FileAddress(start))
-		n.headings[key] = heading
-	}
-	return n.headings[key]
-}
-
-// describe names a thread's frames, and notes in the process where their modules lie.
-// If tailCall is not 0, it is the jump by which the thread entered OpenMP.
-func (n *frameNamer) describe(img *image.Image, trace stack.Trace, state threadState, tailCall target.Address, process *snapshot.Process) snapshot.Stack {
-	described := snapshot.Stack{}
+// describeStack turns a thread's machine frames into source frames, and finds the application's own place among them.
+func (s *sample) describeStack(trace stack.Trace, state *threadState) snapshot.Stack {
+	namer := &s.inspector.namer
+	var described snapshot.Stack
 	if trace.Err != nil {
 		described.Incomplete = trace.Err.Error()
 	}
-	call, inMPI := state.call, state.inMPI
-	if tailCall = cmp.Or(call.TailCall, tailCall); tailCall != 0 {
-		described.Site = snapshot.Site(n.locate(img.ModuleAt(tailCall), tailCall, true)[0])
+	if jump := s.tailCallOf(trace.Thread.ID, state); jump != 0 {
+		described.Site = snapshot.Site(namer.locate(s.image.ModuleAt(jump), jump, true)[0])
 	}
+
 	for i := range trace.Frames {
 		machine := &trace.Frames[i]
-		frame := snapshot.Frame{Offset: uint64(machine.PC), Application: isApplication(machine), InMPI: inMPI && i <= call.Entry}
-		frame.InOpenMP = inOpenMP(trace.Frames[i:])
+		frame := snapshot.Frame{
+			Offset:      uint64(machine.PC),
+			Application: isApplication(machine) && !state.isFrameOfMPI(i) && !state.isFrameOfInterpreter(i, machine),
+			InMPI:       state.isWithinCall(i),
+			InOpenMP:    inOpenMP(trace.Frames[i:]),
+		}
 		if machine.Module != nil {
 			frame.Module = machine.Module.Path
-			frame.Offset = uint64(machine.PC - moduleStart(process, machine.Module))
+			frame.Offset = uint64(machine.PC - s.noteModule(machine.Module))
 		}
-		// Inside the call, only a callback's frames are the application's.
-		if inMPI && i <= call.Entry && (i < len(call.Frames) || i == call.Entry) {
-			frame.Application = false
+		if i == state.script.Host {
+			addScriptFrames(&described, frame, state.script.Frames)
 		}
-		if len(state.script.Frames) > 0 {
-			if i == state.script.Host {
-				addScript(&described, frame, state.script.Frames)
-			}
-			// The interpreter and its binding to MPI are not the user's code.
-			frame.Application = frame.Application && i < state.script.Host && !python.IsMachinery(machine.Module)
-		}
-		locations := n.locate(machine.Module, machine.Position(), isApplication(machine) && !python.IsMachinery(machine.Module))
-		for j, location := range locations {
-			frame.Site, frame.Inlined = snapshot.Site(location), j < len(locations)-1
-			described.Frames = append(described.Frames, frame)
-			last := &described.Frames[len(described.Frames)-1]
-			last.Application = last.Application && !isBoilerplate(last.Site)
-			if described.Site == (snapshot.Site{}) && last.Application && (!inMPI || i > call.Entry) {
-				described.Site = last.Site
-			}
-		}
+		isUsersCode := isApplication(machine) && !isInterpreter(machine.Module)
+		addSourceFrames(&described, frame, namer.locate(machine.Module, machine.Position(), isUsersCode))
 	}
 	return described
 }
 
-// addScript puts an interpreter's frames above the machine frame that runs them.
-func addScript(described *snapshot.Stack, host snapshot.Frame, frames []elffile.Location) {
-	for _, location := range frames {
-		host.Site, host.Inlined, host.Application = snapshot.Site(location), true, !python.IsBinding(location.File)
-		if described.Frames = append(described.Frames, host); host.Application && described.Site == (snapshot.Site{}) {
-			described.Site = host.Site
+// isWithinCall reports whether frame i is the entry of the thread's MPI call, or lies inside it.
+func (t *threadState) isWithinCall(i int) bool {
+	return t.inMPI && i <= t.call.Entry
+}
+
+// isFrameOfMPI holds even if the library is linked into the program. Only a callback's frames are not MPI's.
+func (t *threadState) isFrameOfMPI(i int) bool {
+	return t.isWithinCall(i) && (i < len(t.call.Frames) || i == t.call.Entry)
+}
+
+// isFrameOfInterpreter reports whether frame i runs the thread's script, or is the script's binding to MPI.
+func (t *threadState) isFrameOfInterpreter(i int, frame *stack.Frame) bool {
+	return len(t.script.Frames) > 0 && (i >= t.script.Host || isInterpreter(frame.Module))
+}
+
+// addSourceFrames adds the functions that share one machine frame.
+func addSourceFrames(described *snapshot.Stack, machine snapshot.Frame, locations []elffile.Location) {
+	for i, location := range locations {
+		frame := machine
+		frame.Site = snapshot.Site(location)
+		frame.Inlined = i < len(locations)-1
+		frame.Application = machine.Application && !isBoilerplate(frame.Site)
+		described.Frames = append(described.Frames, frame)
+		if frame.Application && !frame.InMPI {
+			described.Site = cmp.Or(described.Site, frame.Site)
 		}
 	}
 }
 
+// addScriptFrames adds an interpreter's frames, as if they were inlined in the machine frame that runs them.
+func addScriptFrames(described *snapshot.Stack, machine snapshot.Frame, locations []elffile.Location) {
+	for _, location := range locations {
+		frame := machine
+		frame.Site = snapshot.Site(location)
+		frame.Inlined = true
+		frame.Application = !isBindingScript(location.File)
+		described.Frames = append(described.Frames, frame)
+		if frame.Application {
+			described.Site = cmp.Or(described.Site, frame.Site)
+		}
+	}
+}
+
+// isApplication goes by the frame's module alone.
+func isApplication(frame *stack.Frame) bool {
+	if frame.Module == nil || frame.InSystemLibrary() {
+		return false
+	}
+	return !mpicall.IsSupport(frame.Module) && !openmp.IsRuntime(frame.Module)
+}
+
+// inOpenMP reports whether the first frame is an OpenMP runtime's, or that of a system library which one has called.
 func inOpenMP(frames []stack.Frame) bool {
-	i := slices.IndexFunc(frames, func(f stack.Frame) bool { return !f.InSystemLibrary() || f.Signal })
-	return i >= 0 && openmp.IsRuntime(frames[i].Module)
+	for i := range frames {
+		if frame := &frames[i]; !frame.InSystemLibrary() || frame.Signal {
+			return openmp.IsRuntime(frame.Module)
+		}
+	}
+	return false
 }
 
 // isBoilerplate recognises code in the application's own file that its author did not write.
 func isBoilerplate(site snapshot.Site) bool {
-	prefixes := []string{"MPI::", "PMPI::", "boost::mpi::", "std::", "__gnu_cxx::", "__gthread_"}
-	return site.Function == "_start" || strings.Contains(site.File, "/include/c++/") || slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(site.Function, prefix) })
+	if site.Function == "_start" || strings.Contains(site.File, "/include/c++/") {
+		return true
+	}
+	for _, prefix := range []string{"MPI::", "PMPI::", "boost::mpi::", "std::", "__gnu_cxx::", "__gthread_"} {
+		if strings.HasPrefix(site.Function, prefix) {
+			return true
+		}
+	}
+	return false
 }
 
-func moduleStart(process *snapshot.Process, module *image.Module) target.Address {
-	for _, known := range process.Modules {
+// noteModule lists a module in the result, and returns the start that its frames' offsets count from.
+func (s *sample) noteModule(module *image.Module) target.Address {
+	for _, known := range s.result.Modules {
 		if known.Path == module.Path {
 			return known.Start
 		}
 	}
-	process.Modules = append(process.Modules, snapshot.Module{Path: module.Path, Start: module.Start})
+	s.result.Modules = append(s.result.Modules, snapshot.Module{Path: module.Path, Start: module.Start})
 	return module.Start
 }

@@ -1,9 +1,10 @@
 // Package inspect is the front door: it finds the runtimes in a target, and
 // takes snapshots of whole jobs.
 //
-// [Read] looks once at one process. A debugger that looks at every stop keeps an
+// [Read] reads one process once. A debugger that reads at every stop keeps an
 // [Inspector], and a [Process] for each target. [Inspector.Capture] reads a job
-// for package diagnose.
+// for package diagnose. One reading of a process is a sample, and one sample of
+// each process of a job is a pass.
 //
 // # Concurrency
 //
@@ -38,7 +39,7 @@ type Options struct {
 type Lines int
 
 // The choices of frames. A runtime's debug information can take longer to load
-// than all the rest of a look.
+// than all the rest of a pass.
 const (
 	ApplicationLines Lines = iota
 	AllLines
@@ -51,18 +52,24 @@ type Inspector struct {
 	files    image.Files
 	unwinder stack.Unwinder
 	layouts  resolve.Sources
-	names    frameNamer
+	namer    codeNamer
 	sysfs    string
 }
 
 // New returns an Inspector, which must be closed.
 func New(options Options) *Inspector {
 	return &Inspector{
-		layouts: resolve.Sources{Given: options.Layouts, Store: resolve.Store(options.LayoutStore), NoBuiltIn: options.NoBuiltInLayouts},
-		names:   frameNamer{lines: options.Lines},
-		sysfs:   options.Sysfs,
+		layouts: resolve.Sources{
+			Given:     options.Layouts,
+			Store:     resolve.Store(options.LayoutStore),
+			NoBuiltIn: options.NoBuiltInLayouts,
+		},
+		namer: codeNamer{lines: options.Lines},
+		sysfs: options.Sysfs,
 	}
 }
 
 // Close releases the libraries that were opened. It ends the use of every [Process], but closes no target.
-func (in *Inspector) Close() error { return in.files.Close() }
+func (in *Inspector) Close() error {
+	return in.files.Close()
+}

@@ -34,7 +34,11 @@ func inspector(t *testing.T) *inspect.Inspector {
 
 func withLibrary(t *testing.T, process *inspect.Process, use func(mpi.Library)) {
 	t.Helper()
-	if err := process.Read(t.Context(), func(view *inspect.View) error { use(must(view.MPI())); return nil }); err != nil {
+	err := process.Read(t.Context(), func(view *inspect.View) error {
+		use(must(view.MPI()))
+		return nil
+	})
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -47,13 +51,20 @@ func TestCommunicatorsChangeOnlyWhenTheProgramChangesThem(t *testing.T) {
 		for i, want := range []struct {
 			changed bool
 			partner mpi.Value
-		}{{true, 1}, {false, 1}, {true, 2}, {true, 2}} {
+		}{
+			{changed: true, partner: 1},
+			{changed: false, partner: 1},
+			{changed: true, partner: 2},
+			{changed: true, partner: 2},
+		} {
 			job.AwaitOutput(fmt.Sprintf("step %d", i+1))
 			var changed bool
 			withLibrary(t, process, func(library mpi.Library) {
-				changed, list = must(library.CommunicatorsChanged()), must(reader.Collect(library.Communicators()))
+				changed = must(library.CommunicatorsChanged())
+				list = must(reader.Collect(library.Communicators()))
 			})
-			if partner := list[len(list)-1].Local.WorldRank(1); changed != want.changed || partner != want.partner {
+			partner := list[len(list)-1].Local.WorldRank(1)
+			if changed != want.changed || partner != want.partner {
 				t.Errorf("step %d: changed %v, partner %v; want %+v", i+1, changed, partner, want)
 			}
 			_ = must(os.Create(filepath.Join(job.Dir, fmt.Sprintf("next.%d", i+1)))).Close()
@@ -64,6 +75,7 @@ func TestCommunicatorsChangeOnlyWhenTheProgramChangesThem(t *testing.T) {
 	})
 }
 
+// counting notes how often each file is opened, in a map that all processes share.
 type counting struct {
 	*live.Process
 	mu     *sync.Mutex
@@ -79,19 +91,18 @@ func (c counting) OpenModule(module target.Module) (target.File, error) {
 
 func TestEachLibraryIsParsedOnceForTheJob(t *testing.T) {
 	job := testjob.Debian().Run(t, "hangs/mpi/recv_ring.c", 4)
-	in, shared := inspector(t), counting{mu: &sync.Mutex{}, opened: map[string]int{}}
+	job.AwaitRest()
+	shared := counting{mu: &sync.Mutex{}, opened: map[string]int{}}
 	var members []inspect.Member
 	for _, pid := range job.PIDs {
 		members = append(members, inspect.Member{Open: func() (target.Target, error) {
-			return counting{must(live.Open(pid)), shared.mu, shared.opened}, nil
+			return counting{Process: must(live.Open(pid)), mu: shared.mu, opened: shared.opened}, nil
 		}})
 	}
-	testjob.Eventually(t, func() error {
-		if diff := cmp.Diff([]int{0, 1, 2, 3}, diagnose.Explain(must(in.Capture(t.Context(), members))).Culprits); diff != "" {
-			return fmt.Errorf("culprits: %s", diff)
-		}
-		return nil
-	})
+	report := diagnose.Explain(must(inspector(t).Capture(t.Context(), members)))
+	if diff := cmp.Diff([]int{0, 1, 2, 3}, report.Culprits); diff != "" {
+		t.Errorf("culprits: %s", diff)
+	}
 	delete(shared.opened, "[vdso]")
 	for name, times := range shared.opened {
 		if times != 1 {
@@ -112,21 +123,25 @@ type bare struct {
 func (b bare) LookupSymbol(name string) (target.Address, bool) { return b.lookup(name) }
 
 func TestMemoryAndSymbolsAreEnoughForTheQueues(t *testing.T) {
-	process := must(live.Open(testjob.Debian().Run(t, "hangs/mpi/queues.c", 3).PIDs[1]))
+	job := testjob.Debian().Run(t, "hangs/mpi/queues.c", 3)
+	job.AwaitRest()
+	process := must(live.Open(job.PIDs[1]))
 	lookup := symbolsOf(t, process)
-	opened := must(inspector(t).Open(bare{process, func(name string) (target.Address, bool) {
+	withoutLibraryList := func(name string) (target.Address, bool) {
 		address, ok := lookup(name)
 		return address, ok && name != "_r_debug"
-	}}))
-	testjob.Eventually(t, func() (err error) {
-		withLibrary(t, opened, func(library mpi.Library) {
-			var messages []mpi.Operation
-			messages, err = reader.Collect(library.Unexpected(must(reader.Collect(library.Communicators()))[0]))
-			if info := library.Info(); info.Rank != 1 || info.Size != 3 || len(messages) != 2 || messages[1].Envelope != (mpi.Envelope{Peer: 2, PeerWorld: 2, Tag: 22, Bytes: 20}) {
-				err = fmt.Errorf("the process is %+v, and its messages are %+v (%w)", info, messages, err)
-			}
-		})
-		return err
+	}
+	opened := must(inspector(t).Open(bare{Target: process, lookup: withoutLibraryList}))
+	withLibrary(t, opened, func(library mpi.Library) {
+		if info := library.Info(); info.Rank != 1 || info.Size != 3 {
+			t.Errorf("the process is %+v", info)
+		}
+		world := must(reader.Collect(library.Communicators()))[0]
+		messages := must(reader.Collect(library.Unexpected(world)))
+		want := mpi.Envelope{Peer: 2, PeerWorld: 2, Tag: 22, Bytes: 20}
+		if len(messages) != 2 || messages[1].Envelope != want {
+			t.Errorf("the messages are %+v", messages)
+		}
 	})
 }
 

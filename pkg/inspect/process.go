@@ -3,15 +3,15 @@ package inspect
 import (
 	"context"
 	"errors"
+	"slices"
 
-	"github.com/rankscope/rankscope/internal/linux/launchenv"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// Read looks once at a target, with the default options. See [Process.Read].
+// Read reads a target once, with the default options. See [Process.Read].
 func Read(ctx context.Context, t target.Target, read func(*View) error) (err error) {
 	in := New(Options{})
 	defer func() { err = errors.Join(err, in.Close()) }()
@@ -26,20 +26,21 @@ func Read(ctx context.Context, t target.Target, read func(*View) error) (err err
 type Process struct {
 	inspector *Inspector
 	image     *image.Image
-	mpi       reader.MPI
-	openMP    []reader.OpenMP
-	// place is read once. Its Rank is -1 if no launcher started the process.
-	place *launchenv.Place
-	// abandoned says that a reader may have kept the errors of a cancelled look.
-	abandoned bool
-	// starting says that MPI was not initialized at the last look.
-	starting bool
-	// helpers are the runtimes' own threads that have been seen.
-	helpers []int
+	readers   readers
 
+	// unwound says that stacks and stackErr are those of the present stop.
 	unwound  bool
 	stacks   []stack.Trace
 	stackErr error
+
+	// launched is what the launcher's variables say. It is nil until the first sample.
+	launched *Identity
+	// cancelled says that a reader may have kept the errors of a cancelled Read.
+	cancelled bool
+	// mpiWasStarting says that MPI was not initialized at the last sample.
+	mpiWasStarting bool
+	// helperThreads are the runtimes' own threads that samples have seen.
+	helperThreads []int
 }
 
 // Open finds the runtimes in a target, without stopping it.
@@ -51,78 +52,87 @@ func (in *Inspector) Open(t target.Target) (*Process, error) {
 	return p, nil
 }
 
+// open forgets all that p knew.
 func (p *Process) open(t target.Target) error {
-	img, err := image.New(t, &p.inspector.files)
+	in := p.inspector
+	img, err := image.New(t, &in.files)
 	if err != nil {
 		return err
 	}
-	*p = Process{inspector: p.inspector, image: img}
-	process := reader.Process{Image: img, Layouts: &p.inspector.layouts, Traces: p.traces}
-	for _, open := range mpiReaders() {
-		if reader, ok := open(process); ok {
-			p.mpi = reader
-			break
-		}
-	}
-	p.openMP, p.unwound = findOpenMP(process), false
+	*p = Process{inspector: in, image: img}
+	p.readers = openReaders(reader.Process{Image: img, Layouts: &in.layouts, Traces: p.traces})
+	// A reader may have asked for the stacks while the process was running.
+	p.unwound = false
 	return nil
 }
 
 // Read calls read with a view of the process as it is now, and returns its error.
 // A [target.Stopper] is stopped for that time; any other target must stand still.
-// Libraries that were loaded since the last look are found.
+// Libraries that were loaded since the last call are found.
 //
 // Once ctx ends, the view gives only ctx's error, and so does Read.
 func (p *Process) Read(ctx context.Context, read func(*View) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	look := func() error {
-		if p.abandoned || p.image.Outdated() {
-			if err := p.open(p.image.Target); err != nil {
-				return err
-			}
-		}
-		p.refresh()
-		lifetime, end := context.WithCancelCause(ctx)
-		defer end(ErrViewEnded)
-		defer p.image.AbandonWith(lifetime)()
-		err := read(&View{p, lifetime})
-		if p.abandoned = ctx.Err() != nil; p.abandoned {
-			return ctx.Err()
-		}
-		return err
-	}
 	if stopper, ok := p.image.Target.(target.Stopper); ok {
-		return stopper.WhileStopped(ctx, look)
+		return stopper.WhileStopped(ctx, func() error { return p.readStopped(ctx, read) })
 	}
-	return look()
+	return p.readStopped(ctx, read)
 }
 
-func (p *Process) readers() []reader.Reader {
-	var readers []reader.Reader
-	if p.mpi != nil {
-		readers = append(readers, p.mpi)
+func (p *Process) readStopped(ctx context.Context, read func(*View) error) error {
+	if p.cancelled || p.image.Outdated() {
+		if err := p.open(p.image.Target); err != nil {
+			return err
+		}
 	}
-	for _, reader := range p.openMP {
-		readers = append(readers, reader)
+	p.refresh()
+	lifetime, endView := context.WithCancelCause(ctx)
+	defer endView(ErrViewEnded)
+	stopWatching := p.image.CancelReadsWith(lifetime)
+	defer stopWatching()
+
+	err := read(&View{process: p, lifetime: lifetime})
+	p.cancelled = ctx.Err() != nil
+	if p.cancelled {
+		return ctx.Err()
 	}
-	return readers
+	return err
 }
 
 // refresh drops what was read, because the process has run since.
 func (p *Process) refresh() {
-	p.image.Forget()
-	p.unwound, p.stacks = false, nil
-	for _, reader := range p.readers() {
+	p.image.DropCache()
+	p.unwound = false
+	p.stacks = nil
+	for _, reader := range p.readers.all() {
 		reader.Refresh()
 	}
 }
 
+// traces unwinds the threads, once for each stop.
 func (p *Process) traces() ([]stack.Trace, error) {
 	if !p.unwound {
 		p.unwound = true
 		p.stacks, p.stackErr = p.inspector.unwinder.All(p.image)
 	}
 	return p.stacks, p.stackErr
+}
+
+// traceOf finds a thread among those that have been unwound. It may give nil.
+func (p *Process) traceOf(thread int) *stack.Trace {
+	for i := range p.stacks {
+		if p.stacks[i].Thread.ID == thread {
+			return &p.stacks[i]
+		}
+	}
+	return nil
+}
+
+// endsInUnknownCode reports whether a stack does, as when the process has loaded a library since it was opened.
+func (p *Process) endsInUnknownCode() bool {
+	return slices.ContainsFunc(p.stacks, func(trace stack.Trace) bool {
+		return len(trace.Frames) > 0 && trace.Frames[len(trace.Frames)-1].Module == nil
+	})
 }

@@ -4,17 +4,18 @@ import (
 	"context"
 	"time"
 
-	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
-// Sampler looks at one job again and again. It keeps what it has found in each
-// process, so a look costs less than [Inspector.Look]. It is not safe for concurrent use.
+// Sampler takes passes over one job again and again. It keeps what it has found in each
+// process, so a pass costs less than [Inspector.Look]. It is not safe for concurrent use.
 type Sampler struct {
 	capture *capture
-	// checked is when the fabric and the lists of libraries were last read.
-	checked time.Time
+	// lastFullPass is when the fabric, the helper threads and the lists of libraries were last read.
+	lastFullPass time.Time
 }
+
+const fullPassInterval = time.Second
 
 // NewSampler does not touch the processes yet.
 func (in *Inspector) NewSampler(members []Member) *Sampler {
@@ -25,35 +26,66 @@ func (in *Inspector) NewSampler(members []Member) *Sampler {
 // which is a query to the adapter, and the helper threads of the processes that it has opened itself.
 func (s *Sampler) Look(ctx context.Context) (*snapshot.Snapshot, error) {
 	c := s.capture
-	if c.builder, c.skipsFabric = (&snapshot.Builder{}), time.Since(s.checked) < time.Second; !c.skipsFabric {
-		s.checked = time.Now()
-	}
-	for i := range c.members {
-		m := &c.members[i]
-		if m.process != nil && (m.process.starting || !c.skipsFabric && m.process.image.Outdated()) {
+	c.builder = &snapshot.Builder{}
+	for _, m := range c.members {
+		// A reader that was set up before its library was may have found too little.
+		if m.process != nil && m.process.mpiWasStarting {
 			m.process = nil
 		}
-		if live, ok := m.target.(interface{ PassOver([]int) }); ok && m.Target == nil {
-			var helpers []int
-			if m.process != nil && !c.skipsFabric {
-				m.process.helpers = nil
-			} else if m.process != nil {
-				helpers = m.process.helpers
-			}
-			live.PassOver(helpers)
-		}
 	}
-	taken, err := c.run(ctx, 1)
+
+	var err error
+	if time.Since(s.lastFullPass) >= fullPassInterval {
+		s.lastFullPass = time.Now()
+		err = c.addFullPass(ctx)
+	} else {
+		err = c.addLightPass(ctx)
+	}
 	if err != nil {
-		// A reader may have kept the errors of a cancelled look.
-		for i := range c.members {
-			c.members[i].process = nil
+		// A reader may have kept the errors of a cancelled pass.
+		for _, m := range c.members {
+			m.process = nil
 		}
+		return nil, err
 	}
-	return taken, err
+	return c.snapshot(), nil
 }
 
-// isStarting reports whether a reader may have been set up before its library was.
-func isStarting(state *snapshot.MPI) bool {
-	return state != nil && (state.Info.Phase == mpi.NotInitialized || state.Info.Phase == mpi.Initializing)
+// addFullPass finds new libraries, and learns anew which threads are helpers.
+func (c *capture) addFullPass(ctx context.Context) error {
+	for _, m := range c.members {
+		if m.process != nil && m.process.image.Outdated() {
+			m.process = nil
+		}
+		if m.process != nil {
+			m.process.helperThreads = nil
+		}
+		m.skipHelperThreads()
+	}
+	return c.addFirstPass(ctx)
+}
+
+// addLightPass leaves out the fabric, and the helper threads that are known.
+func (c *capture) addLightPass(ctx context.Context) error {
+	for _, m := range c.members {
+		m.skipHelperThreads()
+	}
+	processes, err := c.sampleRequiringOne(ctx)
+	if err != nil {
+		return err
+	}
+	return c.builder.AddPass(processes)
+}
+
+// skipHelperThreads has the next stop skip just the helpers that are known now. It changes no caller's target.
+func (m *member) skipHelperThreads() {
+	skipper, ok := m.target.(threadSkipper)
+	if !ok || !m.ownsTarget() {
+		return
+	}
+	var helpers []int
+	if m.process != nil {
+		helpers = m.process.helperThreads
+	}
+	skipper.PassOver(helpers)
 }

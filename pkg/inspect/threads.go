@@ -1,83 +1,139 @@
 package inspect
 
 import (
+	"cmp"
 	"encoding/binary"
 	"hash/fnv"
 	"slices"
 
-	"github.com/rankscope/rankscope/internal/proc/arch/amd64"
+	"github.com/rankscope/rankscope/internal/proc/naming"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
-	"github.com/rankscope/rankscope/internal/reader/pthread"
-	"github.com/rankscope/rankscope/internal/reader/python"
+	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // threadState is what must be read of a thread, beyond its frames, while it stands still.
 type threadState struct {
+	// call means something only if inMPI.
 	call        mpicall.Call
 	inMPI       bool
+	script      script
 	wait        *snapshot.Wait
 	fingerprint uint64
-	script      python.Script
 }
 
-func (l *look) readThreads() {
-	l.threads = make([]threadState, len(l.stacks))
-	for i, trace := range l.stacks {
-		state := &l.threads[i]
-		state.call, state.inMPI = mpicall.Find(l.image, trace)
-		state.script = python.Read(l.image, trace)
-		if len(state.call.Frames) == 0 {
-			state.wait = l.readWait(trace)
+func (s *sample) readThreads() {
+	s.threads = make([]threadState, len(s.stacks))
+	for i, trace := range s.stacks {
+		state := &s.threads[i]
+		state.call, state.inMPI = mpicall.Find(s.image, trace)
+		state.script = s.readers.interpreter.Script(trace)
+		if framesOfMPI := len(state.call.Frames); framesOfMPI > 0 {
+			state.fingerprint = s.fingerprint(trace.Frames[framesOfMPI:])
 		} else {
-			state.fingerprint = l.fingerprint(trace.Frames[len(state.call.Frames):])
+			state.wait = s.readWait(trace)
 		}
 	}
 }
 
-func (l *look) readWait(trace stack.Trace) *snapshot.Wait {
-	name := func(address target.Address) string {
-		if symbol, ok := l.image.SymbolAt(address); ok {
-			return stack.VariableName(symbol, address)
-		}
-		return ""
+// readWait recognises the waits that neither MPI nor OpenMP knows of. It gives nil for any other thread.
+func (s *sample) readWait(trace stack.Trace) *snapshot.Wait {
+	libc := s.readers.libc
+	// MPI's own locks are held only briefly.
+	if mutex, owner, ok := libc.Mutex(trace); ok && !systemWasCalledByMPI(trace) {
+		return &snapshot.Wait{Kind: snapshot.Mutex, Object: mutex, Name: s.variableName(mutex), Thread: owner}
 	}
-	// The runtimes' own locks are held only briefly.
-	caller := slices.IndexFunc(trace.Frames, func(f stack.Frame) bool { return !f.InSystemLibrary() })
-	if mutex, owner, ok := pthread.Mutex(l.image, trace, l.stacks); ok && (caller < 0 || !mpicall.IsSupport(trace.Frames[caller].Module)) {
-		return &snapshot.Wait{Kind: snapshot.Mutex, Object: mutex, Name: name(mutex), Thread: owner}
-	}
-	if joined, ok := pthread.Join(l.image, trace, l.stacks); ok {
+	if joined, ok := libc.Join(trace); ok {
 		return &snapshot.Wait{Kind: snapshot.Joining, Thread: joined}
 	}
-	if caller == 0 && isApplication(&trace.Frames[0]) {
-		if variable, ok := pthread.Spin(l.image, trace); ok {
-			return &snapshot.Wait{Kind: snapshot.Spinning, Object: variable, Name: name(variable)}
+	if len(trace.Frames) == 0 || !isApplication(&trace.Frames[0]) {
+		return nil
+	}
+	if variable, ok := libc.Spin(trace); ok {
+		return &snapshot.Wait{Kind: snapshot.Spinning, Object: variable, Name: s.variableName(variable)}
+	}
+	return nil
+}
+
+// systemWasCalledByMPI reports whether the innermost frame outside the system libraries is MPI's.
+func systemWasCalledByMPI(trace stack.Trace) bool {
+	for i := range trace.Frames {
+		if frame := &trace.Frames[i]; !frame.InSystemLibrary() {
+			return mpicall.IsSupport(frame.Module)
+		}
+	}
+	return false
+}
+
+func (s *sample) variableName(address target.Address) string {
+	symbol, found := s.image.SymbolAt(address)
+	if !found {
+		return ""
+	}
+	return naming.Variable(symbol, address)
+}
+
+// fingerprint hashes what the callers of a library hold. A loop's counter is usually among it.
+func (s *sample) fingerprint(callers []stack.Frame) uint64 {
+	const mostStackBytes = 8 << 10
+	if len(callers) == 0 {
+		return 0
+	}
+	innermost := &callers[0]
+	outermost := &callers[len(callers)-1]
+
+	// The registers that the innermost caller has left belong to all of them.
+	var content []byte
+	for value := range innermost.Registers.Values() {
+		content = binary.LittleEndian.AppendUint64(content, value)
+	}
+	stackBytes := make([]byte, min(outermost.SP-innermost.SP, mostStackBytes))
+	if s.image.ReadMemory(stackBytes, innermost.SP) == nil {
+		content = append(content, stackBytes...)
+	}
+	hash := fnv.New64a()
+	_, _ = hash.Write(content)
+	return hash.Sum64()
+}
+
+// addThreads names the frames of each thread.
+func (s *sample) addThreads() {
+	for i, trace := range s.stacks {
+		state := &s.threads[i]
+		thread := snapshot.Thread{
+			ID:          trace.Thread.ID,
+			Activity:    trace.Thread.Activity,
+			CPUTime:     trace.Thread.CPUTime,
+			Stack:       s.builder.Stack(s.describeStack(trace, state)),
+			Helper:      mpicall.IsHelper(trace),
+			Call:        s.callOf(trace.Thread.ID),
+			Wait:        state.wait,
+			Fingerprint: state.fingerprint,
+		}
+		s.result.Threads = append(s.result.Threads, thread)
+
+		isMain := i == 0
+		if thread.Helper && !isMain && !slices.Contains(s.helperThreads, thread.ID) {
+			s.helperThreads = append(s.helperThreads, thread.ID)
+		}
+	}
+}
+
+func (s *sample) callOf(thread int) *mpi.Call {
+	for i := range s.calls {
+		if s.calls[i].Thread == thread {
+			return &s.calls[i]
 		}
 	}
 	return nil
 }
 
-// fingerprint hashes what the callers of a library hold. A loop's counter is usually among it.
-func (l *look) fingerprint(callers []stack.Frame) uint64 {
-	const longest = 8 << 10
-	if len(callers) == 0 {
-		return 0
+// tailCallOf gives the jump by which a function that now has no frame entered MPI or OpenMP, or 0.
+func (s *sample) tailCallOf(thread int, state *threadState) target.Address {
+	if s.openMP == nil {
+		return state.call.TailCall
 	}
-	// The registers that the innermost caller has left belong to all of them.
-	var content []byte
-	for register := range amd64.RegisterCount {
-		if value, known := callers[0].Registers.Get(register); known {
-			content = binary.LittleEndian.AppendUint64(content, value)
-		}
-	}
-	held := make([]byte, min(callers[len(callers)-1].SP-callers[0].SP, longest))
-	if l.image.ReadMemory(held, callers[0].SP) == nil {
-		content = append(content, held...)
-	}
-	sum := fnv.New64a()
-	_, _ = sum.Write(content)
-	return sum.Sum64()
+	return cmp.Or(state.call.TailCall, s.openMP.TailCalls[thread])
 }

@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/ompd"
-	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
 // The errors of a [View].
@@ -26,9 +24,10 @@ type View struct {
 	lifetime context.Context
 }
 
+// ended gives nil while the view can be used.
 func (v *View) ended() error {
-	if err := context.Cause(v.lifetime); err == nil || errors.Is(err, ErrViewEnded) {
-		return err
+	if errors.Is(context.Cause(v.lifetime), ErrViewEnded) {
+		return ErrViewEnded
 	}
 	return v.lifetime.Err()
 }
@@ -39,20 +38,23 @@ func (v *View) MPI() (mpi.Library, error) {
 	if err := v.ended(); err != nil {
 		return nil, err
 	}
-	if v.process.mpi != nil {
-		return library{v, v.process.mpi}, nil
+	library := v.process.readers.mpi
+	if library == nil {
+		return nil, v.explainAbsence(ErrNoMPI)
 	}
-	return nil, v.lacks(ErrNoMPI)
+	return libraryView{view: v, reader: library}, nil
 }
 
-func (v *View) lacks(runtime error) error {
-	if unusable := v.process.fileProblems(); len(unusable) > 0 {
-		return fmt.Errorf("%w that can be read: %w", runtime, errors.New(unusable[0]))
+// explainAbsence adds why a runtime may be there and not have been found.
+func (v *View) explainAbsence(absence error) error {
+	img := v.process.image
+	if problems := fileProblems(img); len(problems) > 0 {
+		return fmt.Errorf("%w that can be read: %w", absence, errors.New(problems[0]))
 	}
-	if len(v.process.image.Modules()) == 0 {
-		return fmt.Errorf("%w that can be found without a list of its libraries", runtime)
+	if len(img.Modules()) == 0 {
+		return fmt.Errorf("%w that can be found without a list of its libraries", absence)
 	}
-	return runtime
+	return absence
 }
 
 // OpenMP reads the whole of the process's OpenMP runtime. The error wraps
@@ -61,19 +63,18 @@ func (v *View) OpenMP() (ompd.Runtime, error) {
 	if err := v.ended(); err != nil {
 		return nil, err
 	}
-	state := v.process.readOpenMP()
+	state := v.process.readers.readOpenMP()
 	if err := v.ended(); err != nil {
 		return nil, err
 	}
 	if state == nil {
-		return nil, v.lacks(ErrNoOpenMP)
+		return nil, v.explainAbsence(ErrNoOpenMP)
 	}
-	read := runtimeView{&snapshot.OpenMP{Info: state.Info}, state.Err}
-	v.process.nameOpenMP(state, read.state)
-	return read, nil
+	return runtimeView{state: v.process.describeOpenMP(state), err: state.Err}, nil
 }
 
-// Layouts returns the layout of each runtime, with the source of each value.
+// Layouts returns the layout of each runtime, with the source of each value: those of MPI
+// and OpenMP first, then those of an interpreter and of the C library.
 // The error says which runtimes have none, and which given tables were refused.
 func (v *View) Layouts() ([]layout.Table, error) {
 	if err := v.ended(); err != nil {
@@ -81,10 +82,11 @@ func (v *View) Layouts() ([]layout.Table, error) {
 	}
 	var tables []layout.Table
 	var problems []error
-	for _, reader := range v.process.readers() {
+	for _, reader := range v.process.readers.all() {
 		layouts, err := reader.Layouts()
 		for _, resolved := range layouts {
-			if problems = append(problems, resolved.Refused...); resolved.Entries().Entries != nil {
+			problems = append(problems, resolved.Refused...)
+			if found := resolved.Entries().Entries != nil; found {
 				tables = append(tables, resolved.Table())
 			}
 		}
@@ -92,75 +94,3 @@ func (v *View) Layouts() ([]layout.Table, error) {
 	}
 	return tables, errors.Join(problems...)
 }
-
-// library keeps a reader from a process that may be running again.
-type library struct {
-	view   *View
-	reader mpi.Library
-}
-
-// during cuts an iterator short when the view ends.
-func during[T any](view *View, items iter.Seq2[T, error]) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		if view.ended() == nil {
-			for item, err := range items {
-				if view.ended() != nil {
-					break
-				}
-				if !yield(item, err) {
-					return
-				}
-			}
-		}
-		if err := view.ended(); err != nil {
-			yield(*new(T), err)
-		}
-	}
-}
-
-func (l library) Info() mpi.Info {
-	if l.view.ended() != nil {
-		return mpi.Info{Rank: mpi.Unknown, Size: mpi.Unknown}
-	}
-	return l.reader.Info()
-}
-
-func (l library) CommunicatorsChanged() (bool, error) {
-	if err := l.view.ended(); err != nil {
-		return true, err
-	}
-	return l.reader.CommunicatorsChanged()
-}
-
-func (l library) Window(comm mpi.Communicator) *mpi.Window {
-	if l.view.ended() != nil {
-		return nil
-	}
-	return l.reader.Window(comm)
-}
-
-func (l library) Communicators() iter.Seq2[mpi.Communicator, error] {
-	return during(l.view, l.reader.Communicators())
-}
-
-func (l library) Sends(comm mpi.Communicator) iter.Seq2[mpi.Operation, error] {
-	return during(l.view, l.reader.Sends(comm))
-}
-
-func (l library) Receives(comm mpi.Communicator) iter.Seq2[mpi.Operation, error] {
-	return during(l.view, l.reader.Receives(comm))
-}
-
-func (l library) Unexpected(comm mpi.Communicator) iter.Seq2[mpi.Operation, error] {
-	return during(l.view, l.reader.Unexpected(comm))
-}
-
-func (l library) Channels(comm mpi.Communicator) iter.Seq2[mpi.Channel, error] {
-	return during(l.view, l.reader.Channels(comm))
-}
-
-func (l library) Collectives(comm mpi.Communicator) iter.Seq2[mpi.Collective, error] {
-	return during(l.view, l.reader.Collectives(comm))
-}
-
-func (l library) Calls() iter.Seq2[mpi.Call, error] { return during(l.view, l.reader.Calls()) }

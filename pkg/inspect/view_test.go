@@ -17,71 +17,90 @@ import (
 	"github.com/rankscope/rankscope/pkg/target/live"
 )
 
-func receives(library mpi.Library) (count int, err error) {
+func countReceives(library mpi.Library) (count int, err error) {
 	for comm, err := range library.Communicators() {
 		if err != nil {
 			return count, err
 		}
 		list, err := reader.Collect(library.Receives(comm))
-		if count += len(list); err != nil {
+		count += len(list)
+		if err != nil {
 			return count, err
 		}
 	}
 	return count, nil
 }
 
-// metered calls a function before each read.
-type metered struct {
+// cancelling counts reads, and ends a context at one of them.
+type cancelling struct {
 	*live.Process
-	onRead func()
+	reads    int
+	cancelAt int
+	cancel   context.CancelFunc
 }
 
-func (m *metered) ReadMemory(p []byte, addr target.Address) error {
-	m.onRead()
-	return m.Process.ReadMemory(p, addr)
+func (c *cancelling) ReadMemory(p []byte, addr target.Address) error {
+	c.reads++
+	if c.reads == c.cancelAt {
+		c.cancel()
+	}
+	return c.Process.ReadMemory(p, addr)
+}
+
+// cancelAfter starts the count anew. With 0 reads it never cancels.
+func (c *cancelling) cancelAfter(reads int, cancel context.CancelFunc) {
+	c.reads = 0
+	c.cancelAt = reads
+	c.cancel = cancel
+}
+
+type walk struct {
+	receives int
+	walkErr  error
+	readErr  error
+}
+
+// walk lists all receives, and is cancelled at one of its reads.
+func (c *cancelling) walk(t *testing.T, process *inspect.Process, cancelAt int) walk {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	c.cancelAfter(0, nil)
+	var result walk
+	result.readErr = process.Read(ctx, func(view *inspect.View) error {
+		library := must(view.MPI())
+		c.cancelAfter(cancelAt, cancel)
+		result.receives, result.walkErr = countReceives(library)
+		return nil
+	})
+	return result
 }
 
 func TestAContextEndsALongWalkAndLeavesNoTrace(t *testing.T) {
-	build := testjob.Debian()
-	job := build.Start(t, testjob.Launch{Ranks: 2, Command: []string{build.Compile(t, "mpi/random_queues.c"), "1", "20000"}})
+	job := testjob.Debian().Run(t, "mpi/random_queues.c", 2, "1", "20000")
 	job.Stop()
-	reads, cancelAt, cancel := 0, -1, func() {}
-	host := &metered{must(live.Open(job.PIDs[0])), func() {
-		if reads++; reads == cancelAt {
-			cancel()
-		}
-	}}
+	host := &cancelling{Process: must(live.Open(job.PIDs[0]))}
 	in := inspector(t)
 	process := must(in.Open(host))
-	walk := func(ctx context.Context) (count int, walkErr, readErr error) {
-		readErr = process.Read(ctx, func(view *inspect.View) error {
-			reads = 0
-			if library, err := view.MPI(); err == nil {
-				count, walkErr = receives(library)
-			}
-			return nil
-		})
-		return count, walkErr, readErr
+	whole := host.walk(t, process, 0)
+	allReads := host.reads
+	if whole.receives < 1000 || errors.Join(whole.walkErr, whole.readErr) != nil {
+		t.Fatalf("the whole walk gave %+v", whole)
 	}
-	whole, _, _ := walk(t.Context())
-	allReads := reads
-	for _, at := range []int{1, 5, allReads / 4} {
-		var ctx context.Context
-		ctx, cancel = context.WithCancel(t.Context())
-		reads, cancelAt = allReads, at
-		if _, walkErr, readErr := walk(ctx); !errors.Is(walkErr, context.Canceled) || !errors.Is(readErr, context.Canceled) || reads > allReads/2 {
-			t.Errorf("cancelled at read %d of %d, it made %d and gave %v and %v", at, allReads, reads, walkErr, readErr)
+
+	for _, cancelAt := range []int{1, 5, allReads / 4} {
+		cut := host.walk(t, process, cancelAt)
+		bothCancelled := errors.Is(cut.walkErr, context.Canceled) && errors.Is(cut.readErr, context.Canceled)
+		if !bothCancelled || host.reads > allReads/2 {
+			t.Errorf("cancelled at read %d of %d, it made %d and gave %+v", cancelAt, allReads, host.reads, cut)
 		}
-		cancelAt = -1
-		if count, walkErr, readErr := walk(t.Context()); count != whole || whole < 1000 || errors.Join(walkErr, readErr) != nil {
-			t.Errorf("the next look gave %d of %d receives, %v and %v", count, whole, walkErr, readErr)
+		if next := host.walk(t, process, 0); next != whole {
+			t.Errorf("the next walk gave %+v, want %+v", next, whole)
 		}
-		cancel()
 	}
-	var ctx context.Context
-	ctx, cancel = context.WithCancel(t.Context())
+
+	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	reads, cancelAt = 0, allReads/2
+	host.cancelAfter(allReads/2, cancel)
 	if _, err := in.Look(ctx, []inspect.Member{{Target: host}}); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled Look gave %v", err)
 	}
@@ -92,7 +111,7 @@ func TestAViewEndsWithItsCallAndAPanicReachesTheCaller(t *testing.T) {
 	process := must(inspector(t).Open(must(live.Open(job.PIDs[0]))))
 	var kept mpi.Library
 	withLibrary(t, process, func(library mpi.Library) { kept = library })
-	if _, err := receives(kept); !errors.Is(err, inspect.ErrViewEnded) {
+	if _, err := countReceives(kept); !errors.Is(err, inspect.ErrViewEnded) {
 		t.Errorf("a library that outlives its view gives %v", err)
 	}
 	func() {
@@ -107,40 +126,51 @@ func TestAViewEndsWithItsCallAndAPanicReachesTheCaller(t *testing.T) {
 	withLibrary(t, process, func(mpi.Library) {})
 }
 
+// runtimeOf gives an MPI's name and major version, or an OpenMP runtime's name and number of threads.
+func runtimeOf(view *inspect.View) (string, error) {
+	library, err := view.MPI()
+	if errors.Is(err, inspect.ErrNoMPI) {
+		runtime := must(view.OpenMP())
+		threads, err := reader.Collect(runtime.Threads())
+		return fmt.Sprint(runtime.Info().Implementation, " ", len(threads)), err
+	}
+	if count, err := countReceives(library); count < 3 {
+		return "", fmt.Errorf("there are %d receives (%w)", count, err)
+	}
+	return library.Info().Implementation + " " + library.Info().Version[:1], nil
+}
+
 func TestDifferentRuntimesAreReadAtOnceThroughOneInspector(t *testing.T) {
-	cores := map[string]string{}
-	for want, build := range map[string]testjob.MPI{"Open MPI 4": testjob.Debian(), "Open MPI 5": testjob.OpenMPI5(), "MPICH 4": testjob.MPICH("debian-mpich")} {
-		cores[want] = build.Run(t, "hangs/mpi/queues.c", 3).KernelCores()
+	coresOfMPI := func(build testjob.MPI) string {
+		return build.Run(t, "hangs/mpi/queues.c", 3).KernelCores()
 	}
-	for want, build := range map[string]testjob.OpenMP{"libgomp 2": testjob.GCC(), "libomp 2": testjob.Clang()} {
-		cores[want] = testjob.RunAlone(t, nil, build.Compile(t, "openmp/report.c"), "tasks").KernelCores()
+	coresOfOpenMP := func(build testjob.OpenMP) string {
+		return testjob.RunAlone(t, nil, build.Compile(t, "openmp/report.c"), "tasks").KernelCores()
 	}
-	describe := func(view *inspect.View) (string, error) {
-		library, err := view.MPI()
-		if errors.Is(err, inspect.ErrNoMPI) {
-			teams := must(view.OpenMP())
-			threads, err := reader.Collect(teams.Threads())
-			return fmt.Sprint(teams.Info().Implementation, " ", len(threads)), err
-		}
-		if count, err := receives(library); count < 3 {
-			return "", fmt.Errorf("there are %d receives (%w)", count, err)
-		}
-		return library.Info().Implementation + " " + library.Info().Version[:1], nil
+	cores := map[string]string{
+		"Open MPI 4": coresOfMPI(testjob.Debian()),
+		"Open MPI 5": coresOfMPI(testjob.OpenMPI5()),
+		"MPICH 4":    coresOfMPI(testjob.MPICH("debian-mpich")),
+		"libgomp 2":  coresOfOpenMP(testjob.GCC()),
+		"libomp 2":   coresOfOpenMP(testjob.Clang()),
 	}
 	in := inspector(t)
+	check := func(want, dir string) {
+		file := must(core.Open(filepath.Join(dir, "rank-0")))
+		defer func() { _ = file.Close() }()
+		var got string
+		err := must(in.Open(file)).Read(t.Context(), func(view *inspect.View) (err error) {
+			got, err = runtimeOf(view)
+			return err
+		})
+		if got != want || err != nil {
+			t.Errorf("got %q and %v, want %q", got, err, want)
+		}
+	}
 	var readers sync.WaitGroup
 	for want, dir := range cores {
 		for range 3 {
-			readers.Go(func() {
-				file := must(core.Open(filepath.Join(dir, "rank-0")))
-				defer func() { _ = file.Close() }()
-				_ = must(in.Open(file)).Read(t.Context(), func(view *inspect.View) error {
-					if got, err := describe(view); got != want || err != nil {
-						t.Errorf("got %q and %v, want %q", got, err, want)
-					}
-					return nil
-				})
-			})
+			readers.Go(func() { check(want, dir) })
 		}
 	}
 	readers.Wait()

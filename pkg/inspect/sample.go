@@ -1,0 +1,185 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rankscope/rankscope/internal/linux/launchenv"
+	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/reader"
+	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// sample is one reading of one process. It is made in two steps, to keep the
+// stop short: read takes what can change, and finish names it once the process runs again.
+type sample struct {
+	*Process
+	builder *snapshot.Builder
+	result  snapshot.Process
+
+	calls []mpi.Call
+	// openMP is nil if the process has no runtime.
+	openMP        *openmp.State
+	openMPOutcome snapshot.Outcome
+	// threads has an entry for each of the process's stacks.
+	threads []threadState
+	// inconsistent says that a structure has contradicted itself.
+	inconsistent bool
+}
+
+// sample reads the process. One that is caught while it changes a list is read again.
+func (p *Process) sample(ctx context.Context, builder *snapshot.Builder, t *ticket) (snapshot.Process, error) {
+	const mostAttempts = 4
+	for attempt := 1; ; attempt++ {
+		s := &sample{Process: p, builder: builder, result: snapshot.Process{Rank: mpi.Unknown}}
+		if err := s.stopAndRead(ctx, t); err != nil {
+			return snapshot.Process{}, err
+		}
+		if err := ctx.Err(); err != nil {
+			return snapshot.Process{}, err
+		}
+		mayBeChanging := s.inconsistent && s.result.State == snapshot.Live
+		if !mayBeChanging {
+			return s.finish(), nil
+		}
+		if attempt == mostAttempts {
+			s.warn(fmt.Sprintf("its lists contradict themselves in %d looks: "+
+				"they change all the time, or the program has overwritten them", mostAttempts))
+			return s.finish(), nil
+		}
+		time.Sleep(time.Duration(attempt) * time.Millisecond)
+	}
+}
+
+func (s *sample) warn(problems ...string) {
+	s.result.Problems = append(s.result.Problems, problems...)
+}
+
+func (s *sample) stopAndRead(ctx context.Context, t *ticket) error {
+	stopper, canRun := s.image.Target.(target.Stopper)
+	if !canRun {
+		s.result.State = snapshot.Frozen
+		s.read(ctx)
+		return nil
+	}
+
+	start := time.Now()
+	err := stopper.WhileStopped(ctx, func() error {
+		t.use(func() { s.read(ctx) })
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	s.result.Time = start
+	s.result.Paused = time.Since(start)
+	if timer, ok := stopper.(pauseTimer); ok {
+		s.result.Paused = timer.LastPause()
+	}
+	s.result.State = snapshot.Live
+	if slices.ContainsFunc(s.stacks, wasStoppedBySignal) {
+		s.result.State = snapshot.Stopped
+	}
+	return nil
+}
+
+func wasStoppedBySignal(trace stack.Trace) bool {
+	return trace.Thread.Activity == target.Stopped
+}
+
+// read does the work for which the process must stand still.
+func (s *sample) read(ctx context.Context) {
+	s.refresh()
+	stopWatching := s.image.CancelReadsWith(ctx)
+	defer stopWatching()
+
+	if _, err := s.traces(); err != nil {
+		s.warn(err.Error())
+	}
+	if library := s.readers.mpi; library != nil {
+		s.result.MPI = s.readMPI(library)
+		// The only error is that of the stacks, which has been reported.
+		s.calls, _ = reader.Collect(library.Calls())
+	}
+	s.readThreads()
+	s.openMP = s.readers.readOpenMP()
+	if s.openMP != nil {
+		s.openMPOutcome = s.noteOutcome(len(s.openMP.Threads), s.openMP.Err)
+	}
+}
+
+// finish does the work that needs no stop.
+func (s *sample) finish() snapshot.Process {
+	s.addDescription()
+	s.distrustListsIfMemoryIsUnsaved()
+	if s.result.MPI == nil {
+		s.result.MPI = unreadableMPI(s.image)
+	}
+	s.addThreads()
+	s.addOpenMP()
+	s.addPlaceInJob()
+	s.warn(fileProblems(s.image)...)
+	for _, err := range s.readers.refusedLayouts() {
+		s.warn(err.Error())
+	}
+
+	s.mpiWasStarting = isStarting(s.result.MPI)
+	s.image.DropCache()
+	return s.result
+}
+
+func isStarting(state *snapshot.MPI) bool {
+	return state != nil && (state.Info.Phase == mpi.NotInitialized || state.Info.Phase == mpi.Initializing)
+}
+
+func (s *sample) addDescription() {
+	describer, ok := s.image.Target.(target.Describer)
+	if !ok {
+		return
+	}
+	description := describer.Describe()
+	s.result.PID = description.PID
+	s.result.Host = description.Host
+	s.result.Command = description.Command
+	s.result.Crash = s.crash(description.Signal, description.PID)
+	s.warn(description.Warnings...)
+}
+
+// addPlaceInJob takes the rank and the size from MPI, and from the
+// launcher's variables where MPI does not know them (yet).
+func (s *sample) addPlaceInJob() {
+	result := &s.result
+	s.identityFromLauncher().fillIn(result)
+	if result.MPI == nil {
+		return
+	}
+	info := result.MPI.Info
+	if info.Rank >= 0 && info.Rank < snapshot.MaxRanks {
+		result.Rank = info.Rank
+	}
+	if info.Size > 0 && info.Size <= snapshot.MaxRanks {
+		result.JobSize = int(info.Size)
+	}
+	result.Job = cmp.Or(result.Job, info.Job)
+	result.Host = cmp.Or(result.Host, info.Host)
+}
+
+// identityFromLauncher reads the environment only once.
+func (p *Process) identityFromLauncher() Identity {
+	if p.launched == nil {
+		place, found := launchenv.Parse(p.image.Environment(launchenv.Prefixes()...))
+		p.launched = &Identity{
+			HasRank: found && place.Rank >= 0,
+			Rank:    place.Rank,
+			JobSize: place.Size,
+			Job:     place.Namespace,
+		}
+	}
+	return *p.launched
+}

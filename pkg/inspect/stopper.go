@@ -1,0 +1,16 @@
+package inspect
+
+import "time"
+
+// These are what a [target.Stopper] may offer beyond stopping. Package live offers both.
+
+// pauseTimer knows better than its caller for how long the process was kept from running.
+type pauseTimer interface {
+	LastPause() time.Duration
+}
+
+// threadSkipper can leave threads running, which makes a stop shorter.
+type threadSkipper interface {
+	// PassOver names the threads that are from now on neither stopped nor listed.
+	PassOver(threads []int)
+}
