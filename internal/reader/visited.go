@@ -11,13 +11,3 @@ func (v Visited) Add(item target.Address) bool {
 	v[item] = true
 	return !seen
 }
-
-// Circuit is the former name of Visited.
-//
-// Deprecated: use Visited.
-type Circuit map[target.Address]bool
-
-// Closes is the opposite of Visited.Add.
-//
-// Deprecated: use Visited.Add, which gives the opposite answer.
-func (c Circuit) Closes(item target.Address) bool { return !Visited(c).Add(item) }
