@@ -6,9 +6,9 @@ import "github.com/rankscope/rankscope/pkg/target"
 // slots hold the same value on every path there. That recovers arguments without
 // debug information, wherever the compiler has kept them.
 type Dataflow interface {
-	// Before returns what holds just before the instruction at an address.
+	// Before returns what holds just before the instruction at an address, or nil and false.
 	Before(instruction target.Address) (State, bool)
-	// BeforeCall returns what holds just before the call that has a return address.
+	// BeforeCall returns what holds just before the call that has a return address, or nil and false.
 	BeforeCall(returnAddress target.Address) (State, bool)
 }
 

@@ -60,7 +60,6 @@ func (u *Unwinder) Unwind(img *image.Image, thread target.Thread) Trace {
 	abi := img.ABI()
 	w := walk{img: img, convention: abi.Convention(), cache: &u.cache}
 	frames, err := w.framesFrom(thread.Registers)
-	thread.Registers = withSyscall(img, thread.Registers)
 	return Trace{
 		Thread:  thread,
 		Frames:  frames,

@@ -1,3 +1,5 @@
+// Package amd64 implements package arch for x86-64. Its analyser decodes a
+// target's instructions and follows their effect on registers; it never runs them.
 package amd64
 
 import (
@@ -26,11 +28,11 @@ func (Processor) IsImportRelocation(kind uint32) bool {
 }
 
 var convention = arch.Convention{
-	RegisterCount:       RegisterCount,
-	StackPointer:        RSP,
+	RegisterCount:       registerCount,
+	StackPointer:        rsp,
 	ReturnAddressColumn: 16,
-	CalleeSaved:         arch.SetOf(RBX, RBP, R12, R13, R14, R15),
-	Arguments:           []arch.Register{RDI, RSI, RDX, RCX, R8, R9},
+	CalleeSaved:         arch.SetOf(rbx, rbp, r12, r13, r14, r15),
+	Arguments:           []arch.Register{rdi, rsi, rdx, rcx, r8, r9},
 }
 
 // Convention implements [arch.ABI].

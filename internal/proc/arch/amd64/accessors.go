@@ -2,6 +2,8 @@ package amd64
 
 import (
 	"iter"
+	"maps"
+	"slices"
 
 	"golang.org/x/arch/x86/x86asm"
 
@@ -20,11 +22,11 @@ func (a analyser) References(code arch.Code) iter.Seq[arch.Reference] {
 	}
 }
 
-func (i Instruction) reference() (arch.Reference, bool) {
-	if destination, direct := i.Destination(); direct {
+func (i *instruction) reference() (arch.Reference, bool) {
+	if destination, direct := i.destination(); direct {
 		return arch.Reference{Kind: arch.BranchedTo, Address: destination}, true
 	}
-	global, ok := i.Global()
+	global, ok := i.global()
 	switch i.Op {
 	case x86asm.LEA:
 		return arch.Reference{Kind: arch.AddressTaken, Address: global}, ok
@@ -36,15 +38,18 @@ func (i Instruction) reference() (arch.Reference, bool) {
 }
 
 // withHelpers lists a function's instructions, with the start of each function that it calls after the call.
-func (a analyser) withHelpers(function arch.Code) []Instruction {
+func (a analyser) withHelpers(function arch.Code) []*instruction {
 	const helperSize = 64
-	var list []Instruction
+	var list []*instruction
 	for inst := range a.sweep(function) {
 		list = append(list, inst)
 		if inst.Op != x86asm.CALL {
 			continue
 		}
-		helper, _ := inst.Destination()
+		helper, direct := inst.destination()
+		if !direct {
+			continue
+		}
 		for inner := range a.sweep(arch.Code{Start: helper, Size: helperSize}) {
 			list = append(list, inner)
 		}
@@ -55,7 +60,7 @@ func (a analyser) withHelpers(function arch.Code) []Instruction {
 // FirstAddressTaken implements [arch.AccessorAnalyser].
 func (a analyser) FirstAddressTaken(function arch.Code) target.Address {
 	for _, inst := range a.withHelpers(function) {
-		if global, ok := inst.Global(); ok && inst.Op == x86asm.LEA {
+		if global, ok := inst.global(); ok && inst.Op == x86asm.LEA {
 			return global
 		}
 	}
@@ -65,7 +70,7 @@ func (a analyser) FirstAddressTaken(function arch.Code) target.Address {
 // ThreadLocalOffset implements [arch.AccessorAnalyser]. In the initial-exec model the offset is loaded from the GOT.
 func (a analyser) ThreadLocalOffset(function arch.Code) int64 {
 	for _, inst := range a.withHelpers(function) {
-		slot, ok := inst.Global()
+		slot, ok := inst.global()
 		if !ok || inst.Op != x86asm.MOV {
 			continue
 		}
@@ -80,7 +85,7 @@ func (a analyser) ThreadLocalOffset(function arch.Code) int64 {
 func (a analyser) ThreadLocalMember(function arch.Code) (member, inner int64) {
 	member = -1
 	for _, inst := range a.withHelpers(function) {
-		operand, ok := inst.Memory()
+		operand, ok := inst.memoryOperand()
 		throughPointer := operand.Base != x86asm.RIP && operand.Base != x86asm.RSP && operand.Base != 0
 		if !ok || !throughPointer {
 			continue
@@ -99,7 +104,7 @@ func (a analyser) ThreadLocalMember(function arch.Code) (member, inner int64) {
 func (a analyser) FieldsUsed(function arch.Code) iter.Seq[int64] {
 	return func(yield func(int64) bool) {
 		for inst := range a.sweep(function) {
-			if operand, ok := inst.Memory(); ok && !yield(operand.Disp) {
+			if operand, ok := inst.memoryOperand(); ok && !yield(operand.Disp) {
 				return
 			}
 		}
@@ -109,8 +114,8 @@ func (a analyser) FieldsUsed(function arch.Code) iter.Seq[int64] {
 // UsesOffset implements [arch.AccessorAnalyser].
 func (a analyser) UsesOffset(function arch.Code, offset int64) bool {
 	for _, inst := range a.withHelpers(function) {
-		operand, _ := inst.Memory()
-		constant, _ := inst.Immediate()
+		operand, _ := inst.memoryOperand()
+		constant, _ := inst.immediate()
 		if operand.Disp == offset || constant == offset {
 			return true
 		}
@@ -122,7 +127,7 @@ func (a analyser) UsesOffset(function arch.Code, offset int64) bool {
 func (a analyser) FieldsStored(function arch.Code) map[int64]bool {
 	offsets := map[int64]bool{}
 	for inst := range a.sweep(function) {
-		operand, _ := inst.Memory()
+		operand, _ := inst.memoryOperand()
 		if !inst.mayWriteMemory() || inst.MemBytes < arch.WordSize || operand.Base == x86asm.RSP {
 			continue
 		}
@@ -136,13 +141,44 @@ func (a analyser) FieldsStored(function arch.Code) map[int64]bool {
 
 // FieldsStoringArgument implements [arch.AccessorAnalyser].
 func (a analyser) FieldsStoringArgument(function arch.Code, n int) []int64 {
-	var offsets []int64
-	for _, stores := range Follow(a.memory, function.Start, function.End(), nil).StoredArguments() {
-		if offset, ok := stores[n]; ok {
-			offsets = append(offsets, offset)
+	flow := a.solveDataflow(function, nil)
+	firstByBase := map[arch.Register]int64{}
+	for _, address := range slices.Sorted(maps.Keys(flow.code)) {
+		store, ok := flow.code[address].wordStore()
+		if _, known := firstByBase[store.base]; !ok || known {
+			continue
+		}
+		state := flow.stateBefore(address)
+		if state == nil || state.registers[store.base].origin == stackAddress {
+			continue
+		}
+		stored := state.registers[store.source]
+		if stored.origin == received && stored.id == uint64(n) && stored.offset == 0 {
+			firstByBase[store.base] = store.offset
 		}
 	}
+	var offsets []int64
+	for _, base := range slices.Sorted(maps.Keys(firstByBase)) {
+		offsets = append(offsets, firstByBase[base])
+	}
 	return offsets
+}
+
+// wordStore copies the whole of one register to an offset from another.
+type wordStore struct {
+	source, base arch.Register
+	offset       int64
+}
+
+func (i *instruction) wordStore() (wordStore, bool) {
+	operand, _ := i.memoryOperand()
+	if i.Op != x86asm.MOV || !i.firstOperandIsMemory() || operand.Index != 0 {
+		return wordStore{}, false
+	}
+	base, _, hasBase := generalRegister(operand.Base)
+	source, width, fromRegister := generalRegister(i.Args[1])
+	store := wordStore{source: source, base: base, offset: operand.Disp}
+	return store, hasBase && fromRegister && width == arch.WordSize
 }
 
 // FieldComparands implements [arch.AccessorAnalyser].
@@ -153,7 +189,7 @@ func (a analyser) FieldComparands(code arch.Code, offset int64) iter.Seq[int64] 
 		for inst := range a.sweep(code) {
 			usesField := inst.usesWordAt(offset)
 			comparesField := inst.Op == x86asm.CMP && (usesField || inst.Args[0] == holder)
-			if constant, ok := inst.Immediate(); ok && comparesField && !yield(constant) {
+			if constant, ok := inst.immediate(); ok && comparesField && !yield(constant) {
 				return
 			}
 			switch {
@@ -167,7 +203,7 @@ func (a analyser) FieldComparands(code arch.Code, offset int64) iter.Seq[int64] 
 }
 
 // usesWordAt reports whether the instruction uses the word at an offset in something other than the stack.
-func (i Instruction) usesWordAt(offset int64) bool {
-	operand, _ := i.Memory()
+func (i *instruction) usesWordAt(offset int64) bool {
+	operand, _ := i.memoryOperand()
 	return operand.Disp == offset && operand.Base != x86asm.RSP && i.MemBytes == arch.WordSize
 }

@@ -1,142 +1,136 @@
-// Package amd64 reads facts out of a target's machine code. It decodes
-// instructions and follows their effect on registers; it never runs them.
-//
-// Deprecated: use Image.ABI and Image.Analyser.
 package amd64
 
 import (
 	"bytes"
-	"encoding/binary"
 	"iter"
 
 	"golang.org/x/arch/x86/x86asm"
 
+	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// Instruction is a decoded instruction and its place.
-type Instruction struct {
+// instruction is a decoded instruction and its place. Its first operand is the
+// destination, and an operand that it does not have is nil.
+type instruction struct {
 	x86asm.Inst
-	Address target.Address
+	address target.Address
 }
 
-// Next is the address of the following instruction.
-func (i Instruction) Next() target.Address { return i.Address.Add(int64(i.Len)) }
+const maxInstructionLength = 15
 
-// Decode reads the instruction at addr.
-func Decode(memory target.Memory, addr target.Address) (Instruction, bool) {
-	var buffer [15]byte
-	code := buffer[:]
-	if memory.ReadMemory(code, addr) != nil {
-		// The last instruction of a mapping has nothing after it.
-		if code = code[:min(len(code), int(-addr&0xfff))]; memory.ReadMemory(code, addr) != nil {
-			return Instruction{}, false
-		}
+// endbr64 starts functions that may be called through a pointer. x86asm does not know it.
+var endbr64 = []byte{0xf3, 0x0f, 0x1e, 0xfa}
+
+func (a analyser) decode(address target.Address) (*instruction, bool) {
+	code, ok := a.readCode(address)
+	if !ok {
+		return nil, false
 	}
-	// x86asm does not know ENDBR64.
-	if endbr := []byte{0xf3, 0x0f, 0x1e, 0xfa}; bytes.HasPrefix(code, endbr) {
-		return Instruction{x86asm.Inst{Op: x86asm.NOP, Len: len(endbr)}, addr}, true
+	if bytes.HasPrefix(code, endbr64) {
+		return &instruction{Inst: x86asm.Inst{Op: x86asm.NOP, Len: len(endbr64)}, address: address}, true
 	}
-	inst, err := x86asm.Decode(code, 64)
-	return Instruction{inst, addr}, err == nil && inst.Op != 0
+	decoded, err := x86asm.Decode(code, 64)
+	if err != nil || decoded.Op == 0 {
+		return nil, false
+	}
+	return &instruction{Inst: decoded, address: address}, true
 }
 
-// Sweep ranges over the instructions of [start, start+size) in address order,
-// up to the first that it cannot decode.
-func Sweep(memory target.Memory, start target.Address, size int64) iter.Seq[Instruction] {
-	return func(yield func(Instruction) bool) {
-		for addr := start; addr < start.Add(size); {
-			inst, ok := Decode(memory, addr)
+// readCode reads as many bytes as an instruction can have.
+func (a analyser) readCode(address target.Address) ([]byte, bool) {
+	code := make([]byte, maxInstructionLength)
+	if a.memory.ReadMemory(code, address) == nil {
+		return code, true
+	}
+	// The last instruction of a mapping has nothing after it.
+	const pageSize = 4096
+	toPageEnd := int(pageSize - address%pageSize)
+	code = code[:min(len(code), toPageEnd)]
+	return code, a.memory.ReadMemory(code, address) == nil
+}
+
+// sweep ranges over the instructions of some code in address order, up to the first that it cannot decode.
+func (a analyser) sweep(code arch.Code) iter.Seq[*instruction] {
+	return func(yield func(*instruction) bool) {
+		for address := code.Start; address < code.End(); {
+			inst, ok := a.decode(address)
 			if !ok || !yield(inst) {
 				return
 			}
-			addr = inst.Next()
+			address = inst.next()
 		}
 	}
 }
 
-// Memory returns the instruction's memory operand.
-func (i Instruction) Memory() (x86asm.Mem, bool) {
+// next is the address of the following instruction.
+func (i *instruction) next() target.Address { return i.address.Add(int64(i.Len)) }
+
+// memoryOperand gives false for a NOP, whose operand is only padding.
+func (i *instruction) memoryOperand() (x86asm.Mem, bool) {
 	for _, arg := range i.Args {
-		if mem, ok := arg.(x86asm.Mem); ok {
+		if operand, ok := arg.(x86asm.Mem); ok {
 			// x86asm leaves 32-bit displacements unsigned.
-			mem.Disp = int64(int32(mem.Disp))
-			return mem, i.Op != x86asm.NOP
+			operand.Disp = int64(int32(operand.Disp))
+			return operand, i.Op != x86asm.NOP
 		}
 	}
 	return x86asm.Mem{}, false
 }
 
-// Global returns the address named by a RIP-relative operand.
-func (i Instruction) Global() (target.Address, bool) {
-	mem, ok := i.Memory()
-	return i.Next().Add(mem.Disp), ok && mem.Base == x86asm.RIP
+func (i *instruction) firstOperandIsMemory() bool {
+	_, isMemory := i.Args[0].(x86asm.Mem)
+	return isMemory
 }
 
-// Destination returns where a direct call or jump goes.
-func (i Instruction) Destination() (target.Address, bool) {
+// mayWriteMemory is true of any instruction but CMP that has memory as its first operand.
+func (i *instruction) mayWriteMemory() bool { return i.firstOperandIsMemory() && i.Op != x86asm.CMP }
+
+// global returns the address that a RIP-relative operand names.
+func (i *instruction) global() (target.Address, bool) {
+	operand, ok := i.memoryOperand()
+	if !ok || operand.Base != x86asm.RIP {
+		return 0, false
+	}
+	return i.next().Add(operand.Disp), true
+}
+
+// destination returns where a direct call or jump goes.
+func (i *instruction) destination() (target.Address, bool) {
 	relative, ok := i.Args[0].(x86asm.Rel)
-	return i.Next().Add(int64(relative)), ok
+	if !ok {
+		return 0, false
+	}
+	return i.next().Add(int64(relative)), true
 }
 
-// Immediate returns the instruction's constant operand.
-func (i Instruction) Immediate() (int64, bool) {
+// immediate returns the instruction's constant operand.
+func (i *instruction) immediate() (int64, bool) {
 	for _, arg := range i.Args {
-		if value, ok := arg.(x86asm.Imm); ok {
-			return int64(value), true
+		if constant, ok := arg.(x86asm.Imm); ok {
+			return int64(constant), true
 		}
 	}
 	return 0, false
 }
 
-// CallBefore returns the call that ends at a return address, if it is direct or
-// goes through a GOT slot. Decoding backwards can be fooled, so the caller must
-// check that the call leads to a function.
-func CallBefore(memory target.Memory, returnAddress target.Address) (Instruction, bool) {
-	var code [6]byte
-	if memory.ReadMemory(code[:], returnAddress.Add(-6)) != nil {
-		return Instruction{}, false
-	}
-	switch {
-	case binary.BigEndian.Uint16(code[:]) == 0xff15:
-		return Decode(memory, returnAddress.Add(-6))
-	case code[1] == 0xe8:
-		return Decode(memory, returnAddress.Add(-5))
-	}
-	return Instruction{}, false
-}
-
-// CallThroughRegister recognises a call like "call *%rbx" that ends at a return address.
-func CallThroughRegister(memory target.Memory, returnAddress target.Address) (Register, bool) {
-	for _, length := range []int64{3, 2} {
-		if inst, ok := Decode(memory, returnAddress.Add(-length)); ok && inst.Op == x86asm.CALL && inst.Next() == returnAddress {
-			register, _, ok := general(inst.Args[0])
-			return register, ok
+// successors lists where the function itself can go next. It is empty after a jump through a pointer.
+func (i *instruction) successors() []target.Address {
+	destination, direct := i.destination()
+	switch i.Op {
+	case x86asm.RET, x86asm.UD2, x86asm.HLT, x86asm.INT:
+		return nil
+	case x86asm.CALL:
+		return []target.Address{i.next()}
+	case x86asm.JMP:
+		if direct {
+			return []target.Address{destination}
 		}
-	}
-	return 0, false
-}
-
-// FollowsCall reports whether a call of any form ends at an address.
-func FollowsCall(memory target.Memory, addr target.Address) bool {
-	const shortest, longest = 2, 9
-	for length := int64(shortest); length <= longest; length++ {
-		if inst, ok := Decode(memory, addr.Add(-length)); ok && inst.Op == x86asm.CALL && inst.Next() == addr {
-			return true
+		return nil
+	default:
+		if direct {
+			return []target.Address{destination, i.next()}
 		}
+		return []target.Address{i.next()}
 	}
-	return false
-}
-
-// StubSlot returns the GOT slot through which the PLT stub at addr jumps.
-func StubSlot(memory target.Memory, addr target.Address) (target.Address, bool) {
-	for inst := range Sweep(memory, addr, 16) {
-		// The mold linker's stubs load an index into r11 first.
-		if inst.Op == x86asm.NOP || inst.Op == x86asm.MOV && inst.Args[0] == x86asm.R11L {
-			continue
-		}
-		slot, ok := inst.Global()
-		return slot, ok && inst.Op == x86asm.JMP
-	}
-	return 0, false
 }

@@ -18,23 +18,23 @@ type savedRegister struct {
 const savedWords = 27
 
 var (
-	savedGeneral = [RegisterCount]savedRegister{
-		RAX: {name: "rax", word: 10},
-		RDX: {name: "rdx", word: 12},
-		RCX: {name: "rcx", word: 11},
-		RBX: {name: "rbx", word: 5},
-		RSI: {name: "rsi", word: 13},
-		RDI: {name: "rdi", word: 14},
-		RBP: {name: "rbp", word: 4},
-		RSP: {name: "rsp", word: 19},
-		R8:  {name: "r8", word: 9},
-		R9:  {name: "r9", word: 8},
-		R10: {name: "r10", word: 7},
-		R11: {name: "r11", word: 6},
-		R12: {name: "r12", word: 3},
-		R13: {name: "r13", word: 2},
-		R14: {name: "r14", word: 1},
-		R15: {name: "r15", word: 0},
+	savedGeneral = [registerCount]savedRegister{
+		rax: {name: "rax", word: 10},
+		rdx: {name: "rdx", word: 12},
+		rcx: {name: "rcx", word: 11},
+		rbx: {name: "rbx", word: 5},
+		rsi: {name: "rsi", word: 13},
+		rdi: {name: "rdi", word: 14},
+		rbp: {name: "rbp", word: 4},
+		rsp: {name: "rsp", word: 19},
+		r8:  {name: "r8", word: 9},
+		r9:  {name: "r9", word: 8},
+		r10: {name: "r10", word: 7},
+		r11: {name: "r11", word: 6},
+		r12: {name: "r12", word: 3},
+		r13: {name: "r13", word: 2},
+		r14: {name: "r14", word: 1},
+		r15: {name: "r15", word: 0},
 	}
 	savedPC            = savedRegister{name: "rip", word: 16}
 	savedThreadPointer = savedRegister{name: "fs_base", word: 21}
@@ -63,7 +63,7 @@ func (Processor) NamedRegisters(values map[string]uint64) (*target.Registers, er
 }
 
 func collectRegisters(valueOf func(savedRegister) (uint64, bool)) (*target.Registers, error) {
-	general := make([]uint64, RegisterCount)
+	general := make([]uint64, registerCount)
 	for number, register := range savedGeneral {
 		value, given := valueOf(register)
 		if !given {
@@ -91,10 +91,10 @@ func collectRegisters(valueOf func(savedRegister) (uint64, bool)) (*target.Regis
 // Syscall implements [arch.KernelABI].
 func (Processor) Syscall(memory target.Memory, registers *target.Registers) arch.Syscall {
 	call := arch.Syscall{Kind: syscallKindOf(memory, registers)}
-	if call.Kind == arch.NoSyscall || len(registers.General) < int(RegisterCount) {
+	if call.Kind == arch.NoSyscall || len(registers.General) < int(registerCount) {
 		return call
 	}
-	for i, register := range [...]arch.Register{RDI, RSI, RDX, R10, R8, R9} {
+	for i, register := range [...]arch.Register{rdi, rsi, rdx, r10, r8, r9} {
 		call.Arguments[i] = registers.General[register]
 	}
 	return call
@@ -106,17 +106,17 @@ func syscallKindOf(memory target.Memory, registers *target.Registers) arch.Sysca
 	if registers.InSyscall {
 		return syscallKind(registers.Syscall)
 	}
-	if len(registers.General) < int(RegisterCount) {
+	if len(registers.General) < int(registerCount) {
 		return arch.NoSyscall
 	}
-	rax := int(registers.General[RAX])
+	result := int(registers.General[rax])
 	// After a signal, the kernel sends a sleeper back to the instruction, with the number in rax again.
 	if isSyscallInstruction(memory, registers.PC) {
-		return syscallKind(rax)
+		return syscallKind(result)
 	}
 	// Until then rax holds ERESTARTSYS or ERESTART_RESTARTBLOCK.
 	const restart, restartByBlock = -512, -516
-	interrupted := rax == restart || rax == restartByBlock
+	interrupted := result == restart || result == restartByBlock
 	if interrupted && isSyscallInstruction(memory, registers.PC-syscallLength) {
 		return arch.UnknownSleep
 	}

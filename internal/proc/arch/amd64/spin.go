@@ -9,63 +9,90 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// Spin is a short loop that makes no call and reads one address again and again.
-type Spin struct {
-	Access
-	// Pauses says that it has the instruction that marks a deliberate wait.
-	Pauses bool
-	// Computes says that it does more than load, test and jump.
-	Computes bool
+// SpinAt implements [arch.WaitAnalyser].
+func (a analyser) SpinAt(pc target.Address, registers arch.Registers) (arch.Spin, bool) {
+	loop := a.shortestLoop(pc, nil, staysInFunction)
+	variable, ok := a.polledAddress(loop, registers)
+	if !ok {
+		return arch.Spin{}, false
+	}
+	return arch.Spin{
+		At:       variable,
+		Pauses:   slices.ContainsFunc(loop, func(inst *instruction) bool { return inst.Op == x86asm.PAUSE }),
+		Computes: slices.ContainsFunc(loop, (*instruction).computes),
+	}, true
 }
 
-// SpinAt recognises such a loop around pc.
-func SpinAt(memory target.Memory, pc target.Address, registers Registers) (Spin, bool) {
-	regs := machine{registers}
-	loop := loopFrom(memory, pc, nil, false)
-	var spin Spin
-	var changed arch.RegisterSet
+// polledAddress gives the one address that a loop uses, if it only reads it, and the same in every round.
+func (a analyser) polledAddress(loop []*instruction, registers arch.Registers) (target.Address, bool) {
+	unchanging := simulation{memory: a.memory, registers: registers}
 	for _, inst := range loop {
-		changed |= inst.written()
-		spin.Pauses = spin.Pauses || inst.Op == x86asm.PAUSE
-		_, jumps := inst.Destination()
-		spin.Computes = spin.Computes || !jumps && !slices.Contains([]x86asm.Op{
-			x86asm.MOV, x86asm.MOVZX, x86asm.MOVSX, x86asm.MOVSXD, x86asm.CMP, x86asm.TEST, x86asm.AND, x86asm.OR, x86asm.PAUSE, x86asm.NOP, x86asm.MFENCE,
-		}, inst.Op)
+		unchanging.registers.Forget(inst.written())
 	}
-	regs.Forget(changed)
+	var polled target.Address
 	for _, inst := range loop {
-		// Compilers write a fence as a locked operation on the stack.
-		if mem, usesMemory := inst.Memory(); !usesMemory || inst.Op == x86asm.LEA || inst.Op == x86asm.OR && mem.Base == x86asm.RSP {
+		if !inst.usesVariable() {
 			continue
 		}
-		_, first := inst.Args[0].(x86asm.Mem)
-		at, known := regs.address(inst)
-		if !known || first && inst.Op != x86asm.CMP && inst.Op != x86asm.TEST || spin.At != 0 && spin.At != at {
-			return Spin{}, false
+		at, known := unchanging.address(inst)
+		writes := inst.mayWriteMemory() && inst.Op != x86asm.TEST
+		isSecondAddress := polled != 0 && at != polled
+		if !known || writes || isSecondAddress {
+			return 0, false
 		}
-		spin.Access = Access{inst, at, regs}
+		polled = at
 	}
-	return spin, spin.At != 0
+	return polled, polled != 0
 }
 
-// CallsInLoop returns the calls of a short loop around pc.
-func CallsInLoop(memory target.Memory, pc target.Address) []Instruction {
-	return slices.DeleteFunc(loopFrom(memory, pc, nil, true), func(inst Instruction) bool { return inst.Op != x86asm.CALL })
+func (i *instruction) usesVariable() bool {
+	operand, usesMemory := i.memoryOperand()
+	// Compilers write a fence as a locked operation on the stack.
+	isFence := i.Op == x86asm.OR && operand.Base == x86asm.RSP
+	return usesMemory && i.Op != x86asm.LEA && !isFence
 }
 
-// loopFrom extends a path until it comes back to its start, and returns the shortest such.
-func loopFrom(memory target.Memory, pc target.Address, path []Instruction, mayCall bool) []Instruction {
-	const longest = 10
-	if len(path) > 0 && pc == path[0].Address {
+// computes reports whether an instruction does more than load, test or jump.
+func (i *instruction) computes() bool {
+	switch i.Op {
+	case x86asm.MOV, x86asm.MOVZX, x86asm.MOVSX, x86asm.MOVSXD,
+		x86asm.CMP, x86asm.TEST, x86asm.AND, x86asm.OR,
+		x86asm.PAUSE, x86asm.NOP, x86asm.MFENCE:
+		return false
+	default:
+		_, jumps := i.destination()
+		return !jumps
+	}
+}
+
+// CallsInLoop implements [arch.WaitAnalyser].
+func (a analyser) CallsInLoop(pc target.Address) []arch.Branch {
+	var calls []arch.Branch
+	for _, inst := range a.shortestLoop(pc, nil, staysInUserSpace) {
+		if branch, ok := inst.branch(); ok && branch.Kind == arch.Call {
+			calls = append(calls, branch)
+		}
+	}
+	return calls
+}
+
+func staysInUserSpace(op x86asm.Op) bool { return op != x86asm.SYSCALL }
+func staysInFunction(op x86asm.Op) bool  { return op != x86asm.SYSCALL && op != x86asm.CALL }
+
+// shortestLoop extends a path at pc, by allowed instructions, until it comes back to its start. It gives nil if none does.
+func (a analyser) shortestLoop(pc target.Address, path []*instruction, allowed func(x86asm.Op) bool) []*instruction {
+	const maxLength = 10
+	if len(path) > 0 && pc == path[0].address {
 		return path
 	}
-	inst, ok := Decode(memory, pc)
-	if !ok || len(path) == longest || inst.Op == x86asm.CALL && !mayCall || inst.Op == x86asm.SYSCALL {
+	inst, ok := a.decode(pc)
+	if !ok || len(path) == maxLength || !allowed(inst.Op) {
 		return nil
 	}
-	var shortest []Instruction
+	var shortest []*instruction
 	for _, next := range inst.successors() {
-		if loop := loopFrom(memory, next, append(slices.Clip(path), inst), mayCall); loop != nil && (shortest == nil || len(loop) < len(shortest)) {
+		loop := a.shortestLoop(next, append(slices.Clip(path), inst), allowed)
+		if loop != nil && (shortest == nil || len(loop) < len(shortest)) {
 			shortest = loop
 		}
 	}
