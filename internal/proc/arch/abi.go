@@ -67,6 +67,7 @@ type SignalFrame struct {
 // ThreadABI is how glibc arranges a thread's own storage around its thread pointer.
 type ThreadABI interface {
 	// Pthread gives a thread's pthread_t, which is the address of its struct pthread.
+	// It gives 0 for a thread pointer that is 0, which means unknown.
 	Pthread(threadPointer target.Address) target.Address
 	// PthreadIDOffset is where a struct pthread holds the kernel's id of the thread.
 	PthreadIDOffset() int64

@@ -84,7 +84,8 @@ type AccessorAnalyser interface {
 	// ThreadLocalMember gives the offset in that variable of the first member that such a function
 	// reads, and the offset of the first member that it then reads through a pointer. Each is -1 if there is none.
 	ThreadLocalMember(function Code) (member, inner int64)
-	// FieldsUsed ranges over the offsets from any base at which a function uses memory, in the order of its instructions.
+	// FieldsUsed ranges over the offsets from any base at which a function uses memory,
+	// in the order of its instructions.
 	FieldsUsed(function Code) iter.Seq[int64]
 	// UsesOffset reports whether a function, or a small helper that it calls, has an offset
 	// in any instruction: to reach a member, or as a constant, as in taking the member's address.
@@ -122,7 +123,8 @@ type WaitAnalyser interface {
 	// first, within limit instructions. It takes both sides of each branch and steps over calls.
 	//
 	// A wait loop tests the same word again and again, so this finds what a spinning thread waits for
-	// whichever registers the compiler chose. From a function's start, with no register known, it finds the globals used.
+	// whichever registers the compiler chose. From a function's start, with no register known,
+	// it finds the globals that the function uses.
 	LookAhead(pc target.Address, registers Registers, limit int) iter.Seq[Access]
 	// Comparand gives the number with which an accessed value is compared: at once,
 	// after it is loaded, or by a function that gets the two as its arguments.

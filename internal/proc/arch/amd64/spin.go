@@ -79,7 +79,8 @@ func (a analyser) CallsInLoop(pc target.Address) []arch.Branch {
 func staysInUserSpace(op x86asm.Op) bool { return op != x86asm.SYSCALL }
 func staysInFunction(op x86asm.Op) bool  { return op != x86asm.SYSCALL && op != x86asm.CALL }
 
-// shortestLoop extends a path at pc, by allowed instructions, until it comes back to its start. It gives nil if none does.
+// shortestLoop extends a path at pc, by allowed instructions, until it comes back to its start.
+// It gives nil if no extension does.
 func (a analyser) shortestLoop(pc target.Address, path []*instruction, allowed func(x86asm.Op) bool) []*instruction {
 	const maxLength = 10
 	if len(path) > 0 && pc == path[0].address {

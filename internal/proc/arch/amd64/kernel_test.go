@@ -1,0 +1,88 @@
+package amd64
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/rankscope/rankscope/internal/dev/fakeproc"
+	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// userRegs is the order of the members in sys/user.h.
+const userRegs = "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax rip cs eflags rsp ss " +
+	"fs_base gs_base ds es fs gs"
+
+func TestTheKernelsRegistersAreGivenInDWARFsOrder(t *testing.T) {
+	named := map[string]uint64{}
+	var words []uint64
+	for i, name := range strings.Fields(userRegs) {
+		named[name] = uint64(100 + i)
+		words = append(words, named[name])
+	}
+	want := &target.Registers{
+		PC:            target.Address(named["rip"]),
+		ThreadPointer: target.Address(named["fs_base"]),
+		InSyscall:     true,
+		Syscall:       int(named["orig_rax"]),
+	}
+	for name := range strings.FieldsSeq("rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15") {
+		want.General = append(want.General, named[name])
+	}
+	expect(t, "size", Processor{}.RegistersSize(), 8*len(words))
+	expect(t, "decoded", Processor{}.DecodeRegisters(fakeproc.Words(words...)), want)
+
+	delete(named, "orig_rax")
+	want.InSyscall = false
+	want.Syscall = 0
+	got, _ := Processor{}.NamedRegisters(named)
+	expect(t, "by name, without orig_rax", got, want)
+
+	delete(named, "rbx")
+	_, err := Processor{}.NamedRegisters(named)
+	expect(t, "without rbx", fmt.Sprint(err), "the register rbx is missing")
+}
+
+func TestASystemCallIsRecognisedHoweverTheThreadWasStopped(t *testing.T) {
+	const atSyscall, afterSyscall, elsewhere = 0x1000, 0x1002, 0x1003
+	memory := fakeproc.Memory{atSyscall: fakeproc.Hex("0f 05  90 90 90")}
+	cases := []struct {
+		name      string
+		registers target.Registers
+		rax       int64
+		want      arch.SyscallKind
+	}{
+		{name: "sched_yield", registers: target.Registers{InSyscall: true, Syscall: 24}, want: arch.Yield},
+		{name: "clock_nanosleep", registers: target.Registers{InSyscall: true, Syscall: 230}, want: arch.Sleep},
+		{name: "read", registers: target.Registers{InSyscall: true, Syscall: 0}, want: arch.OtherSyscall},
+		{name: "about to repeat", registers: target.Registers{PC: atSyscall}, rax: 202, want: arch.Futex},
+		{name: "number hidden", registers: target.Registers{PC: afterSyscall}, rax: -512, want: arch.UnknownSleep},
+		{name: "returned", registers: target.Registers{PC: afterSyscall}, want: arch.NoSyscall},
+		{name: "computing", registers: target.Registers{PC: elsewhere}, rax: -512, want: arch.NoSyscall},
+	}
+	for _, c := range cases {
+		c.registers.General = []uint64{rax: uint64(c.rax), rdi: 1, rsi: 2, rdx: 3, r10: 4, r8: 5, r9: 6, r15: 0}
+		want := arch.Syscall{Kind: c.want}
+		if c.want != arch.NoSyscall {
+			want.Arguments = [6]uint64{1, 2, 3, 4, 5, 6}
+		}
+		expect(t, c.name, Processor{}.Syscall(memory, &c.registers), want)
+	}
+}
+
+func TestAFaultIsReadFromTheContextOfItsHandler(t *testing.T) {
+	// In sys/ucontext.h five words precede the registers, among which these have the numbers 20 and 22.
+	const trapNumber, cr2 = 5 + 20, 5 + 22
+	const sigfpe, sigsegv = 8, 11
+	memory := fakeproc.Memory{
+		0x7000: fakeproc.Words([]uint64{trapNumber: 14, cr2: 0x30}...),
+		0x8000: fakeproc.Words([]uint64{cr2: 0}...),
+	}
+	fault, _ := Processor{}.SavedFault(memory, 0x7000, sigsegv)
+	expect(t, "a page fault", fault, target.Signal{Number: sigsegv, Fault: true, Address: 0x30})
+	_, isFault := Processor{}.SavedFault(memory, 0x8000, sigfpe)
+	expect(t, "trap 0 with SIGFPE is a fault", isFault, true)
+	_, isFault = Processor{}.SavedFault(memory, 0x8000, sigsegv)
+	expect(t, "trap 0 with SIGSEGV is a fault", isFault, false)
+}
