@@ -118,14 +118,6 @@ func (r *Recorder) RecordVerdict(seconds float64, report *diagnose.Report) {
 	})
 }
 
-// Deprecated: use [Recorder.RecordPass].
-func (r *Recorder) Look(seconds float64, s *snapshot.Snapshot) { r.RecordPass(seconds, s) }
-
-// Deprecated: use [Recorder.RecordVerdict].
-func (r *Recorder) Verdict(seconds float64, report *diagnose.Report) {
-	r.RecordVerdict(seconds, report)
-}
-
 // End records the transfers that were open in the last pass as halves of arrows, and ends every container.
 func (r *Recorder) End(seconds float64) {
 	r.advanceTo(seconds)

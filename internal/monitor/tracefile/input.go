@@ -86,9 +86,6 @@ func (in *Input) Progress() (fraction float64, known bool) {
 	return float64(in.source.bytesRead) / float64(in.size), true
 }
 
-// Deprecated: use [Input.Progress].
-func (in *Input) Part() (float64, bool) { return in.Progress() }
-
 // recognize sets the Reader or the Snapshot, going by how the content starts.
 func (in *Input) recognize(path string, report trace.Report) error {
 	const headSize = 64 << 10

@@ -155,12 +155,18 @@ func TestALongTraceKeepsItsEnd(t *testing.T) {
 	rankType := events.Define(trace.DefineContainerType, "rank", root.Type)
 	state := events.Define(trace.DefineStateType, "state", rankType)
 	rank := events.Create(0, "a", rankType, root)
+	timeline := NewTimeline(rendertest.IgnoreProblem)
 	const seconds = 2*maxIntervals + 10
+	var event trace.Event
 	for second := range seconds + 1 {
 		events.Add(trace.Event{Kind: trace.SetState, Time: float64(second), Type: state, Container: rank, Value: "x"})
+		for events.Read(&event) == nil {
+			if err := timeline.Write(&event); err != nil {
+				t.Fatal(err)
+			}
+		}
 	}
-	timeline := NewTimeline(rendertest.IgnoreProblem)
-	if err := trace.Copy(t.Context(), timeline, &events); err != nil {
+	if err := timeline.Close(); err != nil {
 		t.Fatal(err)
 	}
 	data := timeline.finish()

@@ -155,7 +155,7 @@ func TestACounterHasItsChangePerSecond(t *testing.T) {
 func TestAWatchedJobThatHasEndedHasSumsButNoVerdict(t *testing.T) {
 	stats := view.NewTraceStats(rendertest.IgnoreProblem)
 	rendertest.WriteTrace(t, stats)
-	status := &watch.Status{Look: rendertest.Job(1), Verdict: &diagnose.Report{Verdict: diagnose.Stalled}}
+	status := &watch.Status{Latest: rendertest.Job(1), Verdict: &diagnose.Report{Verdict: diagnose.Stalled}}
 	write := func(w io.Writer) error { return json.WatchSummary(w, status, stats, "") }
 	expect(t, write, map[string]string{"verdict": `"stalled"`})
 	status.Ended = true

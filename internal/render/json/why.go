@@ -64,7 +64,7 @@ func Why(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, o view.Opti
 		Culprits:       orEmpty(report.Culprits),
 		CulpritThreads: culpritThreads(report),
 		Findings:       convertAll(report.Findings, newFinding),
-		Processes:      []whyProcess{},
+		Processes:      make([]whyProcess, 0, len(report.Processes)),
 	}
 	for i := range report.Processes {
 		process := &report.Processes[i]

@@ -163,11 +163,11 @@ func TestTheColumnOfRatesNeedsTwoReadings(t *testing.T) {
 
 func TestTheLiveViewShowsActivityNetworkAndProgress(t *testing.T) {
 	status := &watch.Status{
-		Interval: time.Second,
-		Elapsed:  3 * time.Second,
-		Look:     rendertest.Job(2),
-		Still:    1520 * time.Millisecond,
-		Fabric:   *rendertest.Port(),
+		Interval:      time.Second,
+		Elapsed:       3 * time.Second,
+		Latest:        rendertest.Job(2),
+		SinceProgress: 1520 * time.Millisecond,
+		Fabric:        *rendertest.Port(),
 	}
 	const network = "Network: 1 port, 0 down; 1.5 kB/s out, 0 B/s in, 4 new errors."
 	line := text.WatchLine(status, view.Options{})
