@@ -94,20 +94,21 @@ func (s *blockStream) abandon() {
 	s.ended = true
 }
 
-// justify reads ahead until the file has proved long enough to take that many bytes of memory.
+// justify reads ahead until the file has proved long enough to take that many
+// bytes of memory, or has ended. It is for use before any goroutines start.
 func (s *blockStream) justify(bytes int) error {
-	for !s.budget.covers(bytes) {
+	// The blocks that are read ahead bring no more budget when they are decoded, so some must be left for them.
+	withReserve := 2 * bytes
+	for !s.ended && !s.budget.covers(withReserve) {
 		block, err := s.read(nil)
 		if err != nil {
 			return err
-		}
-		if block.isEnd() {
-			return errTooLarge
 		}
 		if err := s.budget.take(sizeOf[packedBlock]()); err != nil {
 			return err
 		}
 		s.readAhead = append(s.readAhead, block)
+		s.ended = block.isEnd()
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"reflect"
 	"runtime"
 	"slices"
@@ -292,25 +293,20 @@ func TestASmallFileCannotAskForMuchMemory(t *testing.T) {
 	}
 }
 
-// A real job of a million ranks needs more for its processes than the first block alone would allow.
-func TestTheReaderLooksAheadBeforeItRefusesALargeJob(t *testing.T) {
+// A real job of a million ranks needs more for its processes than its first block alone would allow.
+func TestAJobThatOnlyItsWholeFileJustifiesIsRead(t *testing.T) {
 	want := severalBlocks()
-	file := encoded(want)
-	budget := &memoryBudget{source: bytes.NewReader(file)}
-	budget.spent.Store(baseBudget)
+	random := rand.New(rand.NewPCG(1, 1))
+	for i := range want.Latest() {
+		want.Latest()[i].Paused = time.Duration(random.Int64N(256))
+	}
+	budget := &memoryBudget{source: bytes.NewReader(encoded(want))}
+	// A budget that is nearly spent stands for a job that is too large to test with.
+	budget.spent.Store(baseBudget - 1<<19)
 	source := bufio.NewReaderSize(budget, 32)
 	must(readFirstLine(source))
-	stream := &blockStream{source: source, budget: budget}
-	if err := stream.justify(budgetPerByte * len(file) / 2); err != nil {
-		t.Fatal(err)
-	}
-	u := &unpacker{stream: stream}
-	defer u.close()
-	budget.spent.Store(0)
-	for i, block := range unpackedBlocks(file) {
-		if content, _, err := u.next(); !bytes.Equal(block, content) {
-			t.Fatalf("block %d is lost: %v", i, err)
-		}
+	if got, err := readFormat2(source, budget); !reflect.DeepEqual(want, got) {
+		t.Errorf("the snapshot has changed: %v", err)
 	}
 }
 
