@@ -51,7 +51,8 @@ func (s *sample) lockTables() []lockTable {
 // checkFirstLockTable tests the one table that is sure to be set up. A later one may be in the making.
 func (s *sample) checkFirstLockTable(table layout.Cursor, used, capacity int) {
 	f := s.Fields.LockTable
-	firstLock := s.lockOfEntry(s.At(table.Address()).Follow(f.Rows).Element(0))
+	// The runtime allocates the first row when it starts.
+	firstLock := s.lockOfEntry(table.Follow(f.Rows).Element(0))
 	if capacity == 0 || used > capacity || used == 0 && firstLock != 0 {
 		table.Fail(f.Used.Name, openmp.Inconsistent("it does not fit the table of locks"))
 	}
