@@ -6,10 +6,7 @@ import (
 	"fmt"
 
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
-	"github.com/rankscope/rankscope/internal/proc/image"
-	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader"
-	"github.com/rankscope/rankscope/pkg/target"
 )
 
 //go:generate go run github.com/rankscope/rankscope/internal/dev/fieldgen
@@ -44,29 +41,3 @@ func (r *Reader) Layouts() ([]resolve.Resolved, error) {
 
 // Refused explains each table of the user's that has failed the checks. It reads nothing.
 func (r *Reader) Refused() []error { return r.bound.Resolved.Refused }
-
-func standalone(img *image.Image, all []stack.Trace) *Reader {
-	traces := func() ([]stack.Trace, error) { return all, nil }
-	return Open(reader.Process{Image: img, Layouts: &resolve.Sources{}, Traces: traces})
-}
-
-// Mutex returns the mutex that keeps a thread waiting.
-//
-// Deprecated: use Open and Reader.Mutex.
-func Mutex(img *image.Image, trace stack.Trace, all []stack.Trace) (mutex target.Address, owner int, ok bool) {
-	return standalone(img, all).Mutex(trace)
-}
-
-// Join returns the thread whose end a thread awaits.
-//
-// Deprecated: use Open and Reader.Join.
-func Join(img *image.Image, trace stack.Trace, all []stack.Trace) (joined int, ok bool) {
-	return standalone(img, all).Join(trace)
-}
-
-// Spin returns the variable that a thread spins on.
-//
-// Deprecated: use Open and Reader.Spin.
-func Spin(img *image.Image, trace stack.Trace) (target.Address, bool) {
-	return standalone(img, nil).Spin(trace)
-}

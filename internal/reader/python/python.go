@@ -93,14 +93,3 @@ func evaluatorFrame(trace stack.Trace) int {
 		return strings.HasPrefix(frame.Symbol, evaluator)
 	})
 }
-
-// Read returns a thread's Python frames.
-//
-// Deprecated: use Open and Reader.Script.
-func Read(img *image.Image, trace stack.Trace) Script {
-	if evaluatorFrame(trace) < 0 {
-		return Script{}
-	}
-	traces := func() ([]stack.Trace, error) { return []stack.Trace{trace}, nil }
-	return Open(reader.Process{Image: img, Layouts: &resolve.Sources{}, Traces: traces}).Script(trace)
-}
