@@ -107,6 +107,9 @@ func (in *interpreter) check(evaluating []stack.Trace) error {
 	switch {
 	case !in.hasType(in.codeType, in.typeType):
 		return fmt.Errorf("%s does not lead from PyCode_Type to PyType_Type", f.Object.Type.Name)
+	case in.At(in.codeType).Int64(f.Sized.Size) != 0:
+		// A built-in type has no variable part.
+		return fmt.Errorf("%s of PyCode_Type is not 0", f.Sized.Size.Name)
 	case in.memberOffsets(in.codeType)[attributeName(f.Code.Name.Name)] != f.Code.Name.Offset:
 		return fmt.Errorf("%s does not list %s at offset %d", f.Type.Members.Name, f.Code.Name.Name, f.Code.Name.Offset)
 	case in.basicSize(in.bytesType) != f.Bytes.Data.Offset+1:
