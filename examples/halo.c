@@ -22,7 +22,11 @@ int main(int argc, char **argv) {
 
   if (rank < 2) exchange_halo(1 - rank);
   if (rank >= 2) MPI_Recv(ghost, 1, MPI_DOUBLE, 0, RESULT, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  for (int peer = 2; rank == 0 && peer < size; peer++) MPI_Send(ghost, 1, MPI_DOUBLE, peer, RESULT, MPI_COMM_WORLD);
+  if (rank == 0) {
+    for (int peer = 2; peer < size; peer++) {
+      MPI_Send(ghost, 1, MPI_DOUBLE, peer, RESULT, MPI_COMM_WORLD);
+    }
+  }
 
   MPI_Finalize();
   return 0;

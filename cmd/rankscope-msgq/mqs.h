@@ -22,25 +22,36 @@ enum { mqs_st_pending, mqs_st_matched, mqs_st_complete };
 enum { mqs_lang_c = 'c' };
 
 typedef struct {
-  int short_size, int_size, long_size, long_long_size, pointer_size;
+  int short_size;
+  int int_size;
+  int long_size;
+  int long_long_size;
+  int pointer_size;
   /* Open MPI's header has these too, so a debugger may write them. */
-  int bool_size, size_t_size;
+  int bool_size;
+  int size_t_size;
 } mqs_target_type_sizes;
 
 typedef struct {
   mqs_taddr_t unique_id;
-  mqs_tword_t local_rank, size;
+  mqs_tword_t local_rank;
+  mqs_tword_t size;
   char name[64];
 } mqs_communicator;
 
 typedef struct {
   int status;
-  mqs_tword_t desired_local_rank, desired_global_rank;
+  mqs_tword_t desired_local_rank;
+  mqs_tword_t desired_global_rank;
   int tag_wild;
-  mqs_tword_t desired_tag, desired_length;
+  mqs_tword_t desired_tag;
+  mqs_tword_t desired_length;
   int system_buffer;
   mqs_taddr_t buffer;
-  mqs_tword_t actual_local_rank, actual_global_rank, actual_tag, actual_length;
+  mqs_tword_t actual_local_rank;
+  mqs_tword_t actual_global_rank;
+  mqs_tword_t actual_tag;
+  mqs_tword_t actual_length;
   char extra_text[5][64];
 } mqs_pending_operation;
 

@@ -12,21 +12,27 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// hosted reads through the debugger's callbacks, on the thread that called the library.
-type hosted struct{ info *C.mqs_process_info }
+// maxFetch bounds one request for memory, whose size is a C int.
+const maxFetch = 1 << 20
+
+// debuggerTarget reads through the debugger's callbacks, on the thread that called the library.
+type debuggerTarget struct {
+	info *C.mqs_process_info
+}
 
 // Arch takes the process to be of the debugger's own kind, since the interface tells only the sizes of types.
-func (h hosted) Arch() target.Arch {
-	if size := C.host_pointer_size(h.info); size != 8 {
-		return target.Arch(fmt.Sprintf("%d-bit", 8*size))
+func (t debuggerTarget) Arch() target.Arch {
+	pointerBits := 8 * C.host_pointer_size(t.info)
+	if pointerBits != 64 {
+		return target.Arch(fmt.Sprintf("%d-bit", pointerBits))
 	}
 	return target.Arch(runtime.GOARCH)
 }
 
-func (h hosted) ReadMemory(p []byte, addr target.Address) error {
-	const largest = 1 << 20
-	for part := range slices.Chunk(p, largest) {
-		if C.host_fetch(h.info, C.mqs_taddr_t(addr), C.int(len(part)), unsafe.Pointer(&part[0])) == 0 {
+func (t debuggerTarget) ReadMemory(buffer []byte, addr target.Address) error {
+	for part := range slices.Chunk(buffer, maxFetch) {
+		fetched := C.host_fetch(t.info, C.mqs_taddr_t(addr), C.int(len(part)), unsafe.Pointer(&part[0]))
+		if !fetched {
 			return fmt.Errorf("%w at %v", target.ErrUnreadable, addr)
 		}
 		addr = addr.Add(int64(len(part)))
@@ -34,10 +40,10 @@ func (h hosted) ReadMemory(p []byte, addr target.Address) error {
 	return nil
 }
 
-func (h hosted) LookupSymbol(name string) (target.Address, bool) {
-	text := C.CString(name)
-	defer C.free(unsafe.Pointer(text))
+func (t debuggerTarget) LookupSymbol(name string) (target.Address, bool) {
+	cName := C.CString(name)
+	defer C.free(unsafe.Pointer(cName))
 	var address C.mqs_taddr_t
-	found := C.host_find(h.info, text, &address) != 0
+	found := bool(C.host_find_symbol(t.info, cName, &address))
 	return target.Address(address), found && address != 0
 }

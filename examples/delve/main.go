@@ -29,10 +29,10 @@ func main() {
 		log.Fatal("usage: delve PID FUNCTION")
 	}
 	pid, err := strconv.Atoi(os.Args[1])
-	if err == nil {
-		err = debug(pid, os.Args[2])
-	}
 	if err != nil {
+		log.Fatal(err)
+	}
+	if err := debug(pid, os.Args[2]); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -42,13 +42,12 @@ func debug(pid int, function string) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, group.Detach(false)) }()
+	defer func() {
+		const kill = false
+		err = errors.Join(err, group.Detach(kill))
+	}()
 	process := group.Selected
-	places, err := proc.FindFunctionLocation(process, function, 0)
-	if err != nil {
-		return err
-	}
-	if _, err := process.SetBreakpoint(1, places[0], proc.UserBreakpoint, nil); err != nil {
+	if err := setBreakpoint(process, function); err != nil {
 		return err
 	}
 	if err := group.Continue(); err != nil {
@@ -58,6 +57,16 @@ func debug(pid int, function string) (err error) {
 	return inspect.Read(context.Background(), delve.FromTarget(process), func(view *inspect.View) error {
 		return errors.Join(printTeams(view), printQueues(view))
 	})
+}
+
+func setBreakpoint(process *proc.Target, function string) error {
+	addresses, err := proc.FindFunctionLocation(process, function, 0)
+	if err != nil {
+		return err
+	}
+	const id = 1
+	_, err = process.SetBreakpoint(id, addresses[0], proc.UserBreakpoint, nil)
+	return err
 }
 
 func printTeams(view *inspect.View) error {
@@ -71,7 +80,9 @@ func printTeams(view *inspect.View) error {
 		}
 		fmt.Printf("team of %d at level %d\n", len(region.Members), region.Level)
 		for number, member := range region.Members {
-			if thread, ok := runtime.Thread(member.OSThread); ok && thread.Region == region.ID {
+			// A thread is listed only under its innermost team.
+			thread, known := runtime.Thread(member.OSThread)
+			if known && thread.Region == region.ID {
 				fmt.Printf("  thread %d: %s\n", number, thread.State)
 			}
 		}
@@ -88,13 +99,25 @@ func printQueues(view *inspect.View) error {
 		if err != nil {
 			return err
 		}
-		for _, queue := range []iter.Seq2[mpi.Operation, error]{library.Sends(comm), library.Receives(comm), library.Unexpected(comm)} {
-			for op, err := range queue {
-				if err != nil {
-					return err
-				}
-				fmt.Printf("%s on %s: peer %v, tag %v, %v bytes\n", op.Kind, comm.Name, op.PeerWorld, op.Tag, op.Bytes)
+		if err := printOperations(library, comm); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func printOperations(library mpi.Library, comm mpi.Communicator) error {
+	queues := []iter.Seq2[mpi.Operation, error]{
+		library.Sends(comm),
+		library.Receives(comm),
+		library.Unexpected(comm),
+	}
+	for _, queue := range queues {
+		for op, err := range queue {
+			if err != nil {
+				return err
 			}
+			fmt.Printf("%s on %s: peer %v, tag %v, %v bytes\n", op.Kind, comm.Name, op.PeerWorld, op.Tag, op.Bytes)
 		}
 	}
 	return nil

@@ -24,12 +24,12 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	if err := inspect.Read(context.Background(), file, dump); err != nil {
+	if err := inspect.Read(context.Background(), file, printQueues); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func dump(view *inspect.View) error {
+func printQueues(view *inspect.View) error {
 	library, err := view.MPI()
 	if err != nil {
 		return err
@@ -39,13 +39,25 @@ func dump(view *inspect.View) error {
 			return err
 		}
 		fmt.Printf("%s: rank %d of %d\n", comm.Name, comm.Rank, comm.Local.Size())
-		for _, queue := range []iter.Seq2[mpi.Operation, error]{library.Sends(comm), library.Receives(comm), library.Unexpected(comm)} {
-			for op, err := range queue {
-				if err != nil {
-					return err
-				}
-				fmt.Printf("  %s: peer %v, tag %v, %v bytes, %s\n", op.Kind, op.PeerWorld, op.Tag, op.Bytes, op.Status)
+		if err := printOperations(library, comm); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func printOperations(library mpi.Library, comm mpi.Communicator) error {
+	queues := []iter.Seq2[mpi.Operation, error]{
+		library.Sends(comm),
+		library.Receives(comm),
+		library.Unexpected(comm),
+	}
+	for _, queue := range queues {
+		for op, err := range queue {
+			if err != nil {
+				return err
 			}
+			fmt.Printf("  %s: peer %v, tag %v, %v bytes, %s\n", op.Kind, op.PeerWorld, op.Tag, op.Bytes, op.Status)
 		}
 	}
 	return nil

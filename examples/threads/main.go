@@ -11,29 +11,41 @@ import (
 	"strconv"
 
 	"github.com/rankscope/rankscope/pkg/inspect"
+	"github.com/rankscope/rankscope/pkg/ompd"
 	"github.com/rankscope/rankscope/pkg/target/live"
 )
 
 func main() {
 	log.SetFlags(0)
-	pid, err := strconv.Atoi(os.Args[len(os.Args)-1])
+	const usage = "usage: threads PID"
+	if len(os.Args) != 2 {
+		log.Fatal(usage)
+	}
+	pid, err := strconv.Atoi(os.Args[1])
 	if err != nil {
-		log.Fatal("usage: threads PID")
+		log.Fatal(usage)
 	}
 	process, err := live.Open(pid)
 	if err != nil {
 		log.Fatal(err)
 	}
-	if err := inspect.Read(context.Background(), process, dump); err != nil {
+	if err := inspect.Read(context.Background(), process, printOpenMP); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func dump(view *inspect.View) error {
+func printOpenMP(view *inspect.View) error {
 	runtime, err := view.OpenMP()
 	if err != nil {
 		return err
 	}
+	if err := printThreads(runtime); err != nil {
+		return err
+	}
+	return printExplicitTasks(runtime)
+}
+
+func printThreads(runtime ompd.Runtime) error {
 	for thread, err := range runtime.Threads() {
 		if err != nil {
 			return err
@@ -43,6 +55,10 @@ func dump(view *inspect.View) error {
 			fmt.Printf("  thread %d of %d at level %d\n", thread.Number, len(region.Members), region.Level)
 		}
 	}
+	return nil
+}
+
+func printExplicitTasks(runtime ompd.Runtime) error {
 	for task, err := range runtime.Tasks() {
 		if err != nil {
 			return err

@@ -22,6 +22,7 @@ type Address uint64
 // Add returns the address offset bytes away.
 func (a Address) Add(offset int64) Address { return a + Address(offset) }
 
+// String gives the address in hexadecimal.
 func (a Address) String() string { return fmt.Sprintf("%#x", uint64(a)) }
 
 // Arch names a processor architecture, spelled as in GOARCH.
@@ -36,6 +37,9 @@ var ErrUnreadable = errors.New("memory is not readable")
 // ErrNotSaved is wrapped as well by the error for memory that the process had and its core
 // lacks. Nothing that was read beside such memory counts as complete.
 var ErrNotSaved = errors.New("not saved")
+
+// ErrGone is wrapped by errors about a process that does not exist or has exited.
+var ErrGone = errors.New("no such process")
 
 // Memory reads a process's address space.
 type Memory interface {
@@ -63,9 +67,10 @@ type Symbols interface {
 // Module is an executable or shared library in a target's address space.
 type Module struct {
 	Path string
-	// Start is where the file's first byte is mapped, and End lies just past
-	// its last mapping.
-	Start, End Address
+	// Start is where the file's first byte is mapped.
+	Start Address
+	// End lies just past the file's last mapping.
+	End Address
 	// FileKey is equal for two modules, in any targets, only if they are the
 	// same file, which is then parsed once. Empty means that nothing is shared.
 	FileKey string
@@ -127,9 +132,11 @@ type Threads interface {
 
 // Description identifies a target to a person. Any field may be zero.
 type Description struct {
-	PID, Parent int
-	Host        string
-	Command     string
+	PID int
+	// Parent is the pid of the parent process.
+	Parent  int
+	Host    string
+	Command string
 	// Signal is the one that ended the process.
 	Signal Signal
 	// Warnings say what is wrong with the target as a whole.
@@ -139,11 +146,15 @@ type Description struct {
 // Signal is a signal that a thread has taken.
 type Signal struct {
 	// Number is 0 for none.
-	Number, Thread int
-	// Fault says that the processor raised it, over this Address. Otherwise Sender is a pid.
-	Fault   bool
+	Number int
+	// Thread is the id of the thread that took the signal.
+	Thread int
+	// Fault says that the processor raised the signal.
+	Fault bool
+	// Address is the one that caused a fault.
 	Address Address
-	Sender  int
+	// Sender is the pid that sent a signal which is no fault.
+	Sender int
 }
 
 // Describer is implemented by a target that knows which process it is.
@@ -156,6 +167,3 @@ type Stopper interface {
 	// WhileStopped stops the process, calls read, and lets the process go on as it was.
 	WhileStopped(ctx context.Context, read func() error) error
 }
-
-// ErrGone is wrapped by errors about a process that does not exist or has exited.
-var ErrGone = errors.New("no such process")

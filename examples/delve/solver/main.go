@@ -17,6 +17,7 @@ import (
 	"time"
 )
 
+// MPI_THREAD_FUNNELED lets only the main thread call MPI.
 func init() { runtime.LockOSThread() }
 
 func main() { C.solve() }

@@ -20,10 +20,20 @@ type Command struct {
 	Formats []string `json:"formats"`
 }
 
-// frame is both a gdb script and a Python one, because gdb picks the language by
-// a file's name. Only gdb continues a comment after a backslash. The plugin gets
-// globals of its own, since all of gdb's scripts share theirs.
-const frame = `# rankscope's plugin for gdb, from "rankscope gdb-init". \
+// settings is the argument of the plugin's function install.
+type settings struct {
+	// Program is bytes, because a path need not be UTF-8.
+	Program  []byte    `json:"program"`
+	Commands []Command `json:"commands"`
+}
+
+// scriptFormat is both a gdb script and a Python one, because gdb picks the language by a file's name.
+//
+//   - gdb continues the first comment after its backslash. It then runs what lies between "python" and "end".
+//   - Python takes the line "python" as part of a string, and the last line as a variable.
+//
+// The plugin gets globals of its own, since all of gdb's scripts share theirs.
+const scriptFormat = `# rankscope's plugin for gdb, from "rankscope gdb-init". \
 """
 python
 # """
@@ -38,13 +48,12 @@ end
 
 // Write prints the plugin, which will run program.
 func Write(w io.Writer, program string, commands []Command) error {
-	settings, err := json.Marshal(struct {
-		Program  []byte    `json:"program"`
-		Commands []Command `json:"commands"`
-	}{[]byte(program), commands})
-	if err == nil {
-		// No path or help text can then end a string of either language.
-		_, err = fmt.Fprintf(w, frame, plugin, base64.StdEncoding.EncodeToString(settings))
+	asJSON, err := json.Marshal(settings{Program: []byte(program), Commands: commands})
+	if err != nil {
+		return err
 	}
+	// In base64, no path or help text can end a string of either language.
+	encoded := base64.StdEncoding.EncodeToString(asJSON)
+	_, err = fmt.Fprintf(w, scriptFormat, plugin, encoded)
 	return err
 }

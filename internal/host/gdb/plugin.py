@@ -7,11 +7,20 @@ import os
 import re
 import socket
 import subprocess
-from typing import IO, Dict, Iterator, List, NamedTuple, Optional, Tuple, Union
+from typing import IO, Dict, Iterator, List, NamedTuple, Optional, Union
 
 import gdb
 
+PROTOCOL = 1
 REGISTERS = "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip fs_base orig_rax"
+ELF_MAGIC = b"\x7fELF"
+USER_MEMORY_END = 2**63
+
+EXIT_DONE = 0
+EXIT_DEADLOCK = 3
+EXIT_NO_VERDICT = 4
+
+Answer = Dict[str, object]
 
 
 class Mapping(NamedTuple):
@@ -21,116 +30,196 @@ class Mapping(NamedTuple):
     path: str
 
 
+class Hole(NamedTuple):
+    """Memory that the process had and its core lacks."""
+
+    start: int
+    end: int
+
+
 def output_of(command: str) -> str:
+    """Gives what a command of gdb prints, or nothing if it fails."""
     try:
         return gdb.execute(command, to_string=True) or ""
     except gdb.error:
         return ""
 
 
-def auxiliary(name: str) -> int:
-    found = re.search(r"\b" + name + r"\b.*\s(0x[0-9a-f]+)$", output_of("info auxv"), re.M)
-    return int(found.group(1), 16) if found else 0
+def auxv_value(name: str) -> int:
+    """Gives an entry of the auxiliary vector, or 0."""
+    row = r"\b" + name + r"\b.*\s(0x[0-9a-f]+)$"
+    found = re.search(row, output_of("info auxv"), re.MULTILINE)
+    if not found:
+        return 0
+    return int(found.group(1), 16)
 
 
-def mappings() -> List[Mapping]:
+def file_mappings() -> List[Mapping]:
     number = r"[ \t]*(0x[0-9a-f]+|0)"
-    row = "^" + number * 4 + r"[ \t]+(?:[-rwxps]{4}[ \t]+)?(/.*?)[ \t]*$"
-    return [
-        Mapping(int(start, 16), int(end, 16), int(offset, 16), path)
-        for start, end, _, offset, path in re.findall(row, output_of("info proc mappings"), re.M)
-    ]
+    optional_permissions = r"[ \t]+(?:[-rwxps]{4}[ \t]+)?"
+    absolute_path = r"(/.*?)[ \t]*"
+    row = "^" + number * 4 + optional_permissions + absolute_path + "$"
+    mappings = []
+    for start, end, _size, offset, path in re.findall(row, output_of("info proc mappings"), re.MULTILINE):
+        mappings.append(Mapping(start=int(start, 16), end=int(end, 16), offset=int(offset, 16), path=path))
+    return mappings
 
 
-def registers() -> Dict[str, str]:
+def selected_registers() -> Dict[str, str]:
+    """Gives the registers of the selected thread that gdb can read."""
     values = {}
     for name in REGISTERS.split():
         with contextlib.suppress(gdb.error, ValueError):
-            values[name] = hex(int(gdb.newest_frame().read_register(name)) % 2**64)
+            signed = int(gdb.newest_frame().read_register(name))
+            values[name] = hex(signed % 2**64)
     return values
 
 
+def describe_thread(thread: gdb.InferiorThread) -> Answer:
+    thread.switch()
+    pid, lwp, tid = thread.ptid
+    return {"id": lwp or tid or pid, "registers": selected_registers() or None}
+
+
 class Process:
-    """An inferior. gdb reads only the selected one, so each method selects it."""
+    """An inferior. gdb reads only the selected one, so each public method selects it."""
 
     def __init__(self, inferior: gdb.Inferior) -> None:
         self.inferior = inferior
         self.threads = sorted(inferior.threads(), key=lambda thread: thread.num)
         if any(thread.is_running() for thread in self.threads):
             raise gdb.error(f"inferior {inferior.num} is running. Stop it with `interrupt -a`")
-        self.select()
-        self.files = mappings()
-        if not self.files:
+        self._select()
+        self.mappings = file_mappings()
+        if not self.mappings:
             raise gdb.error(f"gdb does not know the mappings of inferior {inferior.num}")
-        self.is_core = "Local core dump file" in output_of("info target")
-        self.holes = self.find_holes() if self.is_core else []
+        is_core = "Local core dump file" in output_of("info target")
+        self.holes = self._find_holes() if is_core else []
 
-    def select(self) -> None:
-        if gdb.selected_inferior() != self.inferior:
-            self.threads[0].switch()
-
-    def holds_code(self, path: str) -> bool:
-        first = next(file for file in self.files if file.path == path)
-        try:
-            return bytes(self.inferior.read_memory(first.start, 4)) == b"\x7fELF"
-        except gdb.error:
-            return False
-
-    def find_holes(self) -> List[Tuple[int, int]]:
-        """Lists what a core lacks. gdb gives zeros for it, or a variable's first value."""
-        row = r"(0x[0-9a-f]+)->(0x[0-9a-f]+) at 0x[0-9a-f]+: load\w+ (.*)"
-        holes = []
-        for first, last, flags in re.findall(row, output_of("maintenance info sections")):
-            start = int(first, 16)
-            file = next((file for file in self.files if file.start <= start < file.end), None)
-            constant = file is not None and "READONLY" in flags and self.holds_code(file.path)
-            if "HAS_CONTENTS" not in flags and not constant:
-                holes.append((start, int(last, 16)))
-        return holes
-
-    def local_path(self, path: str, is_executable: bool) -> str:
-        """Gives the file that gdb uses, which a sysroot may have moved."""
-        if is_executable:
-            names = [gdb.current_progspace().filename]
-        else:
-            names = [gdb.solib_name((f.start + f.end) // 2) for f in self.files if f.path == path]
-        names = [name.replace("target:", "", 1) for name in names if name]
-        return next((name for name in names if name and os.path.exists(name)), path)
-
-    def modules(self) -> List[Dict[str, str]]:
-        entry, vdso = auxiliary("AT_ENTRY"), auxiliary("AT_SYSINFO_EHDR")
-        program = next((file.path for file in self.files if file.start <= entry < file.end), None)
-        starts = sorted((f for f in self.files if f.offset == 0), key=lambda f: f.path != program)
-        modules = [(self.local_path(f.path, f.path == program), f.start) for f in starts]
-        return [{"path": path, "start": hex(start)} for path, start in modules + [("[vdso]", vdso)]]
-
-    def describe(self) -> Dict[str, object]:
-        self.select()
+    def describe(self) -> Answer:
+        self._select()
         architecture = self.inferior.architecture().name()
-        modules, threads = self.modules(), []
-        for thread in self.threads:
-            thread.switch()
-            pid, lwp, other = thread.ptid
-            threads.append({"id": lwp or other or pid, "registers": registers() or None})
+        modules = self._modules()
+        threads = [describe_thread(thread) for thread in self.threads]
+        is_on_this_host = "Native process" in output_of("info target")
         return {
             "pid": self.inferior.pid,
-            "host": socket.gethostname() if "Native process" in output_of("info target") else "",
+            "host": socket.gethostname() if is_on_this_host else "",
             "command": modules[0]["path"],
             "arch": "amd64" if architecture.startswith("i386:x86-64") else architecture,
             "modules": modules,
             "threads": threads,
         }
 
-    def read(self, address: int, size: int) -> str:
-        if address + size > 2**63 or any(a < address + size and address < b for a, b in self.holes):
+    def read(self, address: int, size: int) -> bytes:
+        limit = address + size
+        touches_hole = any(hole.start < limit and address < hole.end for hole in self.holes)
+        if limit > USER_MEMORY_END or touches_hole:
             raise gdb.error("the process or its core does not hold it")
-        self.select()
-        return base64.b64encode(bytes(self.inferior.read_memory(address, size))).decode()
+        self._select()
+        return bytes(self.inferior.read_memory(address, size))
+
+    def _select(self) -> None:
+        if gdb.selected_inferior() != self.inferior:
+            self.threads[0].switch()
+
+    def _path_at(self, address: int) -> Optional[str]:
+        for mapping in self.mappings:
+            if mapping.start <= address < mapping.end:
+                return mapping.path
+        return None
+
+    def _mappings_of(self, path: str) -> List[Mapping]:
+        return [mapping for mapping in self.mappings if mapping.path == path]
+
+    def _is_elf(self, path: str) -> bool:
+        start = self._mappings_of(path)[0].start
+        try:
+            return bytes(self.inferior.read_memory(start, len(ELF_MAGIC))) == ELF_MAGIC
+        except gdb.error:
+            return False
+
+    def _find_holes(self) -> List[Hole]:
+        """Lists what a core lacks. gdb gives zeros for it, or a variable's first value."""
+        row = r"(0x[0-9a-f]+)->(0x[0-9a-f]+) at 0x[0-9a-f]+: load\w+ (.*)"
+        holes = []
+        for start, end, flags in re.findall(row, output_of("maintenance info sections")):
+            if "HAS_CONTENTS" in flags:
+                continue
+            # gdb is right to take code and constants from their file.
+            path = self._path_at(int(start, 16))
+            if path is not None and "READONLY" in flags and self._is_elf(path):
+                continue
+            holes.append(Hole(start=int(start, 16), end=int(end, 16)))
+        return holes
+
+    def _local_path(self, path: str, is_executable: bool) -> str:
+        """Gives the file that gdb uses, which a sysroot may have moved."""
+        if is_executable:
+            names = [gdb.current_progspace().filename]
+        else:
+            middles = [(mapping.start + mapping.end) // 2 for mapping in self._mappings_of(path)]
+            names = [gdb.solib_name(address) for address in middles]
+        for name in filter(None, names):
+            local: str = name.replace("target:", "", 1)
+            if os.path.exists(local):
+                return local
+        return path
+
+    def _modules(self) -> List[Dict[str, str]]:
+        """Lists the executable first, as the protocol asks."""
+        executable = self._path_at(auxv_value("AT_ENTRY"))
+        file_starts = [mapping for mapping in self.mappings if mapping.offset == 0]
+        file_starts.sort(key=lambda mapping: mapping.path != executable)
+        modules = []
+        for mapping in file_starts:
+            path = self._local_path(mapping.path, is_executable=mapping.path == executable)
+            modules.append({"path": path, "start": hex(mapping.start)})
+        modules.append({"path": "[vdso]", "start": hex(auxv_value("AT_SYSINFO_EHDR"))})
+        return modules
+
+
+class Session:
+    """gdb's side of the protocol, for one run of `rankscope serve`."""
+
+    def __init__(self) -> None:
+        self.processes: List[Process] = []
+
+    def converse(self, requests: IO[bytes], answers: IO[bytes]) -> None:
+        for line in requests:
+            request = json.loads(line)
+            if "print" in request:
+                stream = gdb.STDOUT if request["print"] == "stdout" else gdb.STDERR
+                gdb.write(request["text"], stream)
+                continue
+            try:
+                if request["ask"] == "processes" and request["protocol"] == PROTOCOL:
+                    answer = self._list_processes()
+                elif request["ask"] == "read":
+                    answer = self._read(request["process"], int(request["address"], 16), request["size"])
+                else:
+                    answer = {"error": "the plugin is too old. Run `rankscope gdb-init` again"}
+            except gdb.error as error:
+                answer = {"error": str(error)}
+            answers.write(json.dumps(answer).encode() + b"\n")
+            answers.flush()
+
+    def _list_processes(self) -> Answer:
+        inferiors = sorted(gdb.inferiors(), key=lambda inferior: inferior.num)
+        self.processes = [Process(inferior) for inferior in inferiors if inferior.threads()]
+        return {"processes": [process.describe() for process in self.processes]}
+
+    def _read(self, index: int, address: int, size: int) -> Answer:
+        data = self.processes[index].read(address, size)
+        return {"data": base64.b64encode(data).decode()}
 
 
 @contextlib.contextmanager
-def selection_kept() -> Iterator[None]:
-    inferior, thread, frame = gdb.selected_inferior(), gdb.selected_thread(), None
+def selection_restored() -> Iterator[None]:
+    """Gives the user back the inferior, thread and frame that were selected."""
+    inferior = gdb.selected_inferior()
+    thread = gdb.selected_thread()
+    frame = None
     with contextlib.suppress(gdb.error):
         frame = gdb.selected_frame()
     try:
@@ -144,96 +233,84 @@ def selection_kept() -> Iterator[None]:
             frame.select()
 
 
-def converse(requests: IO[bytes], answers: IO[bytes]) -> None:
-    processes: List[Process] = []
-    for line in requests:
-        request = json.loads(line)
-        if "print" in request:
-            gdb.write(request["text"], gdb.STDOUT if request["print"] == "stdout" else gdb.STDERR)
-            continue
-        answer: Dict[str, object] = {"error": "the plugin is too old. Run `rankscope gdb-init` again"}
-        try:
-            if request["ask"] == "processes" and request["protocol"] == 1:
-                held = sorted(gdb.inferiors(), key=lambda inferior: inferior.num)
-                processes = [Process(inferior) for inferior in held if inferior.threads()]
-                answer = {"processes": [process.describe() for process in processes]}
-            elif request["ask"] == "read":
-                address = int(request["address"], 16)
-                answer = {"data": processes[request["process"]].read(address, request["size"])}
-        except gdb.error as error:
-            answer = {"error": str(error)}
-        answers.write(json.dumps(answer).encode() + b"\n")
-        answers.flush()
-
-
-def serve(program: bytes, words: List[str]) -> int:
-    command = [os.fsdecode(program), "serve", *words]
+def serve(program: bytes, arguments: List[str]) -> int:
+    """Runs `rankscope serve` to its end, and gives its exit status."""
     try:
-        # In a session of its own, the child leaves Ctrl-C to gdb.
         child = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+            [os.fsdecode(program), "serve", *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            # In a session of its own, the child leaves Ctrl-C to gdb.
+            start_new_session=True,
         )
     except OSError as error:
         raise gdb.GdbError(f"{error}. Run `rankscope gdb-init` again.") from None
-    with child, selection_kept():
+    with child, selection_restored():
         assert child.stdin and child.stdout
         try:
-            converse(child.stdout, child.stdin)
+            Session().converse(requests=child.stdout, answers=child.stdin)
         except BaseException:
             child.kill()
             raise
     return child.returncode
 
 
-class Group(gdb.Command):
+def run_command(program: bytes, arguments: List[str]) -> None:
+    status = serve(program, [os.path.expanduser(argument) for argument in arguments])
+    gdb.set_convenience_variable("_rankscope", status)
+    if status not in (EXIT_DONE, EXIT_DEADLOCK, EXIT_NO_VERDICT):
+        raise gdb.GdbError(f"rankscope {arguments[0]} failed.")
+
+
+# gdb shows a command's docstring as its help.
+class PrefixCommand(gdb.Command):
     """Show MPI queues and OpenMP threads, and say why a job hangs.
 
     The commands read every inferior, live or from a core, and no other rank.
     $_rankscope holds the last one's exit status, which is 3 for a deadlock."""
 
     def __init__(self, program: bytes) -> None:
-        super().__init__("rankscope", gdb.COMMAND_STATUS, gdb.COMPLETE_COMMAND, True)
+        is_prefix = True
+        super().__init__("rankscope", gdb.COMMAND_STATUS, gdb.COMPLETE_COMMAND, is_prefix)
         self.program = program
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         if argument:
-            run(self.program, gdb.string_to_argv(argument))
+            run_command(self.program, gdb.string_to_argv(argument))
         else:
             gdb.execute("help rankscope")
 
 
-def run(program: bytes, words: List[str]) -> None:
-    status = serve(program, [os.path.expanduser(word) for word in words])
-    gdb.set_convenience_variable("_rankscope", status)
-    if status not in (0, 3, 4):
-        raise gdb.GdbError(f"rankscope {words[0]} failed.")
-
-
-class Command(gdb.Command):
-    def __init__(
-        self, program: bytes, name: str, help: str, flags: List[str], formats: List[str]
-    ) -> None:
+class Subcommand(gdb.Command):
+    def __init__(self, program: bytes, name: str, help: str, flags: List[str], formats: List[str]) -> None:
         self.__doc__ = help
         super().__init__("rankscope " + name, gdb.COMMAND_STATUS)
-        self.program, self.name, self.flags, self.formats = program, name, flags, formats
+        self.program = program
+        self.name = name
+        self.flags = flags
+        self.formats = formats
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         self.dont_repeat()
-        run(self.program, [self.name, *gdb.string_to_argv(argument)])
+        run_command(self.program, [self.name, *gdb.string_to_argv(argument)])
 
     def complete(self, text: str, word: Optional[str]) -> Union[List[str], int]:
-        *earlier, last = re.split(r"[\s=]+", " " + text)
-        if earlier[-1] in ("--layout", "--output", "-o"):
+        # The added space makes sure that some word comes before the last.
+        previous, partial = re.split(r"[\s=]+", " " + text)[-2:]
+        if previous in ("--layout", "--output", "-o"):
             return int(gdb.COMPLETE_FILENAME)
-        choices = {"--format": self.formats, "--ranks": []}.get(earlier[-1], self.flags)
+        if previous == "--ranks":
+            return []
+        choices = self.formats if previous == "--format" else self.flags
         # gdb ends a word at a hyphen, and replaces only that last part.
-        kept = len(last) - len(word or "")
-        return [choice[kept:] for choice in choices if choice.startswith(last)]
+        kept = len(partial) - len(word or "")
+        return [choice[kept:] for choice in choices if choice.startswith(partial)]
 
 
-def install(encoded: str) -> None:
-    settings = json.loads(base64.b64decode(encoded))
+def install(encoded_settings: str) -> None:
+    settings = json.loads(base64.b64decode(encoded_settings))
     program = base64.b64decode(settings["program"])
-    Group(program)
+    # A command registers itself with gdb when it is made.
+    PrefixCommand(program)
     for command in settings["commands"]:
-        Command(program, **command)
+        Subcommand(program, **command)

@@ -1,12 +1,13 @@
 // Package mqs is the MPI Forum's message-queue interface, without the C around it.
+//
+// The interface has two iterators for each process: one over its communicators,
+// and one over a queue of the current communicator.
 package mqs
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/fnv"
-	"strconv"
 
 	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/pkg/inspect"
@@ -17,54 +18,28 @@ import (
 // ErrEndOfList ends an iteration that has given all there is. Any other error means "no information".
 var ErrEndOfList = errors.New("end of list")
 
-// Class is a kind of queue, numbered as in the interface.
-type Class int
-
-// The classes.
-const (
-	Sends Class = iota
-	Receives
-	Unexpected
-	classes
-)
-
-// Communicator is what the interface tells of one.
-type Communicator struct {
-	mpi.Communicator
-	// UniqueID is the same on every member.
-	UniqueID uint64
-	queues   [classes]queue
+// librarySource gives access to a process's MPI library as it is now.
+type librarySource interface {
+	withLibrary(use func(mpi.Library) error) error
 }
 
-type queue struct {
-	operations []Operation
-	// end is the error that follows the operations.
-	end error
-}
-
-// Process has the iterators of one process.
-type Process struct {
+// inspectedTarget is the librarySource of a debugger's process.
+type inspectedTarget struct {
 	inspector *inspect.Inspector
 	target    target.Target
-	process   *inspect.Process
-	// communicators start with the current one, and end is the error that follows them.
-	communicators []Communicator
-	end           error
-	current       queue
+	// process is nil until the first read.
+	process *inspect.Process
 }
 
-// Open reads nothing yet, because a debugger may call it before the process has loaded its libraries.
-func Open(in *inspect.Inspector, t target.Target) *Process {
-	return &Process{inspector: in, target: t, current: queue{end: errors.New("no queue has been chosen")}}
-}
-
-func (p *Process) withLibrary(use func(mpi.Library) error) (err error) {
-	if p.process == nil {
-		if p.process, err = p.inspector.Open(p.target); err != nil {
+func (t *inspectedTarget) withLibrary(use func(mpi.Library) error) error {
+	if t.process == nil {
+		process, err := t.inspector.Open(t.target)
+		if err != nil {
 			return err
 		}
+		t.process = process
 	}
-	return p.process.Read(context.Background(), func(view *inspect.View) error {
+	return t.process.Read(context.Background(), func(view *inspect.View) error {
 		library, err := view.MPI()
 		if err != nil {
 			return err
@@ -73,11 +48,36 @@ func (p *Process) withLibrary(use func(mpi.Library) error) (err error) {
 	})
 }
 
+// Process has the iterators of one process.
+type Process struct {
+	source librarySource
+	// communicators are those not yet passed. The first is the current one.
+	communicators []Communicator
+	// afterCommunicators is the error that follows the last communicator.
+	afterCommunicators error
+	// chosen is what is left of the queue that StartOperations chose.
+	chosen queue
+}
+
+// Open reads nothing yet, because a debugger may call it before the process has loaded its libraries.
+func Open(inspector *inspect.Inspector, t target.Target) *Process {
+	return newProcess(&inspectedTarget{inspector: inspector, target: t})
+}
+
+func newProcess(source librarySource) *Process {
+	return &Process{
+		source: source,
+		chosen: queue{end: errors.New("no queue has been chosen")},
+	}
+}
+
 // Check reports why the process's queues cannot be read. Before MPI_Init they are only empty.
 func (p *Process) Check() error {
-	return p.withLibrary(func(library mpi.Library) error {
+	return p.source.withLibrary(func(library mpi.Library) error {
 		communicators, err := reader.Collect(library.Communicators())
-		if phase := library.Info().Phase; len(communicators) > 0 || phase != mpi.Running && phase != "" {
+		phase := library.Info().Phase
+		knownNotRunning := phase != "" && phase != mpi.Running
+		if len(communicators) > 0 || knownNotRunning {
 			return nil
 		}
 		return err
@@ -87,54 +87,48 @@ func (p *Process) Check() error {
 // Rank gives the process's rank in the world, or -1.
 func (p *Process) Rank() int {
 	rank := mpi.Unknown
-	_ = p.withLibrary(func(library mpi.Library) error { rank = library.Info().Rank; return nil })
-	return int(number(rank))
+	// The interface has no room for the reason why a rank is unknown.
+	_ = p.source.withLibrary(func(library mpi.Library) error {
+		rank = library.Info().Rank
+		return nil
+	})
+	return int(numberOrNone(rank))
 }
 
 // StartCommunicators reads the process, and makes its first communicator the current one.
 func (p *Process) StartCommunicators() error {
 	p.communicators = nil
-	p.end = p.withLibrary(func(library mpi.Library) error {
+	p.afterCommunicators = p.source.withLibrary(func(library mpi.Library) error {
 		communicators, err := reader.Collect(library.Communicators())
 		for _, comm := range communicators {
-			p.communicators = append(p.communicators, Communicator{comm, uniqueID(comm.ID), [classes]queue{
-				readQueue(library.Sends(comm)), readQueue(library.Receives(comm)), readQueue(library.Unexpected(comm)),
-			}})
+			p.communicators = append(p.communicators, readCommunicator(library, comm))
 		}
 		return err
 	})
-	if p.end == nil {
-		p.end = ErrEndOfList
+	if p.afterCommunicators == nil {
+		p.afterCommunicators = ErrEndOfList
 	}
-	return p.position()
+	return p.errIfExhausted()
 }
 
-func uniqueID(id string) uint64 {
-	if index, err := strconv.ParseUint(id, 10, 64); err == nil {
-		return index
-	}
-	sum := fnv.New64a()
-	_, _ = sum.Write([]byte(id))
-	return sum.Sum64() >> 1
-}
-
-func (p *Process) position() error {
-	if len(p.communicators) == 0 {
-		return p.end
-	}
-	return nil
-}
-
-// NextCommunicator moves on.
+// NextCommunicator makes the next communicator the current one.
 func (p *Process) NextCommunicator() error {
 	if _, err := p.Communicator(); err != nil {
 		return err
 	}
 	p.communicators = p.communicators[1:]
-	return p.position()
+	return p.errIfExhausted()
 }
 
-// Communicator gives the current one.
+// errIfExhausted is nil while there is a current communicator.
+func (p *Process) errIfExhausted() error {
+	if len(p.communicators) == 0 {
+		return p.afterCommunicators
+	}
+	return nil
+}
+
+// Communicator gives the current communicator.
 func (p *Process) Communicator() (*Communicator, error) {
 	if len(p.communicators) == 0 {
 		return nil, errors.New("there is no current communicator")
@@ -142,27 +136,32 @@ func (p *Process) Communicator() (*Communicator, error) {
 	return &p.communicators[0], nil
 }
 
-// StartOperations chooses a queue of the current communicator.
+// StartOperations chooses a queue of the current communicator. It fails if nothing is known of that queue.
 func (p *Process) StartOperations(class Class) error {
+	p.chosen = p.queueOf(class)
+	if len(p.chosen.operations) > 0 || errors.Is(p.chosen.end, ErrEndOfList) {
+		return nil
+	}
+	return p.chosen.end
+}
+
+func (p *Process) queueOf(class Class) queue {
 	comm, err := p.Communicator()
-	if err == nil && (class < 0 || class >= classes) {
-		err = fmt.Errorf("there is no queue of class %d", class)
+	if err != nil {
+		return queue{end: err}
 	}
-	if p.current = (queue{end: err}); err != nil {
-		return err
+	if class < 0 || class >= classCount {
+		return queue{end: fmt.Errorf("there is no queue of class %d", class)}
 	}
-	if p.current = comm.queues[class]; len(p.current.operations) == 0 && !errors.Is(p.current.end, ErrEndOfList) {
-		return p.current.end
-	}
-	return nil
+	return comm.queues[class]
 }
 
 // NextOperation gives the chosen queue's next entry.
 func (p *Process) NextOperation() (Operation, error) {
-	if len(p.current.operations) == 0 {
-		return Operation{}, p.current.end
+	if len(p.chosen.operations) == 0 {
+		return Operation{}, p.chosen.end
 	}
-	next := p.current.operations[0]
-	p.current.operations = p.current.operations[1:]
+	next := p.chosen.operations[0]
+	p.chosen.operations = p.chosen.operations[1:]
 	return next, nil
 }

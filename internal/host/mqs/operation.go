@@ -2,12 +2,9 @@ package mqs
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"iter"
 	"strings"
 
-	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -15,91 +12,135 @@ import (
 // none is the interface's number for any source, and for no process at all.
 const none = -1
 
-// The statuses, numbered as in the interface.
+// Status says how far an operation has come, numbered as in the interface.
+type Status int
+
+// The statuses.
 const (
-	pending = iota
-	matched
-	complete
+	Pending Status = iota
+	Matched
+	Complete
 )
 
-// Envelope is in the interface's numbers.
-type Envelope struct{ LocalRank, GlobalRank, Tag, Length int64 }
+// Envelope is an [mpi.Envelope] in the interface's numbers.
+type Envelope struct {
+	LocalRank  int64
+	GlobalRank int64
+	Tag        int64
+	Length     int64
+}
 
 // Operation is the content of an mqs_pending_operation.
 type Operation struct {
-	Status          int
-	Desired, Actual Envelope
-	TagWild, System bool
-	Buffer          target.Address
-	// Notes say what the other fields cannot.
+	Status Status
+	// Desired is what the call asked for, and Actual is the message itself.
+	Desired Envelope
+	Actual  Envelope
+	TagWild bool
+	// SystemBuffer says that the data lies with the library, and not with the application.
+	SystemBuffer bool
+	Buffer       target.Address
+	// Notes say what the other fields cannot. The interface has room for five lines.
 	Notes []string
 }
 
-func number(value mpi.Value) int64 {
+func convertOperation(op mpi.Operation) Operation {
+	return Operation{
+		Status:       convertStatus(op.Status),
+		Desired:      convertEnvelope(op.Envelope),
+		Actual:       actualEnvelope(op),
+		TagWild:      !op.Tag.IsNumber(),
+		SystemBuffer: op.Internal || op.Kind == mpi.Message,
+		Buffer:       op.Buffer,
+		Notes:        notes(op),
+	}
+}
+
+func convertStatus(status mpi.Status) Status {
+	switch status {
+	case mpi.Matched:
+		return Matched
+	case mpi.Complete, mpi.Cancelled:
+		return Complete
+	default:
+		return Pending
+	}
+}
+
+func convertEnvelope(envelope mpi.Envelope) Envelope {
+	return Envelope{
+		LocalRank:  numberOrNone(envelope.Peer),
+		GlobalRank: numberOrNone(envelope.PeerWorld),
+		Tag:        numberOrNone(envelope.Tag),
+		Length:     numberOrNone(envelope.Bytes),
+	}
+}
+
+func actualEnvelope(op mpi.Operation) Envelope {
+	switch {
+	case op.Actual != nil:
+		return convertEnvelope(*op.Actual)
+	case op.Kind == mpi.Send || op.Kind == mpi.Message:
+		return convertEnvelope(op.Envelope)
+	default:
+		return Envelope{LocalRank: none, GlobalRank: none, Tag: none, Length: none}
+	}
+}
+
+func numberOrNone(value mpi.Value) int64 {
 	if value.IsNumber() {
 		return int64(value)
 	}
 	return none
 }
 
-func envelope(e mpi.Envelope) Envelope {
-	return Envelope{number(e.Peer), number(e.PeerWorld), number(e.Tag), number(e.Bytes)}
-}
-
-func readQueue(operations iter.Seq2[mpi.Operation, error]) (q queue) {
-	list, err := reader.Collect(operations)
-	for _, op := range list {
-		switch {
-		case op.Status == mpi.Inactive:
-		// The interface would make a wildcard of these.
-		case op.Kind != mpi.Send && (op.Peer == mpi.Unknown || op.Tag == mpi.Unknown):
-			err = cmp.Or(err, errors.New("the library does not keep the source or the tag of every entry"))
-		default:
-			q.operations = append(q.operations, describe(op))
-		}
-	}
-	q.end = cmp.Or(err, ErrEndOfList)
-	return q
-}
-
-func describe(op mpi.Operation) Operation {
-	o := Operation{
-		Status:  map[mpi.Status]int{mpi.Pending: pending, mpi.OutOfOrder: pending, mpi.Matched: matched, mpi.Complete: complete, mpi.Cancelled: complete}[op.Status],
-		Desired: envelope(op.Envelope), TagWild: !op.Tag.IsNumber(), System: op.Internal || op.Kind == mpi.Message, Buffer: op.Buffer,
-	}
-	switch {
-	case op.Actual != nil:
-		o.Actual = envelope(*op.Actual)
-	case op.Kind == mpi.Send || op.Kind == mpi.Message:
-		o.Actual = o.Desired
-	default:
-		o.Actual = Envelope{none, none, none, none}
-	}
-	o.Notes = notes(op)
-	return o
-}
-
-// notes gives at most the five lines that the interface has room for.
 func notes(op mpi.Operation) []string {
-	lines := []string{strings.Join(strings.Fields(fmt.Sprint(op.Status, op.Mode, op.Kind)), " ")}
+	// A mode that is unknown has no word, and must leave no gap.
+	words := strings.Fields(fmt.Sprint(op.Status, op.Mode, op.Kind))
+	lines := []string{strings.Join(words, " ")}
 	if op.Count.IsNumber() {
 		lines = append(lines, fmt.Sprintf("%v x %s", op.Count, cmp.Or(op.Datatype, "unnamed datatype")))
 	}
-	var traits, unknown []string
-	add := func(list *[]string, applies bool, text string) {
-		if applies {
-			*list = append(*list, text)
-		}
+	if traits := traitsOf(op); len(traits) > 0 {
+		lines = append(lines, strings.Join(traits, ", "))
 	}
-	add(&traits, op.Internal, "the library's own")
-	add(&traits, op.Persistent, "persistent")
-	add(&traits, op.Freed, "freed")
-	add(&traits, op.Awaited == mpi.Yes, "awaited")
-	add(&unknown, op.Peer == mpi.Unknown, "peer")
-	add(&unknown, op.Peer != mpi.Unknown && op.PeerWorld == mpi.Unknown, "world rank")
-	add(&unknown, op.Tag == mpi.Unknown, "tag")
-	add(&unknown, op.Bytes == mpi.Unknown && op.Kind != mpi.Probe, "length")
-	add(&lines, len(traits) > 0, strings.Join(traits, ", "))
-	add(&lines, len(unknown) > 0, "not known: "+strings.Join(unknown, ", "))
+	if unknown := unknownParts(op); len(unknown) > 0 {
+		lines = append(lines, "not known: "+strings.Join(unknown, ", "))
+	}
 	return lines
+}
+
+func traitsOf(op mpi.Operation) []string {
+	var traits []string
+	if op.Internal {
+		traits = append(traits, "the library's own")
+	}
+	if op.Persistent {
+		traits = append(traits, "persistent")
+	}
+	if op.Freed {
+		traits = append(traits, "freed")
+	}
+	if op.Awaited == mpi.Yes {
+		traits = append(traits, "awaited")
+	}
+	return traits
+}
+
+// unknownParts names the parts of the envelope whose -1 means "unknown" and not "any".
+func unknownParts(op mpi.Operation) []string {
+	var parts []string
+	if op.Peer == mpi.Unknown {
+		parts = append(parts, "peer")
+	} else if op.PeerWorld == mpi.Unknown {
+		parts = append(parts, "world rank")
+	}
+	if op.Tag == mpi.Unknown {
+		parts = append(parts, "tag")
+	}
+	// A probe has no buffer, and so no length to know.
+	if op.Bytes == mpi.Unknown && op.Kind != mpi.Probe {
+		parts = append(parts, "length")
+	}
+	return parts
 }

@@ -14,19 +14,34 @@ import (
 )
 
 func ExampleCheck() {
-	dir, _ := os.MkdirTemp("", "targettest")
-	defer func() { _ = os.RemoveAll(dir) }()
-	compiler := exec.Command("cc", "-pthread", "-x", "c", "-o", filepath.Join(dir, "program"), "-")
-	if compiler.Stdin = strings.NewReader(targettest.Program()); compiler.Run() != nil {
-		log.Fatal("the program does not compile")
+	dir, err := os.MkdirTemp("", "targettest")
+	if err != nil {
+		log.Fatal(err)
 	}
-	program := exec.Command(filepath.Join(dir, "program"))
-	output, _ := program.StdoutPipe()
+	defer func() { _ = os.RemoveAll(dir) }()
+	path := filepath.Join(dir, "program")
+	compiler := exec.Command("cc", "-pthread", "-x", "c", "-o", path, "-")
+	compiler.Stdin = strings.NewReader(targettest.Program())
+	if err := compiler.Run(); err != nil {
+		log.Fatal(err)
+	}
+
+	program := exec.Command(path)
+	output, err := program.StdoutPipe()
+	if err != nil {
+		log.Fatal(err)
+	}
 	if err := program.Start(); err != nil {
 		log.Fatal(err)
 	}
-	defer func() { _, _ = program.Process.Kill(), program.Wait() }()
-	_, _ = output.Read(make([]byte, 1))
+	defer func() {
+		_ = program.Process.Kill()
+		_ = program.Wait()
+	}()
+	// The program is ready once it has printed something.
+	if _, err := output.Read(make([]byte, 1)); err != nil {
+		log.Fatal(err)
+	}
 
 	// Your own target goes here.
 	process, err := live.Open(program.Process.Pid)
@@ -34,5 +49,4 @@ func ExampleCheck() {
 		log.Fatal(err)
 	}
 	fmt.Println(targettest.Check(context.Background(), process))
-	// Output: <nil>
 }

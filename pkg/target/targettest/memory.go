@@ -1,0 +1,59 @@
+package targettest
+
+import (
+	"bytes"
+	"errors"
+	"math"
+
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+func (c *checker) checkPattern() {
+	c.checkPartOfPattern(0, 0)
+	c.checkPartOfPattern(1, 1)
+	c.checkPartOfPattern(pageSize-3, 7)    // Across two pages.
+	c.checkPartOfPattern(patternSize-1, 1) // The last byte that is mapped.
+	c.checkPartOfPattern(5, patternSize-5) // More than a debugger may give at once.
+}
+
+func (c *checker) checkPartOfPattern(offset, size int) {
+	want := make([]byte, size)
+	for i := range want {
+		want[i] = patternByte(offset + i)
+	}
+	got := make([]byte, size)
+	start := patternStart.Add(int64(offset))
+	if err := c.target.ReadMemory(got, start); err != nil {
+		c.faultf("ReadMemory of %d bytes at %v: %w", size, start, err)
+	} else if !bytes.Equal(got, want) {
+		c.faultf("ReadMemory of %d bytes at %v gives wrong bytes", size, start)
+	}
+}
+
+func (c *checker) checkUnmappedMemory() {
+	const size = 16
+	starts := []target.Address{
+		0,
+		patternEnd,
+		patternEnd - size/2,         // The first half is mapped.
+		1 << 63,                     // Negative as a signed number.
+		math.MaxUint64 - size/2 + 1, // The second half wraps around.
+	}
+	for _, start := range starts {
+		err := c.target.ReadMemory(make([]byte, size), start)
+		if !errors.Is(err, target.ErrUnreadable) {
+			c.faultf("ReadMemory of %d bytes at %v, which are not all mapped, must wrap ErrUnreadable, but returned %q",
+				size, start, err)
+		}
+	}
+}
+
+func (c *checker) checkCode() {
+	want := c.facts.Code[:]
+	got := make([]byte, len(want))
+	if err := c.target.ReadMemory(got, c.facts.Function); err != nil {
+		c.faultf("ReadMemory of code, which a core leaves to the file: %w", err)
+	} else if !bytes.Equal(got, want) {
+		c.faultf("ReadMemory gives the code % x, not % x. Breakpoints must not show", got, want)
+	}
+}

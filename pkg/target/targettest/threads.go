@@ -1,0 +1,75 @@
+package targettest
+
+import "github.com/rankscope/rankscope/pkg/target"
+
+// The numbers of x86-64, which the program is written for.
+const (
+	generalRegisters = 16
+	stackPointer     = 7
+	futexSyscall     = 202
+)
+
+func (c *checker) checkThreads(source target.Threads) {
+	ids := c.facts.ThreadIDs
+	threads, err := source.Threads()
+	if err != nil || len(threads) != len(ids) || threads[0].ID != int(ids[mainThread]) {
+		c.faultf("Threads must list the ids %v, the first one first, but gives %+v and the error %q", ids, threads, err)
+		return
+	}
+	registersByID := map[uint64]*target.Registers{}
+	for _, thread := range threads {
+		registersByID[uint64(thread.ID)] = thread.Registers
+	}
+	for thread, id := range ids {
+		c.checkRegisters(thread, registersByID[id])
+	}
+}
+
+// checkRegisters takes the thread's place among the program's threads, such as spinnerThread.
+func (c *checker) checkRegisters(thread int, registers *target.Registers) {
+	id := c.facts.ThreadIDs[thread]
+	if registers == nil || len(registers.General) < generalRegisters {
+		c.faultf("thread %d is missing, or has fewer than %d general registers", id, generalRegisters)
+		return
+	}
+	wantPointer := c.facts.ThreadPointers[thread]
+	if registers.ThreadPointer != 0 && registers.ThreadPointer != wantPointer {
+		c.faultf("thread %d has the ThreadPointer %v, not %v", id, registers.ThreadPointer, wantPointer)
+	}
+	if registers.InSyscall && !mayBeInSyscall(thread, registers.Syscall) {
+		c.faultf("thread %d is not in system call %d", id, registers.Syscall)
+	}
+	stackTop := target.Address(registers.General[stackPointer])
+	if err := c.target.ReadMemory(make([]byte, 8), stackTop); err != nil {
+		c.faultf("register %d of thread %d is not its stack pointer", stackPointer, id)
+	}
+	if thread == spinnerThread {
+		c.checkSpinner(registers)
+	}
+}
+
+func mayBeInSyscall(thread, syscall int) bool {
+	switch thread {
+	case spinnerThread:
+		return false
+	case sleeperThread:
+		return syscall == futexSyscall
+	default:
+		// The main thread may still be writing its line.
+		return true
+	}
+}
+
+func (c *checker) checkSpinner(registers *target.Registers) {
+	id := c.facts.ThreadIDs[spinnerThread]
+	if registers.PC != c.facts.SpinPC {
+		c.faultf("thread %d has the PC %v, not %v", id, registers.PC, c.facts.SpinPC)
+	}
+	for number, got := range registers.General[:generalRegisters] {
+		want := spinnerRegister(number)
+		if number != stackPointer && got != want {
+			c.faultf("register %d of thread %d is %#x, not %#x. General is in the order of DWARF's numbers",
+				number, id, got, want)
+		}
+	}
+}
