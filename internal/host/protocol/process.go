@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/rankscope/rankscope/internal/linux/linkmap"
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
@@ -12,99 +11,71 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// hex is a number in a string, because many JSON libraries cannot hold 64 bits.
-type hex uint64
-
-func (h *hex) UnmarshalText(text []byte) error {
-	value, err := strconv.ParseUint(string(text), 0, 64)
-	*h = hex(value)
-	return err
-}
-
-func numbers(given map[string]hex) map[string]uint64 {
-	converted := make(map[string]uint64, len(given))
-	for name, number := range given {
-		converted[name] = uint64(number)
-	}
-	return converted
-}
-
-type description struct {
-	PID     int         `json:"pid"`
-	Host    string      `json:"host"`
-	Command string      `json:"command"`
-	Arch    target.Arch `json:"arch"`
-	Modules []struct {
-		Path  string `json:"path"`
-		Start hex    `json:"start"`
-	} `json:"modules"`
-	Threads []struct {
-		ID        int            `json:"id"`
-		Registers map[string]hex `json:"registers"`
-	} `json:"threads"`
-}
-
 // process implements the interfaces of package target.
 type process struct {
 	debugger *Debugger
-	index    int
-	about    description
-	threads  []target.Thread
+	// index is the process's place in the debugger's list, by which requests name it.
+	index   int
+	listed  listedProcess
+	threads []target.Thread
 }
 
 // Processes lists what the debugger holds.
 func (d *Debugger) Processes() ([]target.Target, error) {
-	a, err := d.ask(request{Ask: "processes", Protocol: Protocol})
+	reply, err := d.ask(request{Ask: "processes", Protocol: version})
 	if err != nil {
 		return nil, err
 	}
-	if len(a.Processes) == 0 {
+	if len(reply.Processes) == 0 {
 		return nil, errors.New("the debugger holds no process. Attach to one, run one, or load a core file")
 	}
 	var targets []target.Target
-	for i, about := range a.Processes {
-		p := &process{debugger: d, index: i, about: about}
-		if about.Arch == "" {
-			return nil, fmt.Errorf("the debugger gives no \"arch\" for pid %d", about.PID)
+	for index, listed := range reply.Processes {
+		if listed.Arch == "" {
+			return nil, fmt.Errorf(`the debugger gives no "arch" for pid %d`, listed.PID)
 		}
-		if err := p.decodeThreads(); err != nil {
+		threads, err := decodeThreads(listed)
+		if err != nil {
 			return nil, err
 		}
-		targets = append(targets, p)
+		targets = append(targets, &process{debugger: d, index: index, listed: listed, threads: threads})
 	}
 	return targets, nil
 }
 
-// decodeThreads leaves a process of an unknown processor without threads. Whoever reads it will refuse it by name.
-func (p *process) decodeThreads() error {
-	processor, supported := processors.ByName(p.about.Arch)
+// decodeThreads gives none for an unknown processor. Whoever reads the process will refuse that by name.
+func decodeThreads(listed listedProcess) ([]target.Thread, error) {
+	processor, supported := processors.ByName(listed.Arch)
 	if !supported {
-		return nil
+		return nil, nil
 	}
-	for _, given := range p.about.Threads {
+	var threads []target.Thread
+	for _, given := range listed.Threads {
 		thread := target.Thread{ID: given.ID}
 		if given.Registers != nil {
-			registers, err := processor.NamedRegisters(numbers(given.Registers))
+			registers, err := processor.NamedRegisters(given.registerValues())
 			if err != nil {
-				return fmt.Errorf("the debugger's thread %d: %w", given.ID, err)
+				return nil, fmt.Errorf("the debugger's thread %d: %w", given.ID, err)
 			}
 			thread.Registers = registers
 		}
-		p.threads = append(p.threads, thread)
+		threads = append(threads, thread)
 	}
-	linuxabi.SortThreads(p.threads, p.about.PID)
-	return nil
+	linuxabi.SortThreads(threads, listed.PID)
+	return threads, nil
 }
 
-func (p *process) Arch() target.Arch { return p.about.Arch }
+func (p *process) Arch() target.Arch { return p.listed.Arch }
 
 func (p *process) ReadMemory(buffer []byte, addr target.Address) error {
 	for part := range slices.Chunk(buffer, maxRead) {
-		a, err := p.debugger.ask(request{Ask: "read", Process: &p.index, Address: addr.String(), Size: len(part)})
+		question := request{Ask: "read", Process: &p.index, Address: addr.String(), Size: len(part)}
+		reply, err := p.debugger.ask(question)
 		if err != nil {
 			return fmt.Errorf("%w at %v: %w", target.ErrUnreadable, addr, err)
 		}
-		addr = addr.Add(int64(copy(part, a.Data)))
+		copy(part, reply.Data)
+		addr = addr.Add(int64(len(part)))
 	}
 	return nil
 }
@@ -112,17 +83,24 @@ func (p *process) ReadMemory(buffer []byte, addr target.Address) error {
 // Modules passes over files that are mapped as data, so that a debugger need not tell them apart.
 func (p *process) Modules() ([]target.Module, error) {
 	var modules []target.Module
-	for i, given := range p.about.Modules {
-		module, ok := linkmap.Module(p, given.Path, target.Address(given.Start))
-		if !ok && i == 0 {
-			return nil, fmt.Errorf("pid %d has no executable at %#x, where the debugger places %s", p.about.PID, given.Start, given.Path)
+	for i, given := range p.listed.Modules {
+		module, isModule := linkmap.Module(p, given.Path, target.Address(given.Start))
+		if !isModule && i == 0 {
+			return nil, fmt.Errorf("pid %d has no executable at %#x, where the debugger places %s",
+				p.listed.PID, given.Start, given.Path)
 		}
 		// Some linkers map a file's first page more than once.
-		if ok && !slices.ContainsFunc(modules, func(m target.Module) bool { return m.Start <= module.Start && module.Start < m.End }) {
+		if isModule && !anyHolds(modules, module.Start) {
 			modules = append(modules, module)
 		}
 	}
 	return modules, nil
+}
+
+func anyHolds(modules []target.Module, addr target.Address) bool {
+	return slices.ContainsFunc(modules, func(module target.Module) bool {
+		return module.Start <= addr && addr < module.End
+	})
 }
 
 func (p *process) OpenModule(module target.Module) (target.File, error) {
@@ -137,5 +115,5 @@ func (p *process) Threads() ([]target.Thread, error) {
 }
 
 func (p *process) Describe() target.Description {
-	return target.Description{PID: p.about.PID, Host: p.about.Host, Command: p.about.Command}
+	return target.Description{PID: p.listed.PID, Host: p.listed.Host, Command: p.listed.Command}
 }

@@ -1,86 +1,41 @@
 package core
 
 import (
-	"debug/elf"
 	"errors"
 	"fmt"
-	"runtime/debug"
+	"slices"
 	"sort"
 
+	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// segment is a range of the process's memory, of which the first dumped bytes
-// were to be written at offset.
-type segment struct {
-	start                target.Address
-	offset, dumped, size uint64
-	flags                elf.ProgFlag
-}
-
-func (s segment) end() target.Address { return s.start + target.Address(s.size) }
-
 var (
 	errNotDumped = errors.New("the core does not hold it")
-	errCutShort  = notSaved("the core is cut short")
-	errFiltered  = notSaved("the core leaves out the process's variables. Its coredump_filter must include 0x1")
+	errCutShort  = notSavedError("the core is cut short")
+	errFiltered  = notSavedError("the core leaves out the process's variables. Its coredump_filter must include 0x1")
 )
 
-type notSaved string
+// notSavedError is about memory that the process had. It matches [target.ErrNotSaved].
+type notSavedError string
 
-func (n notSaved) Error() string { return string(n) }
-func (notSaved) Unwrap() error   { return target.ErrNotSaved }
+func (e notSavedError) Error() string { return string(e) }
 
-// dumpedMemory is what the core itself holds.
-type dumpedMemory struct{ file *File }
+func (notSavedError) Unwrap() error { return target.ErrNotSaved }
 
-func (m dumpedMemory) ReadMemory(p []byte, addr target.Address) error {
-	return m.file.read(p, addr, func([]byte, target.Address) (int, error) { return 0, errNotDumped })
-}
+// partReader fills the start of p from one source, and gives the number of bytes. That is 0 only with an error.
+type partReader func(p []byte, addr target.Address) (int, error)
 
-func (f *File) segmentAt(addr target.Address) (segment, bool) {
-	i := sort.Search(len(f.segments), func(i int) bool { return f.segments[i].start > addr }) - 1
-	if i < 0 || addr >= f.segments[i].end() {
-		return segment{}, false
-	}
-	return f.segments[i], true
-}
-
-// dumpedFrom returns the core's bytes from addr to the end of its segment.
-func (f *File) dumpedFrom(addr target.Address) ([]byte, error) {
-	s, ok := f.segmentAt(addr)
-	skip, size := uint64(addr-s.start), uint64(len(f.data))
-	if !ok || skip >= s.dumped {
-		return nil, errNotDumped
-	}
-	if s.offset >= size || skip >= size-s.offset {
-		return nil, errCutShort
-	}
-	return f.data[s.offset:][skip:min(s.dumped, size-s.offset)], nil
-}
-
-// ReadMemory implements [target.Memory].
-func (f *File) ReadMemory(p []byte, addr target.Address) error {
-	return f.read(p, addr, f.readFromModule)
-}
-
-func (f *File) read(p []byte, addr target.Address, elsewhere func([]byte, target.Address) (int, error)) error {
+// readInParts fills all of p, which may span several segments and files.
+func readInParts(p []byte, addr target.Address, readPart partReader) error {
 	err := guardFault(func() error {
 		for len(p) > 0 {
-			dumped, err := f.dumpedFrom(addr)
-			n := copy(p, dumped)
-			if errors.Is(err, errNotDumped) {
-				n, err = elsewhere(p, addr)
-			} else if err != nil {
-				// A module's first page is lost, but it is in the file too.
-				if fromFile, fileErr := elsewhere(p, addr); fileErr == nil {
-					n, err = fromFile, nil
-				}
-			}
+			n, err := readPart(p, addr)
 			if err != nil {
 				return err
 			}
-			p, addr = p[n:], addr.Add(int64(n))
+			p = p[n:]
+			addr = addr.Add(int64(n))
 		}
 		return nil
 	})
@@ -90,17 +45,115 @@ func (f *File) read(p []byte, addr target.Address, elsewhere func([]byte, target
 	return nil
 }
 
-// guardFault turns the fault on a mapped file that has shrunk, or whose server
-// has gone, into an error.
-func guardFault(read func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if value := recover(); value != nil {
-			if _, isFault := value.(interface{ Addr() uintptr }); !isFault {
-				panic(value)
-			}
-			err = errors.New("the core file changed or became unreadable while it was open")
+// ReadMemory implements [target.Memory].
+func (f *File) ReadMemory(p []byte, addr target.Address) error {
+	return readInParts(p, addr, f.readFromAnywhere)
+}
+
+// dumpedMemory is what the core itself holds.
+type dumpedMemory struct {
+	file *File
+}
+
+func (f *File) dumpedOnly() dumpedMemory { return dumpedMemory{file: f} }
+
+func (m dumpedMemory) ReadMemory(p []byte, addr target.Address) error {
+	return readInParts(p, addr, m.file.readFromCore)
+}
+
+func (f *File) readFromCore(p []byte, addr target.Address) (int, error) {
+	dumped, err := f.dumpedFrom(addr)
+	return copy(p, dumped), err
+}
+
+func (f *File) readFromAnywhere(p []byte, addr target.Address) (int, error) {
+	n, coreErr := f.readFromCore(p, addr)
+	if coreErr == nil {
+		return n, nil
+	}
+	// This also serves a core that is cut short: a module's first page is in its file too.
+	n, err := f.readFromModule(p, addr)
+	if err != nil && errors.Is(coreErr, errCutShort) {
+		return 0, coreErr
+	}
+	return n, err
+}
+
+// readFromModule reads code and constants that the core left to their file.
+// Variables are never taken from there: the file has only their first values.
+func (f *File) readFromModule(p []byte, addr target.Address) (int, error) {
+	mapping, found := f.lastMappingUpTo(addr)
+	if !found {
+		return 0, errNotDumped
+	}
+	if addr >= mapping.End {
+		return f.readUntouchedBSS(p, addr, mapping.End)
+	}
+	p = clip(p, mapping.End-addr)
+	fileOffset := mapping.Offset + uint64(addr-mapping.Start)
+	for _, module := range f.modules {
+		if addr < module.Start || addr >= module.End {
+			continue
 		}
-	}()
-	return read()
+		opened := f.fileOf(module)
+		if opened.err != nil {
+			return 0, fmt.Errorf("%w, and %s cannot be used: %w", errNotDumped, module.Path, opened.err)
+		}
+		if opened.hasVariablesIn(addr, len(p)) {
+			return 0, errFiltered
+		}
+		if n, _ := opened.file.ReadAt(p, int64(fileOffset)); n > 0 {
+			return n, nil
+		}
+	}
+	return 0, errNotDumped
+}
+
+// lastMappingUpTo finds the last mapping of a file that starts at addr or below. It may end below addr too.
+func (f *File) lastMappingUpTo(addr target.Address) (linuxabi.Mapping, bool) {
+	next := sort.Search(len(f.mappings), func(i int) bool { return f.mappings[i].Start > addr })
+	if next == 0 {
+		return linuxabi.Mapping{}, false
+	}
+	return f.mappings[next-1], true
+}
+
+// readUntouchedBSS gives zeros for the .bss behind a module's last mapping. The kernel leaves
+// that out if nothing has written to it, even where it dumps other anonymous memory.
+func (f *File) readUntouchedBSS(p []byte, addr, mappingEnd target.Address) (int, error) {
+	bss, _ := f.segmentAt(addr)
+	if bss.start != mappingEnd || bss.dumpedSize > 0 || !f.holdsAnonymousMemory() {
+		return 0, errNotDumped
+	}
+	owner := slices.IndexFunc(f.modules, func(module target.Module) bool {
+		return module.Start < mappingEnd && mappingEnd <= module.End
+	})
+	if owner < 0 {
+		return 0, errNotDumped
+	}
+	for _, writable := range f.fileOf(f.modules[owner]).writable {
+		start := target.Address(writable.Vaddr)
+		end := min(bss.end(), roundUpToPage(start+target.Address(writable.Memsz)))
+		if start <= addr && addr < end {
+			p = clip(p, end-addr)
+			clear(p)
+			return len(p), nil
+		}
+	}
+	return 0, errNotDumped
+}
+
+// holdsAnonymousMemory goes by the first stack, which has always been written to.
+func (f *File) holdsAnonymousMemory() bool {
+	stack, _ := f.segmentAt(f.auxv.ProgramName)
+	return stack.dumpedSize > 0
+}
+
+func roundUpToPage(addr target.Address) target.Address {
+	return (addr + pageSize - 1) &^ (pageSize - 1)
+}
+
+// clip keeps at most size bytes.
+func clip(p []byte, size target.Address) []byte {
+	return p[:min(target.Address(len(p)), size)]
 }

@@ -1,98 +1,84 @@
 package core
 
 import (
+	"bytes"
 	"debug/elf"
-	"fmt"
 	"io/fs"
 	"slices"
-	"sort"
 
 	"github.com/rankscope/rankscope/internal/linux/linkmap"
+	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/internal/proc/elffile"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// header returns what the core holds of the page at start.
-func (f *File) header(start target.Address) []byte {
-	dumped, _ := f.dumpedFrom(start)
-	return dumped[:min(len(dumped), elffile.HeaderPage)]
+// Modules implements [target.Modules].
+func (f *File) Modules() ([]target.Module, error) { return f.modules, nil }
+
+func (f *File) findModules() {
+	for i := range f.mappings {
+		f.classifyMapping(&f.mappings[i])
+	}
+	f.modules = linuxabi.Modules(f.mappings, f.auxv.Entry)
+	// The vdso is no file, so the list of mappings lacks it.
+	vdso, found := f.segmentAt(f.auxv.VDSO)
+	if found && f.auxv.VDSO != 0 {
+		f.modules = append(f.modules, target.Module{Path: linuxabi.VDSO, Start: f.auxv.VDSO, End: vdso.end()})
+	}
 }
 
-type openedModule struct {
+// classifyMapping adds what the note of mapped files does not say.
+func (f *File) classifyMapping(mapping *linuxabi.Mapping) {
+	firstPage := f.firstPage(mapping.Start)
+	if bytes.HasPrefix(firstPage, []byte(elf.ELFMAG)) {
+		mapping.MayHoldCode = true
+		mapping.FileKey = linkmap.Key(mapping.Path, firstPage)
+		return
+	}
+	s, found := f.segmentAt(mapping.Start)
+	mapping.MayHoldCode = found && s.flags&elf.PF_X != 0
+}
+
+// moduleFile is a module's file, as a source of memory.
+type moduleFile struct {
+	// file may be open even if it cannot be used.
 	file target.File
-	err  error
-	// variable lists the ranges that the process could write.
-	variable []elf.ProgHeader
+	// err says why the file cannot be used.
+	err error
+	// writable lists the ranges that the process could write, at its own addresses.
+	writable []elf.ProgHeader
 }
 
-func (f *File) openOnce(module target.Module) openedModule {
-	opened, ok := f.opened[module.Start]
-	if ok {
-		return opened
+func (m moduleFile) hasVariablesIn(addr target.Address, size int) bool {
+	start := uint64(addr)
+	end := start + uint64(size)
+	return slices.ContainsFunc(m.writable, func(writable elf.ProgHeader) bool {
+		return start < writable.Vaddr+writable.Memsz && writable.Vaddr < end
+	})
+}
+
+// fileOf tries each module only once.
+func (f *File) fileOf(module target.Module) moduleFile {
+	opened, tried := f.moduleFiles[module.Start]
+	if !tried {
+		opened = f.openModuleFile(module)
+		f.moduleFiles[module.Start] = opened
 	}
-	if opened.file, opened.err = f.OpenModule(module); opened.err == nil {
-		var parsed *elffile.File
-		if _, isRebuilt := opened.file.(linkmap.Rebuilt); isRebuilt {
-			opened.err = fs.ErrNotExist
-		} else if parsed, opened.err = elffile.New(opened.file, module.Path); opened.err == nil {
-			opened.variable = parsed.WritableSegments(uint64(module.Start))
-		}
-	}
-	f.opened[module.Start] = opened
 	return opened
 }
 
-// readFromModule reads code and constants that the core left to their file.
-// Variables are never taken from there: the file has only their first values.
-func (f *File) readFromModule(p []byte, addr target.Address) (int, error) {
-	i := sort.Search(len(f.mappings), func(i int) bool { return f.mappings[i].Start > addr }) - 1
-	if i < 0 {
-		return 0, errNotDumped
+func (f *File) openModuleFile(module target.Module) moduleFile {
+	file, err := f.OpenModule(module)
+	if err != nil {
+		return moduleFile{err: err}
 	}
-	mapping := f.mappings[i]
-	if addr >= mapping.End {
-		return f.readUntouched(p, addr, mapping.End)
+	// A file that was made from the core has nothing that the core lacks.
+	if _, isRebuilt := file.(linkmap.Rebuilt); isRebuilt {
+		return moduleFile{file: file, err: fs.ErrNotExist}
 	}
-	p = p[:min(uint64(len(p)), uint64(mapping.End-addr))]
-	for _, module := range f.modules {
-		if addr < module.Start || addr >= module.End {
-			continue
-		}
-		opened := f.openOnce(module)
-		if opened.err != nil {
-			return 0, fmt.Errorf("%w, and %s cannot be used: %w", errNotDumped, module.Path, opened.err)
-		}
-		for _, variable := range opened.variable {
-			if uint64(addr) < variable.Vaddr+variable.Memsz && variable.Vaddr < uint64(addr)+uint64(len(p)) {
-				return 0, errFiltered
-			}
-		}
-		if n, _ := opened.file.ReadAt(p, int64(mapping.Offset+uint64(addr-mapping.Start))); n > 0 {
-			return n, nil
-		}
+	parsed, err := elffile.New(file, module.Path)
+	if err != nil {
+		return moduleFile{file: file, err: err}
 	}
-	return 0, errNotDumped
-}
-
-// readUntouched gives zeros for the .bss behind a module's last mapping. The kernel leaves
-// that out if nothing has written to it, even where it dumps other such memory, as the stack.
-func (f *File) readUntouched(p []byte, addr, mappingEnd target.Address) (int, error) {
-	const page = 4096
-	s, _ := f.segmentAt(addr)
-	stack, _ := f.segmentAt(f.auxv.ProgramName)
-	if s.start != mappingEnd || s.dumped > 0 || stack.dumped == 0 {
-		return 0, errNotDumped
-	}
-	i := slices.IndexFunc(f.modules, func(m target.Module) bool { return m.Start < mappingEnd && mappingEnd <= m.End })
-	if i < 0 {
-		return 0, errNotDumped
-	}
-	for _, variable := range f.openOnce(f.modules[i]).variable {
-		if end := min(s.end(), target.Address(variable.Vaddr+variable.Memsz+page-1)&^(page-1)); target.Address(variable.Vaddr) <= addr && addr < end {
-			p = p[:min(uint64(len(p)), uint64(end-addr))]
-			clear(p)
-			return len(p), nil
-		}
-	}
-	return 0, errNotDumped
+	return moduleFile{file: file, writable: parsed.WritableSegments(uint64(module.Start))}
 }

@@ -18,75 +18,115 @@ import (
 type notes struct {
 	description target.Description
 	threads     []target.Thread
-	mappings    []linuxabi.Mapping
-	auxv        linuxabi.Auxv
+	// mappings are those of files, sorted by address.
+	mappings []linuxabi.Mapping
+	auxv     linuxabi.Auxv
 }
 
+// The types of note that package elf lacks.
 const (
-	noteAuxv   elf.NType = 6
-	noteFiles  elf.NType = 0x46494c45
-	noteSignal elf.NType = 0x53494749
+	noteAuxv   elf.NType = 6          // NT_AUXV
+	noteFiles  elf.NType = 0x46494c45 // NT_FILE
+	noteSignal elf.NType = 0x53494749 // NT_SIGINFO
 )
 
-// Offsets in a 64-bit kernel's elf_prstatus and elf_prpsinfo.
+// Offsets in a 64-bit kernel's struct elf_prstatus.
 const (
-	statusThreadID  = 32
-	statusRegisters = 112
-	infoPID         = 24
-	infoParent      = 28
-	infoArguments   = 56
+	prstatusThreadID  = 32  // pr_pid
+	prstatusRegisters = 112 // pr_reg
 )
 
-func (n *notes) parse(data []byte, abi arch.KernelABI) {
+// Offsets in a 64-bit kernel's struct elf_prpsinfo.
+const (
+	prpsinfoPID       = 24 // pr_pid
+	prpsinfoParent    = 28 // pr_ppid
+	prpsinfoArguments = 56 // pr_psargs
+)
+
+// addNotes passes over a note that is too short for its type.
+func (n *notes) addNotes(data []byte, abi arch.KernelABI) {
 	for note := range elffile.Notes(data) {
 		if note.Owner != "CORE" {
 			continue
 		}
-		switch body := note.Body; {
-		case note.Type == elf.NT_PRSTATUS && len(body) >= statusRegisters+abi.RegistersSize():
-			n.threads = append(n.threads, target.Thread{
-				ID:        int(binary.LittleEndian.Uint32(body[statusThreadID:])),
-				Registers: abi.DecodeRegisters(body[statusRegisters:]),
-			})
-		case note.Type == elf.NT_PRPSINFO && len(body) > infoArguments:
-			n.description.PID = int(binary.LittleEndian.Uint32(body[infoPID:]))
-			n.description.Parent = int(binary.LittleEndian.Uint32(body[infoParent:]))
-			n.description.Command, _, _ = strings.Cut(elffile.CString(body[infoArguments:]), " ")
-		// The kernel lists first the thread that took the signal.
-		case note.Type == noteSignal && len(body) >= linuxabi.SignalSize && len(n.threads) == 1:
-			n.description.Signal = linuxabi.ParseSignal(body)
-			n.description.Signal.Thread = n.threads[0].ID
-		case note.Type == noteAuxv:
-			n.auxv = linuxabi.ParseAuxv(body)
-		case note.Type == noteFiles:
-			n.mappings = parseMappings(body)
+		switch note.Type {
+		case elf.NT_PRSTATUS:
+			n.addThread(note.Body, abi)
+		case elf.NT_PRPSINFO:
+			n.setProcess(note.Body)
+		case noteSignal:
+			n.setSignal(note.Body)
+		case noteAuxv:
+			n.auxv = linuxabi.ParseAuxv(note.Body)
+		case noteFiles:
+			n.mappings = parseMappings(note.Body)
+		default: // Nothing needs the others, such as floating-point registers.
 		}
 	}
 }
 
+func (n *notes) addThread(prstatus []byte, abi arch.KernelABI) {
+	if len(prstatus) < prstatusRegisters+abi.RegistersSize() {
+		return
+	}
+	n.threads = append(n.threads, target.Thread{
+		ID:        int(binary.LittleEndian.Uint32(prstatus[prstatusThreadID:])),
+		Registers: abi.DecodeRegisters(prstatus[prstatusRegisters:]),
+	})
+}
+
+func (n *notes) setProcess(prpsinfo []byte) {
+	if len(prpsinfo) <= prpsinfoArguments {
+		return
+	}
+	n.description.PID = int(binary.LittleEndian.Uint32(prpsinfo[prpsinfoPID:]))
+	n.description.Parent = int(binary.LittleEndian.Uint32(prpsinfo[prpsinfoParent:]))
+	commandLine := elffile.CString(prpsinfo[prpsinfoArguments:])
+	n.description.Command, _, _ = strings.Cut(commandLine, " ")
+}
+
+// setSignal keeps only the signal of the first thread. The kernel lists first the thread that took the signal.
+func (n *notes) setSignal(siginfo []byte) {
+	if len(siginfo) < linuxabi.SignalSize || len(n.threads) != 1 {
+		return
+	}
+	n.description.Signal = linuxabi.ParseSignal(siginfo)
+	n.description.Signal.Thread = n.threads[0].ID
+}
+
 // parseMappings decodes NT_FILE: a count, a page size, the ranges, then their paths.
+// Each range has a start, an end, and an offset in pages.
 func parseMappings(body []byte) []linuxabi.Mapping {
-	const headerSize, entrySize = 16, 24
+	const (
+		headerSize = 2 * wordSize
+		entrySize  = 3 * wordSize
+	)
 	if len(body) < headerSize {
 		return nil
 	}
-	count, pageSize := binary.LittleEndian.Uint64(body), binary.LittleEndian.Uint64(body[8:])
-	if body = body[headerSize:]; count > uint64(len(body)/entrySize) {
+	count := word(body, 0)
+	offsetUnit := word(body, 1)
+	entries := body[headerSize:]
+	if count > uint64(len(entries)/entrySize) {
 		return nil
 	}
-	paths := body[count*entrySize:]
+	paths := entries[count*entrySize:]
 	mappings := make([]linuxabi.Mapping, count)
 	for i := range mappings {
-		entry := body[i*entrySize:]
-		var path []byte
-		path, paths, _ = bytes.Cut(paths, []byte{0})
+		entry := entries[i*entrySize:]
+		path, laterPaths, _ := bytes.Cut(paths, []byte{0})
+		paths = laterPaths
 		mappings[i] = linuxabi.Mapping{
-			Start:  target.Address(binary.LittleEndian.Uint64(entry)),
-			End:    target.Address(binary.LittleEndian.Uint64(entry[8:])),
-			Offset: binary.LittleEndian.Uint64(entry[16:]) * pageSize,
+			Start:  target.Address(word(entry, 0)),
+			End:    target.Address(word(entry, 1)),
+			Offset: word(entry, 2) * offsetUnit,
 			Path:   string(path),
 		}
 	}
 	slices.SortFunc(mappings, func(a, b linuxabi.Mapping) int { return cmp.Compare(a.Start, b.Start) })
 	return mappings
 }
+
+const wordSize = 8
+
+func word(data []byte, index int) uint64 { return binary.LittleEndian.Uint64(data[index*wordSize:]) }

@@ -9,10 +9,8 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/rankscope/rankscope/internal/base/brief"
 	"github.com/rankscope/rankscope/internal/linux/linkmap"
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/internal/proc/elffile"
@@ -30,16 +28,38 @@ type Options struct {
 	Sysroot string
 }
 
-func (f *File) candidates(module target.Module) (paths []string) {
+// OpenModule implements [target.Modules]. It refuses a file that differs from what the core holds of it.
+func (f *File) OpenModule(module target.Module) (target.File, error) {
+	if module.Path == linuxabi.VDSO || module.Start == 0 {
+		return linkmap.Open(f, module)
+	}
+	// A file that is there but cannot be used tells more than one that is absent.
+	var firstRefusal error
+	for _, path := range f.candidatePaths(module) {
+		file, err := f.openIfSame(path, module)
+		if err == nil {
+			return file, nil
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			firstRefusal = cmp.Or(firstRefusal, err)
+		}
+	}
+	// A core that was told to include code needs no files.
+	if rebuilt, err := linkmap.FromMemory(f.dumpedOnly(), module, f.processor); err == nil {
+		return rebuilt, nil
+	}
+	cause := cmp.Or(firstRefusal, fs.ErrNotExist)
+	return nil, fmt.Errorf("%w. Name the right one with --exe, --lib-path or --sysroot", cause)
+}
+
+func (f *File) candidatePaths(module target.Module) []string {
+	var paths []string
 	if f.options.Executable != "" && module == f.modules[0] {
 		paths = append(paths, f.options.Executable)
 	}
 	for _, folder := range f.options.LibraryPath {
-		// A core has "libmpi.so.40.30.4", where ldd gives "libmpi.so.40".
-		for name := filepath.Base(module.Path); ; name = strings.TrimSuffix(name, filepath.Ext(name)) {
-			if paths = append(paths, filepath.Join(folder, name)); !strings.Contains(name, ".so.") {
-				break
-			}
+		for _, name := range libraryNames(filepath.Base(module.Path)) {
+			paths = append(paths, filepath.Join(folder, name))
 		}
 	}
 	if f.options.Sysroot != "" {
@@ -48,79 +68,70 @@ func (f *File) candidates(module target.Module) (paths []string) {
 	return append(paths, module.Path)
 }
 
-// OpenModule implements [target.Modules]. It refuses a file that differs from what the core holds of it.
-func (f *File) OpenModule(module target.Module) (target.File, error) {
-	if module.Path == linuxabi.VDSO || module.Start == 0 {
-		return linkmap.Open(f, module)
+// libraryNames gives a name with ever fewer parts of its version. A core has
+// "libmpi.so.40.30.4", where ldd gives "libmpi.so.40".
+func libraryNames(name string) []string {
+	names := []string{name}
+	for strings.Contains(name, ".so.") {
+		name = strings.TrimSuffix(name, filepath.Ext(name))
+		names = append(names, name)
 	}
-	var refusal error
-	for _, path := range f.candidates(module) {
-		file, err := linuxabi.OpenRegular(path)
-		if err == nil {
-			if err = guardFault(func() error { return f.compare(file, module) }); err == nil {
-				return file, nil
-			}
-			if _ = file.Close(); path != module.Path {
-				err = fmt.Errorf("%s: %w", path, err)
-			}
-		}
-		if !errors.Is(err, fs.ErrNotExist) {
-			refusal = cmp.Or(refusal, err)
-		}
-	}
-	// A core that was told to include code needs no files.
-	if rebuilt, err := linkmap.FromMemory(dumpedMemory{f}, module, f.processor); err == nil {
-		return rebuilt, nil
-	}
-	return nil, fmt.Errorf("%w. Name the right one with --exe, --lib-path or --sysroot", cmp.Or(refusal, fs.ErrNotExist))
+	return names
 }
 
-// compare takes a build id's word. Without one it compares all constant memory that the core holds.
-func (f *File) compare(file io.ReaderAt, module target.Module) error {
-	header := f.header(module.Start)
-	if err := elffile.CheckSame(file, header); err != nil || elffile.HasBuildID(header) {
+func (f *File) openIfSame(path string, module target.Module) (target.File, error) {
+	file, err := linuxabi.OpenRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	err = guardFault(func() error { return f.checkSame(file, module) })
+	if err == nil {
+		return file, nil
+	}
+	_ = file.Close()
+	// The caller names only the module's own path.
+	if path != module.Path {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return nil, err
+}
+
+// checkSame trusts a build id. Without one it compares all constant memory that the core holds.
+func (f *File) checkSame(file io.ReaderAt, module target.Module) error {
+	firstPage := f.firstPage(module.Start)
+	if err := elffile.CheckSame(file, firstPage); err != nil {
 		return err
+	}
+	if elffile.HasBuildID(firstPage) {
+		return nil
 	}
 	parsed, err := elffile.New(file, module.Path)
 	if err != nil {
 		return err
 	}
-	stored := make([]byte, 64<<10)
-	for _, segment := range parsed.Segments(uint64(module.Start)) {
-		for done := uint64(0); segment.Flags&elf.PF_W == 0 && done < segment.Filesz; {
-			held, _ := f.dumpedFrom(target.Address(segment.Vaddr + done))
-			if held = held[:min(uint64(len(held)), uint64(len(stored)), segment.Filesz-done)]; len(held) == 0 {
-				break
-			}
-			if n, _ := file.ReadAt(stored[:len(held)], int64(segment.Off+done)); !bytes.Equal(stored[:n], held) {
-				return elffile.ErrDifferentFile
-			}
-			done += uint64(len(held))
+	buffer := make([]byte, 64<<10)
+	for _, loaded := range parsed.Segments(uint64(module.Start)) {
+		isConstant := loaded.Flags&elf.PF_W == 0
+		if isConstant && !f.segmentMatches(file, loaded, buffer) {
+			return elffile.ErrDifferentFile
 		}
 	}
 	return nil
 }
 
-// unverified gives a sentence on the files that a different build could pass for, or nothing.
-func (f *File) unverified() (warnings []string) {
-	var byStart, unseen []string
-	for _, module := range f.modules {
-		header := f.header(module.Start)
-		_, codeErr := f.dumpedFrom(module.Start + elffile.HeaderPage)
-		if len(header) == 0 {
-			unseen = append(unseen, filepath.Base(module.Path))
-		} else if !elffile.HasBuildID(header) && codeErr != nil {
-			byStart = append(byStart, filepath.Base(module.Path))
+// segmentMatches compares a segment of a file with memory, up to the first byte that the core lacks.
+func (f *File) segmentMatches(file io.ReaderAt, loaded elf.ProgHeader, buffer []byte) bool {
+	for done := uint64(0); done < loaded.Filesz; {
+		inCore, _ := f.dumpedFrom(target.Address(loaded.Vaddr + done))
+		size := min(uint64(len(inCore)), uint64(len(buffer)), loaded.Filesz-done)
+		if size == 0 {
+			break
 		}
+		n, _ := file.ReadAt(buffer[:size], int64(loaded.Off+done))
+		if !bytes.Equal(buffer[:n], inCore[:size]) {
+			return false
+		}
+		done += size
 	}
-	// Each rank has its own order of loading, and all are to get one warning.
-	slices.Sort(byStart)
-	slices.Sort(unseen)
-	if len(byStart) > 0 {
-		warnings = append(warnings, "no build id in "+brief.Files(byStart)+": only the first page could be compared with the core, so the rest stays unverified")
-	}
-	if len(unseen) > 0 {
-		warnings = append(warnings, "the core holds nothing of "+brief.Files(unseen)+", so the files at those paths are used unverified")
-	}
-	return warnings
+	return true
 }

@@ -19,10 +19,11 @@ func ExampleFromClient() {
 	}
 	err = inspect.Read(context.Background(), process, func(view *inspect.View) error {
 		library, err := view.MPI()
-		if err == nil {
-			fmt.Println("rank", library.Info().Rank)
+		if err != nil {
+			return err
 		}
-		return err
+		fmt.Println("rank", library.Info().Rank)
+		return nil
 	})
 	if err != nil {
 		log.Fatal(err)

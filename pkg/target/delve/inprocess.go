@@ -3,7 +3,6 @@ package delve
 import (
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"strings"
 
@@ -15,59 +14,69 @@ import (
 // FromTarget adapts a target of Delve's own package proc. Nothing else may use that while it is read.
 func FromTarget(t *proc.Target) *Target {
 	host, _ := os.Hostname()
+	executable := t.BinInfo().Images[0]
 	return &Target{
-		backend: inProcess{t}, arch: target.Arch(t.BinInfo().Arch.Name),
-		about: target.Description{PID: t.Pid(), Host: host, Command: executable(t.Pid(), t.BinInfo().Images[0].Path)},
+		backend: inProcess{process: t},
+		arch:    target.Arch(t.BinInfo().Arch.Name),
+		description: target.Description{
+			PID:     t.Pid(),
+			Host:    host,
+			Command: executablePath(t.Pid(), executable.Path),
+		},
 	}
 }
 
-// executable prefers the kernel's name for the file, since Delve's may be relative.
-func executable(pid int, named string) string {
-	if path, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid)); err == nil {
-		return path
-	}
-	return named
+// inProcess is the backend for a Delve that is linked into this program.
+type inProcess struct {
+	process *proc.Target
 }
 
-type inProcess struct{ *proc.Target }
-
-func (t inProcess) read(p []byte, addr target.Address) error {
-	n, err := t.Memory().ReadMemory(p, uint64(addr))
+func (b inProcess) read(p []byte, addr target.Address) error {
+	n, err := b.process.Memory().ReadMemory(p, uint64(addr))
 	if err == nil && n < len(p) {
 		return io.ErrUnexpectedEOF
 	}
 	return err
 }
 
-func (t inProcess) breakpoints() (places []target.Address, err error) {
-	for place := range maps.Keys(t.Breakpoints().M) {
-		places = append(places, target.Address(place))
+func (b inProcess) breakpoints() ([]target.Address, error) {
+	var addresses []target.Address
+	for address := range b.process.Breakpoints().M {
+		addresses = append(addresses, target.Address(address))
 	}
-	return places, nil
+	return addresses, nil
 }
 
-func (t inProcess) libraries() (map[string]target.Address, error) {
-	if ok, err := t.Valid(); !ok {
+func (b inProcess) libraries() (map[string]target.Address, error) {
+	if valid, err := b.process.Valid(); !valid {
 		return nil, fmt.Errorf("%w: %w", target.ErrGone, err)
 	}
 	biases := map[string]target.Address{}
-	for _, image := range t.BinInfo().Images[1:] {
+	// The first image is the executable.
+	for _, image := range b.process.BinInfo().Images[1:] {
 		biases[image.Path] = target.Address(image.StaticBase)
 	}
 	return biases, nil
 }
 
-func (t inProcess) registers() (map[int]map[string]uint64, error) {
-	byID := map[int]map[string]uint64{}
-	for _, thread := range t.ThreadList() {
-		values := map[string]uint64{}
-		if registers, err := thread.Registers(); err == nil {
-			list, _ := registers.Slice(false)
-			for _, register := range list {
-				values[strings.ToLower(register.Name)] = register.Reg.Uint64Val
-			}
-		}
-		byID[thread.ThreadID()] = values
+func (b inProcess) registers() (map[int]namedRegisters, error) {
+	byID := map[int]namedRegisters{}
+	for _, thread := range b.process.ThreadList() {
+		byID[thread.ThreadID()] = registersOf(thread)
 	}
 	return byID, nil
+}
+
+// registersOf gives none for a thread that cannot be read.
+func registersOf(thread proc.Thread) namedRegisters {
+	registers, err := thread.Registers()
+	if err != nil {
+		return nil
+	}
+	named := namedRegisters{}
+	list, _ := registers.Slice(withFloatingPoint)
+	for _, register := range list {
+		named[strings.ToLower(register.Name)] = register.Reg.Uint64Val
+	}
+	return named
 }

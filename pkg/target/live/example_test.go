@@ -14,7 +14,10 @@ func ExampleProcess_WhileStopped() {
 	if err := child.Start(); err != nil {
 		log.Fatal(err)
 	}
-	defer func() { _, _ = child.Process.Kill(), child.Wait() }()
+	defer func() {
+		_ = child.Process.Kill()
+		_ = child.Wait()
+	}()
 
 	process, err := live.Open(child.Process.Pid)
 	if err != nil {

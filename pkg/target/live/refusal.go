@@ -13,49 +13,76 @@ import (
 
 // refusal explains a denied attach, and matches [os.ErrPermission].
 type refusal struct {
-	pid int
-	why string
+	pid    int
+	reason string
 }
 
-func (r refusal) Error() string { return fmt.Sprintf("cannot attach to pid %d: %s", r.pid, r.why) }
-func (refusal) Unwrap() error   { return os.ErrPermission }
+func (r refusal) Error() string { return fmt.Sprintf("cannot attach to pid %d: %s", r.pid, r.reason) }
+
+func (refusal) Unwrap() error { return os.ErrPermission }
 
 // explainRefusal finds out which of the kernel's rules denied access to a thread.
 func explainRefusal(pid, tid int) error {
 	status, err := procfs.ReadStatus(tid)
 	if err != nil {
-		return gone(pid)
+		return goneError(pid)
 	}
+	return refusal{pid: pid, reason: refusalReason(tid, status)}
+}
+
+func refusalReason(tid int, status procfs.Status) string {
 	if status.Tracer != 0 {
-		name, tracerPID := "another debugger", status.Tracer
-		if tracer, err := procfs.ReadStatus(status.Tracer); err == nil {
-			tracerPID = tracer.Process
-		}
-		if stat, err := procfs.ReadStat(tracerPID, tracerPID); err == nil {
-			name = stat.Name
-		}
-		return refusal{pid, fmt.Sprintf("it is already traced by %s (pid %d). Detach %s and try again.", name, tracerPID, name)}
+		return alreadyTracedReason(status.Tracer)
 	}
-	_, exeErr := os.Readlink(procfs.Path(tid, "exe"))
-	if status.User != os.Getuid() && (os.Getuid() != 0 || errors.Is(exeErr, os.ErrPermission)) {
-		owner := strconv.Itoa(status.User)
-		if account, err := user.LookupId(owner); err == nil {
-			owner = account.Username
-		}
-		return refusal{pid, fmt.Sprintf("it belongs to user %s. Run rankscope as that user.", owner)}
+	_, linkErr := os.Readlink(procfs.Path(tid, "exe"))
+	// In a container, root may lack the right to read other users' processes.
+	mayReadOthers := os.Getuid() == 0 && !errors.Is(linkErr, os.ErrPermission)
+	if status.User != os.Getuid() && !mayReadOthers {
+		return fmt.Sprintf("it belongs to user %s. Run rankscope as that user.", userName(status.User))
 	}
-	if exeErr != nil {
-		return refusal{pid, "it is not dumpable (set-user-ID, file capabilities or PR_SET_DUMPABLE), so only root can read it. Use sudo for this one command."}
+	if linkErr != nil {
+		return "it is not dumpable (set-user-ID, file capabilities or PR_SET_DUMPABLE), so only root can read it. " +
+			"Use sudo for this one command."
 	}
 	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
-	const byCores = "have the job dump cores with `kill -ABRT`, which ends it"
-	switch strings.TrimSpace(string(scope)) {
-	case "1":
-		return refusal{pid, "Yama lets only its ancestors trace it (kernel.yama.ptrace_scope is 1). Use sudo for this one command, or " + byCores + ". Next time, start it with `rankscope run`."}
-	case "2":
-		return refusal{pid, "Yama lets only root trace it (kernel.yama.ptrace_scope is 2). Use sudo for this one command, or " + byCores + "."}
-	case "3":
-		return refusal{pid, "Yama lets nobody trace it (kernel.yama.ptrace_scope is 3). The only way is to " + byCores + "."}
+	return policyReason(strings.TrimSpace(string(scope)))
+}
+
+// alreadyTracedReason names the tracer's process. The kernel gives only the thread that attached.
+func alreadyTracedReason(tracerThread int) string {
+	pid := tracerThread
+	if status, err := procfs.ReadStatus(tracerThread); err == nil {
+		pid = status.Process
 	}
-	return refusal{pid, "a security policy (seccomp, SELinux or AppArmor) forbids ptrace. In a container, allow SYS_PTRACE."}
+	name := "another debugger"
+	if stat, err := procfs.ReadStat(pid, pid); err == nil {
+		name = stat.Name
+	}
+	return fmt.Sprintf("it is already traced by %s (pid %d). Detach %s and try again.", name, pid, name)
+}
+
+func userName(uid int) string {
+	number := strconv.Itoa(uid)
+	account, err := user.LookupId(number)
+	if err != nil {
+		return number
+	}
+	return account.Username
+}
+
+// policyReason explains a refusal that nothing about the process itself does.
+func policyReason(yamaScope string) string {
+	const dumpCores = "have the job dump cores with `kill -ABRT`, which ends it."
+	switch yamaScope {
+	case "1":
+		return "Yama lets only its ancestors trace it (kernel.yama.ptrace_scope is 1). " +
+			"Use sudo for this one command, or " + dumpCores + " Next time, start it with `rankscope run`."
+	case "2":
+		return "Yama lets only root trace it (kernel.yama.ptrace_scope is 2). " +
+			"Use sudo for this one command, or " + dumpCores
+	case "3":
+		return "Yama lets nobody trace it (kernel.yama.ptrace_scope is 3). The only way is to " + dumpCores
+	default:
+		return "a security policy (seccomp, SELinux or AppArmor) forbids ptrace. In a container, allow SYS_PTRACE."
+	}
 }

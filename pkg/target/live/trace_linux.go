@@ -1,5 +1,23 @@
 package live
 
+// One stop makes these system calls, in this order. Each is chosen so that the
+// job is unharmed if this process is killed between any two of them, since the
+// kernel then detaches by itself.
+//
+//  1. PTRACE_SEIZE and PTRACE_INTERRUPT, for every thread before any wait, so
+//     that they stop side by side. PTRACE_ATTACH would send a SIGSTOP, which
+//     could outlive the tracer and leave the job stopped.
+//  2. waitid with WNOWAIT, and then PTRACE_GETREGSET. A stop that is not reaped
+//     keeps the signal that the thread was about to take.
+//  3. The threads are listed again, and new ones go through steps 1 and 2. Once
+//     all have stopped, none can start another.
+//  4. The caller reads.
+//  5. PTRACE_DETACH hands back the signal of step 2. Nothing sends SIGCONT, so a
+//     process that was stopped before stays stopped.
+//
+// The job stands still from step 1 to step 5, usually for less than a
+// millisecond. Do all that can be done outside of them there.
+
 import (
 	"context"
 	"errors"
@@ -7,34 +25,63 @@ import (
 	"runtime"
 	"runtime/debug"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
-	"github.com/rankscope/rankscope/internal/linux/procfs"
-	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-func readMemory(tid int, buffer []byte, addr target.Address) error {
-	local := unix.Iovec{Base: &buffer[0]}
-	local.SetLen(len(buffer))
-	n, err := unix.ProcessVMReadv(tid, []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(addr), Len: len(buffer)}}, 0)
-	if err == nil && n < len(buffer) {
-		return unix.EFAULT
-	}
-	return err
+const (
+	// uninterruptibleDeadline bounds the wait for a thread in an uninterruptible sleep, which may never stop.
+	uninterruptibleDeadline = 250 * time.Millisecond
+	// runnableDeadline is longer, because any other thread stops as soon as it is scheduled.
+	runnableDeadline = 5 * time.Second
+	maxPollInterval  = 5 * time.Millisecond
+)
+
+// outcome is how the work on the tracer's goroutine ended.
+type outcome struct {
+	// returned is false after a panic or runtime.Goexit.
+	returned bool
+	err      error
+	// panicText has the cause of a panic and its stack.
+	panicText string
 }
 
-// tracee is a seized thread.
-type tracee struct {
-	thread target.Thread
-	abi    arch.KernelABI
-	// settled means that the thread has stopped or died.
-	settled, dead bool
-	// signal was about to be delivered when the thread stopped.
-	signal unix.Signal
+// replay ends the caller's function as the work ended.
+func (o *outcome) replay() error {
+	if o.panicText != "" {
+		panic(o.panicText)
+	}
+	if !o.returned {
+		runtime.Goexit()
+	}
+	return o.err
+}
+
+// trace stops the threads, calls read, and detaches. A panic or an exit of the
+// goroutine in read reaches the caller only once the process is free.
+func (p *Process) trace(ctx context.Context, threads []target.Thread, read func() error) error {
+	var result outcome
+	onDisposableThread(func() (reusable bool) {
+		t := &tracer{process: p, tried: map[int]bool{}}
+		start := time.Now()
+		defer func() {
+			reusable = t.detachAll()
+			p.lastPause = time.Since(start)
+			if cause := recover(); cause != nil {
+				result.panicText = fmt.Sprintf("%v\n\n%s", cause, debug.Stack())
+			}
+		}()
+		result.err = t.stopAll(ctx, threads)
+		if result.err == nil {
+			result.err = read()
+		}
+		result.returned = true
+		return false // The deferred function decides.
+	})
+	return result.replay()
 }
 
 // tracer holds a process's threads. All of its methods run on one OS thread,
@@ -42,75 +89,14 @@ type tracee struct {
 type tracer struct {
 	process *Process
 	tracees []*tracee
-	seen    map[int]bool
+	// tried has the id of each thread that was seized, or had died when its turn came.
+	tried map[int]bool
 }
 
-func (p *Process) trace(ctx context.Context, before []target.Thread, read func() error) error {
-	var err error
-	// A panic or an exit of the goroutine belongs to the caller, once the process is free.
-	leave := runtime.Goexit
-	onDisposableThread(func() (reusable bool) {
-		t, start := &tracer{process: p, seen: map[int]bool{}}, time.Now()
-		defer func() {
-			if reusable, p.paused = t.release(), time.Since(start); leave == nil {
-				return
-			}
-			if cause := recover(); cause != nil {
-				trace := debug.Stack()
-				leave = func() { panic(fmt.Sprintf("%v\n\n%s", cause, trace)) }
-			}
-		}()
-		if err = t.stopAll(ctx, before); err == nil {
-			err = read()
-		}
-		leave = nil
-		return false
-	})
-	if leave != nil {
-		leave()
-	}
-	return err
-}
-
-// onDisposableThread runs work on a locked OS thread, and ends that thread
-// unless work returns true. Ending the tracer is the only way to release a
-// tracee that never stopped, which would otherwise freeze later.
-func onDisposableThread(work func() (reusable bool)) {
-	ended := make(chan int)
-	go func() {
-		growStack(0)
-		runtime.LockOSThread()
-		tid := unix.Gettid()
-		defer func() { ended <- tid }()
-		if tid == unix.Getpid() {
-			// Go never ends the main thread. Holding it forces the work elsewhere.
-			onDisposableThread(work)
-		} else if !work() {
-			return
-		}
-		runtime.UnlockOSThread()
-		tid = 0
-	}()
-	tid := <-ended
-	for limit := time.Now().Add(time.Second); tid != 0 && time.Now().Before(limit); time.Sleep(50 * time.Microsecond) {
-		if _, err := procfs.ReadStat(unix.Getpid(), tid); err != nil {
-			return
-		}
-	}
-}
-
-// growStack makes a fresh goroutine's stack large at once. Doubling it step by step would copy it while the process stands.
-//
-//go:noinline
-func growStack(i int) byte {
-	var room [24 << 10]byte
-	return room[i]
-}
-
-// stopAll seizes threads until a listing shows no new one.
-func (t *tracer) stopAll(ctx context.Context, fresh []target.Thread) error {
-	for len(fresh) > 0 {
-		for _, thread := range fresh {
+// stopAll seizes threads until a listing shows no new one, and then gives them to the process.
+func (t *tracer) stopAll(ctx context.Context, threads []target.Thread) error {
+	for len(threads) > 0 {
+		for _, thread := range threads {
 			if err := t.seize(thread); err != nil {
 				return err
 			}
@@ -118,132 +104,126 @@ func (t *tracer) stopAll(ctx context.Context, fresh []target.Thread) error {
 		if err := t.awaitStops(ctx); err != nil {
 			return err
 		}
-		fresh = t.unseenThreads()
+		threads = t.newThreads()
 	}
+	held := t.livingThreads()
+	if len(held) == 0 {
+		return goneError(t.process.pid)
+	}
+	t.process.heldThreads = held
+	t.process.livingThread = held[0].ID
+	return nil
+}
+
+func (t *tracer) newThreads() []target.Thread {
+	// A process that has gone has no new threads.
+	tids, _ := t.process.threadIDs()
+	var threads []target.Thread
+	for _, tid := range tids {
+		if t.tried[tid] {
+			continue
+		}
+		if thread, alive := t.process.observe(tid); alive {
+			threads = append(threads, thread)
+		}
+	}
+	return threads
+}
+
+func (t *tracer) livingThreads() []target.Thread {
 	var threads []target.Thread
 	for _, tracee := range t.tracees {
 		if !tracee.dead {
 			threads = append(threads, tracee.thread)
 		}
 	}
-	if len(threads) == 0 {
-		return gone(t.process.pid)
-	}
 	linuxabi.SortThreads(threads, t.process.pid)
-	t.process.threads, t.process.viaThread = threads, threads[0].ID
+	return threads
+}
+
+// seize asks a thread to stop, and does not wait for that. A thread that has died is no error.
+func (t *tracer) seize(thread target.Thread) error {
+	t.tried[thread.ID] = true
+	if err := unix.PtraceSeize(thread.ID); err != nil {
+		return t.explainFailedSeize(thread.ID, err)
+	}
+	t.tracees = append(t.tracees, &tracee{thread: thread, abi: t.process.processor})
+	// This fails only if the thread has died, which the wait will report.
+	_ = unix.PtraceInterrupt(thread.ID)
 	return nil
 }
 
-func (t *tracer) unseenThreads() []target.Thread {
-	tids, _ := t.process.threadIDs()
-	var fresh []target.Thread
-	for _, tid := range tids {
-		if t.seen[tid] {
-			continue
-		}
-		if thread, ok := t.process.observe(tid); ok {
-			fresh = append(fresh, thread)
-		}
-	}
-	return fresh
-}
-
-func (t *tracer) seize(thread target.Thread) error {
-	t.seen[thread.ID] = true
-	err := unix.PtraceSeize(thread.ID)
-	if err == nil {
-		t.tracees = append(t.tracees, &tracee{thread: thread, abi: t.process.processor})
-		// This fails only if the thread has died, which the wait will report.
-		_ = unix.PtraceInterrupt(thread.ID)
-		return nil
-	}
+// explainFailedSeize gives nil if the thread has merely died.
+func (t *tracer) explainFailedSeize(tid int, err error) error {
 	// An exiting thread gives EPERM as well as ESRCH.
-	if _, alive := t.process.observe(thread.ID); !alive || errors.Is(err, unix.ESRCH) {
+	_, alive := t.process.observe(tid)
+	switch {
+	case !alive || errors.Is(err, unix.ESRCH):
 		return nil
+	case errors.Is(err, unix.EPERM):
+		return explainRefusal(t.process.pid, tid)
+	default:
+		return fmt.Errorf("cannot attach to pid %d: %w", t.process.pid, err)
 	}
-	if errors.Is(err, unix.EPERM) {
-		return explainRefusal(t.process.pid, thread.ID)
-	}
-	return fmt.Errorf("cannot attach to pid %d: %w", t.process.pid, err)
 }
 
 // awaitStops polls, because a blocking wait could last for ever.
 func (t *tracer) awaitStops(ctx context.Context) error {
-	// A runnable thread stops as soon as it is scheduled, so it gets longer.
-	const runnableDeadline = 5 * time.Second
 	start := time.Now()
 	for {
-		waited, waiting := time.Since(start), false
-		for _, tracee := range t.tracees {
-			if tracee.poll(); tracee.settled {
-				continue
-			}
-			if waited < stopDeadline {
-				waiting = true
-			} else if now, alive := t.process.observe(tracee.thread.ID); !alive {
-				tracee.dead = true
-			} else {
-				waiting = waiting || now.Activity != target.InIO && waited < runnableDeadline
-			}
-		}
-		if !waiting {
+		waited := time.Since(start)
+		if !t.pollAll(waited) {
 			return nil
 		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		pause := unix.NsecToTimespec(int64(min(waited/8+time.Microsecond, 5*time.Millisecond)))
-		_ = unix.Nanosleep(&pause, nil)
+		sleepBetweenPolls(waited)
 	}
 }
 
-// poll looks for the thread's stop without reaping it. A reaped signal stop
-// would lose its signal if this process were killed before the detach.
-func (t *tracee) poll() {
-	if t.settled {
-		return
-	}
-	var info childInfo
-	err := unix.Waitid(unix.P_PID, t.thread.ID, (*unix.Siginfo)(unsafe.Pointer(&info)),
-		unix.WSTOPPED|unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil)
-	if errors.Is(err, unix.EINTR) || err == nil && info.pid == 0 {
-		return
-	}
-	const cldTrapped = 4
-	t.settled = true
-	if t.dead = err != nil || info.code != cldTrapped; t.dead {
-		return
-	}
-	if event := info.status >> 8; event == 0 {
-		t.signal = unix.Signal(info.status)
-	} else if unix.Signal(info.status&0xff) != unix.SIGTRAP {
-		t.thread.Activity = target.Stopped
-	}
-	raw := make([]byte, t.abi.RegistersSize())
-	vector := unix.Iovec{Base: &raw[0]}
-	vector.SetLen(len(raw))
-	const generalRegisters = 1
-	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETREGSET, uintptr(t.thread.ID), generalRegisters,
-		uintptr(unsafe.Pointer(&vector)), 0, 0)
-	if errno == 0 && int(vector.Len) == len(raw) {
-		t.thread.Registers = t.abi.DecodeRegisters(raw)
-	}
-}
-
-// childInfo is siginfo_t as waitid fills it.
-type childInfo struct {
-	_, _, code, _  int32
-	pid, _, status int32
-	_              [100]byte
-}
-
-// release detaches every thread, and reports whether none is left seized.
-func (t *tracer) release() bool {
-	clean := true
+// pollAll reports whether some thread has not stopped yet and still may.
+func (t *tracer) pollAll(waited time.Duration) (keepWaiting bool) {
 	for _, tracee := range t.tracees {
 		tracee.poll()
-		_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_DETACH, uintptr(tracee.thread.ID), 0, uintptr(tracee.signal), 0, 0)
-		clean = clean && errno == 0
+		if !tracee.reported && t.mayStillStop(tracee, waited) {
+			keepWaiting = true
+		}
 	}
-	return clean
+	return keepWaiting
+}
+
+// mayStillStop also marks a thread that has died without a report.
+func (t *tracer) mayStillStop(tracee *tracee, waited time.Duration) bool {
+	// Nearly every thread stops at once, so the usual pause reads no state from /proc here.
+	if waited < uninterruptibleDeadline {
+		return true
+	}
+	now, alive := t.process.observe(tracee.thread.ID)
+	if !alive {
+		tracee.dead = true
+		return false
+	}
+	return now.Activity != target.InIO && waited < runnableDeadline
+}
+
+// sleepBetweenPolls sleeps for an eighth of the time so far, which bounds what polling adds to a pause.
+// It asks the kernel directly, because Go's timers are too coarse for microseconds.
+func sleepBetweenPolls(waited time.Duration) {
+	interval := min(waited/8+time.Microsecond, maxPollInterval)
+	timespec := unix.NsecToTimespec(interval.Nanoseconds())
+	_ = unix.Nanosleep(&timespec, nil)
+}
+
+// detachAll lets every thread go, and reports whether none is left seized.
+func (t *tracer) detachAll() (allFree bool) {
+	allFree = true
+	for _, tracee := range t.tracees {
+		// A thread may have stopped since the last poll, with a signal that it must get back.
+		tracee.poll()
+		if !tracee.detach() {
+			allFree = false
+		}
+	}
+	return allFree
 }

@@ -49,4 +49,5 @@ func ExampleCheck() {
 		log.Fatal(err)
 	}
 	fmt.Println(targettest.Check(context.Background(), process))
+	// Output: <nil>
 }

@@ -1,0 +1,75 @@
+package delve
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rankscope/rankscope/internal/proc/elffile"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// breakpointByte is the instruction int3, which Delve writes over the code.
+const breakpointByte = 0xcc
+
+// rawMemory is the memory with Delve's breakpoints in it.
+type rawMemory struct {
+	backend backend
+}
+
+func (m rawMemory) ReadMemory(p []byte, addr target.Address) error {
+	if len(p) == 0 {
+		return nil
+	}
+	if err := m.backend.read(p, addr); err != nil {
+		return fmt.Errorf("%w at %v: %w", target.ErrUnreadable, addr, err)
+	}
+	return nil
+}
+
+func (t *Target) rawMemory() rawMemory { return rawMemory{backend: t.backend} }
+
+// ReadMemory implements [target.Memory].
+func (t *Target) ReadMemory(p []byte, addr target.Address) error {
+	if err := t.rawMemory().ReadMemory(p, addr); err != nil {
+		return err
+	}
+	// This saves asking a server for its breakpoints after most reads.
+	if !slices.Contains(p, breakpointByte) {
+		return nil
+	}
+	if err := t.hideBreakpoints(p, addr); err != nil {
+		return fmt.Errorf("%w at %v, because of a breakpoint: %w", target.ErrUnreadable, addr, err)
+	}
+	return nil
+}
+
+// hideBreakpoints puts the original code back into data, which was read at start.
+func (t *Target) hideBreakpoints(data []byte, start target.Address) error {
+	breakpoints, err := t.backend.breakpoints()
+	if err != nil {
+		return err
+	}
+	for _, breakpoint := range breakpoints {
+		// A breakpoint below start gives a huge offset.
+		offset := breakpoint - start
+		if offset >= target.Address(len(data)) || data[offset] != breakpointByte {
+			continue
+		}
+		if err := t.readFromFile(data[offset:offset+1], breakpoint); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readFromFile gives the code that a breakpoint has replaced. A server does not tell that.
+func (t *Target) readFromFile(p []byte, addr target.Address) error {
+	module, err := t.moduleAt(addr)
+	if err != nil {
+		return err
+	}
+	return withFile(module.Path, func(file *elffile.File) error {
+		bias := file.Bias(uint64(module.Start))
+		return file.ReadLoaded(p, uint64(addr)-bias)
+	})
+}
