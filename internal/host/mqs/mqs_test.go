@@ -219,8 +219,13 @@ func TestOperationsTakeTheInterfacesNumbers(t *testing.T) {
 			want: Operation{Status: 2, Desired: converted, Actual: allNone, Notes: []string{"cancelled receive"}},
 		},
 		"an unexpected message": {
-			op:   mpi.Operation{Kind: mpi.Message, Status: mpi.Pending, Envelope: message, Count: mpi.Unknown},
-			want: Operation{Desired: converted, Actual: converted, SystemBuffer: true, Notes: []string{"pending message"}},
+			op: mpi.Operation{Kind: mpi.Message, Status: mpi.Pending, Envelope: message, Count: mpi.Unknown},
+			want: Operation{
+				Desired:      converted,
+				Actual:       converted,
+				SystemBuffer: true,
+				Notes:        []string{"pending message"},
+			},
 		},
 		"a send that only its receiver knows": {
 			op: mpi.Operation{Kind: mpi.Send, Status: mpi.Pending, Envelope: unknown, Count: mpi.Unknown},

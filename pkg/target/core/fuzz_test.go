@@ -24,7 +24,7 @@ func smallModule() []byte {
 		uint64(elf.DT_GNU_HASH), hashTable,
 		uint64(elf.DT_SYMTAB), symbols,
 		uint64(elf.DT_STRTAB), strings)
-	// It has one bucket, and no filter. The symbols with a hash start at 1, and so does the bucket's chain of one.
+	// The hash table has no Bloom filter, and one bucket with only symbol 1 in it.
 	hash := encode([]uint32{1, 1, 0, 0, 1, 1})
 	return padded(slices.Concat(headers, dynamicEntries, hash), size)
 }

@@ -16,7 +16,7 @@ package live
 //     process that was stopped before stays stopped.
 //
 // The job stands still from step 1 to step 5, usually for less than a
-// millisecond. Do all that can be done outside of them there.
+// millisecond. Work that can be done before or after does not belong here.
 
 import (
 	"context"
