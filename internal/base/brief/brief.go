@@ -6,15 +6,22 @@ import (
 	"strings"
 )
 
+const (
+	shownFiles = 3
+	shownHosts = 6
+)
+
 // Files gives the first few of some files, and counts the rest.
-func Files(names []string) string { return list(names, 3) }
+func Files(names []string) string { return list(names, shownFiles) }
 
 // Hosts is [Files] for names that are shorter.
-func Hosts(names []string) string { return list(names, 6) }
+func Hosts(names []string) string { return list(names, shownHosts) }
 
 func list(names []string, shown int) string {
-	if len(names) > shown+1 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	hidden := len(names) - shown
+	// "and 1 more" would be no shorter than the name itself.
+	if hidden <= 1 {
+		return strings.Join(names, ", ")
 	}
-	return strings.Join(names, ", ")
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), hidden)
 }

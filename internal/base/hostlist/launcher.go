@@ -7,44 +7,71 @@ import (
 	"strings"
 )
 
-// FromLauncher gives the hosts that an mpirun's own options name, in its working folder.
-func FromLauncher(folder string, words []string) (hosts []string) {
-	inFolder := func(path string) string {
-		if filepath.IsAbs(path) {
-			return path
-		}
-		return filepath.Join(folder, path)
-	}
+// FromLauncher gives the hosts that an mpirun's own options name. The words are its command line, and the folder is
+// its working folder.
+func FromLauncher(folder string, words []string) []string {
+	var hosts []string
 	// After a program come its own arguments, up to a colon.
-	for i, inProgram := 1, false; i < len(words); i++ {
-		name, value, attached := strings.Cut(words[i], "=")
-		if inProgram = inProgram && name != ":"; inProgram {
+	inProgram := false
+	for i := 1; i < len(words); i++ {
+		name, _, _ := strings.Cut(words[i], "=")
+		if name == ":" {
+			inProgram = false
+		}
+		switch {
+		case inProgram:
 			continue
-		}
-		if !strings.HasPrefix(name, "-") {
-			_, inPath := exec.LookPath(name)
-			_, here := exec.LookPath(inFolder(name))
-			inProgram = inPath == nil || here == nil
-			continue
-		}
-		if !attached && i+1 < len(words) {
-			value = words[i+1]
-		}
-		var found []string
-		switch strings.TrimLeft(name, "-") {
-		case "H", "host", "hosts":
-			found, _ = Parse(value)
-		case "f", "hostfile", "machinefile":
-			// Reading a pipe would take it from the launcher.
-			if info, err := os.Stat(inFolder(value)); err == nil && info.Mode().IsRegular() {
-				found, _ = ReadFile(inFolder(value))
-			}
-		case "mca", "gmca", "prtemca", "env", "genv":
-			i += 2
-		}
-		if hosts = append(hosts, found...); found != nil && !attached {
-			i++
+		case strings.HasPrefix(name, "-"):
+			found, valueWords := readOption(folder, words[i:])
+			hosts = append(hosts, found...)
+			i += valueWords
+		default:
+			// The word is the program, or the value of an option that is not known here.
+			inProgram = isExecutable(name) || isExecutable(resolve(folder, name))
 		}
 	}
 	return Distinct(hosts)
+}
+
+// readOption gives the hosts of the option that starts the words, and how many more words are known to belong to it.
+func readOption(folder string, words []string) (hosts []string, valueWords int) {
+	name, value, attached := strings.Cut(words[0], "=")
+	if !attached && len(words) > 1 {
+		value = words[1]
+	}
+	switch strings.TrimLeft(name, "-") {
+	case "H", "host", "hosts":
+		hosts, _ = Parse(value)
+	case "f", "hostfile", "machinefile":
+		hosts = readRegularFile(resolve(folder, value))
+	case "mca", "gmca", "prtemca", "env", "genv":
+		// A name and a value follow, and the value may look like the program.
+		return nil, 2
+	}
+	if hosts == nil || attached {
+		return hosts, 0
+	}
+	return hosts, 1
+}
+
+// readRegularFile gives no hosts for a pipe, because reading that would take them from the launcher.
+func readRegularFile(path string) []string {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	hosts, _ := ReadFile(path)
+	return hosts
+}
+
+func resolve(folder, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(folder, path)
+}
+
+func isExecutable(name string) bool {
+	_, err := exec.LookPath(name)
+	return err == nil
 }

@@ -2,6 +2,7 @@
 package textfile
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"strings"
@@ -27,5 +28,20 @@ func ReadLines(r io.Reader, limit int64) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n"), nil
+	withLF := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
+	return strings.Split(withLF, "\n"), nil
+}
+
+// Decoded gives UTF-8 without a byte-order mark. Text that has no mark passes unchanged.
+func Decoded(r io.Reader) io.Reader {
+	// Reads that are larger than the buffer go past it, without a copy.
+	const smallestBuffer = 16
+	buffered := bufio.NewReaderSize(r, smallestBuffer)
+	head, _ := buffered.Peek(2)
+	// The marks start with EF BB, FE FF and FF FE. The decoder makes the exact test.
+	mayHaveMark := len(head) == 2 && head[0] >= 0xef && head[1] >= 0xbb
+	if !mayHaveMark {
+		return buffered
+	}
+	return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop))
 }

@@ -14,14 +14,39 @@ import (
 	"github.com/ulikunitz/xz"
 )
 
-// largestWindow bounds the memory that a file can ask for. The tools' highest levels use half of it.
-const largestWindow = 256 << 20
+// maxWindow bounds the memory that a file can ask for. The tools' highest levels use half of it.
+const maxWindow = 256 << 20
+
+var errWindowTooLarge = fmt.Errorf("it needs more than %d MiB to unpack", maxWindow>>20)
+
+// headSize covers any magic number, and the header of the first block of an xz file.
+const headSize = 64
+
+// The formats have the names of their tools.
+const (
+	formatGzip = "gzip"
+	formatZstd = "zstd"
+	formatLZ4  = "lz4"
+	formatXZ   = "xz"
+)
+
+var magicNumbers = []struct {
+	magic  string
+	format string
+}{
+	{magic: "\x1f\x8b", format: formatGzip},
+	{magic: "\x28\xb5\x2f\xfd", format: formatZstd},
+	{magic: "\x50\x2a\x4d\x18", format: formatZstd}, // a skippable frame
+	{magic: "\x04\x22\x4d\x18", format: formatLZ4},
+	{magic: "\x02\x21\x4c\x18", format: formatLZ4}, // the legacy frame
+	{magic: "\xfd7zXZ\x00", format: formatXZ},
+}
 
 // Format names the compression that data starts with, or is empty.
 func Format(head []byte) string {
-	for magic, name := range map[string]string{"\x1f\x8b": "gzip", "\x28\xb5\x2f\xfd": "zstd", "\x50\x2a\x4d\x18": "zstd", "\x04\x22\x4d\x18": "lz4", "\x02\x21\x4c\x18": "lz4", "\xfd7zXZ\x00": "xz"} {
-		if bytes.HasPrefix(head, []byte(magic)) {
-			return name
+	for _, known := range magicNumbers {
+		if bytes.HasPrefix(head, []byte(known.magic)) {
+			return known.format
 		}
 	}
 	return ""
@@ -30,13 +55,15 @@ func Format(head []byte) string {
 // Reader gives a file's content, whether or not it is compressed. One that is cut off ends with [io.ErrUnexpectedEOF].
 type Reader struct {
 	// Format is empty for a file that is not compressed.
-	Format  string
+	Format string
+
 	content io.Reader
 	source  *watchedSource
-	release func()
+	// zstdDecoder is the only kind of decoder that must be closed. It may be nil.
+	zstdDecoder *zstd.Decoder
 }
 
-// watchedSource notes its end, which each library reports in its own way.
+// watchedSource notes the end of the file, because each library reports an early one in its own way.
 type watchedSource struct {
 	io.Reader
 	ended bool
@@ -48,61 +75,70 @@ func (s *watchedSource) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// NewReader starts to read. The Reader must be closed, which does not close r.
-func NewReader(r io.Reader) (*Reader, error) {
-	source := &watchedSource{Reader: r}
+// NewReader starts to read. The Reader must be closed, which does not close the file.
+func NewReader(file io.Reader) (*Reader, error) {
+	source := &watchedSource{Reader: file}
 	buffered := bufio.NewReader(source)
-	head, _ := buffered.Peek(64)
-	u := &Reader{Format: Format(head), content: buffered, source: source, release: func() {}}
+	head, _ := buffered.Peek(headSize)
+	r := &Reader{Format: Format(head), source: source}
 	var err error
-	switch u.Format {
-	case "gzip":
-		u.content, err = gzip.NewReader(buffered)
-	case "lz4":
-		u.content = lz4.NewReader(buffered)
-	case "xz":
-		if err = checkDictionary(head); err == nil {
-			u.content, err = xz.NewReader(buffered)
-		}
-	case "zstd":
-		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(buffered, zstd.WithDecoderMaxWindow(largestWindow), zstd.WithDecoderConcurrency(1)); err == nil {
-			u.content, u.release = decoder, decoder.Close
-		}
+	switch r.Format {
+	case formatGzip:
+		r.content, err = gzip.NewReader(buffered)
+	case formatLZ4:
+		r.content = lz4.NewReader(buffered)
+	case formatXZ:
+		r.content, err = newXZReader(buffered, head)
+	case formatZstd:
+		r.zstdDecoder, err = zstd.NewReader(buffered,
+			zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderConcurrency(1))
+		r.content = r.zstdDecoder
+	default:
+		r.content = buffered
 	}
-	return u, u.explain(err)
+	return r, r.explain(err)
 }
 
-var errWindow = fmt.Errorf("it needs more than %d MiB to unpack", largestWindow>>20)
-
-// checkDictionary finds the LZMA2 filter in the first block's header. Its one byte of options is the size of the dictionary.
-func checkDictionary(head []byte) error {
-	const streamHeader, largest = 12, 32
-	if _, options, found := bytes.Cut(head[min(streamHeader, len(head)):], []byte{0x21, 1}); found && len(options) > 0 && options[0] > largest {
-		return errWindow
+// newXZReader first checks the size of the dictionary, for which the library has no limit.
+func newXZReader(compressed io.Reader, head []byte) (io.Reader, error) {
+	const (
+		streamHeaderSize = 12
+		// lzma2Filter is the filter's id and the length of its options. Their one byte codes the dictionary's size.
+		lzma2Filter = "\x21\x01"
+		// maxDictionaryCode stands for maxWindow.
+		maxDictionaryCode = 32
+	)
+	blockHeader := head[min(streamHeaderSize, len(head)):]
+	_, options, _ := bytes.Cut(blockHeader, []byte(lzma2Filter))
+	if len(options) > 0 && options[0] > maxDictionaryCode {
+		return nil, errWindowTooLarge
 	}
-	return nil
+	return xz.NewReader(compressed)
 }
 
-func (u *Reader) explain(err error) error {
+// explain words a library's error for the user.
+func (r *Reader) explain(err error) error {
 	switch {
-	case err == nil || u.Format == "" || errors.Is(err, io.EOF):
+	case err == nil || r.Format == "" || errors.Is(err, io.EOF):
 		return err
-	case errors.Is(err, errWindow) || errors.Is(err, zstd.ErrWindowSizeExceeded):
-		return fmt.Errorf("%w. Unpack it with %s yourself", errWindow, u.Format)
-	case u.source.ended || errors.Is(err, io.ErrUnexpectedEOF):
-		return fmt.Errorf("the %s data is cut short: %w", u.Format, io.ErrUnexpectedEOF)
+	case errors.Is(err, errWindowTooLarge) || errors.Is(err, zstd.ErrWindowSizeExceeded):
+		return fmt.Errorf("%w. Unpack it with %s yourself", errWindowTooLarge, r.Format)
+	case r.source.ended || errors.Is(err, io.ErrUnexpectedEOF):
+		return fmt.Errorf("the %s data is cut short: %w", r.Format, io.ErrUnexpectedEOF)
+	default:
+		return fmt.Errorf("the %s data is damaged (%w). Copy the file again", r.Format, err)
 	}
-	return fmt.Errorf("the %s data is damaged (%w). Copy the file again", u.Format, err)
 }
 
-func (u *Reader) Read(p []byte) (int, error) {
-	n, err := u.content.Read(p)
-	return n, u.explain(err)
+func (r *Reader) Read(p []byte) (int, error) {
+	n, err := r.content.Read(p)
+	return n, r.explain(err)
 }
 
 // Close never fails.
-func (u *Reader) Close() error {
-	u.release()
+func (r *Reader) Close() error {
+	if r.zstdDecoder != nil {
+		r.zstdDecoder.Close()
+	}
 	return nil
 }
