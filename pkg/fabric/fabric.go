@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 )
 
@@ -20,8 +19,14 @@ var ErrNoPorts = errors.New("no InfiniBand or other RDMA port")
 type Port struct {
 	Device string
 	Number int
-	// State, PhysicalState, LinkLayer and Rate are like "ACTIVE", "LinkUp", "InfiniBand" and "100 Gb/sec (4X EDR)".
-	State, PhysicalState, LinkLayer, Rate string
+	// State is like "ACTIVE".
+	State string
+	// PhysicalState is like "LinkUp".
+	PhysicalState string
+	// LinkLayer is like "InfiniBand".
+	LinkLayer string
+	// Rate is like "100 Gb/sec (4X EDR)".
+	Rate string
 	// Counters are sorted by name.
 	Counters []Counter
 }
@@ -34,7 +39,10 @@ func (p *Port) Down() bool { return p.State != "" && !strings.HasPrefix(p.State,
 // BitsPerSecond is the number in Rate, or 0.
 func (p *Port) BitsPerSecond() float64 {
 	var gigabits float64
-	if _, err := fmt.Sscanf(p.Rate, "%g Gb/sec", &gigabits); err != nil || !(gigabits > 0) || math.IsInf(gigabits, 0) {
+	if _, err := fmt.Sscanf(p.Rate, "%g Gb/sec", &gigabits); err != nil {
+		return 0
+	}
+	if gigabits <= 0 || math.IsNaN(gigabits) || math.IsInf(gigabits, 0) {
 		return 0
 	}
 	return gigabits * 1e9
@@ -42,8 +50,10 @@ func (p *Port) BitsPerSecond() float64 {
 
 // Counter finds a counter by its name. It may give nil.
 func (p *Port) Counter(name string) *Counter {
-	if i := slices.IndexFunc(p.Counters, func(c Counter) bool { return c.Name == name }); i >= 0 {
-		return &p.Counters[i]
+	for i := range p.Counters {
+		if p.Counters[i].Name == name {
+			return &p.Counters[i]
+		}
 	}
 	return nil
 }
@@ -60,8 +70,9 @@ func (p *Port) Received() *Counter {
 
 func (p *Port) firstReadable(names ...string) *Counter {
 	for _, name := range names {
-		if c := p.Counter(name); c != nil && c.Problem == "" {
-			return c
+		counter := p.Counter(name)
+		if counter != nil && counter.readable() {
+			return counter
 		}
 	}
 	return nil
@@ -81,10 +92,12 @@ type Counter struct {
 	Vendor bool
 }
 
+func (c *Counter) readable() bool { return c.Problem == "" }
+
 // Unit is what a counter counts.
 type Unit string
 
-// The empty Unit is unknown.
+// The units. The empty Unit is unknown.
 const (
 	Bytes   Unit = "bytes"
 	Packets Unit = "packets"

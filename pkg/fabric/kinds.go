@@ -2,87 +2,124 @@ package fabric
 
 import "strings"
 
+// wordSize is the number of bytes in the words in which a port counts its data.
+const wordSize = 4
+
 // kind is what a counter's name tells.
 type kind struct {
 	unit Unit
 	// bits is the least width that a device gives the counter.
 	bits int
-	// scale turns the file's number into the unit.
-	scale       uint64
+	// inWords says that the file's number is of words, and not of bytes.
+	inWords     bool
 	description string
 }
 
+// maximum is the largest number that the counter's file can hold.
 func (k kind) maximum() uint64 { return 1<<k.bits - 1 }
+
+// scale turns the file's number into the unit.
+func (k kind) scale() uint64 {
+	if k.inWords {
+		return wordSize
+	}
+	return 1
+}
 
 func (c *Counter) kind() kind {
 	if !c.Vendor {
-		name, wide := strings.CutSuffix(c.Name, "_64")
-		if strings.Contains(name, "cast_") {
-			name = strings.TrimPrefix(name, "port_")
-		}
-		if k := standardKind(name); k.unit != "" {
-			if wide {
-				k.bits = 64
-			}
-			return k
+		if standard, known := standardKind(c.Name); known {
+			return standard
 		}
 	}
-	unit, description := vendorKind(strings.TrimPrefix(c.Name, vendorFolder+"/"))
-	return kind{unit, 32, 1, description}
+	unit, description := describeVendorCounter(strings.TrimPrefix(c.Name, vendorFolder+"/"))
+	return kind{unit: unit, bits: 32, description: description}
 }
 
-func standardKind(name string) kind {
-	const wordSize = 4
-	switch name {
-	case "port_xmit_data":
-		return kind{Bytes, 32, wordSize, "data sent"}
-	case "port_rcv_data":
-		return kind{Bytes, 32, wordSize, "data received"}
-	case "port_xmit_packets":
-		return kind{Packets, 32, 1, "packets sent"}
-	case "port_rcv_packets":
-		return kind{Packets, 32, 1, "packets received"}
-	case "unicast_xmit_packets":
-		return kind{Packets, 64, 1, "packets sent to one port"}
-	case "unicast_rcv_packets":
-		return kind{Packets, 64, 1, "packets received for this port alone"}
-	case "multicast_xmit_packets":
-		return kind{Packets, 64, 1, "packets sent to a group"}
-	case "multicast_rcv_packets":
-		return kind{Packets, 64, 1, "packets received for a group"}
-	case "port_xmit_wait":
-		return kind{Ticks, 32, 1, "time with data queued that could not be sent"}
-	case "symbol_error":
-		return kind{Errors, 16, 1, "garbled symbols on a lane"}
-	case "port_rcv_errors":
-		return kind{Errors, 16, 1, "packets that arrived damaged"}
-	case "port_rcv_remote_physical_errors":
-		return kind{Errors, 16, 1, "packets that an earlier hop marked as damaged"}
-	case "port_rcv_switch_relay_errors":
-		return kind{Errors, 16, 1, "packets that could not be passed on"}
-	case "port_xmit_discards":
-		return kind{Errors, 16, 1, "packets not sent, because the link was down or congested"}
-	case "port_rcv_discards":
-		return kind{Errors, 16, 1, "arriving packets that were dropped"}
-	case "VL15_dropped":
-		return kind{Events, 16, 1, "management packets dropped for lack of room"}
-	case "link_error_recovery":
-		return kind{Errors, 8, 1, "times that the link recovered from an error"}
-	case "link_downed":
-		return kind{Errors, 8, 1, "times that the link failed to recover and went down"}
-	case "port_xmit_constraint_errors":
-		return kind{Errors, 8, 1, "packets not sent because of a partition or filter"}
-	case "port_rcv_constraint_errors":
-		return kind{Errors, 8, 1, "arriving packets refused by a partition or filter"}
-	case "local_link_integrity_errors":
-		return kind{Errors, 4, 1, "times that physical errors passed their threshold"}
-	case "excessive_buffer_overrun_errors":
-		return kind{Errors, 4, 1, "times that receive buffers overran repeatedly"}
+// standardKind also knows the names in counters_ext, such as port_xmit_data_64 and port_unicast_xmit_packets.
+func standardKind(name string) (kind, bool) {
+	name, has64Bits := strings.CutSuffix(name, "_64")
+	if strings.Contains(name, "cast_") {
+		name = strings.TrimPrefix(name, "port_")
 	}
-	return kind{}
+	found, known := standardKinds[name]
+	if has64Bits {
+		found.bits = 64
+	}
+	return found, known
 }
 
-func vendorKind(name string) (Unit, string) {
+var standardKinds = map[string]kind{
+	"port_xmit_data": {
+		unit: Bytes, bits: 32, inWords: true, description: "data sent",
+	},
+	"port_rcv_data": {
+		unit: Bytes, bits: 32, inWords: true, description: "data received",
+	},
+	"port_xmit_packets": {
+		unit: Packets, bits: 32, description: "packets sent",
+	},
+	"port_rcv_packets": {
+		unit: Packets, bits: 32, description: "packets received",
+	},
+	"unicast_xmit_packets": {
+		unit: Packets, bits: 64, description: "packets sent to one port",
+	},
+	"unicast_rcv_packets": {
+		unit: Packets, bits: 64, description: "packets received for this port alone",
+	},
+	"multicast_xmit_packets": {
+		unit: Packets, bits: 64, description: "packets sent to a group",
+	},
+	"multicast_rcv_packets": {
+		unit: Packets, bits: 64, description: "packets received for a group",
+	},
+	"port_xmit_wait": {
+		unit: Ticks, bits: 32, description: "time with data queued that could not be sent",
+	},
+	"symbol_error": {
+		unit: Errors, bits: 16, description: "garbled symbols on a lane",
+	},
+	"port_rcv_errors": {
+		unit: Errors, bits: 16, description: "packets that arrived damaged",
+	},
+	"port_rcv_remote_physical_errors": {
+		unit: Errors, bits: 16, description: "packets that an earlier hop marked as damaged",
+	},
+	"port_rcv_switch_relay_errors": {
+		unit: Errors, bits: 16, description: "packets that could not be passed on",
+	},
+	"port_xmit_discards": {
+		unit: Errors, bits: 16, description: "packets not sent, because the link was down or congested",
+	},
+	"port_rcv_discards": {
+		unit: Errors, bits: 16, description: "arriving packets that were dropped",
+	},
+	"VL15_dropped": {
+		unit: Events, bits: 16, description: "management packets dropped for lack of room",
+	},
+	"link_error_recovery": {
+		unit: Errors, bits: 8, description: "times that the link recovered from an error",
+	},
+	"link_downed": {
+		unit: Errors, bits: 8, description: "times that the link failed to recover and went down",
+	},
+	"port_xmit_constraint_errors": {
+		unit: Errors, bits: 8, description: "packets not sent because of a partition or filter",
+	},
+	"port_rcv_constraint_errors": {
+		unit: Errors, bits: 8, description: "arriving packets refused by a partition or filter",
+	},
+	"local_link_integrity_errors": {
+		unit: Errors, bits: 4, description: "times that physical errors passed their threshold",
+	},
+	"excessive_buffer_overrun_errors": {
+		unit: Errors, bits: 4, description: "times that receive buffers overran repeatedly",
+	},
+}
+
+// describeVendorCounter gives the unit and the meaning of a driver's own counter.
+func describeVendorCounter(name string) (Unit, string) {
 	switch name {
 	case "tx_bytes", "ip4OutOctets", "ip6OutOctets":
 		return Bytes, "data sent"
@@ -106,15 +143,23 @@ func vendorKind(name string) (Unit, string) {
 		return Events, "requests that arrived twice"
 	case "req_cqe_error", "resp_cqe_error":
 		return Errors, "work that completed with an error"
+	default:
+		return unitBySuffix(name), "the driver's own counter"
 	}
-	const own = "the driver's own counter"
-	switch lower := strings.ToLower(name); {
-	case strings.HasSuffix(lower, "bytes") || strings.HasSuffix(lower, "octets"):
-		return Bytes, own
-	case strings.HasSuffix(lower, "pkts") || strings.HasSuffix(lower, "packets"):
-		return Packets, own
-	case strings.HasSuffix(lower, "_err") || strings.HasSuffix(lower, "_error") || strings.HasSuffix(lower, "_errors"):
-		return Errors, own
+}
+
+// unitBySuffix guesses the unit of a counter that is not known. It may give none.
+func unitBySuffix(name string) Unit {
+	name = strings.ToLower(name)
+	endsIn := func(suffix string) bool { return strings.HasSuffix(name, suffix) }
+	switch {
+	case endsIn("bytes"), endsIn("octets"):
+		return Bytes
+	case endsIn("pkts"), endsIn("packets"):
+		return Packets
+	case endsIn("_err"), endsIn("_error"), endsIn("_errors"):
+		return Errors
+	default:
+		return ""
 	}
-	return "", own
 }

@@ -17,7 +17,14 @@ import (
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 )
 
-const vendorFolder = "hw_counters"
+// The folders that hold a file for each counter.
+const (
+	standardFolder = "counters"
+	extendedFolder = "counters_ext"
+	vendorFolder   = "hw_counters"
+)
+
+const maxFileSize = 1 << 20
 
 // Read reads every port below sysfs, which stands for /sys. A file that cannot be
 // read loses only its own value. The error wraps [ErrNoPorts] if there is no port.
@@ -29,70 +36,107 @@ func Read(sysfs string) ([]Port, error) {
 	}
 	var ports []Port
 	for _, device := range devices {
-		folder := filepath.Join(class, device.Name())
-		entries, _ := os.ReadDir(filepath.Join(folder, "ports"))
-		for _, entry := range entries {
-			if number, err := strconv.Atoi(entry.Name()); err == nil {
-				port := Port{Device: device.Name(), Number: number}
-				port.read(filepath.Join(folder, "ports", entry.Name()))
-				// Some drivers count for the whole device.
-				if !slices.ContainsFunc(port.Counters, func(c Counter) bool { return c.Vendor }) {
-					port.readCounters(folder, vendorFolder)
-				}
-				slices.SortFunc(port.Counters, func(a, b Counter) int { return cmp.Compare(a.Name, b.Name) })
-				ports = append(ports, port)
-			}
-		}
+		ports = append(ports, readDevice(class, device.Name())...)
 	}
 	if len(ports) == 0 {
 		return nil, fmt.Errorf("%w in %s", ErrNoPorts, class)
 	}
-	slices.SortFunc(ports, func(a, b Port) int { return cmp.Or(cmp.Compare(a.Device, b.Device), cmp.Compare(a.Number, b.Number)) })
+	slices.SortFunc(ports, func(a, b Port) int {
+		return cmp.Or(cmp.Compare(a.Device, b.Device), cmp.Compare(a.Number, b.Number))
+	})
 	return ports, nil
 }
 
-func (p *Port) read(folder string) {
-	for name, value := range map[string]*string{"state": &p.State, "phys_state": &p.PhysicalState, "link_layer": &p.LinkLayer, "rate": &p.Rate} {
-		*value, _ = readText(filepath.Join(folder, name))
-		// A state is like "4: ACTIVE".
-		if _, word, numbered := strings.Cut(*value, ":"); numbered {
-			*value = strings.TrimSpace(word)
+func readDevice(class, device string) []Port {
+	deviceFolder := filepath.Join(class, device)
+	entries, _ := os.ReadDir(filepath.Join(deviceFolder, "ports"))
+	var ports []Port
+	for _, entry := range entries {
+		number, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
 		}
+		portFolder := filepath.Join(deviceFolder, "ports", entry.Name())
+		port := Port{
+			Device:        device,
+			Number:        number,
+			State:         readAttribute(portFolder, "state"),
+			PhysicalState: readAttribute(portFolder, "phys_state"),
+			LinkLayer:     readAttribute(portFolder, "link_layer"),
+			Rate:          readAttribute(portFolder, "rate"),
+		}
+		port.readCounters(deviceFolder, portFolder)
+		ports = append(ports, port)
 	}
-	for _, name := range []string{"counters", "counters_ext", vendorFolder} {
-		p.readCounters(folder, name)
+	return ports
+}
+
+// readAttribute gives "" for a file that cannot be read, and drops the number of a state like "4: ACTIVE".
+func readAttribute(folder, name string) string {
+	text, _ := readText(filepath.Join(folder, name))
+	if _, word, numbered := strings.Cut(text, ":"); numbered {
+		return strings.TrimSpace(word)
+	}
+	return text
+}
+
+func (p *Port) readCounters(deviceFolder, portFolder string) {
+	p.readCounterFolder(portFolder, standardFolder)
+	p.readCounterFolder(portFolder, extendedFolder)
+	p.readCounterFolder(portFolder, vendorFolder)
+	hasVendorCounters := slices.ContainsFunc(p.Counters, func(c Counter) bool { return c.Vendor })
+	if !hasVendorCounters {
+		// Some drivers count for the whole device.
+		p.readCounterFolder(deviceFolder, vendorFolder)
+	}
+	slices.SortFunc(p.Counters, func(a, b Counter) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+func (p *Port) readCounterFolder(parent, folder string) {
+	entries, _ := os.ReadDir(filepath.Join(parent, folder))
+	for _, entry := range entries {
+		counter := Counter{Name: entry.Name(), Vendor: folder == vendorFolder}
+		// The file lifespan is no counter: it holds the time for which the driver caches the others.
+		isLifespan := counter.Vendor && counter.Name == "lifespan"
+		if entry.IsDir() || isLifespan {
+			continue
+		}
+		if p.Counter(counter.Name) != nil {
+			counter.Name = folder + "/" + counter.Name
+		}
+		counter.read(filepath.Join(parent, folder, entry.Name()))
+		p.Counters = append(p.Counters, counter)
 	}
 }
 
-func (p *Port) readCounters(parent, folder string) {
-	entries, _ := os.ReadDir(filepath.Join(parent, folder))
-	for _, entry := range entries {
-		c := Counter{Name: entry.Name(), Vendor: folder == vendorFolder}
-		// That file holds the time for which the driver caches the others.
-		if entry.IsDir() || c.Vendor && c.Name == "lifespan" {
-			continue
-		}
-		if p.Counter(c.Name) != nil {
-			c.Name = folder + "/" + c.Name
-		}
-		text, err := readText(filepath.Join(parent, folder, entry.Name()))
-		number, numberErr := strconv.ParseUint(text, 10, 64)
-		if inner, ok := errors.AsType[*fs.PathError](err); ok {
-			err = inner.Err
-		}
-		switch k := c.kind(); {
-		case err != nil:
-			c.Problem = err.Error()
-		case numberErr != nil:
-			c.Problem = fmt.Sprintf("the file holds %.40q", text)
-		case number > math.MaxUint64/k.scale:
-			c.Value, c.Saturated = math.MaxUint64, true
-		default:
-			// A driver's own counters wrap.
-			c.Value, c.Saturated = number*k.scale, !c.Vendor && number == k.maximum()
-		}
-		p.Counters = append(p.Counters, c)
+// read fills in the counter's value, or its problem.
+func (c *Counter) read(path string) {
+	text, err := readText(path)
+	if err != nil {
+		c.Problem = withoutPath(err).Error()
+		return
 	}
+	number, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		c.Problem = fmt.Sprintf("the file holds %.40q", text)
+		return
+	}
+	k := c.kind()
+	if number > math.MaxUint64/k.scale() {
+		c.Value = math.MaxUint64
+		c.Saturated = true
+		return
+	}
+	c.Value = number * k.scale()
+	// A driver's own counters wrap, and never stick at their maximum.
+	c.Saturated = !c.Vendor && number == k.maximum()
+}
+
+func withoutPath(err error) error {
+	if pathErr, hasPath := errors.AsType[*fs.PathError](err); hasPath {
+		return pathErr.Err
+	}
+	return err
 }
 
 func readText(path string) (string, error) {
@@ -101,6 +145,6 @@ func readText(path string) (string, error) {
 		return "", err
 	}
 	defer func() { _ = file.Close() }()
-	text, err := textfile.Read(io.NewSectionReader(file, 0, math.MaxInt64), 1<<20)
+	text, err := textfile.Read(io.NewSectionReader(file, 0, math.MaxInt64), maxFileSize)
 	return strings.TrimSpace(string(text)), err
 }
