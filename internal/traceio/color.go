@@ -8,25 +8,49 @@ import (
 	"github.com/rankscope/rankscope/pkg/trace"
 )
 
-// ParseColor accepts three or four numbers up to 1 or up to 255, or a name as in X11 and CSS. It gives nil for anything else.
+// fullByte is the brightest part of a colour that is written in bytes.
+const fullByte = 255
+
+// ParseColor accepts three or four numbers up to 1 or up to 255, or a name as in X11 and CSS. It gives nil for
+// anything else.
 func ParseColor(text string) *trace.Color {
-	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return r == ' ' || r == ',' || r == '\t' })
-	// X11 numbers the shades of a colour.
-	if named, ok := colornames.Map[strings.TrimRight(strings.Join(words, ""), "0123456789")]; ok {
-		return &trace.Color{Red: float64(named.R) / 255, Green: float64(named.G) / 255, Blue: float64(named.B) / 255}
+	isSeparator := func(r rune) bool { return r == ' ' || r == ',' || r == '\t' }
+	words := strings.FieldsFunc(strings.ToLower(text), isSeparator)
+	if color := colorByName(strings.Join(words, "")); color != nil {
+		return color
 	}
+	return colorByNumbers(words)
+}
+
+func colorByName(name string) *trace.Color {
+	// X11 numbers the shades of a colour, as in "gray3".
+	named, known := colornames.Map[strings.TrimRight(name, "0123456789")]
+	if !known {
+		return nil
+	}
+	return &trace.Color{
+		Red:   float64(named.R) / fullByte,
+		Green: float64(named.G) / fullByte,
+		Blue:  float64(named.B) / fullByte,
+	}
+}
+
+// colorByNumbers ignores a fourth number, which is the opacity.
+func colorByNumbers(words []string) *trace.Color {
 	if len(words) != 3 && len(words) != 4 {
 		return nil
 	}
 	var parts [3]float64
 	scale := 1.0
 	for i := range parts {
-		var ok bool
-		if parts[i], ok = ParseNumber([]byte(words[i])); !ok || parts[i] < 0 || parts[i] > 255 {
+		part, isNumber := ParseNumber([]byte(words[i]))
+		if !isNumber || part < 0 || part > fullByte {
 			return nil
-		} else if parts[i] > 1 {
-			scale = 255
 		}
+		if part > 1 {
+			scale = fullByte
+		}
+		parts[i] = part
 	}
 	return &trace.Color{Red: parts[0] / scale, Green: parts[1] / scale, Blue: parts[2] / scale}
 }

@@ -6,47 +6,74 @@ import (
 	"strconv"
 )
 
+// MaxTime bounds the times, in seconds, that a reader accepts.
+const MaxTime = 1e30
+
 // ParseNumber accepts finite decimal numbers. It is faster than strconv for the short ones that traces hold.
 func ParseNumber(text []byte) (float64, bool) {
-	// Up to this length, digits and scale are exact, so their quotient is rounded correctly.
-	const exact = 15
-	var digits, scale uint64
-	plain := len(text) > 0 && len(text) <= exact && text[0] != '.'
-	for i := 0; plain && i < len(text); i++ {
-		if digit := text[i] - '0'; digit <= 9 {
-			digits, scale = digits*10+uint64(digit), scale*10
-		} else if plain = text[i] == '.' && scale == 0; plain {
+	// Up to this length the digits and the scale are exact, so their quotient is rounded correctly.
+	const maxExactLength = 15
+	if len(text) == 0 || len(text) > maxExactLength || text[0] == '.' {
+		return parseAnyNumber(text)
+	}
+	var digits int64
+	var scale int64 // 0 before the decimal point
+	for _, char := range text {
+		digit := char - '0'
+		switch {
+		case digit <= 9:
+			digits = digits*10 + int64(digit)
+			scale *= 10
+		case char == '.' && scale == 0:
 			scale = 1
+		default:
+			return parseAnyNumber(text)
 		}
 	}
-	if plain {
-		return float64(int64(digits)) / float64(int64(max(scale, 1))), true
-	}
-	number, err := strconv.ParseFloat(string(text), 64)
-	return number, err == nil && !math.IsNaN(number) && !math.IsInf(number, 0)
+	return float64(digits) / float64(max(scale, 1)), true
 }
 
-// AppendFixed formats as C's "%f" does.
+func parseAnyNumber(text []byte) (float64, bool) {
+	number, err := strconv.ParseFloat(string(text), 64)
+	finite := !math.IsNaN(number) && !math.IsInf(number, 0)
+	return number, err == nil && finite
+}
+
+// AppendFixed formats as C's "%f" does. It is faster than strconv for the times that traces hold.
 func AppendFixed(out []byte, x float64) []byte {
 	const million = 1_000_000
 	scaled := x * million
-	whole := int64(scaled + 0.5)
-	// Near a tie, the product's own rounding could decide.
-	if !(scaled < 1e13) || math.Signbit(x) || math.Abs(scaled-float64(whole)) > 0.49 {
+	millionths := int64(scaled + 0.5)
+	inRange := scaled < 1e13 && !math.Signbit(x)
+	// Near a tie, the rounding of the product could decide the last digit.
+	nearTie := math.Abs(scaled-float64(millionths)) > 0.49
+	if !inRange || nearTie {
 		return strconv.AppendFloat(out, x, 'f', 6, 64)
 	}
-	if whole < 10*million {
-		out = append(out, byte('0'+whole/million))
+	whole := millionths / million
+	if whole < 10 {
+		out = append(out, byte('0'+whole))
 	} else {
-		out = strconv.AppendInt(out, whole/million, 10)
+		out = strconv.AppendInt(out, whole, 10)
 	}
-	part := uint32(whole % million)
-	return append(out, '.', byte('0'+part/100000), byte('0'+part/10000%10), byte('0'+part/1000%10), byte('0'+part/100%10), byte('0'+part/10%10), byte('0'+part%10))
+	fraction := uint32(millionths % million)
+	return append(out,
+		'.',
+		byte('0'+fraction/100000),
+		byte('0'+fraction/10000%10),
+		byte('0'+fraction/1000%10),
+		byte('0'+fraction/100%10),
+		byte('0'+fraction/10%10),
+		byte('0'+fraction%10),
+	)
 }
 
-// AppendExact gives the shortest text that reads back as x.
+// AppendExact gives the shortest text that reads back as x. Only a huge or a tiny number gets an exponent.
 func AppendExact(out []byte, x float64) []byte {
-	if size := math.Abs(x); size > 1e21 || size < 1e-18 && x != 0 {
+	magnitude := math.Abs(x)
+	huge := magnitude > 1e21
+	tiny := magnitude < 1e-18 && x != 0
+	if huge || tiny {
 		return strconv.AppendFloat(out, x, 'e', -1, 64)
 	}
 	return strconv.AppendFloat(out, x, 'f', -1, 64)

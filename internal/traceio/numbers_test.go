@@ -9,16 +9,26 @@ import (
 )
 
 func TestTheShortcutsAgreeWithStrconv(t *testing.T) {
+	// The last digits make ties, second points and exponents likely.
+	texts := rapid.StringMatching(`-?[0-9]{0,9}\.?[0-9]{0,6}[5.e]?[0-9]?`)
 	rapid.Check(t, func(t *rapid.T) {
 		for range 200 {
-			text := rapid.StringMatching(`-?[0-9]{0,9}\.?[0-9]{0,6}[5.e]?[0-9]?`).Draw(t, "text")
-			want, err := strconv.ParseFloat(text, 64)
-			if got, ok := ParseNumber([]byte(text)); ok != (err == nil) || ok && math.Float64bits(got) != math.Float64bits(want) {
-				t.Fatalf("%q gave %v, %v", text, got, ok)
-			}
-			if got := string(AppendFixed(nil, want)); got != strconv.FormatFloat(want, 'f', 6, 64) {
-				t.Fatalf("%v gave %s", want, got)
-			}
+			compareWithStrconv(t, texts.Draw(t, "text"))
 		}
 	})
+}
+
+func compareWithStrconv(t *rapid.T, text string) {
+	want, err := strconv.ParseFloat(text, 64)
+	got, accepted := ParseNumber([]byte(text))
+	if accepted != (err == nil) {
+		t.Fatalf("%q: accepted is %v, and strconv says %v", text, accepted, err)
+	}
+	if accepted && math.Float64bits(got) != math.Float64bits(want) {
+		t.Fatalf("%q was read as %v", text, got)
+	}
+	printed := string(AppendFixed(nil, want))
+	if printed != strconv.FormatFloat(want, 'f', 6, 64) {
+		t.Fatalf("%v was printed as %s", want, printed)
+	}
 }

@@ -2,7 +2,11 @@ package traceio
 
 import "io"
 
-// Output is a buffer that is written only between records, so that a file never ends inside one. It keeps the first error.
+// flushSize is how much an Output collects before it writes.
+const flushSize = 64 << 10
+
+// Output is a buffer that is written only between records, so that a file never ends inside one. It keeps the first
+// error.
 type Output struct {
 	To    io.Writer
 	Bytes []byte
@@ -11,7 +15,7 @@ type Output struct {
 
 // EndRecord writes the buffer if it is large.
 func (o *Output) EndRecord() error {
-	if len(o.Bytes) < 64<<10 {
+	if len(o.Bytes) < flushSize {
 		return o.Err
 	}
 	return o.Flush()

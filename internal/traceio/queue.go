@@ -16,14 +16,20 @@ type Queue struct {
 // Add appends an event.
 func (q *Queue) Add(e trace.Event) { q.events = append(q.events, e) }
 
+// Empty reports whether all events have been read.
+func (q *Queue) Empty() bool { return len(q.events) == 0 }
+
 // Read implements [trace.Reader]. It gives [io.EOF] whenever the queue is empty.
 func (q *Queue) Read(e *trace.Event) error {
-	if q.next == len(q.events) {
-		q.events, q.next = q.events[:0], 0
+	if q.Empty() {
 		return io.EOF
 	}
 	*e = q.events[q.next]
 	q.next++
+	if q.next == len(q.events) {
+		q.events = q.events[:0]
+		q.next = 0
+	}
 	return nil
 }
 
@@ -35,49 +41,13 @@ func (q *Queue) Define(kind trace.Kind, name string, parent *trace.Type) *trace.
 }
 
 // Create makes a container, and adds its creation.
-func (q *Queue) Create(time float64, name string, kind *trace.Type, parent *trace.Container) *trace.Container {
-	created := &trace.Container{Name: name, Type: kind, Parent: parent}
-	q.Add(trace.Event{Kind: trace.CreateContainer, Time: time, Type: kind, Container: created})
+func (q *Queue) Create(time float64, name string, containerType *trace.Type, parent *trace.Container) *trace.Container {
+	created := &trace.Container{Name: name, Type: containerType, Parent: parent}
+	q.Add(trace.Event{Kind: trace.CreateContainer, Time: time, Type: containerType, Container: created})
 	return created
 }
 
-// Ranks is a trace whose containers are ranks, with messages between them.
-type Ranks struct {
-	Queue
-	root          *trace.Container
-	Rank, message *trace.Type
-	containers    map[int]*trace.Container
-}
-
-// NewRanks starts such a trace.
-func NewRanks() *Ranks {
-	r := &Ranks{root: trace.NewRoot(), containers: map[int]*trace.Container{}}
-	r.Rank = r.Define(trace.DefineContainerType, "rank", r.root.Type)
-	r.message = r.Define(trace.DefineLinkType, "message", r.root.Type)
-	r.message.From, r.message.To = r.Rank, r.Rank
-	return r
-}
-
-// Container returns a rank's container, which is created at the given time if it is new.
-func (r *Ranks) Container(time float64, rank int) *trace.Container {
-	if r.containers[rank] == nil {
-		r.containers[rank] = r.Create(time, "rank-"+strconv.Itoa(rank), r.Rank, r.root)
-	}
-	return r.containers[rank]
-}
-
-// Message adds a send or a receive. They pair by sender, receiver and tag.
-func (r *Ranks) Message(half trace.Event, from, to, tag int) {
-	own := from
-	if half.Kind == trace.EndLink {
-		own = to
-	}
-	half.Type, half.Container, half.Peer, half.Value = r.message, r.root, r.Container(half.Time, own), "message"
-	half.Key = strconv.Itoa(from) + "_" + strconv.Itoa(to) + "_" + strconv.Itoa(tag)
-	r.Add(half)
-}
-
-// Int makes a field.
+// Int makes an extra field of an event.
 func Int(name string, value int64) trace.Field {
 	return trace.Field{Name: name, Type: "int", Value: strconv.FormatInt(value, 10)}
 }

@@ -18,13 +18,14 @@ func Example() {
 	calls := &trace.Type{Kind: trace.DefineStateType, Name: "call", Parent: ranks}
 	rank := &trace.Container{Name: "rank-0", Type: ranks, Parent: root}
 	writer := paje.NewWriter(&file, func(trace.Problem) {})
-	for _, event := range []trace.Event{
+	events := []trace.Event{
 		{Kind: trace.DefineContainerType, Type: ranks},
 		{Kind: trace.DefineStateType, Type: calls},
 		{Kind: trace.CreateContainer, Type: ranks, Container: rank},
 		{Kind: trace.PushState, Time: 1.5, Type: calls, Container: rank, Value: "MPI_Recv"},
 		{Kind: trace.DestroyContainer, Time: 4, Type: ranks, Container: rank},
-	} {
+	}
+	for _, event := range events {
 		if err := writer.Write(&event); err != nil {
 			log.Fatal(err)
 		}
@@ -34,12 +35,14 @@ func Example() {
 	}
 
 	report := func(p trace.Problem) { fmt.Println(p.Severity+":", p.Text) }
-	pairer := trace.NewPairer(func(s *trace.Span) {
+	printState := func(s *trace.Span) {
 		if s.Type.Kind == trace.DefineStateType {
 			fmt.Println(s)
 		}
-	}, report)
-	if err := trace.Copy(context.Background(), pairer, paje.NewReader(strings.NewReader(file.String()), report)); err != nil {
+	}
+	reader := paje.NewReader(strings.NewReader(file.String()), report)
+	pairer := trace.NewPairer(printState, report)
+	if err := trace.Copy(context.Background(), pairer, reader); err != nil {
 		log.Fatal(err)
 	}
 	// Output:

@@ -6,19 +6,12 @@
 // and chrome implement formats. Nothing here is safe for concurrent use.
 package trace
 
-import (
-	"context"
-	"errors"
-	"fmt"
-	"io"
-)
-
 // Kind says what an [Event] does.
 type Kind uint8
 
 // The kinds of event. Each says which fields of [Event] it uses, beside Type and Extra.
 const (
-	// These define Type.
+	// The first five kinds define Type.
 	DefineContainerType Kind = iota + 1
 	DefineVariableType
 	DefineStateType
@@ -27,12 +20,12 @@ const (
 	// DefineValue gives a Value of Type its Color.
 	DefineValue
 
-	// These and all that follow have a Time and a Container.
+	// CreateContainer and all the kinds that follow it have a Time and a Container.
 	CreateContainer
 	// DestroyContainer also ends all that the container holds.
 	DestroyContainer
 
-	// These have a Number.
+	// The changes of a variable have a Number.
 	SetVariable
 	AddVariable
 	SubVariable
@@ -96,76 +89,14 @@ type Event struct {
 	Container *Container
 	Value     string
 	Number    float64
-	// Peer is where this half of a link is. Halves with one Type, Container and Key belong together, first in, first out.
+	// Peer is where this half of a link is.
 	Peer *Container
-	Key  string
-	// Color is of a variable's type or of a value. It may be nil.
+	// Key joins the halves of a link. Those with one Type, Container and Key belong together, first in, first out.
+	Key string
+	// Color is that of a variable's type or of a value. It may be nil.
 	Color *Color
 	// Extra may be kept by whoever gets the event, but not changed.
 	Extra []Field
 	// Line is where the event stands in its file, or 0.
 	Line int
 }
-
-// Reader is a source of events.
-type Reader interface {
-	// Read fills in the next event, or returns [io.EOF].
-	Read(*Event) error
-}
-
-// Writer is a sink for events.
-type Writer interface {
-	Write(*Event) error
-	// Close ends the trace, but does not close what it is written to.
-	Close() error
-}
-
-// Copy writes all events of a reader, and closes the writer.
-func Copy(ctx context.Context, w Writer, r Reader) error {
-	const checkEvery = 1 << 10
-	var event Event
-	for count := 0; ; count++ {
-		if count%checkEvery == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if err := r.Read(&event); errors.Is(err, io.EOF) {
-			return w.Close()
-		} else if err != nil {
-			return err
-		}
-		if err := w.Write(&event); err != nil {
-			return err
-		}
-	}
-}
-
-// Severity says what a [Problem] means for the result.
-type Severity string
-
-// The severities.
-const (
-	// Invalid input was left out or corrected.
-	Invalid Severity = "invalid"
-	// Unpaired is a start without an end, or the reverse. The trace of a hung job has some.
-	Unpaired Severity = "unpaired"
-	// Notice is anything else to know, such as a last line that is cut off.
-	Notice Severity = "notice"
-)
-
-// Problem is something wrong that did not end the work.
-type Problem struct {
-	Severity Severity
-	// Line is 0 if no line is to blame.
-	Line int
-	Text string
-}
-
-func (p Problem) String() string {
-	if p.Line == 0 {
-		return p.Text
-	}
-	return fmt.Sprintf("line %d: %s", p.Line, p.Text)
-}
-
-// Report is told of each problem as it is found. It must not be nil.
-type Report func(Problem)

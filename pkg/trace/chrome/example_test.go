@@ -9,9 +9,14 @@ import (
 )
 
 func ExampleNewWriter() {
-	writer, root := chrome.NewWriter(os.Stdout, func(p trace.Problem) { log.Print(p) }), trace.NewRoot()
+	root := trace.NewRoot()
 	load := &trace.Type{Kind: trace.DefineVariableType, Name: "load", Parent: root.Type}
-	for _, event := range []trace.Event{{Kind: load.Kind, Type: load}, {Kind: trace.SetVariable, Time: 0.5, Type: load, Container: root, Number: 3}} {
+	events := []trace.Event{
+		{Kind: trace.DefineVariableType, Type: load},
+		{Kind: trace.SetVariable, Time: 0.5, Type: load, Container: root, Number: 3},
+	}
+	writer := chrome.NewWriter(os.Stdout, func(p trace.Problem) { log.Print(p) })
+	for _, event := range events {
 		if err := writer.Write(&event); err != nil {
 			log.Fatal(err)
 		}

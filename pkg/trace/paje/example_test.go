@@ -16,8 +16,10 @@ func ExampleNewReader() {
 %EndEventDef
 7 "compute node" 0
 `
+	report := func(p trace.Problem) { log.Print(p) }
+	reader := paje.NewReader(strings.NewReader(file), report)
 	var event trace.Event
-	if err := paje.NewReader(strings.NewReader(file), func(p trace.Problem) { log.Print(p) }).Read(&event); err != nil {
+	if err := reader.Read(&event); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(event.Type.Name)

@@ -17,10 +17,10 @@ func ExampleFromSnapshot() {
 	}
 	report := func(p trace.Problem) { log.Print(p) }
 	actions, err := ti.FromSnapshot(s, report)
-	if err == nil {
-		err = trace.Copy(context.Background(), ti.NewWriter(os.Stdout, report), actions)
-	}
 	if err != nil {
+		log.Fatal(err)
+	}
+	if err := trace.Copy(context.Background(), ti.NewWriter(os.Stdout, report), actions); err != nil {
 		log.Fatal(err)
 	}
 	// Output:

@@ -2,10 +2,9 @@ package ti
 
 import (
 	"errors"
-	"io"
 	"slices"
 
-	"github.com/rankscope/rankscope/internal/base/rankset"
+	"github.com/rankscope/rankscope/internal/catalog/calls"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
@@ -21,93 +20,95 @@ func FromSnapshot(s *snapshot.Snapshot, report trace.Report) (trace.Reader, erro
 	if s.Size() == 0 {
 		return nil, errors.New("the snapshot has no MPI ranks to replay")
 	}
-	p := &play{roles: make([]role, s.Size()), tags: map[tagKey]int{}, notes: map[string][]int{}}
-	verdict := diagnose.Explain(s)
-	for i := range verdict.Processes {
-		if process := &verdict.Processes[i]; process.Rank.IsNumber() {
-			p.cast(s, process)
+	plan := newReplayPlan(s.Size())
+	diagnosis := diagnose.Explain(s)
+	for i := range diagnosis.Processes {
+		process := &diagnosis.Processes[i]
+		if process.Rank.IsNumber() {
+			plan.addRank(s, process)
 		}
 	}
-	p.notes["not in the snapshot, and taken to supply what others wait for"] = s.MissingRanks()
-	p.complete()
-	var texts []string
-	for text, ranks := range p.notes {
-		if len(ranks) > 0 {
-			texts = append(texts, rankset.Named("rank", rankset.Sorted(ranks))+": "+text)
-		}
+	for _, rank := range s.MissingRanks() {
+		plan.addCaveat(rank, caveatMissing)
 	}
-	for _, text := range slices.Sorted(slices.Values(texts)) {
+	plan.complete()
+	for _, text := range plan.caveatTexts() {
 		report(trace.Problem{Severity: trace.Notice, Text: text})
 	}
-	return &replay{timeline: newTimeline(), play: p}, nil
+	return &replayReader{timeline: newTimeline(), plan: plan}, nil
 }
 
-// cast notes the waits of one rank: those of its deadlocked threads, or else of its blocked ones.
-func (p *play) cast(s *snapshot.Snapshot, process *diagnose.Process) {
-	rank := int(process.Rank)
-	r := &p.roles[rank]
-	ending := func(t diagnose.Thread) bool { return t.Call != nil && t.Call.Name == "MPI_Finalize" }
-	if r.gone = process.State == snapshot.Exited || process.MPI != nil && process.MPI.Info.Phase == mpi.Finalized || slices.ContainsFunc(process.Threads, ending); r.gone {
+// addRank notes the waits of one rank: those of its deadlocked threads, or else of its blocked ones.
+func (p *replayPlan) addRank(s *snapshot.Snapshot, process *diagnose.Process) {
+	r := &p.ranks[process.Rank]
+	r.finished = hasFinished(process)
+	if r.finished {
 		return
 	}
-	r.stuck = slices.ContainsFunc(process.Threads, func(t diagnose.Thread) bool { return t.State == diagnose.Deadlocked })
-	for _, t := range process.Threads {
-		if t.State == diagnose.Free || r.stuck && t.State != diagnose.Deadlocked {
+	r.deadlocked = slices.ContainsFunc(process.Threads, isDeadlocked)
+	for _, thread := range process.Threads {
+		if thread.State == diagnose.Free || r.deadlocked && !isDeadlocked(thread) {
 			continue
 		}
 		if r.waitsFor == nil {
-			r.waitsFor = t.WaitsFor
+			r.waitsFor = thread.WaitsFor
 		}
-		if t.Call == nil {
-			continue
+		if thread.Call != nil {
+			p.addCall(s, process, &thread)
 		}
-		for c := range process.Communicators() {
-			comm := &process.MPI.Communicators[c]
-			if t.Collective && comm.Remote == snapshot.NoGroup && s.Groups[comm.Local].Size() == len(p.roles) && t.Call.Arguments != nil && t.Call.Arguments.Communicator == comm.ID {
-				r.collective = t.Call.Name + " " + comm.ID
-			}
-			for _, op := range slices.Concat(comm.Sends.Items, comm.Receives.Items) {
-				if op.Open() && !op.Internal && slices.Contains(t.Call.Awaits.Requests, op.Request) {
-					p.await(rank, comm, &op)
-				}
+	}
+}
+
+func isDeadlocked(thread diagnose.Thread) bool { return thread.State == diagnose.Deadlocked }
+
+func hasFinished(process *diagnose.Process) bool {
+	inFinalize := func(thread diagnose.Thread) bool {
+		return thread.Call != nil && calls.Lookup(thread.Call.Name).Class == calls.Finalize
+	}
+	finalized := process.MPI != nil && process.MPI.Info.Phase == mpi.Finalized
+	return process.State == snapshot.Exited || finalized || slices.ContainsFunc(process.Threads, inFinalize)
+}
+
+// addCall notes the collective and the transfers that a thread's MPI call waits for.
+func (p *replayPlan) addCall(s *snapshot.Snapshot, process *diagnose.Process, thread *diagnose.Thread) {
+	rank := int(process.Rank)
+	call := thread.Call
+	for i := range process.Communicators() {
+		comm := &process.MPI.Communicators[i]
+		calledOnComm := call.Arguments != nil && call.Arguments.Communicator == comm.ID
+		if thread.Collective && calledOnComm && p.spansAllRanks(s, comm) {
+			p.ranks[rank].collective = calls.Plain(call.Name) + " " + comm.ID
+		}
+		for _, op := range slices.Concat(comm.Sends.Items, comm.Receives.Items) {
+			if op.Open() && !op.Internal && slices.Contains(call.Awaits.Requests, op.Request) {
+				p.addWait(rank, comm, &op)
 			}
 		}
 	}
 }
 
-func (p *play) await(rank int, comm *snapshot.Communicator, op *mpi.Operation) {
-	r := &p.roles[rank]
-	t := transfer{send: op.Kind == mpi.Send, peer: int(op.PeerWorld), bytes: int64(max(op.Bytes, 0))}
+func (p *replayPlan) spansAllRanks(s *snapshot.Snapshot, comm *snapshot.Communicator) bool {
+	return comm.Remote == snapshot.NoGroup && s.Groups[comm.Local].Size() == len(p.ranks)
+}
+
+func (p *replayPlan) addWait(rank int, comm *snapshot.Communicator, op *mpi.Operation) {
+	r := &p.ranks[rank]
+	wait := transfer{
+		isSend: op.Kind == mpi.Send,
+		peer:   int(op.PeerWorld),
+		tag:    int(op.Tag),
+		bytes:  int64(max(op.Bytes, 0)),
+	}
 	switch {
-	case op.Peer == mpi.Any && r.stuck:
-		t.peer = anySource
-	case op.PeerWorld < 0 || op.PeerWorld >= mpi.Value(len(p.roles)):
+	case op.Peer == mpi.Any && r.deadlocked:
+		wait.peer = anySource
+	case !p.hasRank(op.PeerWorld):
 		return
 	}
-	if t.tag = int(op.Tag); comm.Name != "MPI_COMM_WORLD" || op.Tag < 0 || t.tag >= firstOwnTag {
-		t.tag = p.tag(tagKey{comm.Key(), op.Tag})
-		p.note(rank, "the format has no communicators, so each tag outside MPI_COMM_WORLD, and any-tag, has a new number")
+	keepsTag := comm.Name == "MPI_COMM_WORLD" && op.Tag >= 0 && wait.tag < standInTag
+	if !keepsTag {
+		wait.tag = p.newTag(tagKey{comm: comm.Key(), tag: op.Tag})
+		p.addCaveat(rank, caveatNewTag)
 	}
-	r.waits = append(r.waits, t)
-}
-
-type replay struct {
-	*timeline
-	play *play
-	rank int
-}
-
-func (r *replay) Read(e *trace.Event) error {
-	for r.Ranks.Read(e) != nil {
-		if r.rank == len(r.play.roles) {
-			return io.EOF
-		}
-		for _, a := range r.play.roles[r.rank].actions() {
-			a.rank = r.rank
-			r.start(a)
-			r.advance()
-		}
-		r.rank++
-	}
-	return nil
+	r.waits = append(r.waits, wait)
 }
