@@ -57,15 +57,19 @@ func AppendFixed(out []byte, x float64) []byte {
 		out = strconv.AppendInt(out, whole, 10)
 	}
 	fraction := uint32(millionths % million)
-	return append(out,
-		'.',
-		byte('0'+fraction/100000),
-		byte('0'+fraction/10000%10),
-		byte('0'+fraction/1000%10),
-		byte('0'+fraction/100%10),
-		byte('0'+fraction/10%10),
-		byte('0'+fraction%10),
-	)
+	high := &threeDigits[fraction/1000]
+	low := &threeDigits[fraction%1000]
+	return append(out, '.', high[0], high[1], high[2], low[0], low[1], low[2])
+}
+
+// threeDigits spells the numbers from 000 to 999.
+var threeDigits = spellThreeDigits()
+
+func spellThreeDigits() (table [1000][3]byte) {
+	for n := range table {
+		table[n] = [3]byte{byte('0' + n/100), byte('0' + n/10%10), byte('0' + n%10)}
+	}
+	return table
 }
 
 // AppendExact gives the shortest text that reads back as x. Only a huge or a tiny number gets an exponent.

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"math"
 	"strconv"
-	"strings"
 
 	"github.com/rankscope/rankscope/internal/traceio"
 	"github.com/rankscope/rankscope/pkg/trace"
@@ -43,8 +42,10 @@ func (out *encoder) beginRecord(kind phase, t track, time float64, category, nam
 	}
 	out.records++
 	out.Add("\n", `{"ph":"`, string(kind), `"`)
-	out.Add(`,"pid":`, strconv.Itoa(t.process))
-	out.Add(`,"tid":`, strconv.Itoa(t.thread))
+	out.Add(`,"pid":`)
+	out.addInt(t.process)
+	out.Add(`,"tid":`)
+	out.addInt(t.thread)
 	out.Add(`,"ts":`)
 	// The unit is a microsecond, and viewers keep nanoseconds.
 	out.addNumber(math.Round(time*1e9) / 1e3)
@@ -81,10 +82,12 @@ func (out *encoder) addMember(field trace.Field) {
 	out.addString(field.Value)
 }
 
+func (out *encoder) addInt(n int) { out.Bytes = strconv.AppendInt(out.Bytes, int64(n), 10) }
+
 func (out *encoder) addNumber(x float64) { out.Bytes = traceio.AppendExact(out.Bytes, x) }
 
 func (out *encoder) addString(text string) {
-	if !strings.ContainsFunc(text, mayNeedEscape) {
+	if !mayNeedEscapes(text) {
 		out.Add(`"`, text, `"`)
 		return
 	}
@@ -92,4 +95,11 @@ func (out *encoder) addString(text string) {
 	out.Bytes = append(out.Bytes, quoted...)
 }
 
-func mayNeedEscape(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }
+func mayNeedEscapes(text string) bool {
+	for _, char := range []byte(text) {
+		if char < ' ' || char > '~' || char == '"' || char == '\\' {
+			return true
+		}
+	}
+	return false
+}

@@ -125,27 +125,39 @@ func (out *encoder) beginLine(kind trace.Kind, extra []trace.Field) {
 
 func (out *encoder) endLine(extra []trace.Field, words []string) {
 	for _, word := range words {
-		out.Add(" ", asWord(word))
+		out.addWord(word)
 	}
 	for _, field := range extra {
-		out.Add(" ", asWord(field.Value))
+		out.addWord(field.Value)
 	}
 	out.Add("\n")
 }
 
-// asWord turns any text into one word. The format has no escapes, and no empty word.
-func asWord(text string) string {
-	switch {
-	case text == "":
-		return `" "`
-	case strings.ContainsFunc(text, needsQuotes):
-		return `"` + strings.Map(quotable, text) + `"`
-	default:
-		return text
-	}
+func (out *encoder) addWord(text string) {
+	out.Bytes = appendWord(append(out.Bytes, ' '), text)
 }
 
-func needsQuotes(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '#' }
+// appendWord writes any text as one word. The format has no escapes, and no empty word.
+func appendWord(line []byte, text string) []byte {
+	if text == "" {
+		text = " "
+	}
+	if !needsQuotes(text) {
+		return append(line, text...)
+	}
+	line = append(line, '"')
+	line = append(line, strings.Map(quotable, text)...)
+	return append(line, '"')
+}
+
+func needsQuotes(text string) bool {
+	for _, char := range []byte(text) {
+		if char <= ' ' || char > '~' || char == '"' || char == '#' {
+			return true
+		}
+	}
+	return false
+}
 
 // quotable replaces a character that cannot stand between quotation marks.
 func quotable(r rune) rune {

@@ -51,8 +51,8 @@ func filterBits(key string) (word, mask uint64) {
 	return word, mask
 }
 
-// isPlainKey reports whether a key can equal no other once it is written: asWord replaces none of its characters, and
-// it has no "~".
+// isPlainKey reports whether a key can equal no other once it is written: appendWord replaces none of its characters,
+// and it has no "~".
 func isPlainKey(key string) bool {
 	isUnsafe := func(r rune) bool { return r <= ' ' || r >= '~' || r == '"' }
 	return key != "" && !strings.ContainsFunc(key, isUnsafe)

@@ -49,12 +49,13 @@ func (r *reader) Read(e *trace.Event) error {
 		if err != nil {
 			return r.explainEnd(err)
 		}
-		quotesClosed := r.splitWords(line)
+		words, quotesClosed := appendWords(r.words[:0], line)
+		r.words = words
 		switch {
-		case len(r.words) == 0:
+		case len(words) == 0:
 			continue
-		case isHeaderWord(r.words[0]):
-			err = r.header.addLine(r.words)
+		case isHeaderWord(words[0]):
+			err = r.header.addLine(words)
 		case !r.header.begun:
 			return ErrNotPaje
 		case !quotesClosed:
@@ -93,38 +94,42 @@ func (r *reader) reportLine(severity trace.Severity, text string) {
 	r.report(trace.Problem{Severity: severity, Line: r.lines.Number, Text: text})
 }
 
-// splitWords finds a line's words up to a comment, and reports whether its quotation marks are closed. They have no
+// appendWords finds a line's words up to a comment, and reports whether its quotation marks are closed. They have no
 // escape.
-func (r *reader) splitWords(line []byte) bool {
-	r.words = r.words[:0]
-	for i := 0; i < len(line); {
-		switch {
-		case line[i] <= ' ':
-			i++
-		case line[i] == '#':
-			return true
-		case line[i] == '"':
+func appendWords(words [][]byte, line []byte) ([][]byte, bool) {
+	for i := 0; i < len(line); i++ {
+		switch char := line[i]; {
+		case char <= ' ':
+			continue
+		case char == '#':
+			return words, true
+		case char == '"':
 			quoted := line[i+1:]
 			length := bytes.IndexByte(quoted, '"')
 			if length < 0 {
-				r.words = append(r.words, line[i:])
-				return false
+				return append(words, line[i:]), false
 			}
-			r.words = append(r.words, quoted[:length])
-			i += length + len(`""`)
+			words = append(words, quoted[:length])
+			i += length + 1
 		default:
 			end := endOfWord(line, i+1)
-			r.words = append(r.words, line[i:end])
-			i = end
+			words = append(words, line[i:end])
+			if end == len(line) || line[end] == '#' {
+				return words, true
+			}
+			i = end // The loop steps over the blank that is there.
 		}
 	}
-	return true
+	return words, true
 }
 
 // endOfWord gives the place of the next blank or comment, or the length of the line.
-func endOfWord(line []byte, i int) int {
-	for i < len(line) && line[i] > ' ' && line[i] != '#' {
-		i++
+func endOfWord(line []byte, start int) int {
+	for i, char := range line[start:] {
+		// One comparison settles it for letters and digits.
+		if char <= '#' && (char <= ' ' || char == '#') {
+			return start + i
+		}
 	}
-	return i
+	return len(line)
 }

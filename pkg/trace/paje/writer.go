@@ -87,7 +87,7 @@ func (w *Writer) writeTimedEvent(e *trace.Event, operand float64) {
 }
 
 func (w *Writer) defineValue(e *trace.Event) {
-	key := valueKey{owner: e.Type, word: asWord(e.Value)}
+	key := valueKey{owner: e.Type, word: string(appendWord(nil, e.Value))}
 	if w.definedValues[key] {
 		return
 	}
