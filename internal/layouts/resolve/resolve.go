@@ -185,7 +185,7 @@ func (s *search) tryBuiltIn() bool {
 func (s *search) trySaved(table layout.Table, source layout.Source) error {
 	entries := make(map[string]layout.Entry, len(table.Entries))
 	for name, entry := range table.Entries {
-		entry.Basis = basisOf(entry)
+		entry.Basis = basisOfSaved(entry, s.need.Derived[name])
 		entry.Source = source
 		entries[name] = entry
 	}

@@ -101,3 +101,13 @@ func TestAStoreKeepsOneTableForEachBuild(t *testing.T) {
 		t.Errorf("another build has %v (%v)", found, err)
 	}
 }
+
+func TestALearnedValueWithoutABasisIsMeasuredUnlessItRepeatsAnAssumption(t *testing.T) {
+	learned := layout.Entry{Offset: 8, Size: 8, Source: layout.Learned}
+	if got := basisOfSaved(learned, assumed(8, 8)); got != layout.Assumed {
+		t.Errorf("the same as the assumed value is %s", got)
+	}
+	if got := basisOfSaved(learned, layout.Entry{}); got != layout.Measured {
+		t.Errorf("a value of its own is %s", got)
+	}
+}

@@ -56,6 +56,15 @@ func basisOf(entry layout.Entry) layout.Basis {
 	}
 }
 
+// basisOfSaved allows for learned files that state no basis. They also hold the values that the learner assumed.
+func basisOfSaved(saved, derived layout.Entry) layout.Basis {
+	repeatsAssumption := derived.Basis == layout.Assumed && saved.Offset == derived.Offset && saved.Size == derived.Size
+	if saved.Basis == "" && saved.Source == layout.Learned && repeatsAssumption {
+		return layout.Assumed
+	}
+	return basisOf(saved)
+}
+
 // Bound is a reader's layout, ready for its walks. F is the reader's generated list of fields.
 type Bound[F any] struct {
 	// Fields is nil while there is no layout.
