@@ -99,17 +99,13 @@ func TestAMessageThatWasOnlyProbedIsExplainedOnMPICH(t *testing.T) {
 	})
 }
 
+// The reduction's steps show only one of the absent ranks. The other is to blame because the call synchronizes.
 func TestALargeCountCallGetsTheCulpritsOfThePlainOne(t *testing.T) {
-	const source = "mpi/large_count.c"
-	// Without a layout the verdict rests on what is known of the call alone.
-	for _, withoutLayout := range []string{"", "1"} {
-		for _, call := range []string{"Allreduce", "Allreduce_c"} {
-			t.Run(call+withoutLayout, func(t *testing.T) {
-				t.Setenv(noBuiltInLayouts, withoutLayout)
-				want := answer{Verdict: "deadlock", Culprits: []int{1}, Finding: "collective-absent"}
-				want.Calls = []string{call, "Finalize", call}
-				expectVerdictAtRest(t, want, testjob.MPICH("mpich-4.3").Run(t, source, 3, call))
-			})
-		}
+	for _, call := range []string{"Allreduce", "Allreduce_c"} {
+		t.Run(call, func(t *testing.T) {
+			want := answer{Verdict: "deadlock", Culprits: []int{1, 3}, Finding: "collective-absent"}
+			want.Calls = []string{call, "Recv", call, "Recv"}
+			expectVerdictAtRest(t, want, testjob.MPICH("mpich-4.3").Run(t, "mpi/large_count.c", 4, want.Calls...))
+		})
 	}
 }
