@@ -10,25 +10,10 @@ import (
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
-	"github.com/rankscope/rankscope/internal/reader/mpi/mpich"
-	"github.com/rankscope/rankscope/internal/reader/mpi/openmpi"
-	"github.com/rankscope/rankscope/internal/reader/omp"
-	"github.com/rankscope/rankscope/internal/reader/pthread"
-	"github.com/rankscope/rankscope/internal/reader/python"
-	"github.com/rankscope/rankscope/internal/reader/transport/ucx"
+	"github.com/rankscope/rankscope/internal/reader/runtimes"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/layout"
 )
-
-// parallelRuntimes names the layouts of MPI, its transports and OpenMP.
-func parallelRuntimes() []string {
-	return append([]string{openmpi.Name, mpich.Name, ucx.Name}, omp.Names()...)
-}
-
-// otherRuntimes names the layouts that any process may have, a wrapper script too.
-func otherRuntimes() []string {
-	return []string{python.Name, pthread.Name}
-}
 
 // ReadLayoutFile refuses a table that no reader would ever look at.
 func ReadLayoutFile(path string) ([]layout.Table, error) {
@@ -36,7 +21,7 @@ func ReadLayoutFile(path string) ([]layout.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	known := slices.Concat(parallelRuntimes(), otherRuntimes())
+	known := runtimes.LayoutNames()
 	for _, table := range tables {
 		if !slices.Contains(known, table.Runtime) {
 			return nil, fmt.Errorf("%s: the runtime %q is none of %s", path, table.Runtime, strings.Join(known, ", "))
@@ -98,7 +83,7 @@ func (s localSource) layouts(ctx context.Context) ([]layout.Table, error) {
 }
 
 func isOfParallelRuntime(table layout.Table) bool {
-	return !slices.Contains(otherRuntimes(), table.Runtime)
+	return runtimes.IsParallel(table.Runtime)
 }
 
 func (s localSource) layoutsOf(ctx context.Context, member inspect.Member) ([]layout.Table, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/reader"
+	"github.com/rankscope/rankscope/internal/reader/runtimes"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
@@ -76,11 +77,11 @@ func unreadableMPI(img *image.Image) *snapshot.MPI {
 
 func hiddenMPIIn(module *image.Module) (outcome snapshot.Outcome, found bool) {
 	switch {
-	case isMPILibrary(module):
+	case runtimes.IsNamedLikeMPI(module.Name()):
 		if _, err := module.File(); err != nil {
 			return snapshot.Outcome{State: snapshot.NotReadable, Reason: cannotBeUsed(module.Name(), err)}, true
 		}
-	case module.IsExecutable() && isStrippedAndHasText(module, textsOfMPI()):
+	case module.IsExecutable() && isStrippedAndHasText(module, runtimes.TextsOfMPI()):
 		const reason = "its MPI library is linked into a stripped program. " +
 			"Put the separate debug file beside that, or use --exe on a core"
 		return snapshot.Outcome{State: snapshot.Unsupported, Reason: reason}, true

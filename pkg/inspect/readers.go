@@ -5,13 +5,11 @@ package inspect
 import (
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/reader"
-	"github.com/rankscope/rankscope/internal/reader/mpi/generic"
-	"github.com/rankscope/rankscope/internal/reader/mpi/mpich"
-	"github.com/rankscope/rankscope/internal/reader/mpi/openmpi"
 	"github.com/rankscope/rankscope/internal/reader/omp"
 	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
 	"github.com/rankscope/rankscope/internal/reader/pthread"
 	"github.com/rankscope/rankscope/internal/reader/python"
+	"github.com/rankscope/rankscope/internal/reader/runtimes"
 )
 
 // readers are those of one process.
@@ -26,31 +24,11 @@ type readers struct {
 
 func openReaders(process reader.Process) readers {
 	return readers{
-		mpi:         openMPI(process),
+		mpi:         runtimes.FindMPI(process),
 		openMP:      omp.Find(process),
 		interpreter: python.Open(process),
 		libc:        pthread.Open(process),
 	}
-}
-
-// openMPI gives the first reader that takes the process's MPI library, or nil.
-func openMPI(process reader.Process) reader.MPI {
-	for _, open := range []func(reader.Process) (reader.MPI, bool){openmpi.Open, mpich.Open, generic.Open} {
-		if opened, ok := open(process); ok {
-			return opened
-		}
-	}
-	return nil
-}
-
-// isMPILibrary goes by the name alone, for a file that cannot be opened.
-func isMPILibrary(module *image.Module) bool {
-	return module.NameHasPrefix("libmpi.", "libmpich.", "libmpi_abi.", "libmpi_cray")
-}
-
-// textsOfMPI give away a library that is linked into a stripped program.
-func textsOfMPI() []string {
-	return []string{"MPIR_CVAR_", "OMPI_MCA_"}
 }
 
 // script is the frames that an interpreter runs in one thread.

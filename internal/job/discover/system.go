@@ -3,6 +3,7 @@ package discover
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/linux/launchenv"
@@ -90,7 +91,8 @@ func launchVariables(environment []string) map[string]string {
 	prefixes := launchenv.Prefixes()
 	values := map[string]string{}
 	for _, variable := range environment {
-		if hasAnyPrefix(variable, prefixes) {
+		startsVariable := func(prefix string) bool { return strings.HasPrefix(variable, prefix) }
+		if slices.ContainsFunc(prefixes, startsVariable) {
 			name, value, _ := strings.Cut(variable, "=")
 			values[name] = value
 		}

@@ -2,7 +2,8 @@ package discover
 
 import (
 	"path"
-	"strings"
+
+	"github.com/rankscope/rankscope/internal/reader/runtimes"
 )
 
 // Unlaunched lists the processes that have loaded MPI or OpenMP without a
@@ -61,18 +62,9 @@ func (f *Finder) sameProgram(a, b int) bool {
 
 // loadsRuntime reports whether a process has a library that is named like MPI or OpenMP.
 func (f *Finder) loadsRuntime(pid int) bool {
-	prefixes := []string{"libmpi.", "libmpi_abi.", "libmpich.", "libgomp", "libomp.", "libiomp5"}
 	for _, module := range f.system.modules(pid) {
-		if hasAnyPrefix(path.Base(module.Path), prefixes) {
-			return true
-		}
-	}
-	return false
-}
-
-func hasAnyPrefix(text string, prefixes []string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(text, prefix) {
+		name := path.Base(module.Path)
+		if runtimes.IsNamedLikeMPI(name) || runtimes.IsNamedLikeOpenMP(name) {
 			return true
 		}
 	}

@@ -1,0 +1,56 @@
+// Package runtimes lists the readers of MPI and of its transports, and knows every
+// runtime by its name. Package omp has the list of OpenMP's.
+package runtimes
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rankscope/rankscope/internal/reader"
+	"github.com/rankscope/rankscope/internal/reader/mpi/generic"
+	"github.com/rankscope/rankscope/internal/reader/mpi/mpich"
+	"github.com/rankscope/rankscope/internal/reader/mpi/openmpi"
+	"github.com/rankscope/rankscope/internal/reader/omp"
+	"github.com/rankscope/rankscope/internal/reader/pthread"
+	"github.com/rankscope/rankscope/internal/reader/python"
+	"github.com/rankscope/rankscope/internal/reader/transport/ucx"
+)
+
+// FindMPI gives the first reader that takes the process's MPI library, or nil.
+func FindMPI(process reader.Process) reader.MPI {
+	// The generic reader takes any MPI, so it comes last.
+	for _, open := range []func(reader.Process) (reader.MPI, bool){openmpi.Open, mpich.Open, generic.Open} {
+		if opened, ok := open(process); ok {
+			return opened
+		}
+	}
+	return nil
+}
+
+// LayoutNames lists the runtimes that a layout table can be for.
+func LayoutNames() []string {
+	return slices.Concat([]string{openmpi.Name, mpich.Name, ucx.Name}, omp.Names(), commonLayouts())
+}
+
+// commonLayouts are those that any process may have, a wrapper script too.
+func commonLayouts() []string { return []string{python.Name, pthread.Name} }
+
+// IsParallel reports whether a layout is of MPI, one of its transports, or OpenMP.
+func IsParallel(layoutName string) bool { return !slices.Contains(commonLayouts(), layoutName) }
+
+// IsNamedLikeMPI goes by a file's name alone, for one that has not been opened or cannot be.
+func IsNamedLikeMPI(fileName string) bool {
+	return hasAnyPrefix(fileName, "libmpi.", "libmpich.", "libmpi_abi.", "libmpi_cray")
+}
+
+// IsNamedLikeOpenMP is [IsNamedLikeMPI] for OpenMP.
+func IsNamedLikeOpenMP(fileName string) bool {
+	return hasAnyPrefix(fileName, "libgomp", "libomp.", "libiomp5")
+}
+
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
+// TextsOfMPI give away a library that is linked into a stripped program.
+func TextsOfMPI() []string { return []string{"MPIR_CVAR_", "OMPI_MCA_"} }
