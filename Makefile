@@ -23,9 +23,9 @@ demo: build
 runtimes:
 	@scripts/install-runtimes test
 
-# Unit tests and golden files. It needs no root, no MPI and no network.
+# Unit tests and golden files. It needs no root, no MPI and no network. Two examples that trace a program are left out.
 quick:
-	$(GOTEST) -short ./...
+	$(GOTEST) -short -skip '^Example(Check|Process_WhileStopped)$$' ./...
 
 # The tests that start jobs take turns by a lock, so the others can run beside them.
 test: runtimes

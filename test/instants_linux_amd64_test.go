@@ -148,11 +148,7 @@ func TestStoppedThreadsGetOneVerdictAtEveryInstruction(t *testing.T) {
 	}
 	eachOpenMP(t, builds, func(t *testing.T, build testjob.OpenMP) {
 		stepThrough(t, cases.OfThreads(t), []string{"taskwait", "spin"}, func(t *testing.T, c cases.Case) *testjob.Job {
-			// The shell stays the parent, which would otherwise share wait events with the tracer.
-			command := append([]string{"sh", "-c", `"$@"; exit`, "sh", build.Compile(t, c.Source)}, c.Args...)
-			job := testjob.RunAlone(t, append(testjob.Spinning(), build.Nesting()...), command...)
-			job.AwaitRest()
-			return job
+			return c.StartBelowShell(t, build, testjob.Spinning()...)
 		})
 	})
 }

@@ -51,7 +51,7 @@ func threadsOn(build testjob.OpenMP, runtime, mode string) subject {
 		runtime: runtime,
 		page:    "openmp.md",
 		command: "threads",
-		start:   func(t *testing.T) *testjob.Job { return c.StartAlone(t, build, testjob.Sleeping()...) },
+		start:   func(t *testing.T) *testjob.Job { return c.StartBelowShell(t, build, testjob.Sleeping()...) },
 	}
 }
 

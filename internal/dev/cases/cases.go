@@ -105,6 +105,16 @@ func (c Case) StartAlone(t testing.TB, build testjob.OpenMP, env ...string) *tes
 	return job
 }
 
+// StartBelowShell is [Case.StartAlone] for a test that traces the program itself. As
+// the program's parent too, it would lose the tracer's events to its wait for the exit.
+func (c Case) StartBelowShell(t testing.TB, build testjob.OpenMP, env ...string) *testjob.Job {
+	t.Helper()
+	command := append([]string{"sh", "-c", `"$@"; exit`, "sh", build.Compile(t, c.Source)}, c.Args...)
+	job := testjob.RunAlone(t, append(build.Nesting(), env...), command...)
+	job.AwaitRest()
+	return job
+}
+
 func read(t testing.TB, folder string) []Case {
 	t.Helper()
 	file, err := os.Open(testjob.Source(folder + "/cases.tsv"))
