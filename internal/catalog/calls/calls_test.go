@@ -50,7 +50,8 @@ func TestAFileHidesItsCommunicatorOnceItIsOpen(t *testing.T) {
 	}
 }
 
-// parameters has the C parameters of the MPI standard, under one name for each role.
+// parameters has the C parameters of the MPI standard. The words comm, win, root, buf, source, tag, requests, incount
+// and locktype mark those whose positions the table has. Any other parameter needs another word, such as sendtag.
 var parameters = map[string]string{
 	"Send Ssend Rsend":       "buf count type dest sendtag comm",
 	"Recv":                   "buf count type from recvtag comm status",

@@ -37,10 +37,15 @@ const (
 	// Busy is a call that has work to do, or whose wait is already over.
 	Busy
 
+	// These read a [snapshot.Wait].
+
 	// ByMutexOwner ends when a pthread mutex is unlocked.
 	ByMutexOwner
 	// ByThreadExit ends when one other thread ends.
 	ByThreadExit
+
+	// These read an OpenMP thread.
+
 	// ByLockOwner ends when an OpenMP lock or critical section is released.
 	ByLockOwner
 	// ByWholeTeam ends when every member of the team has arrived.
@@ -50,6 +55,8 @@ const (
 	// ByTasks ends when the awaited tasks are complete.
 	ByTasks
 
+	// These read an MPI call.
+
 	// ByRequests ends when the requests that the call awaits are complete.
 	ByRequests
 	// ByCallSemantics shows no requests. Only what the MPI standard says of the call can tell what it waits for.
@@ -58,10 +65,11 @@ const (
 
 // WaitsInProcess reports whether only another thread of the same process can end a wait of the kind.
 func (k Kind) WaitsInProcess() bool {
+	// There is no default, so that the linter asks about each new rule.
 	switch k.Release {
 	case ByMutexOwner, ByThreadExit, ByLockOwner, ByWholeTeam, ByAnyTeamMember, ByTasks:
 		return true
-	default:
-		return false
+	case NotUnderstood, NoWait, Spins, Polls, Busy, ByRequests, ByCallSemantics:
 	}
+	return false
 }

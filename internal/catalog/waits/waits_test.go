@@ -5,6 +5,7 @@ import (
 	"go/parser"
 	"go/token"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -18,15 +19,20 @@ import (
 type family struct {
 	pkg, typeName string
 	row           func(value string) waits.Kind
+	// rules are those under which a thread is blocked, and whose data the family records.
+	rules []waits.Rule
 }
 
 func families() []family {
+	ofThread := []waits.Rule{waits.ByMutexOwner, waits.ByThreadExit}
+	ofCall := []waits.Rule{waits.ByRequests, waits.ByCallSemantics}
+	ofOpenMP := []waits.Rule{waits.ByLockOwner, waits.ByWholeTeam, waits.ByAnyTeamMember, waits.ByTasks}
 	return []family{
-		{pkg: "snapshot", typeName: "WaitKind", row: threadRow},
-		{pkg: "mpi", typeName: "CallState", row: callRow},
-		{pkg: "ompd", typeName: "State", row: stateRow},
-		{pkg: "ompd", typeName: "BarrierKind", row: barrierRow},
-		{pkg: "ompd", typeName: "LockKind", row: lockRow},
+		{pkg: "snapshot", typeName: "WaitKind", row: threadRow, rules: ofThread},
+		{pkg: "mpi", typeName: "CallState", row: callRow, rules: ofCall},
+		{pkg: "ompd", typeName: "State", row: stateRow, rules: ofOpenMP},
+		{pkg: "ompd", typeName: "BarrierKind", row: barrierRow, rules: ofOpenMP},
+		{pkg: "ompd", typeName: "LockKind", row: lockRow, rules: ofOpenMP},
 	}
 }
 
@@ -105,6 +111,17 @@ func TestEveryDeclaredKindHasARow(t *testing.T) {
 			}
 			if row.WaitsInProcess() && row.Construct == "" {
 				t.Errorf("the row of %s.%s %q names no construct", family.pkg, family.typeName, value)
+			}
+		}
+	}
+}
+
+func TestARuleServesOnlyTheFamilyWhoseDataItReads(t *testing.T) {
+	for _, family := range families() {
+		for _, value := range declared(t, family.pkg, family.typeName) {
+			rule := family.row(value).Release
+			if rule > waits.Busy && !slices.Contains(family.rules, rule) {
+				t.Errorf("the rule of %s.%s %q is not for that type", family.pkg, family.typeName, value)
 			}
 		}
 	}

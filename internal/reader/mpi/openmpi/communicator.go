@@ -20,12 +20,12 @@ const (
 	assertAllowOvertaking = 0x8
 )
 
-// communicatorTable is the decoded table. It outlives a sample while its fingerprint holds.
+// communicatorTable is the decoded table. It outlives a sample while its checksum holds.
 type communicatorTable struct {
-	list        []mpi.Communicator
-	byAddress   map[target.Address]mpi.Communicator
-	fingerprint uint64
-	err         error
+	list      []mpi.Communicator
+	byAddress map[target.Address]mpi.Communicator
+	checksum  uint64
+	err       error
 }
 
 // Communicators implements [mpi.Library].
@@ -45,12 +45,12 @@ func (r *library) CommunicatorsChanged() (bool, error) {
 		hadSome := r.table != nil && len(r.table.list) > 0
 		return hadSome, r.layout.Err
 	}
-	fingerprint, err := r.fingerprint()
-	return err != nil || !r.tableHolds(fingerprint), err
+	checksum, err := r.checksum()
+	return err != nil || !r.tableHolds(checksum), err
 }
 
-func (r *library) tableHolds(fingerprint uint64) bool {
-	return r.table != nil && r.table.err == nil && r.table.fingerprint == fingerprint
+func (r *library) tableHolds(checksum uint64) bool {
+	return r.table != nil && r.table.err == nil && r.table.checksum == checksum
 }
 
 // communicators returns the table, and decodes it again only if it has changed.
@@ -63,10 +63,10 @@ func (r *library) communicators() *communicatorTable {
 		r.table = &communicatorTable{err: r.layout.Err}
 		return r.table
 	}
-	fingerprint, err := r.fingerprint()
-	if err != nil || !r.tableHolds(fingerprint) {
+	checksum, err := r.checksum()
+	if err != nil || !r.tableHolds(checksum) {
 		r.table = r.readCommunicators()
-		r.table.fingerprint = fingerprint
+		r.table.checksum = checksum
 	}
 	return r.table
 }

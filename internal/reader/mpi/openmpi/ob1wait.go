@@ -10,7 +10,7 @@ import (
 	"github.com/rankscope/rankscope/pkg/mpi"
 )
 
-// eagerHandler is the function to which ob1's transports hand an eager message.
+// eagerHandler is the function to which ob1's BTLs, which carry its bytes, hand an eager message.
 const eagerHandler = "mca_pml_ob1_recv_frag_callback_match"
 
 func (p pmlOB1) judge(call *mpi.Call, found mpicall.Call, _ []stack.Frame) bool {

@@ -9,9 +9,9 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// fingerprint changes when the communicators do. It covers the raw arrays of members, because a communicator that
+// checksum changes when the communicators do. It covers the raw arrays of members, because a communicator that
 // is freed and made anew can get the same slot, id and addresses with other members.
-func (o *objects) fingerprint() (uint64, error) {
+func (o *objects) checksum() (uint64, error) {
 	f := &o.fields.Communicator
 	sum := fnv.New64a()
 	// The world's members never change.
