@@ -115,7 +115,7 @@ func jobsOfThisNode(finder *discover.Finder) ([]cluster.Job, map[string][]inspec
 			SlurmJob:         job.SlurmJob,
 			Step:             job.Step,
 			WatchdogMark:     job.Run,
-			User:             userName(job.User),
+			User:             procfs.UserName(job.User),
 			Command:          command,
 			Size:             job.Size,
 			Ranks:            ranksOf(job),

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/user"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/job/cluster"
@@ -111,7 +109,7 @@ func summarizeLocal(jobs []discover.Job) []Summary {
 			PID:       pidThatNames(job, jobs),
 			Name:      job.Namespace,
 			SlurmStep: slurmStep(job.SlurmJob, job.Step),
-			User:      userName(job.User),
+			User:      procfs.UserName(job.User),
 			Command:   commandLine(job.FirstPID()),
 			Size:      job.Size,
 			Ranks:     ranksOf(job),
@@ -136,16 +134,6 @@ func slurmStep(slurmJob, step string) string {
 		return ""
 	}
 	return slurmJob + "." + cluster.StepName(step)
-}
-
-// userName gives the number of a user who has no name.
-func userName(uid int) string {
-	number := strconv.Itoa(uid)
-	account, err := user.LookupId(number)
-	if err != nil {
-		return number
-	}
-	return account.Username
 }
 
 func commandLine(pid int) string {

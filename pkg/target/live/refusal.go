@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
-	"strconv"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/linux/procfs"
@@ -38,7 +36,7 @@ func refusalReason(tid int, status procfs.Status) string {
 	// In a container, root may lack the right to read other users' processes.
 	mayReadOthers := os.Getuid() == 0 && !errors.Is(linkErr, os.ErrPermission)
 	if status.User != os.Getuid() && !mayReadOthers {
-		return fmt.Sprintf("it belongs to user %s. Run rankscope as that user.", userName(status.User))
+		return fmt.Sprintf("it belongs to user %s. Run rankscope as that user.", procfs.UserName(status.User))
 	}
 	if linkErr != nil {
 		return "it is not dumpable (set-user-ID, file capabilities or PR_SET_DUMPABLE), so only root can read it. " +
@@ -59,15 +57,6 @@ func alreadyTracedReason(tracerThread int) string {
 		name = stat.Name
 	}
 	return fmt.Sprintf("it is already traced by %s (pid %d). Detach %s and try again.", name, pid, name)
-}
-
-func userName(uid int) string {
-	number := strconv.Itoa(uid)
-	account, err := user.LookupId(number)
-	if err != nil {
-		return number
-	}
-	return account.Username
 }
 
 // policyReason explains a refusal that nothing about the process itself does.
