@@ -188,14 +188,14 @@ func TestTheWatchdogEndsADeadlockAcrossNodes(t *testing.T) {
 		return append([]string{binary(t), "run", "--hang-after", "1s", "--kill", "--"}, command...)
 	}
 	const export = "--export=OMPI_MCA_pml,OMPI_MCA_btl,OMPI_MCA_mpi_yield_when_idle"
-	ways := []struct {
+	type way struct {
 		name    string
 		command []string
-	}{
-		{"srun by itself", watch(srun("pmix", export, program)...)},
-		{"mpirun in an allocation", inAllocation(watch(testjob.Debian().Tool(t, "mpirun"), "-n", "4", program)...)},
-		{"mpirun over ssh", watch(overSSH(t, program)...)},
 	}
+	ways := testjob.Tiered([]way{{"srun by itself", watch(srun("pmix", export, program)...)}},
+		way{"mpirun in an allocation", inAllocation(watch(testjob.Debian().Tool(t, "mpirun"), "-n", "4", program)...)},
+		way{"mpirun over ssh", watch(overSSH(t, program)...)},
+	)
 	for _, way := range ways {
 		t.Run(way.name, func(t *testing.T) {
 			l := newLogin(t)

@@ -40,10 +40,10 @@ func TestTheCommandsInTheDocsRun(t *testing.T) {
 		mkdir bin libs root parts
 		ln -s "$1" bin/rankscope
 		ln -s "$2" cores
-		ln -s "$3" examples
+		ln -s "$3/examples" "$3/test" .
 		cp "$4" solver
 		bin/rankscope capture "$5" -o hang.snapshot
-		cp hang.snapshot parts`, binary(t), cores, testjob.Source("../examples"), program, job.Target())
+		cp hang.snapshot parts`, binary(t), cores, testjob.Source(".."), program, job.Target())
 
 	ran := 0
 	for _, page := range testjob.Pages(t) {

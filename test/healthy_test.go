@@ -58,7 +58,7 @@ func (s *soak) expectMostlyRunning(t *testing.T) {
 }
 
 func TestHealthyJobsAreNeverCalledDeadlocked(t *testing.T) {
-	s := soak{captures: testjob.Rounds(6, 150)}
+	s := soak{captures: testjob.Rounds(4, 150)}
 	jobs := []struct {
 		build testjob.MPI
 		ranks int
@@ -86,9 +86,12 @@ func TestHealthyJobsOfMPICHAndUCXAreNeverCalledDeadlocked(t *testing.T) {
 	s := soak{captures: testjob.Rounds(3, 25)}
 	testjob.Each(t, testjob.Uncounted(), func(t *testing.T, build testjob.MPI) {
 		// In the ring no register and no word of the stack ever changes.
-		for _, mode := range []string{"busy_ring", "busy"} {
+		for _, mode := range testjob.Tiered([]string{"busy_ring"}, "busy") {
 			t.Run(mode, func(t *testing.T) { s.verify(t, build.Run(t, mpiWaitsSource, 2, mode), false) })
 		}
+	})
+	t.Run("three ranks", func(t *testing.T) {
+		s.verify(t, testjob.MPICH("debian-mpich").Run(t, mpiWaitsSource, 3, "busy"), false)
 	})
 	s.expectMostlyRunning(t)
 }

@@ -60,6 +60,9 @@ func TestRandomQueuesMatchWhatTheProgramPosted(t *testing.T) {
 	testjob.Each(t, testjob.OpenMPIs(), func(t *testing.T, build testjob.MPI) {
 		program := build.Compile(t, "mpi/random_queues.c")
 		for _, trial := range trials {
+			if trial.operations > 1000 && build != testjob.Debian() && !testjob.Exhaustive() {
+				continue
+			}
 			t.Run(fmt.Sprintf("%+v", trial), func(t *testing.T) {
 				command := []string{program, strconv.Itoa(trial.seed), strconv.Itoa(trial.operations)}
 				job := build.Start(t, testjob.Launch{Ranks: 4, Command: command, TwoNodes: trial.twoNodes})

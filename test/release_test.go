@@ -48,6 +48,7 @@ func TestTheDebianPackageExplainsAHang(t *testing.T) {
 
 // The other modules come from the cache that the tests were built from, so nothing is fetched.
 func TestGoInstallFromAGitURLExplainsAHang(t *testing.T) {
+	testjob.OnlyExhaustive(t)
 	testjob.Need(t, "git")
 	dir := t.TempDir()
 	shell(t, testjob.Source(".."), `

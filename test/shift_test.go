@@ -63,9 +63,9 @@ func TestAShiftedLayoutNeverGivesAnotherAnswerAsComplete(t *testing.T) {
 		threadsOn(testjob.GCC(), "libgomp", "tasks"),
 		threadsOn(testjob.GCC(), "libgomp", "nested"),
 		threadsOn(testjob.Clang(), "libomp", "tasks"),
-		threadsOn(testjob.Clang(), "libomp", "nested"),
 	}
 	subjects := testjob.Tiered(always,
+		threadsOn(testjob.Clang(), "libomp", "nested"),
 		queuesOn(testjob.OpenMPI5(), "openmpi", "open-mpi.md"),
 		queuesOn(testjob.MPICH("debian-mpich"), "mpich", "mpich.md"),
 		queuesOn(testjob.MPICH("mpich-3.4.3"), "mpich", "mpich.md"),

@@ -170,7 +170,7 @@ func TestCallsAreNamedAsWrittenWhereTailCallsEraseFrames(t *testing.T) {
 	want := answer{Verdict: "stalled", Culprits: []int{2}, Calls: []string{"Probe", "Finalize", "-"}}
 	line := testjob.LineOf(t, source, "MPI_Probe(")
 	wantSite := site{Function: "await_message", File: testjob.Source(source), Line: line}
-	builds := testjob.Tiered([]testjob.MPI{testjob.Debian(), testjob.OpenMPI5()}, testjob.OpenMPI4())
+	builds := testjob.Tiered([]testjob.MPI{testjob.Debian()}, testjob.OpenMPI4(), testjob.OpenMPI5())
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
 		for _, flag := range []string{"-fplt", "-fno-plt", "-fcf-protection=full"} {
 			t.Run(flag, func(t *testing.T) {

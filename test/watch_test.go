@@ -41,7 +41,7 @@ func expectShare(t *testing.T, what string, want, got float64) {
 }
 
 func TestAJobsPhasesAreRecordedWithTheirShares(t *testing.T) {
-	builds := []testjob.MPI{testjob.Debian(), testjob.MPICH("mpich-4.3")}
+	builds := testjob.Tiered([]testjob.MPI{testjob.Debian()}, testjob.MPICH("mpich-4.3"))
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
 		job := build.Run(t, phasesSource, 2)
 		sysfs := fakeSysfs(t)

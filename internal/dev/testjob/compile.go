@@ -81,19 +81,31 @@ var compiled struct {
 // CompileWith builds a program of testdata with -g -O2 and more flags. The test gets a copy of its own.
 func CompileWith(t testing.TB, compiler, source string, flags ...string) string {
 	t.Helper()
-	Need(t, compiler)
-	dir := t.TempDir()
-	program := filepath.Join(dir, strings.TrimSuffix(filepath.Base(source), filepath.Ext(source)))
+	return compilation{compiler: compiler, source: source, flags: flags}.into(t, t.TempDir())
+}
+
+type compilation struct {
+	compiler string
+	source   string
+	flags    []string
+	// runtime names the library that the folder holds for the linker, if it holds one.
+	runtime string
+}
+
+func (c compilation) into(t testing.TB, dir string) string {
+	t.Helper()
+	Need(t, c.compiler)
+	program := filepath.Join(dir, strings.TrimSuffix(filepath.Base(c.source), filepath.Ext(c.source)))
 
 	compiled.Lock()
 	defer compiled.Unlock()
-	key := fmt.Sprint(compiler, source, flags)
+	key := fmt.Sprint(c)
 	if content, known := compiled.programs[key]; known {
 		check(t, os.WriteFile(program, content, 0o700))
 		return program
 	}
-	args := append([]string{"-g", "-O2", "-pthread", "-o", program, Source(source)}, flags...)
-	command := exec.Command(compiler, args...)
+	args := append([]string{"-g", "-O2", "-pthread", "-o", program, Source(c.source)}, c.flags...)
+	command := exec.Command(c.compiler, args...)
 	command.Dir = dir
 	command.Env = append(os.Environ(), Compilers()...)
 	run(t, command)

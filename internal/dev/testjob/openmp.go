@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -18,11 +19,13 @@ type OpenMP struct {
 	Stripped bool
 }
 
+const clang = "clang-19"
+
 // GCC is Debian's gcc with its libgomp.
 func GCC() OpenMP { return OpenMP{Name: "debian-libgomp", Compiler: "gcc"} }
 
 // Clang is Debian's clang with its libomp.
-func Clang() OpenMP { return OpenMP{Name: "debian-libomp", Compiler: "clang-19"} }
+func Clang() OpenMP { return OpenMP{Name: "debian-libomp", Compiler: clang} }
 
 // Libomp is a release of libomp from conda-forge. Newer compilers make calls
 // that old releases lack, so their programs come from gcc.
@@ -68,7 +71,7 @@ func OpenMPs() []OpenMP {
 		GCC(),
 		Clang(),
 		Libomp("13", "gcc"),
-		Libomp("23", "clang-19").Strip(),
+		Libomp("23", clang).Strip(),
 		Libgomp("9").Strip(),
 		Libgomp("11"),
 		Libgomp("13"),
@@ -79,7 +82,7 @@ func OpenMPs() []OpenMP {
 	}
 	return append(builds,
 		Libomp("13", "gcc").Strip(),
-		Libomp("23", "clang-19"),
+		Libomp("23", clang),
 		Libomp("23", "gcc"),
 		Libgomp("9"),
 		Libgomp("11").Strip(),
@@ -91,22 +94,23 @@ func OpenMPs() []OpenMP {
 func (o OpenMP) Compile(t testing.TB, source string, flags ...string) string {
 	t.Helper()
 	Need(t, o.Compiler)
-	if o.Compiler != "gcc" && !hasOpenMPHeader(o.Compiler) {
+	if o.Compiler == clang && !clangHasOpenMP() {
 		Skip(t, o.Compiler+" has no OpenMP runtime")
 	}
-	flags = append(flags, "-fopenmp")
-	if o.Library != "" {
-		dir := o.libraryFolder(t)
-		flags = append(flags, "-L"+dir, "-Wl,-rpath,"+dir)
+	c := compilation{compiler: o.Compiler, source: source, flags: append(flags, "-fopenmp")}
+	if o.Library == "" {
+		return c.into(t, t.TempDir())
 	}
-	return CompileWith(t, o.Compiler, source, flags...)
+	c.runtime = o.Name
+	c.flags = append(c.flags, "-L.", "-Wl,-rpath,$ORIGIN")
+	return c.into(t, o.libraryFolder(t))
 }
 
-func hasOpenMPHeader(compiler string) bool {
-	command := exec.Command(compiler, "-fopenmp", "-E", "-")
+var clangHasOpenMP = sync.OnceValue(func() bool {
+	command := exec.Command(clang, "-fopenmp", "-E", "-")
 	command.Stdin = strings.NewReader("#include <omp.h>\n")
 	return command.Run() == nil
-}
+})
 
 // libraryFolder has the runtime under each name that a compiler asks for.
 func (o OpenMP) libraryFolder(t testing.TB) string {

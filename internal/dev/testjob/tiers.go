@@ -28,6 +28,14 @@ func Tiered[T any](always []T, onlyExhaustive ...T) []T {
 	return always
 }
 
+// OnlyExhaustive leaves a test to `make test-all`.
+func OnlyExhaustive(t testing.TB) {
+	t.Helper()
+	if !Exhaustive() {
+		t.Skip("only `make test-all` runs it")
+	}
+}
+
 // Slow leaves a test out of `make quick`. Whatever here needs a tool or starts a job calls it.
 func Slow(t testing.TB) {
 	t.Helper()
