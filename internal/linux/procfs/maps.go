@@ -8,19 +8,17 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-const usualMapsSize = 64 << 10
-
 // Modules lists the files loaded in the address space of a process or thread.
 func Modules(id int) ([]target.Module, error) {
-	maps, err := readFile(Path(id, "maps"), usualMapsSize)
+	maps, err := readFile(Path(id, "maps"))
 	if err != nil {
 		return nil, err
 	}
-	auxv, err := readFile(Path(id, "auxv"), smallFileSize)
+	auxv, err := readFile(Path(id, "auxv"))
 	if err != nil {
 		return nil, err
 	}
-	return linuxabi.Modules(parseMaps(string(maps)), linuxabi.ParseAuxv(auxv).Entry), nil
+	return linuxabi.Modules(parseMaps(maps), linuxabi.ParseAuxv([]byte(auxv)).Entry), nil
 }
 
 // parseMaps lists the mappings of files, and that of the vdso.

@@ -40,9 +40,9 @@ func LivingThread(pid int) (int, bool) {
 
 // Strings reads a file of NUL-ended strings, such as cmdline or environ.
 func Strings(pid int, name string) ([]string, error) {
-	data, err := readFile(Path(pid, name), smallFileSize)
-	if len(data) == 0 {
+	text, err := readFile(Path(pid, name))
+	if len(text) == 0 {
 		return nil, err
 	}
-	return strings.Split(strings.TrimRight(string(data), "\x00"), "\x00"), nil
+	return strings.Split(strings.TrimRight(text, "\x00"), "\x00"), nil
 }

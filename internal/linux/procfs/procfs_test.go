@@ -24,12 +24,12 @@ func expect[T any](t *testing.T, what string, got, want T) {
 }
 
 func TestANameWithSpacesAndParenthesesDoesNotShiftTheFields(t *testing.T) {
-	stat, _ := parseStat([]byte("41 (a) R (b) Z 40 41 40 0 -1 4194304 100 0 0 0 150 25 0 0 20 0 1 0 98765 0 0\n"))
+	stat, _ := parseStat("41 (a) R (b) Z 40 41 40 0 -1 4194304 100 0 0 0 150 25 0 0 20 0 1 0 98765 0 0\n")
 	want := Stat{Name: "a) R (b", State: 'Z', Parent: 40, CPUTime: 1750 * time.Millisecond, StartTicks: 98765}
 	expect(t, "stat", stat, want)
 	expect(t, "dead", stat.Dead(), true)
 	for _, damaged := range []string{"", "41 (a", "41 (a) R 40"} {
-		_, ok := parseStat([]byte(damaged))
+		_, ok := parseStat(damaged)
 		expect(t, damaged, ok, false)
 	}
 }
@@ -56,13 +56,13 @@ func TestMapsGiveOnlyFilesAndTheVDSO(t *testing.T) {
 
 func TestAFileLongerThanUsualIsReadWhole(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "maps")
-	want := strings.Repeat("0123456789", 5000)
+	want := strings.Repeat("0123456789", usualMapsSize)
 	if err := os.WriteFile(path, []byte(want), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	got, _ := readFile(path, 10)
-	expect(t, "content", string(got), want)
-	_, err := readFile(path+".absent", 10)
+	got, _ := readFile(path)
+	expect(t, "content", got, want)
+	_, err := readFile(path + ".absent")
 	expect(t, "an absent file is reported as such", errors.Is(err, fs.ErrNotExist), true)
 }
 

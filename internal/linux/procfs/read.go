@@ -4,32 +4,38 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 )
 
-const smallFileSize = 512
+// buffers hold a file while it is read. Fresh memory for each would cost a page fault for every 4 KiB.
+var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, usualMapsSize)) }}
+
+const usualMapsSize = 64 << 10
 
 // readFile skips the stat and poller calls of os.ReadFile, which cost more than these small files do.
-func readFile(path string, usualSize int) ([]byte, error) {
+func readFile(path string) (string, error) {
 	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, &os.PathError{Op: "open", Path: path, Err: err}
+		return "", &os.PathError{Op: "open", Path: path, Err: err}
 	}
 	defer func() { _ = syscall.Close(fd) }()
 
-	const minGrowth = 16 << 10
-	data := make([]byte, 0, usualSize)
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	data := (*buffer)[:0]
 	for {
 		n, err := syscall.Read(fd, data[len(data):cap(data)])
 		if err != nil {
-			return nil, &os.PathError{Op: "read", Path: path, Err: err}
+			return "", &os.PathError{Op: "read", Path: path, Err: err}
 		}
 		if n == 0 {
-			return data, nil
+			return string(data), nil
 		}
 		data = data[:len(data)+n]
 		if len(data) == cap(data) {
-			data = slices.Grow(data, max(len(data), minGrowth))
+			data = slices.Grow(data, len(data))
+			*buffer = data
 		}
 	}
 }

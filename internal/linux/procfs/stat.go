@@ -1,7 +1,6 @@
 package procfs
 
 import (
-	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
@@ -25,11 +24,11 @@ func (s Stat) Dead() bool { return s.State == 'Z' || s.State == 'X' }
 // ReadStat reads the state of one thread. The main thread's id is the pid.
 func ReadStat(pid, tid int) (Stat, error) {
 	path := taskPath(pid, tid, "stat")
-	data, err := readFile(path, smallFileSize)
+	text, err := readFile(path)
 	if err != nil {
 		return Stat{}, err
 	}
-	stat, ok := parseStat(data)
+	stat, ok := parseStat(text)
 	if !ok {
 		return Stat{}, fmt.Errorf("%s: unknown format", path)
 	}
@@ -47,11 +46,11 @@ const (
 
 const clockTick = 10 * time.Millisecond
 
-func parseStat(data []byte) (Stat, bool) {
+func parseStat(text string) (Stat, bool) {
 	// The name stands in parentheses, and may itself hold spaces and parentheses.
-	opening := bytes.IndexByte(data, '(')
-	closing := bytes.LastIndexByte(data, ')')
-	fields := strings.Fields(string(data[closing+1:]))
+	opening := strings.IndexByte(text, '(')
+	closing := strings.LastIndexByte(text, ')')
+	fields := strings.Fields(text[closing+1:])
 	if opening < 0 || closing < opening || len(fields) <= startTicksField {
 		return Stat{}, false
 	}
@@ -60,7 +59,7 @@ func parseStat(data []byte) (Stat, bool) {
 		return value
 	}
 	return Stat{
-		Name:       string(data[opening+1 : closing]),
+		Name:       text[opening+1 : closing],
 		State:      fields[stateField][0],
 		Parent:     int(number(parentField)),
 		CPUTime:    time.Duration(number(userTicksField)+number(systemTicksField)) * clockTick,
@@ -71,12 +70,12 @@ func parseStat(data []byte) (Stat, bool) {
 // RunTime is a thread's exact time on a processor. Kernels without scheduler
 // statistics give false.
 func RunTime(pid, tid int) (time.Duration, bool) {
-	data, err := readFile(taskPath(pid, tid, "schedstat"), smallFileSize)
+	text, err := readFile(taskPath(pid, tid, "schedstat"))
 	if err != nil {
 		return 0, false
 	}
-	first, _, _ := bytes.Cut(data, []byte(" "))
-	nanoseconds, _ := strconv.ParseInt(string(first), 10, 64)
+	first, _, _ := strings.Cut(text, " ")
+	nanoseconds, _ := strconv.ParseInt(first, 10, 64)
 	return time.Duration(nanoseconds), nanoseconds > 0
 }
 
@@ -92,11 +91,11 @@ type Status struct {
 
 // ReadStatus reads the status of a process or thread.
 func ReadStatus(id int) (Status, error) {
-	data, err := readFile(Path(id, "status"), smallFileSize)
+	text, err := readFile(Path(id, "status"))
 	if err != nil {
 		return Status{}, err
 	}
-	return parseStatus(string(data)), nil
+	return parseStatus(text), nil
 }
 
 func parseStatus(text string) Status {
