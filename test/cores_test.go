@@ -164,7 +164,7 @@ func TestWhatACoresFilterKeepsAndLeavesOut(t *testing.T) {
 // The kernel leaves the variables of a library that has not been used out of the core.
 func TestARankThatHasNotStartedMPIIsKnownFromItsCore(t *testing.T) {
 	c := cases.Find(t, "init-twin")
-	verifyCase(t, c, c.StartOn(t, testjob.Debian()), true, true)
+	verifyWithCores(t, c, c.StartOn(t, testjob.Debian()))
 }
 
 func TestASparseCoreOf20GBIsReadUnderACap(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"github.com/rankscope/rankscope/internal/dev/testjob"
 )
 
-// verifyCase judges a job that is at rest. It must be confirmed exactly if that is possible.
-func verifyCase(t *testing.T, c cases.Case, job *testjob.Job, counted, cores bool) {
+// verifyLive judges a job that is at rest. A deadlock must be confirmed exactly if the runtime counts.
+func verifyLive(t *testing.T, c cases.Case, job *testjob.Job, counted bool) {
 	t.Helper()
 	document := expectVerdict(t, c.Answer, job.Target())
 	// No counter shows that a call on a window has not returned.
@@ -17,8 +17,22 @@ func verifyCase(t *testing.T, c cases.Case, job *testjob.Job, counted, cores boo
 	if !isOnWindow {
 		same(t, "confirmed", counted && c.Verdict == "deadlock", document.Confirmed)
 	}
-	if cores {
-		expectVerdict(t, c.Answer, job.KernelCores())
+}
+
+// verifyWithCores is for a runtime that counts. It ends the job.
+func verifyWithCores(t *testing.T, c cases.Case, job *testjob.Job) {
+	t.Helper()
+	verifyLive(t, c, job, true)
+	expectVerdict(t, c.Answer, job.KernelCores())
+}
+
+// verifyAsPlanned takes no cores without counters, since one pass cannot then rule out a message in flight.
+func verifyAsPlanned(t *testing.T, c cases.Case, job *testjob.Job, plan cases.Plan, counted bool) {
+	t.Helper()
+	if plan.Cores && counted {
+		verifyWithCores(t, c, job)
+	} else {
+		verifyLive(t, c, job, counted)
 	}
 }
 
@@ -30,11 +44,7 @@ func TestHangsOfMPIGetTheirVerdict(t *testing.T) {
 			if !plan.Run {
 				continue
 			}
-			t.Run(c.Name, func(t *testing.T) {
-				job := c.StartOn(t, build)
-				// Without counters, one pass cannot rule out a message in flight.
-				verifyCase(t, c, job, build.Counted(), plan.Cores && build.Counted())
-			})
+			t.Run(c.Name, func(t *testing.T) { verifyAsPlanned(t, c, c.StartOn(t, build), plan, build.Counted()) })
 		}
 	})
 }
@@ -45,7 +55,7 @@ func TestHangsOfThreadsGetTheirVerdict(t *testing.T) {
 		for _, c := range cases.OfThreads(t) {
 			plan := matrix.Plan(c, build.Name)
 			verify := func(t *testing.T, env []string) {
-				verifyCase(t, c, c.StartAlone(t, build, env...), true, plan.Cores)
+				verifyAsPlanned(t, c, c.StartAlone(t, build, env...), plan, true)
 			}
 			switch {
 			case plan.EachPolicy:
@@ -91,7 +101,7 @@ func TestWaitsAreUnderstoodInOtherSetUps(t *testing.T) {
 		for _, name := range s.names {
 			t.Run(s.build.Name+"/"+s.variable+"/"+name, func(t *testing.T) {
 				c := cases.Find(t, name)
-				verifyCase(t, c, c.StartOn(t, s.build, s.variable), true, true)
+				verifyWithCores(t, c, c.StartOn(t, s.build, s.variable))
 			})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -55,6 +56,23 @@ func threadsOn(build testjob.OpenMP, runtime, mode string) subject {
 	}
 }
 
+func stacksOfPython(version string) subject {
+	start := func(t *testing.T) *testjob.Job {
+		python := testjob.Installed("python-"+version) + "/bin/python"
+		testjob.Need(t, python)
+		job := testjob.RunBelowShell(t, nil, python, testjob.Source("stacks/nested.py"))
+		job.AwaitRest()
+		return job
+	}
+	return subject{
+		name:    "python/" + version,
+		runtime: "python",
+		page:    "python-and-glibc.md",
+		command: "stacks",
+		start:   start,
+	}
+}
+
 func TestAShiftedLayoutNeverGivesAnotherAnswerAsComplete(t *testing.T) {
 	always := []subject{
 		queuesOn(testjob.Debian(), "openmpi", "open-mpi.md"),
@@ -63,9 +81,12 @@ func TestAShiftedLayoutNeverGivesAnotherAnswerAsComplete(t *testing.T) {
 		threadsOn(testjob.GCC(), "libgomp", "tasks"),
 		threadsOn(testjob.GCC(), "libgomp", "nested"),
 		threadsOn(testjob.Clang(), "libomp", "tasks"),
+		stacksOfPython("3.12"),
 	}
 	subjects := testjob.Tiered(always,
 		threadsOn(testjob.Clang(), "libomp", "nested"),
+		stacksOfPython("3.9"),
+		stacksOfPython("3.14"),
 		queuesOn(testjob.OpenMPI5(), "openmpi", "open-mpi.md"),
 		queuesOn(testjob.MPICH("debian-mpich"), "mpich", "mpich.md"),
 		queuesOn(testjob.MPICH("mpich-3.4.3"), "mpich", "mpich.md"),
@@ -78,7 +99,7 @@ func TestAShiftedLayoutNeverGivesAnotherAnswerAsComplete(t *testing.T) {
 func (s subject) experiment(t *testing.T) {
 	job := s.start(t)
 	job.Stop()
-	table := shownLayout(t, s.runtime, job.Target())
+	table := shownLayout(t, s.runtime, firstRank(job))
 	right := s.answerWith(t, job, table)
 	if !right.accepted || !right.isComplete() {
 		t.Fatalf("the layout as shown gives no complete answer:\n%s", right.document)
@@ -100,6 +121,9 @@ func (s subject) experiment(t *testing.T) {
 	}
 	t.Logf("%d of %d shifts give another answer as complete: %v", len(wrong), len(members(table)), wrong)
 }
+
+// firstRank names the whole job, also where a shell stands above it.
+func firstRank(job *testjob.Job) string { return strconv.Itoa(job.PIDs[0]) }
 
 func members(table layout.Table) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(table.Entries)), func(name string) bool {
@@ -149,7 +173,7 @@ type shiftedAnswer struct {
 // answerWith runs the command in this process, which saves starting hundreds.
 func (s subject) answerWith(t *testing.T, job *testjob.Job, table layout.Table) shiftedAnswer {
 	var stdout, stderr bytes.Buffer
-	args := []string{s.command, job.Target(), "--layout", saveLayout(t, table), "--format", "json"}
+	args := []string{s.command, firstRank(job), "--layout", saveLayout(t, table), "--format", "json"}
 	status := cli.Run(t.Context(), args, nil, &stdout, &stderr)
 	if status != 0 || !json.Valid(stdout.Bytes()) {
 		t.Fatalf("status %d:\n%s", status, &stderr)

@@ -83,7 +83,7 @@ func TestAMessageThatNeverArrivesBlamesTheTransport(t *testing.T) {
 func TestWorkersLostInAFork(t *testing.T) {
 	forked := cases.Case{Source: ompWaitsSource, Args: []string{"forked"}}
 	forked.Answer = answer{Verdict: "deadlock", Finding: "workers-lost", Threads: []int{0}}
-	t.Run("libgomp", func(t *testing.T) { verifyCase(t, forked, forked.StartAlone(t, testjob.GCC()), true, true) })
+	t.Run("libgomp", func(t *testing.T) { verifyWithCores(t, forked, forked.StartAlone(t, testjob.GCC())) })
 	t.Run("libomp starts anew in the child", func(t *testing.T) {
 		expectVerdict(t, running(), forked.StartAlone(t, testjob.Clang()).Target())
 	})

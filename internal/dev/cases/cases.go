@@ -105,12 +105,11 @@ func (c Case) StartAlone(t testing.TB, build testjob.OpenMP, env ...string) *tes
 	return job
 }
 
-// StartBelowShell is [Case.StartAlone] for a test that traces the program itself. As
-// the program's parent too, it would lose the tracer's events to its wait for the exit.
+// StartBelowShell is [Case.StartAlone] by way of [testjob.RunBelowShell].
 func (c Case) StartBelowShell(t testing.TB, build testjob.OpenMP, env ...string) *testjob.Job {
 	t.Helper()
-	command := append([]string{"sh", "-c", `"$@"; exit`, "sh", build.Compile(t, c.Source)}, c.Args...)
-	job := testjob.RunAlone(t, append(build.Nesting(), env...), command...)
+	command := append([]string{build.Compile(t, c.Source)}, c.Args...)
+	job := testjob.RunBelowShell(t, append(build.Nesting(), env...), command...)
 	job.AwaitRest()
 	return job
 }

@@ -17,6 +17,5 @@ func RunConformance(t testing.TB, flags ...string) *Job {
 	source := program + ".c"
 	check(t, os.WriteFile(source, []byte(targettest.Program()), 0o600))
 	run(t, exec.Command("gcc", append([]string{"-g", "-pthread", "-o", program, source}, flags...)...))
-	// The test traces it, and so must not be waiting for it as well.
-	return RunAlone(t, nil, "sh", "-c", `"$0"; exit`, program)
+	return RunBelowShell(t, nil, program)
 }

@@ -67,6 +67,13 @@ func RunAlone(t testing.TB, env []string, command ...string) *Job {
 	return job
 }
 
+// RunBelowShell is [RunAlone] for a test that traces the program itself. As the
+// program's parent too, it would lose the tracer's events to its wait for the exit.
+func RunBelowShell(t testing.TB, env []string, command ...string) *Job {
+	t.Helper()
+	return RunAlone(t, env, append([]string{"sh", "-c", `"$@"; exit`, "sh"}, command...)...)
+}
+
 func (j *Job) outputPath() string { return filepath.Join(j.Dir, "output") }
 
 // Output returns all that the job has printed.
