@@ -183,6 +183,10 @@ func (r *library) mayBeUnfinished(comm *communicator) bool {
 	if comm.Name != "" {
 		return false
 	}
+	// The copy of an intercommunicator has its id long before its members, while the program makes any other call.
+	if r.hasPendingCollective() {
+		return true
+	}
 	traces, err := r.Traces()
 	return err != nil || slices.ContainsFunc(traces, r.mayMakeCommunicator)
 }

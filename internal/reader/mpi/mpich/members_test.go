@@ -68,6 +68,16 @@ func TestOnlyACallThatMakesCommunicatorsExcusesOneWithoutMembers(t *testing.T) {
 	}
 }
 
+func TestAPendingCollectiveExcusesACommunicatorWithoutMembers(t *testing.T) {
+	eachDevice(t, func(t *testing.T, p *fake) {
+		p.newCommunicator()
+		p.put(p.postReceive(2, 11), p.Request.Kind.Entry, p.CollectiveKind.Value)
+		if list, err := reader.Collect(p.open().Communicators()); len(list) != 2 || err != nil {
+			t.Errorf("got %+v, %v", list, err)
+		}
+	})
+}
+
 func TestMembersBeyondTheJobAreNotBelieved(t *testing.T) {
 	p := newFake(t, ch4Build)
 	p.setMembers(p.newCommunicator(), fakeRank, fakeJobSize)

@@ -67,7 +67,7 @@ func (r *library) decodeEntry(set *requestSet, codec transport.Codec, entry tran
 		return nil
 	}
 	e := r.envelopeOfEntry(entry.Kind, decoded)
-	if !e.isListed() {
+	if !e.isListed() || r.outlivesCommunicator(e) {
 		return nil
 	}
 	if err := checkPeer(e.comm, e.peer, "the source in its tag word"); err != nil {

@@ -24,6 +24,17 @@ func checkPeer(comm *communicator, peer mpi.Value, member string) error {
 	return nil
 }
 
+// outlivesCommunicator is for an envelope whose communicator is known only by its context id. A message, and
+// in some devices a receive, stays queued when its communicator is freed, and a later one gets the same id.
+// That shows only if the later one is too small to have the peer.
+func (r *library) outlivesCommunicator(e envelope) bool {
+	if e.comm.owner.handle.isBuiltin() || !e.peer.IsNumber() {
+		return false
+	}
+	worldSize := r.At(r.roots.world).Int32(r.layout.Fields.Communicator.LocalSize)
+	return mpi.Value(e.comm.Peers().Size()) <= e.peer && e.peer < mpi.Value(worldSize)
+}
+
 // checkTag is for a tag as the library has it. Even those of collectives are not negative.
 func checkTag(tag mpi.Value, member string) error {
 	if tag.IsNumber() && tag < 0 {
@@ -52,11 +63,12 @@ type dataMembers struct {
 }
 
 // check leaves out the buffer. With MPI_BOTTOM or a count of 0, any address will do.
+// Nor does memory bound the count, because a datatype may be empty or overlap itself.
 func (m dataMembers) check(object layout.Cursor) error {
 	if Handle(object.Uint32(m.datatype)).Kind() != DatatypeKind {
 		return implausible(m.datatype.Name)
 	}
-	if count := object.Int64(m.count); count < 0 || count >= highestAddress {
+	if object.Int64(m.count) < 0 {
 		return implausible(m.count.Name)
 	}
 	return nil

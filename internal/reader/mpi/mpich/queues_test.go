@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
 	"github.com/rankscope/rankscope/internal/reader/transport"
 	"github.com/rankscope/rankscope/pkg/layout"
@@ -36,6 +37,36 @@ func TestReceivesComeInTheOrderOfTheirLinks(t *testing.T) {
 			t.Errorf("got %+v, %v", got, err)
 		}
 	})
+}
+
+func TestAReceiveThatIsHandedOverToItsMessageIsShownOnce(t *testing.T) {
+	p := newFake(t, ch4Build)
+	extensionOf := func(req target.Address) target.Address { return layout.At(p, req).Pointer(p.CH4.Extension) }
+	receive := p.postReceive(2, 11)
+	p.put(receive, p.CH4.Datatype.Entry, 0)
+	p.put(extensionOf(receive), p.Extension.Flags.Entry, inProgressFlag)
+	message := p.postReceive(2, 11)
+	p.put(extensionOf(message), p.Extension.Flags.Entry, matchedFlag)
+	p.put(extensionOf(message).Add(word), p.Extension.Sender.Entry, int64(receive))
+	receives, err := p.worldReceives()
+	if err != nil || len(receives) != 1 || receives[0].Request != message {
+		t.Errorf("got %+v, %v", receives, err)
+	}
+}
+
+func TestAMessageOfAFreedCommunicatorIsLeftOutOfASmallerOneWithItsID(t *testing.T) {
+	for sender, want := range map[int64]error{fakeJobSize - 1: nil, fakeJobSize: mpi.ErrPartial} {
+		p := newFake(t, ch3Build)
+		later := p.newCommunicator()
+		p.setMembers(later, fakeRank, 1)
+		message := p.postReceive(sender, 11)
+		p.put(message, p.Request.Communicator.Entry, 0)
+		p.put(message, p.CH3.Context.Entry, 64)
+		messages, err := reader.Collect(p.open().Unexpected(mpi.Communicator{Address: later}))
+		if len(messages) > 0 || !errors.Is(err, want) {
+			t.Errorf("from rank %d: got %+v, %v", sender, messages, err)
+		}
+	}
 }
 
 func TestAFreedRequestIsLeftOutWhateverItHolds(t *testing.T) {

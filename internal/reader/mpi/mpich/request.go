@@ -32,6 +32,8 @@ type request struct {
 	claimed bool
 	// leftOut says that one of its values failed a check.
 	leftOut bool
+	// handedTo is nil, unless another request does the work of this receive.
+	handedTo *request
 	// op is nil if no queue shows the request.
 	op *operation
 }
@@ -90,14 +92,16 @@ func (r *library) readRequests() *requestSet {
 		set.distrust(table.err)
 	}
 	r.listRequests(set)
+	r.findHandovers(set)
 	for _, req := range set.list {
 		switch {
-		case req.isTransfer():
+		case req.isTransfer() && req.handedTo == nil:
 			r.decodeInDevice(set, req)
 		case req.isPersistent() && req.pending:
 			set.distrust(r.checkPersistent(req))
 		}
 	}
+	set.shareHandedOverOperations()
 	r.orderDeviceQueues(set)
 	r.readNetwork(set)
 	if !r.usesCH3() {
@@ -111,12 +115,10 @@ func (r *library) listRequests(set *requestSet) {
 	walk := r.At(0)
 	withoutType := 0
 	for object := range r.objectsInUse(RequestKind, walk) {
-		req := &request{address: object.Address(), kind: RequestType(object.Int32(f.Kind))}
-		set.byHandle[r.handleOf(object)] = req
+		req := r.readRequest(object)
+		set.byHandle[r.handleOf(r.At(req.address))] = req
 		set.byAddress[req.address] = req
 		set.list = append(set.list, req)
-		// A new request has no counter yet, which reads as complete.
-		req.pending = object.Follow(f.Counter).Int32Element(0) != 0
 		if req.kind < 0 || req.kind >= requestTypeLimit {
 			withoutType++
 		}
@@ -127,6 +129,15 @@ func (r *library) listRequests(set *requestSet) {
 	if withoutType > 1 {
 		set.distrust(implausible(f.Kind.Name))
 	}
+}
+
+// readRequest reads what a request of any type has.
+func (r *library) readRequest(object layout.Cursor) *request {
+	f := r.layout.Fields.Request
+	req := &request{address: object.Address(), kind: RequestType(object.Int32(f.Kind))}
+	// A new request has no counter yet, which reads as complete.
+	req.pending = object.Follow(f.Counter).Int32Element(0) != 0
+	return req
 }
 
 // decodeInDevice reads a transfer that MPICH matches itself.

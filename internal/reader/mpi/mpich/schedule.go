@@ -16,10 +16,25 @@ type schedule struct {
 	comm *communicator
 }
 
+// hasPendingCollective reports whether any nonblocking collective, such as MPI_Comm_idup, is under way.
+// It needs no communicator, so it can be asked while they are read.
+func (r *library) hasPendingCollective() bool {
+	for object := range r.objectsInUse(RequestKind, r.At(0)) {
+		if r.isPendingCollective(r.readRequest(object)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *library) isPendingCollective(req *request) bool {
+	return req.pending && int64(req.kind) == r.layout.Fields.CollectiveKind.Value
+}
+
 // scheduleOf gives nil unless a request is such a collective, and some step of it is visible.
 // Nothing links the steps to the request, so they are known by their communicator and their tag.
 func (r *library) scheduleOf(req *request) *schedule {
-	if !req.pending || int64(req.kind) != r.layout.Fields.CollectiveKind.Value {
+	if !r.isPendingCollective(req) {
 		return nil
 	}
 	comm := r.communicatorOf(r.At(req.address))

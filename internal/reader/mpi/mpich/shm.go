@@ -75,7 +75,7 @@ func (r *library) newSharedOperation(kind mpi.Kind, object layout.Cursor) (*oper
 		tag:     WildcardOr(object.Int32(f.Request.Tag), AnyTag),
 	}
 	e.comm = r.communicators().receivingWith(e.context)
-	if !e.isListed() {
+	if !e.isListed() || r.communicatorOf(object) == nil && r.outlivesCommunicator(e) {
 		return nil, nil
 	}
 	op := newOperation(kind, e)

@@ -141,7 +141,7 @@ func (p *pmlUCX) addEntry(set *requestSet, entry transport.Entry) error {
 		return reader.Inconsistent(fmt.Sprintf("%#x is no mask of PML ucx", entry.Mask))
 	}
 	comm, ok := p.byID[strconv.FormatUint(uint64(envelope.Context), 10)]
-	if !ok {
+	if !ok || entry.Kind != mpi.Send && p.outlivesCommunicator(envelope, comm) {
 		return nil
 	}
 	peer := envelope.Sender
@@ -165,6 +165,18 @@ func (p *pmlUCX) addEntry(set *requestSet, entry transport.Entry) error {
 	}
 	set.add(&request{Operation: operation, communicator: comm.Address, completion: p.completionOf(entry)})
 	return nil
+}
+
+// outlivesCommunicator recognises a receive or a message that a freed communicator has left in UCX, once a later
+// one has the same id. That shows only if the later one is too small to have the sender.
+func (p *pmlUCX) outlivesCommunicator(envelope transport.Envelope, later mpi.Communicator) bool {
+	// MPI_COMM_WORLD, MPI_COMM_SELF and MPI_COMM_NULL have the first ids, and are never freed.
+	const predefinedIDs = 3
+	world, hasWorld := p.byID["0"]
+	if envelope.Context < predefinedIDs || !hasWorld || !envelope.Sender.IsNumber() {
+		return false
+	}
+	return mpi.Value(later.Peers().Size()) <= envelope.Sender && envelope.Sender < mpi.Value(world.Local.Size())
 }
 
 // completionOf gives 0 for the request of a blocking call, which is on the stack and has no ompi_request_t.
