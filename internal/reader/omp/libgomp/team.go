@@ -18,6 +18,7 @@ func (s *sample) readThreads() {
 		s.addThread(trace, i == 0)
 	}
 	openmp.PlaceAll(s.threads, s.place)
+	s.explainStrays()
 	for _, t := range s.threads {
 		if t.Region == 0 {
 			s.checkIdle(t)
@@ -38,7 +39,7 @@ func (s *sample) addThread(trace stack.Trace, isMain bool) {
 		s.Fail(fmt.Errorf("%w: the registers of thread %d are not known", ompd.ErrUnsupported, trace.Thread.ID))
 		return
 	}
-	record := s.At(registers.ThreadPointer.Add(s.statics.threadOffset))
+	record := s.recordOf(trace)
 	knowsTeam := record.Pointer(f.Thread.Pool) != 0 || record.Inner(f.Thread.State).Pointer(f.State.Team) != 0
 	hasTask := record.Pointer(f.Thread.Task) != 0
 	if s.Failed(record) || !knowsTeam && !hasTask && !isMain {
@@ -54,6 +55,11 @@ func (s *sample) addThread(trace stack.Trace, isMain bool) {
 	s.threads = append(s.threads, t)
 	s.Threads = append(s.Threads, t.Thread)
 	s.Info.Started = s.Info.Started || knowsTeam
+}
+
+// recordOf gives the gomp_thread of a thread whose registers are known.
+func (s *sample) recordOf(trace stack.Trace) layout.Cursor {
+	return s.At(trace.Thread.Registers.ThreadPointer.Add(s.statics.threadOffset))
 }
 
 // atDock reports whether a thread waits at its pool's barrier, where workers rest between regions.

@@ -1,6 +1,8 @@
 package libomp
 
 import (
+	"slices"
+
 	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
 	"github.com/rankscope/rankscope/pkg/layout"
@@ -70,6 +72,7 @@ func (s *sample) task(address target.Address, region *ompd.Region, depth int) *o
 	}
 	f := s.Fields
 	record := s.At(address)
+	region = s.regionOfTask(record, region)
 	task := s.readTask(record, region)
 	if depth > openmp.MaxTasks {
 		record.Fail(f.Task.Parent.Name, openmp.Inconsistent("its ancestors have no end"))
@@ -84,6 +87,23 @@ func (s *sample) task(address target.Address, region *ompd.Region, depth int) *o
 	initial := s.register(task)
 	region.Members[0].Task = initial.ID
 	return initial
+}
+
+// regionOfTask gives the region in which a task was found, unless it is an explicit task of another known team.
+// The task of a target construct with nowait is in the team of hidden helper threads, and its relatives are not.
+func (s *sample) regionOfTask(record layout.Cursor, foundIn *ompd.Region) *ompd.Region {
+	f := s.Fields
+	team := record.Pointer(f.Task.Team)
+	if team == foundIn.Address || !record.Inner(f.Task.Flags).Bool(f.Flags.Explicit) {
+		return foundIn
+	}
+	// Of the regions that share a team, the innermost comes last.
+	for _, region := range slices.Backward(s.Regions) {
+		if region.Address == team {
+			return region
+		}
+	}
+	return foundIn
 }
 
 // readTask reads an explicit task, or the initial one. Those of a team's members are known before.

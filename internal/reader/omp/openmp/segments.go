@@ -217,6 +217,13 @@ func (s *Stacks) Argument(segment *Segment) target.Address {
 	return 0
 }
 
+// MayRunTargetRegion reports whether a stack has code of a module in which GCC has compiled a target construct.
+func (s *Stacks) MayRunTargetRegion(frames []stack.Frame) bool {
+	return slices.ContainsFunc(frames, func(frame stack.Frame) bool {
+		return s.applicationImports(frame.Module, "GOMP_target")
+	})
+}
+
 // applicationImports reports whether a module other than the runtime imports a function with any of the prefixes.
 func (s *Stacks) applicationImports(module *image.Module, prefixes ...string) bool {
 	if module == nil || module == s.runtime {
