@@ -12,17 +12,17 @@ import (
 
 func TestACycleAcrossSlurmNodesIsFoundHoweverItWasStarted(t *testing.T) {
 	openMPI, mpich := testjob.Debian(), testjob.MPICH("debian-mpich")
-	ways := []struct {
+	type way struct {
 		name     string
 		build    testjob.MPI
 		launcher []string
-	}{
+	}
+	always := []way{
 		{"srun with PMIx", openMPI, srun("pmix")},
-		{"srun with PMI-2", mpich, srun("pmi2")},
 		{"mpirun", openMPI, inAllocation(openMPI.Tool(t, "mpirun"), "-n", "4")},
 		{"Hydra", mpich, inAllocation(mpich.Tool(t, "mpiexec"), "-n", "4")},
 	}
-	for _, way := range ways {
+	for _, way := range testjob.Tiered(always, way{"srun with PMI-2", mpich, srun("pmi2")}) {
 		t.Run(way.name, func(t *testing.T) {
 			l := newLogin(t)
 			job := l.hang(4, append(way.launcher, way.build.Compile(t, ringSource))...)
@@ -47,16 +47,21 @@ func TestEveryCommandReadsASlurmJobWhoseNodesLackTheBinary(t *testing.T) {
 	script := testjob.Debian().Tool(t, "mpirun") + " -n 3 " + testjob.Debian().Compile(t, queuesSource)
 	l.hang(3, "sh", "-c", `sbatch -Q -J solver -N2 -n3 -o out --wrap "$0"; touch out; tail -f out`, script)
 
-	queues := decode[queuesDocument](t, l.rankscope("queues", "--slurm", "1", "--format", "json"))
-	same(t, "queues", knownQueues(), queues.rows(brief))
 	saved := filepath.Join(t.TempDir(), "saved")
 	contains(t, l.rankscope("capture", "--slurm", "1", "-o", saved).stdout, "3 ranks on 2 nodes")
 	same(t, "confirmed", true, expectVerdict(t, ringOf(3), saved).Confirmed)
+	contains(t, l.rankscope("why", "--hosts", "n[1-2]").stdout, "DEADLOCK  3 ranks on 2 nodes")
+
+	// Each command sends the binary in the same way, and that takes most of its time.
+	if !testjob.Exhaustive() {
+		l.program = binary(t)
+	}
+	queues := decode[queuesDocument](t, l.rankscope("queues", "--slurm", "1", "--format", "json"))
+	same(t, "queues", knownQueues(), queues.rows(brief))
 	contains(t, l.rankscope("stacks", "--slurm", "1").stdout, "queues.c:", "[0-2]")
 	contains(t, l.rankscope("threads", "--slurm", "1").stdout, "3 ranks on 2 nodes")
 	contains(t, l.rankscope("layout", "show", "--slurm", "1").stdout, "ompi_communicator_t")
 	contains(t, l.rankscope("jobs").stdout, "SLURM", "n[1-2]  solver")
-	contains(t, l.rankscope("why", "--hosts", "n[1-2]").stdout, "DEADLOCK  3 ranks on 2 nodes")
 	contains(t, l.rankscope("why", "--slurm", "77").stderr, "there is no Slurm job 77")
 	l.awaitQuiet()
 }

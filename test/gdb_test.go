@@ -73,7 +73,7 @@ func sameInGDB(t *testing.T, setUp []string, target string, commands ...string) 
 }
 
 func TestGDBGivesTheCommandsAnswersLiveAndFromCores(t *testing.T) {
-	builds := []testjob.MPI{testjob.Debian(), testjob.OpenMPI5().OverUCX()}
+	builds := []testjob.MPI{testjob.Debian()}
 	if testjob.Exhaustive() {
 		builds = testjob.MPIs()
 	}

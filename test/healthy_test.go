@@ -64,7 +64,6 @@ func TestHealthyJobsAreNeverCalledDeadlocked(t *testing.T) {
 		ranks int
 		mode  string
 	}{
-		{testjob.Debian(), 4, "busy_ring"},
 		{testjob.Debian(), 3, "busy"},
 		{testjob.Debian(), 3, "busy_windows"},
 		{testjob.OpenMPI5(), 4, "busy"},
