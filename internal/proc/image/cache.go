@@ -116,12 +116,18 @@ func (c *pageCache) readBlock(start target.Address) []byte {
 			return block
 		}
 	}
-	page, reused := c.sparePages.Get().(*[pageSize]byte)
-	if !reused {
-		page = new([pageSize]byte)
-	}
-	if c.memory.ReadMemory(page[:], start) != nil {
+	page := c.emptyPage()
+	if c.memory.ReadMemory(page, start) != nil {
+		c.sparePages.Put((*[pageSize]byte)(page))
 		return nil
 	}
-	return page[:]
+	return page
+}
+
+func (c *pageCache) emptyPage() []byte {
+	if spare, ok := c.sparePages.Get().(*[pageSize]byte); ok {
+		return spare[:]
+	}
+	// Slicing a new array would read it first, to test for nil, and fresh memory would then fault twice.
+	return make([]byte, pageSize)
 }

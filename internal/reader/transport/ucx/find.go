@@ -91,6 +91,10 @@ func (l *Library) isQueue(queue layout.Cursor, matcher target.Address) bool {
 	if tail == queue.Address() {
 		return true
 	}
+	// Most candidates have no pointer here, and a read that fails costs two system calls.
+	if tail <= lowestPointer || tail%word != 0 {
+		return false
+	}
 	worker := l.At(tail.Add(-f.Receive.Link.Offset)).Pointer(f.Receive.Worker)
 	return matcher-worker < searchedBytes
 }
