@@ -14,8 +14,10 @@ func verifyLive(t *testing.T, c cases.Case, job *testjob.Job, counted bool) {
 	document := expectVerdict(t, c.Answer, job.Target())
 	// No counter shows that a call on a window has not returned.
 	isOnWindow := slices.Contains([]string{"win_start", "win_wait", "win_lock"}, c.Name)
+	// A rank that waits for its own mutex needs no count of messages.
+	hasEvidence := counted || c.Finding == "self-lock"
 	if !isOnWindow {
-		same(t, "confirmed", counted && c.Verdict == "deadlock", document.Confirmed)
+		same(t, "confirmed", hasEvidence && c.Verdict == "deadlock", document.Confirmed)
 	}
 }
 
