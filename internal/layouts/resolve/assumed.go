@@ -96,14 +96,15 @@ func (s *Struct) Anchor(name string) error {
 	}
 	expected := Align(s.offset, alignmentOf(known.Size))
 	shift := known.Offset - expected
-	defer s.After(name)
 	if !s.floating && shift != 0 {
+		s.After(name)
 		return fmt.Errorf("%s is at offset %d, but the members before it lead to %d", name, known.Offset, expected)
 	}
 	for _, p := range s.pending {
 		p.entry.Offset += shift
 		p.into[p.name] = p.entry
 	}
+	s.After(name)
 	return nil
 }
 
@@ -118,7 +119,7 @@ func (s *Struct) place(into map[string]layout.Entry, name string, size, alignmen
 	entry := assumed(s.offset, size)
 	s.offset += size
 	if s.floating {
-		s.pending = append(s.pending, placement{into, name, entry})
+		s.pending = append(s.pending, placement{into: into, name: name, entry: entry})
 		return
 	}
 	into[name] = entry

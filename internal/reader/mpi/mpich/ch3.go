@@ -28,7 +28,10 @@ func (r *library) decodeCH3(object layout.Cursor, req *request) (*operation, err
 		posted.comm = r.communicators().receivingWith(posted.context)
 	}
 	isOver := kind != mpi.Message && !req.pending
-	if isOver || !posted.isListed() || kind == mpi.Message && r.outlivesCommunicator(posted) {
+	if isOver || !posted.isListed() {
+		return nil, nil
+	}
+	if kind == mpi.Message && r.outlivesCommunicator(posted) {
 		return nil, nil
 	}
 	op := newOperation(kind, posted)

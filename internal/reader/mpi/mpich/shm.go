@@ -75,7 +75,11 @@ func (r *library) newSharedOperation(kind mpi.Kind, object layout.Cursor) (*oper
 		tag:     WildcardOr(object.Int32(f.Request.Tag), AnyTag),
 	}
 	e.comm = r.communicators().receivingWith(e.context)
-	if !e.isListed() || r.communicatorOf(object) == nil && r.outlivesCommunicator(e) {
+	if !e.isListed() {
+		return nil, nil
+	}
+	knownOnlyByContext := r.communicatorOf(object) == nil
+	if knownOnlyByContext && r.outlivesCommunicator(e) {
 		return nil, nil
 	}
 	op := newOperation(kind, e)

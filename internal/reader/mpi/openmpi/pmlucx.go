@@ -141,7 +141,11 @@ func (p *pmlUCX) addEntry(set *requestSet, entry transport.Entry) error {
 		return reader.Inconsistent(fmt.Sprintf("%#x is no mask of PML ucx", entry.Mask))
 	}
 	comm, ok := p.byID[strconv.FormatUint(uint64(envelope.Context), 10)]
-	if !ok || entry.Kind != mpi.Send && p.outlivesCommunicator(envelope, comm) {
+	if !ok {
+		return nil
+	}
+	isIncoming := entry.Kind != mpi.Send
+	if isIncoming && p.outlivesCommunicator(envelope, comm) {
 		return nil
 	}
 	peer := envelope.Sender
