@@ -3,9 +3,6 @@
 package cases
 
 import (
-	"encoding/csv"
-	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -116,19 +113,8 @@ func (c Case) StartBelowShell(t testing.TB, build testjob.OpenMP, env ...string)
 
 func read(t testing.TB, folder string) []Case {
 	t.Helper()
-	file, err := os.Open(testjob.Source(folder + "/cases.tsv"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = file.Close() }()
-	table := csv.NewReader(file)
-	table.Comma = '\t'
-	rows, err := table.ReadAll()
-	if err != nil {
-		t.Fatal(fmt.Errorf("%s: %w", file.Name(), err))
-	}
 	var list []Case
-	for _, row := range rows[1:] {
+	for _, row := range readTable(t, testjob.Source(folder+"/cases.tsv")) {
 		c := parseCase(t, folder, row)
 		list = append(list, c)
 		if len(row) > twinColumn && row[twinColumn] != "-" {
