@@ -1,0 +1,97 @@
+package legalgen
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/rankscope/rankscope/internal/dev/testjob"
+)
+
+// Platform is what a program is built with and run on. Either part may be zero.
+type Platform struct {
+	MPI    testjob.MPI
+	OpenMP testjob.OpenMP
+}
+
+func (p Platform) String() string { return strings.Trim(p.MPI.Name+"+"+p.OpenMP.Name, "+") }
+
+func (p Platform) hasMPI() bool    { return p.MPI.Name != "" }
+func (p Platform) hasOpenMP() bool { return p.OpenMP.Name != "" }
+
+// hasMPI4 stands for sessions, persistent collectives and partitioned messages.
+func (p Platform) hasMPI4() bool {
+	if p.MPI.MPICH {
+		return p.MPI.Name != "mpich-3.4.3"
+	}
+	return p.MPI.Major >= 5
+}
+
+func (p Platform) hasLargeCounts() bool { return p.MPI.MPICH && p.hasMPI4() }
+
+// hasDetach is false for libomp under gcc, whose entry point for tasks ignores the event.
+func (p Platform) hasDetach() bool {
+	if p.OpenMP.IsLibomp() {
+		return p.OpenMP.Compiler != "gcc"
+	}
+	return p.hasOpenMP() && !strings.HasPrefix(p.OpenMP.Name, "libgomp-9")
+}
+
+// threadLevel is one of MPI's.
+type threadLevel int
+
+const (
+	single threadLevel = iota
+	funneled
+	serialized
+	multiple
+)
+
+var levelNames = []string{"SINGLE", "FUNNELED", "SERIALIZED", "MULTIPLE"}
+
+func (l threadLevel) String() string { return "MPI_THREAD_" + levelNames[l] }
+
+// start is how a program starts MPI. The fields are read by c/main.c.tmpl.
+type start struct {
+	// Init calls MPI_Init, or MPI_Init_thread if there is no session.
+	Init bool
+	// Session takes the communicators and the thread level from a session.
+	Session bool
+	Level   threadLevel
+}
+
+func drawStart(random *rand.Rand, p Platform) start {
+	if !p.hasMPI() {
+		return start{Level: multiple}
+	}
+	if p.hasMPI4() && chance(random, 30) {
+		// MPICH has one level for the process, which the first call sets.
+		return start{Session: true, Init: !p.MPI.MPICH && chance(random, 40), Level: multiple}
+	}
+	lowest := single
+	if p.hasOpenMP() {
+		lowest = funneled
+	}
+	return start{Init: true, Level: oneOf(random, lowest, funneled, serialized, multiple, multiple, multiple)}
+}
+
+func drawRanks(random *rand.Rand, p Platform) int {
+	if !p.hasMPI() {
+		return 1
+	}
+	return oneOf(random, 2, 2, 3, 3, 3, 4)
+}
+
+func drawSettings(random *rand.Rand, p Platform) []string {
+	if !p.hasOpenMP() {
+		return nil
+	}
+	policies := [][]string{nil, testjob.Sleeping()}
+	if !p.hasMPI() {
+		// Beside ranks that spin too, the teams would hardly get a processor.
+		policies = append(policies, testjob.Spinning())
+	}
+	// Fragments count on getting the teams that they ask for.
+	exactTeams := []string{"OMP_DYNAMIC=false", "OMP_MAX_ACTIVE_LEVELS=16"}
+	return slices.Concat(exactTeams, p.OpenMP.Nesting(), oneOf(random, policies...))
+}
