@@ -30,6 +30,7 @@ type builder struct {
 	allPeersCount    map[snapshot.Key]bool
 	unknownReceivers map[snapshot.Key]*node
 	idleRanks        *idleRanks
+	unseen           unseenWaits
 }
 
 func buildGraph(j *job) *waitGraph {

@@ -49,6 +49,9 @@ func (t *thread) requestsExplainWait() bool {
 	if t.Call.Awaits.Freed > 0 && t.innerCall().Class != calls.Wait {
 		return false
 	}
+	if t.Call.OwnTransport != "" {
+		return false
+	}
 	return len(t.Call.Awaits.Requests) > 0 || !t.innerCall().Synchronizes()
 }
 
@@ -120,7 +123,7 @@ func (b *builder) completionOfRequests(waiter *thread, p *process, awaits mpi.Aw
 		needs = append(needs, b.completionOfRequest(waiter, p, request))
 	}
 	if awaits.Others > 0 {
-		needs = append(needs, b.addSink(sinkOutside, p, phraseOtherRequest))
+		needs = append(needs, b.completionOfOthers(p, awaits))
 	}
 	if awaits.Freed > 0 {
 		// Only another thread, by using the request anew, can complete it.
@@ -142,7 +145,7 @@ func (b *builder) completionOfRequest(waiter *thread, p *process, request target
 			waiter.awaits = append(waiter.awaits, op)
 			waiter.unproven = waiter.unproven || !b.canConfirm(op)
 		}
-		return b.completionOfOperation(p, op)
+		return b.orOnFreedCommunicator(p, op, b.completionOfOperation(p, op))
 	}
 	started := p.nonblockingCollectives()[request]
 	switch {
@@ -185,7 +188,7 @@ func (b *builder) backgroundOf(p *process) *node {
 	}
 	// The node exists before its needs do, because they may lead back to it.
 	p.background = b.add(node{anyOf: true})
-	needs := []*node{p.sender}
+	needs := b.appendUnseenWork([]*node{p.sender}, p)
 	if p.MPI != nil && p.MPI.State != snapshot.Complete {
 		needs = append(needs, b.addSink(sinkOpaque, p, p.MPI.Reason))
 	}

@@ -88,15 +88,71 @@ func (b *builder) connectCollectives() {
 	unsettled := b.unsettledCalls()
 	allRanksRead := !b.hasMissingRank()
 	for _, c := range b.collectives {
-		// A member that is not in the call may have left it already. But then all have entered, and those still inside
-		// cannot all be at rest.
-		absenceIsProof := allRanksRead && !unsettled[c.key.call]
-		if absenceIsProof && c.needsEveryMember() {
+		// Evidence: a member that is not in the call may have left it already. But then all have entered, and those
+		// still inside cannot all be at rest.
+		absenceIsProof := allRanksRead && !unsettled[c.key.call] && !unsettled[unnamedCall]
+		switch {
+		case slices.ContainsFunc(c.waiting, (*thread).usesOwnTransport):
+			b.connectOwnTransport(c)
+		case absenceIsProof && c.needsEveryMember():
 			b.awaitAbsentMembers(c)
-		} else {
+		default:
 			b.noteAbsentPeers(c)
 		}
 	}
+}
+
+func (t *thread) usesOwnTransport() bool {
+	return t.Call != nil && t.Call.OwnTransport != ""
+}
+
+// connectOwnTransport is for a collective in which nothing shows that the waiters are at rest. A member that is not
+// in the call may have left it, with its data still on the way.
+//
+// Evidence: all members begin a communicator's collectives in one order, and the component counts them. So one that
+// has begun fewer than a waiter has not entered, and nor has one that is in another call with the same count.
+func (b *builder) connectOwnTransport(c *collective) {
+	var late, uncounted []int
+	for member, rank := range b.peersOf(c.comm).Members() {
+		theirs := b.join.Counterpart(c.comm, mpi.Value(member))
+		switch {
+		case !b.isAbsent(c, rank):
+		case theirs == nil || theirs.Offloaded == 0 || c.comm.Offloaded == 0:
+			uncounted = append(uncounted, int(rank))
+		case hasBegunFewer(theirs.Offloaded, c.comm.Offloaded):
+			late = append(late, int(rank))
+		case theirs.Offloaded == c.comm.Offloaded && b.rank(rank).staysInOffloadedRivalOf(c):
+			late = append(late, int(rank))
+		}
+	}
+	switch {
+	case len(late) == 0:
+		b.suspectMembers(c, uncounted)
+	case c.needsEveryMember() && b.waitersAgreeOnCount(c):
+		c.setAbsent(late)
+		b.awaitArrival(c)
+	default:
+		c.setAbsent(late)
+		b.suspectMembers(c, late)
+	}
+}
+
+// staysInOffloadedRivalOf reports whether every pass saw a process in another offloaded collective on the same
+// communicator. One pass could have caught a call that the component passes on, and does not count.
+func (p *process) staysInOffloadedRivalOf(c *collective) bool {
+	isOffloaded := func(was *snapshot.Thread) bool { return was.Call != nil && was.Call.OwnTransport != "" }
+	return p != nil && p.hasThread(func(t *thread) bool {
+		isRival := t.collective != nil && t.collective.key.comm == c.key.comm
+		return isRival && t.countPasses(isOffloaded) > len(p.earlier)
+	})
+}
+
+// waitersAgreeOnCount tells one collective from two in a row that have the same name.
+func (j *job) waitersAgreeOnCount(c *collective) bool {
+	return !slices.ContainsFunc(c.waiting, func(t *thread) bool {
+		comm := t.communicator()
+		return comm == nil || comm.Offloaded != c.comm.Offloaded
+	})
 }
 
 func (c *collective) needsEveryMember() bool {
@@ -125,21 +181,47 @@ func (b *builder) groupIntoCollectives() {
 	}
 }
 
+// unnamedCall stands for any call, since no frame tells which.
+const unnamedCall = ""
+
 // unsettledCalls has the plain names of the calls from which some thread may be on its way out.
 func (b *builder) unsettledCalls() map[string]bool {
 	unsettled := map[string]bool{}
 	for t := range b.threads {
-		if t.Call != nil && (t.collective == nil || !b.isAtRest(t)) {
+		switch {
+		case t.Call == nil:
+			// The frames that are missing may be in MPI.
+			mayBeInside := t.node.sink == sinkOpaque && !t.process.inMPI()
+			unsettled[unnamedCall] = unsettled[unnamedCall] || mayBeInside
+		case t.collective == nil || !b.isAtRest(t):
 			unsettled[calls.Plain(t.Call.Name)] = true
-			unsettled[calls.Plain(t.Call.Inner)] = true
+			unsettled[calls.Plain(cmp.Or(t.Call.Inner, t.Call.Name))] = true
+		case t.Call.Name != t.Call.Inner:
+			// It rests in a callback's call, after which the outer one goes on.
+			unsettled[calls.Plain(t.Call.Name)] = true
 		}
 	}
 	return unsettled
 }
 
 // isAtRest reports whether a thread waits, and nothing is on its way to its operations.
+//
+// Evidence: every request that it awaits is listed, unmatched, and has no counted message in flight. If it shows no
+// requests, it has stood still, and no counted message is in flight on its communicator.
 func (j *job) isAtRest(t *thread) bool {
-	return !t.node.runnable && !slices.ContainsFunc(t.awaits, j.mayAdvance)
+	switch {
+	case t.node.runnable:
+		return false
+	case t.collectiveInferred:
+		return len(j.join.InFlight(t.communicator())) == 0
+	default:
+		hasUnlisted := t.Call.Awaits.Others > 0 || slices.ContainsFunc(t.started, (*nonblockingCollective).mayAdvanceUnseen)
+		return !hasUnlisted && !slices.ContainsFunc(t.awaits, j.mayAdvance)
+	}
+}
+
+func (n *nonblockingCollective) mayAdvanceUnseen() bool {
+	return n.Awaits.Others > 0 || len(n.Awaits.Requests) == 0
 }
 
 func (j *job) mayAdvance(op operation) bool {
@@ -163,7 +245,13 @@ func (j *job) mayAdvance(op operation) bool {
 func (b *builder) awaitAbsentMembers(c *collective) {
 	absent, _ := b.absentPeers(c)
 	c.setAbsent(append(absent, b.absentMembers(c)...))
+	b.awaitArrival(c)
+}
 
+// awaitArrival makes the threads of a collective wait for its absent members.
+//
+// Evidence: the caller's that they have not entered, and the table's that the call lets no member leave before all have.
+func (b *builder) awaitArrival(c *collective) {
 	var needs []*node
 	for _, rank := range c.waitsFor {
 		if p := b.rank(rank); p != nil && !p.mayBeIn(c) {
@@ -171,7 +259,7 @@ func (b *builder) awaitAbsentMembers(c *collective) {
 		}
 	}
 	if len(needs) == 0 {
-		c.releaseInferredWaiters()
+		b.suspectMembers(c, c.absent)
 		return
 	}
 	arrival := b.allOf(needs)
@@ -188,29 +276,56 @@ func (b *builder) noteAbsentPeers(c *collective) {
 		absent = b.absentMembers(c)
 	}
 	c.setAbsent(absent)
-	c.releaseInferredWaiters()
+	if slices.ContainsFunc(c.waiting, func(t *thread) bool { return t.collectiveInferred }) {
+		b.suspectMembers(c, b.absentMembers(c))
+	}
 }
 
-// releaseInferredWaiters is for a collective that proves nobody absent. A waiter without transfers has no other need.
-func (c *collective) releaseInferredWaiters() {
-	for _, t := range c.waiting {
-		if t.collectiveInferred {
-			t.node.markSink(sinkOpaque)
+// suspectMembers is for a collective that proves nobody to be needed. A waiter without transfers can then still act,
+// and a stall is blamed on those of some ranks that have not ended.
+func (b *builder) suspectMembers(c *collective, ranks []int) {
+	var suspects []*node
+	for _, rank := range ranks {
+		if p := b.rank(mpi.Value(rank)); p == nil || !p.hasReachedFinalize() {
+			suspects = append(suspects, b.senderOf(mpi.Value(rank)))
 		}
 	}
+	anySuspect := b.anyOf(suspects)
+	for _, t := range c.waiting {
+		switch {
+		case !t.collectiveInferred:
+		case len(suspects) == 0:
+			t.markOpaque(t.whyStepsAreUnseen())
+		default:
+			t.unproven = true
+			sink := b.addSink(sinkOpaque, t.process, t.whyStepsAreUnseen())
+			sink.thread = t
+			t.node.needs = []*node{b.unlessExplained(sink, anySuspect)}
+		}
+	}
+}
+
+// whyStepsAreUnseen gives "" if no more is known than that they are.
+func (t *thread) whyStepsAreUnseen() string {
+	if !t.usesOwnTransport() {
+		return ""
+	}
+	return t.Call.OwnTransport + " may carry it out by a transport of its own, which cannot be read"
 }
 
 // absentPeers lists the peers of a collective's pending steps that have not entered it, and says whether a step is a
 // receive from any source.
 func (j *job) absentPeers(c *collective) (absent []int, hasWildcard bool) {
+	asked := map[mpi.Value]bool{}
 	for _, t := range c.waiting {
 		for _, op := range t.awaits {
 			if !c.hasStep(op) {
 				continue
 			}
-			if j.isAbsent(c, op.PeerWorld) {
+			if !asked[op.PeerWorld] && j.isAbsent(c, op.PeerWorld) {
 				absent = append(absent, int(op.PeerWorld))
 			}
+			asked[op.PeerWorld] = true
 			hasWildcard = hasWildcard || op.Peer == mpi.Any
 		}
 	}
@@ -277,4 +392,8 @@ func (p *process) rivalOf(c *collective) *collective {
 		}
 	}
 	return nil
+}
+
+func (t *thread) isInCallback() bool {
+	return t.Call != nil && t.Call.State == mpi.CallInCallback
 }

@@ -45,7 +45,7 @@ func (b *builder) connectWithoutRequests(t *thread) {
 		t.awaitInferred(b.waitFromCallOnly(t))
 	case comm == nil:
 		t.node.markSink(sinkOpaque)
-	case call.Synchronizes():
+	case call.Class == calls.Collective:
 		markInferredCollective(t, stoodStill)
 	case comm.Window != nil && (stoodStill || b.singlePass):
 		t.awaitInferred(b.windowWait(t, comm))

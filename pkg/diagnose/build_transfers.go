@@ -54,7 +54,8 @@ func (b *builder) transferUnderWay(p *process, peerRank mpi.Value) *node {
 
 // makesNoProgress reports whether a rank may not be driving its transports. It takes nil for a missing rank.
 func (j *job) makesNoProgress(p *process) bool {
-	return p == nil || !p.inMPI() || j.isStoppedAlone(p)
+	// A callback that runs from within progress keeps the other threads' calls from making any.
+	return p == nil || !p.inMPI() || j.isStoppedAlone(p) || p.hasThread((*thread).isInCallback)
 }
 
 // canConfirm reports whether counters can prove that no message is on its way to complete an operation.

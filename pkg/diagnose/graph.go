@@ -26,6 +26,8 @@ type node struct {
 	process *process
 	// likelyReleaser, if not nil, takes the blame alone, although others could release the node too.
 	likelyReleaser *node
+	// lastResort marks a sink that counts only if there is no other.
+	lastResort bool
 	// detail is a phrase that describes a sink.
 	detail string
 }

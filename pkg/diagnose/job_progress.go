@@ -77,7 +77,7 @@ func trafficOf(sample *snapshot.Process) digest {
 	for i := range sample.MPI.Communicators {
 		comm := &sample.MPI.Communicators[i]
 		// A new communicator is progress too, even before it carries a message.
-		traffic.add(1)
+		traffic.add(1 + uint64(comm.Offloaded))
 		for _, channel := range comm.Channels {
 			if channel.Sent != 0 || channel.Received != 0 {
 				traffic.add(uint64(channel.Peer)<<32 | uint64(channel.Sent)<<16 | uint64(channel.Received))

@@ -195,7 +195,7 @@ func (s sinks) threads(kind sinkKind) []*thread {
 func (c *conclusion) concludeWithoutDeadlock() {
 	var found []*node
 	if len(c.blocked) > 0 {
-		found = sinksBehind(c.blocked)
+		found = withoutLastResorts(sinksBehind(c.blocked))
 	} else {
 		found = c.sinksWithoutWaiters()
 	}

@@ -31,6 +31,7 @@ func (s *sample) readMPI(library mpi.Library) *snapshot.MPI {
 			Local:       groups.indexOf(comm.Local),
 			Remote:      groups.indexOf(comm.Remote),
 			Posted:      comm.Posted,
+			Offloaded:   comm.Offloaded,
 			Sends:       s.readQueue(library.Sends(comm)),
 			Receives:    s.readQueue(library.Receives(comm)),
 			Unexpected:  s.readQueue(library.Unexpected(comm)),

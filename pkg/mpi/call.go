@@ -9,6 +9,10 @@ type Awaited struct {
 	// Others counts awaited requests that no queue describes, such as
 	// generalized requests and file I/O.
 	Others int
+	// Remote counts those of Others that other ranks complete, such as a collective whose steps cannot be seen.
+	Remote int
+	// Peers are the world ranks that the remote requests need, as far as that is known.
+	Peers []Value
 	// Freed counts awaited requests that the application has freed, and that will never be marked complete.
 	Freed int
 	// Any says that one completion is enough.
@@ -47,6 +51,8 @@ type Call struct {
 	// Arguments is nil unless the call is a collective or synchronizes a window, and its
 	// communicator is known.
 	Arguments *Arguments
+	// OwnTransport names a component that may carry out this collective by means that no queue or counter shows.
+	OwnTransport string
 }
 
 // Arguments are those of a call that could be recovered from its thread's registers and stack.

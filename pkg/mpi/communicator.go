@@ -15,6 +15,9 @@ type Communicator struct {
 	// Posted changes whenever a receive or probe is started, and is Unknown if
 	// the library keeps no such count.
 	Posted Value
+	// Offloaded is one more than the number of collectives that this member has begun in a component with its own
+	// transport. It is 0 if none counts them.
+	Offloaded Value
 }
 
 // Peers returns the group that peer ranks refer to.

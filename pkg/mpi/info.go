@@ -39,4 +39,6 @@ type Info struct {
 	// Activity changes as messages move. It is 0 if nothing shows that, or if the library keeps a
 	// [Channel] for each peer.
 	Activity Value
+	// UnseenWork says that the library has work under way which may send without a call, and which no request shows.
+	UnseenWork bool
 }

@@ -90,6 +90,9 @@ type Operation struct {
 	Internal bool
 	// Chained means that the library starts more work when this completes.
 	Chained bool
+	// Unanchored says that the request does not keep its communicator alive. It may be of a freed one that had the
+	// same ID.
+	Unanchored bool
 	// Inferred says that the library does not hold the envelope here: it is from a call's
 	// arguments, or from the receiver.
 	Inferred bool

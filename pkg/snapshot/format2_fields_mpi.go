@@ -22,6 +22,7 @@ var mpiInfoFields = record[mpi.Info]{
 	text("job", func(i *mpi.Info) *string { return &i.Job }),
 	text("host", func(i *mpi.Info) *string { return &i.Host }),
 	number("activity", func(i *mpi.Info) *mpi.Value { return &i.Activity }),
+	essential(flag("unseen_work", func(i *mpi.Info) *bool { return &i.UnseenWork })),
 }
 
 var communicatorFields = record[Communicator]{
@@ -31,6 +32,7 @@ var communicatorFields = record[Communicator]{
 	number("local", func(c *Communicator) *int { return &c.Local }),
 	number("remote", func(c *Communicator) *int { return &c.Remote }),
 	number("posted", func(c *Communicator) *mpi.Value { return &c.Posted }),
+	number("offloaded", func(c *Communicator) *mpi.Value { return &c.Offloaded }),
 	nested("sends", queueFields, func(c *Communicator) *Queue { return &c.Sends }),
 	nested("receives", queueFields, func(c *Communicator) *Queue { return &c.Receives }),
 	nested("unexpected", queueFields, func(c *Communicator) *Queue { return &c.Unexpected }),
@@ -59,6 +61,7 @@ var operationFields = record[mpi.Operation]{
 	flag("freed", func(o *mpi.Operation) *bool { return &o.Freed }),
 	flag("internal", func(o *mpi.Operation) *bool { return &o.Internal }),
 	flag("chained", func(o *mpi.Operation) *bool { return &o.Chained }),
+	flag("unanchored", func(o *mpi.Operation) *bool { return &o.Unanchored }),
 	flag("inferred", func(o *mpi.Operation) *bool { return &o.Inferred }),
 	number("awaited", func(o *mpi.Operation) *mpi.Answer { return &o.Awaited }),
 	address("request", func(o *mpi.Operation) *target.Address { return &o.Request }),
@@ -96,6 +99,8 @@ var collectiveFields = record[mpi.Collective]{
 var awaitedFields = record[mpi.Awaited]{
 	addresses("requests", func(a *mpi.Awaited) *[]target.Address { return &a.Requests }),
 	number("others", func(a *mpi.Awaited) *int { return &a.Others }),
+	number("remote", func(a *mpi.Awaited) *int { return &a.Remote }),
+	numbers("peers", func(a *mpi.Awaited) *[]mpi.Value { return &a.Peers }),
 	number("freed", func(a *mpi.Awaited) *int { return &a.Freed }),
 	flag("any", func(a *mpi.Awaited) *bool { return &a.Any }),
 }
@@ -108,6 +113,7 @@ var callFields = record[mpi.Call]{
 	nested("awaits", awaitedFields, func(c *mpi.Call) *mpi.Awaited { return &c.Awaits }),
 	flag("idles", func(c *mpi.Call) *bool { return &c.Idles }),
 	optional("arguments", argumentsFields, func(c *mpi.Call) **mpi.Arguments { return &c.Arguments }),
+	essential(text("own_transport", func(c *mpi.Call) *string { return &c.OwnTransport })),
 }
 
 var argumentsFields = record[mpi.Arguments]{

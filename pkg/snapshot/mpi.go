@@ -33,6 +33,7 @@ type Communicator struct {
 	// Local and Remote index [Snapshot.Groups].
 	Local, Remote int
 	Posted        mpi.Value
+	Offloaded     mpi.Value
 
 	Sends, Receives, Unexpected Queue
 	// Channels are sorted by peer. They mean something only if Counted.

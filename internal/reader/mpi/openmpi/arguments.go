@@ -11,17 +11,23 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// arguments recovers what a collective or a window's call was given. The frames are the whole stack.
-func (r *library) arguments(call mpicall.Call, frames []stack.Frame) *mpi.Arguments {
+// addArguments recovers what a collective or a window's call was given. The frames are the whole stack.
+func (r *library) addArguments(call *mpi.Call, found mpicall.Call, frames []stack.Frame) {
 	facts := calls.Lookup(call.Inner)
 	wanted := facts.Class == calls.Collective || facts.Class == calls.WindowSync
 	if !wanted || !r.readable() {
-		return nil
+		return
 	}
-	comm, ok := r.communicators().byAddress[r.communicatorOf(call, frames, facts.Handle)]
+	comm, ok := r.communicators().byAddress[r.communicatorOf(found, frames, facts.Handle)]
 	if !ok {
-		return nil
+		return
 	}
+	call.Arguments = r.argumentsOn(comm, found, frames)
+	call.OwnTransport = r.ownTransportOf(call, comm.Address)
+}
+
+func (r *library) argumentsOn(comm mpi.Communicator, call mpicall.Call, frames []stack.Frame) *mpi.Arguments {
+	facts := calls.Lookup(call.Inner)
 	arguments := &mpi.Arguments{Communicator: comm.ID, Root: r.rootOf(call, frames, comm)}
 	takesLock := facts.Epoch == calls.Lock || facts.Epoch == calls.LockAll
 	if !takesLock {

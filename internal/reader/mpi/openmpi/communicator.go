@@ -34,6 +34,7 @@ func (r *library) Communicators() iter.Seq2[mpi.Communicator, error] {
 		table := r.communicators()
 		for i := range table.list {
 			table.list[i].Posted = r.pml.posted(table.list[i])
+			table.list[i].Offloaded = r.offloaded(table.list[i])
 		}
 		return table.list, table.err
 	})

@@ -9,7 +9,9 @@ import (
 )
 
 // awaitCreation follows an ompi_comm_request_t, which makes a communicator, to the requests of its present step.
-// It reports whether it has found any.
+// It reports whether it has found any. MPI_Isendrecv makes such a request too.
+//
+// Evidence: the progress function runs a step's callback only when all of the step's requests are complete.
 func (r *library) awaitCreation(awaited *mpi.Awaited, creation layout.Cursor, depth int) bool {
 	step, ok := r.presentStep(creation.Inner(r.fields.CommRequest.Schedule))
 	if !ok {

@@ -37,6 +37,8 @@ func derive(process reader.Process) resolve.Builder {
 	d.pmlRequests()
 	d.ob1()
 	d.nonblockingCollectives()
+	d.collComponents()
+	d.partitionedRequests()
 	d.communicatorRequests()
 	d.files()
 	d.windows()

@@ -17,7 +17,7 @@ func (d deriver) requests() {
 
 	end := d.fromEnd("ompi_request_t", 3*word)
 	end.Member(f.Callback.Name)
-	end.Skip("req_complete_cb_data", word)
+	end.Member(f.CallbackData.Name)
 	end.Skip("req_mpi_object", word)
 
 	d.Assumed("ompi_wait_sync_t").Member(d.fields.Sync.Needed.Name)

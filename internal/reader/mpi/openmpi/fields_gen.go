@@ -72,15 +72,16 @@ type fields struct {
 		PML         layout.Field[layout.Pointer]
 	}
 	Request struct {
-		Whole      layout.Field[layout.Embedded]
-		Source     layout.Field[int32]
-		Tag        layout.Field[int32]
-		Cancelled  layout.Field[int32]
-		Bytes      layout.Field[uint64]
-		Completion layout.Field[layout.Pointer]
-		State      layout.Field[int32]
-		Persistent layout.Field[bool]
-		Callback   layout.Field[layout.Pointer]
+		Whole        layout.Field[layout.Embedded]
+		Source       layout.Field[int32]
+		Tag          layout.Field[int32]
+		Cancelled    layout.Field[int32]
+		Bytes        layout.Field[uint64]
+		Completion   layout.Field[layout.Pointer]
+		State        layout.Field[int32]
+		Persistent   layout.Field[bool]
+		Callback     layout.Field[layout.Pointer]
+		CallbackData layout.Field[layout.Pointer]
 	}
 	Sync struct {
 		Needed layout.Field[int32]
@@ -152,6 +153,21 @@ type fields struct {
 		Tag          layout.Field[int32]
 		StepCount    layout.Field[int32]
 		Steps        layout.Field[layout.Pointer]
+	}
+	EnabledColl struct {
+		Module layout.Field[layout.Pointer]
+		Name   layout.Field[layout.Pointer]
+	}
+	AdaptSegment struct {
+		Index layout.Field[int32]
+	}
+	UCCModule struct {
+		Communicator layout.Field[layout.Pointer]
+		Team         layout.Field[layout.Pointer]
+	}
+	Partitioned struct {
+		Communicator layout.Field[layout.Pointer]
+		Peer         layout.Field[int32]
 	}
 	CommRequest struct {
 		Whole    layout.Field[layout.Embedded]
@@ -247,6 +263,7 @@ func bindFields(table layout.Table) *fields {
 	f.Request.State = layout.Bind[int32](table, "ompi_request_t.req_state")
 	f.Request.Persistent = layout.Bind[bool](table, "ompi_request_t.req_persistent")
 	f.Request.Callback = layout.Bind[layout.Pointer](table, "ompi_request_t.req_complete_cb")
+	f.Request.CallbackData = layout.Bind[layout.Pointer](table, "ompi_request_t.req_complete_cb_data")
 	f.Sync.Needed = layout.Bind[int32](table, "ompi_wait_sync_t.count")
 	f.PMLRequest.Whole = layout.Bind[layout.Embedded](table, "mca_pml_base_request_t")
 	f.PMLRequest.Finished = layout.Bind[int32](table, "mca_pml_base_request_t.req_pml_complete")
@@ -294,6 +311,13 @@ func bindFields(table layout.Table) *fields {
 	f.NBC.Tag = layout.Bind[int32](table, "ompi_coll_libnbc_request_t.tag")
 	f.NBC.StepCount = layout.Bind[int32](table, "ompi_coll_libnbc_request_t.req_count")
 	f.NBC.Steps = layout.Bind[layout.Pointer](table, "ompi_coll_libnbc_request_t.req_array")
+	f.EnabledColl.Module = layout.Bind[layout.Pointer](table, "mca_coll_base_avail_coll_t.ac_module")
+	f.EnabledColl.Name = layout.Bind[layout.Pointer](table, "mca_coll_base_avail_coll_t.ac_component_name")
+	f.AdaptSegment.Index = layout.Bind[int32](table, "ompi_coll_adapt_bcast_context_t.frag_id")
+	f.UCCModule.Communicator = layout.Bind[layout.Pointer](table, "mca_coll_ucc_module_t.comm")
+	f.UCCModule.Team = layout.Bind[layout.Pointer](table, "mca_coll_ucc_module_t.ucc_team")
+	f.Partitioned.Communicator = layout.Bind[layout.Pointer](table, "mca_part_persist_request_t.req_comm")
+	f.Partitioned.Peer = layout.Bind[int32](table, "mca_part_persist_request_t.req_peer")
 	f.CommRequest.Whole = layout.Bind[layout.Embedded](table, "ompi_comm_request_t")
 	f.CommRequest.Schedule = layout.Bind[layout.Embedded](table, "ompi_comm_request_t.schedule")
 	f.CommStep.Whole = layout.Bind[layout.Embedded](table, "ompi_comm_request_item_t")
@@ -371,6 +395,7 @@ func declarations() []layout.Declaration {
 		{Name: "ompi_request_t.req_state", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "ompi_request_t.req_persistent", Kind: layout.Member, Width: 1, Optional: false},
 		{Name: "ompi_request_t.req_complete_cb", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "ompi_request_t.req_complete_cb_data", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "ompi_wait_sync_t.count", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "mca_pml_base_request_t", Kind: layout.Structure, Width: 0, Optional: false},
 		{Name: "mca_pml_base_request_t.req_pml_complete", Kind: layout.Member, Width: 4, Optional: false},
@@ -418,6 +443,13 @@ func declarations() []layout.Declaration {
 		{Name: "ompi_coll_libnbc_request_t.tag", Kind: layout.Member, Width: 4, Optional: true},
 		{Name: "ompi_coll_libnbc_request_t.req_count", Kind: layout.Member, Width: 4, Optional: true},
 		{Name: "ompi_coll_libnbc_request_t.req_array", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "mca_coll_base_avail_coll_t.ac_module", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "mca_coll_base_avail_coll_t.ac_component_name", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_coll_adapt_bcast_context_t.frag_id", Kind: layout.Member, Width: 4, Optional: true},
+		{Name: "mca_coll_ucc_module_t.comm", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "mca_coll_ucc_module_t.ucc_team", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "mca_part_persist_request_t.req_comm", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "mca_part_persist_request_t.req_peer", Kind: layout.Member, Width: 4, Optional: true},
 		{Name: "ompi_comm_request_t", Kind: layout.Structure, Width: 0, Optional: true},
 		{Name: "ompi_comm_request_t.schedule", Kind: layout.Member, Width: 0, Optional: true},
 		{Name: "ompi_comm_request_item_t", Kind: layout.Structure, Width: 0, Optional: true},

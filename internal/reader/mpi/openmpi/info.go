@@ -32,6 +32,8 @@ func (r *library) Info() mpi.Info {
 	}
 	info.Size = r.worldSize()
 	info.Activity = r.pml.activity()
+	r.readCalls()
+	info.UnseenWork = r.unseenWork
 	info.Host = r.global(processInfoSymbol).Follow(r.fields.ProcessInfo.Host).Text(maxHostName)
 	return info
 }
@@ -65,10 +67,14 @@ func (r *library) phase() mpi.Phase {
 		return ""
 	}
 	// ompi_mpi_state knows only the world model. MPI_Init counts as one instance, and so does each session.
-	instances, _ := r.globalInt("ompi_instance_count")
+	instances, _ := r.globalInt(instanceCountSymbol)
 	return phaseOf(state, instances)
 }
 
+// phaseOf takes ompi_mpi_state and the number of instances.
+//
+// Evidence: MPI_Finalize sets the state past the callbacks only after those of MPI_COMM_SELF have returned, and an
+// open session keeps the process running.
 func phaseOf(state, instances int32) mpi.Phase {
 	switch {
 	case state < mpiNotInitialized || state > mpiFinalizeCompleted:
@@ -92,9 +98,13 @@ func (r *library) active() bool {
 	return phase == mpi.Running || phase == mpi.Finalizing || phase == ""
 }
 
+// threadLevel is the highest that the world model or any session has got.
+//
+// Evidence: a session that is granted MPI_THREAD_MULTIPLE sets opal_uses_threads, and nothing clears that. Without
+// it the library takes no locks, so it cannot serve two threads at once.
 func (r *library) threadLevel() mpi.ThreadLevel {
-	// A session asks for its own level, which only this flag of one byte reflects.
-	if multiple, _ := r.globalInt("ompi_mpi_thread_multiple"); uint8(multiple) != 0 {
+	hasSessions := r.address(instanceCountSymbol) != 0
+	if r.globalFlag("ompi_mpi_thread_multiple") || (hasSessions && r.globalFlag("opal_uses_threads")) {
 		return mpi.ThreadMultiple
 	}
 	state, _ := r.globalInt("ompi_mpi_state")
@@ -123,9 +133,18 @@ type componentHeader struct {
 
 // selectedPML gives the zero component until MPI_Init has chosen one.
 func (r *library) selectedPML() component {
+	selected := r.componentAt("mca_pml_base_selected_component")
+	if selected.name == "monitoring" {
+		// It only counts each call, and passes it on to the PML whose place it has taken.
+		return r.componentAt("pml_selected_component")
+	}
+	return selected
+}
+
+func (r *library) componentAt(symbol string) component {
 	var header componentHeader
 	raw := make([]byte, binary.Size(header))
-	if r.ReadMemory(raw, r.address("mca_pml_base_selected_component")) != nil {
+	if r.ReadMemory(raw, r.address(symbol)) != nil {
 		return component{}
 	}
 	_, err := binary.Decode(raw, binary.LittleEndian, &header)

@@ -10,11 +10,16 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// collectiveSet is every nonblocking collective under way in the process. The component libnbc runs them.
+// collectiveSet is every nonblocking collective under way in the process. libnbc runs them, or else adapt.
 type collectiveSet struct {
 	byCommunicator map[target.Address][]mpi.Collective
 	byAddress      map[target.Address]mpi.Collective
 	err            error
+}
+
+func (s *collectiveSet) add(comm target.Address, collective mpi.Collective) {
+	s.byAddress[collective.Request] = collective
+	s.byCommunicator[comm] = append(s.byCommunicator[comm], collective)
 }
 
 // Collectives implements [mpi.Library].
@@ -47,9 +52,15 @@ func (r *library) readCollectives() *collectiveSet {
 		}
 		set.err = libnbc.Err()
 	}
+	if r.readable() {
+		r.addAdaptCollectives(set)
+	}
 	return set
 }
 
+// addCollective takes an active request of libnbc's.
+//
+// Evidence: NBC_Progress starts the next round only when every request in the array is complete.
 func (r *library) addCollective(set *collectiveSet, object layout.Cursor) {
 	f := &r.fields.NBC
 	comm := r.expect(object.Follow(f.Communicator), communicatorClass).Address()
@@ -64,7 +75,6 @@ func (r *library) addCollective(set *collectiveSet, object layout.Cursor) {
 		r.await(&collective.Awaits, steps.Element(i).Address())
 	}
 	if object.Err() == nil {
-		set.byAddress[collective.Request] = collective
-		set.byCommunicator[comm] = append(set.byCommunicator[comm], collective)
+		set.add(comm, collective)
 	}
 }

@@ -42,6 +42,8 @@ func (p pmlOB1) handlesMessage(frames []stack.Frame) bool {
 }
 
 // awaitBuffered makes a call wait for every send that still uses the attached buffer.
+//
+// Evidence: the call returns when the buffer's count of users is 0, and ob1 lowers that as each such send ends.
 func (p pmlOB1) awaitBuffered(call *mpi.Call) {
 	for address, req := range p.readRequests().byAddress {
 		if req.Mode == mpi.Buffered && req.Open() {

@@ -21,6 +21,7 @@ const (
 	nullCommSymbol      = "ompi_mpi_comm_null"
 	nullGroupSymbol     = "ompi_mpi_group_null"
 	processInfoSymbol   = "opal_process_info"
+	instanceCountSymbol = "ompi_instance_count"
 	libnbcSymbol        = "mca_coll_libnbc_component"
 )
 
@@ -29,28 +30,37 @@ const (
 type class string
 
 const (
-	listClass          class = "opal_list_t_class"
-	freeListClass      class = "opal_free_list_t_class"
-	pointerArrayClass  class = "opal_pointer_array_t_class"
-	procClass          class = "opal_proc_t_class"
-	datatypeClass      class = "opal_datatype_t_class"
-	groupClass         class = "ompi_group_t_class"
-	communicatorClass  class = "ompi_communicator_t_class"
-	fileClass          class = "ompi_file_t_class"
-	windowClass        class = "ompi_win_t_class"
-	messageClass       class = "ompi_message_t_class"
-	requestClass       class = "ompi_request_t_class"
-	commRequestClass   class = "ompi_comm_request_t_class"
-	commStepClass      class = "ompi_comm_request_item_t_class"
-	nbcRequestClass    class = "ompi_coll_libnbc_request_t_class"
-	rdmaEpochClass     class = "ompi_osc_rdma_sync_t_class"
-	pmlRequestClass    class = "mca_pml_base_request_t_class"
-	ob1SendClass       class = "mca_pml_ob1_send_request_t_class"
-	ob1ReceiveClass    class = "mca_pml_ob1_recv_request_t_class"
-	ob1CommClass       class = "mca_pml_ob1_comm_t_class"
-	ob1PeerClass       class = "mca_pml_ob1_comm_proc_t_class"
-	ob1FragmentClass   class = "mca_pml_ob1_recv_frag_t_class"
-	ucxPersistentClass class = "mca_pml_ucx_persistent_request_t_class"
+	listClass            class = "opal_list_t_class"
+	freeListClass        class = "opal_free_list_t_class"
+	pointerArrayClass    class = "opal_pointer_array_t_class"
+	procClass            class = "opal_proc_t_class"
+	datatypeClass        class = "opal_datatype_t_class"
+	groupClass           class = "ompi_group_t_class"
+	communicatorClass    class = "ompi_communicator_t_class"
+	fileClass            class = "ompi_file_t_class"
+	windowClass          class = "ompi_win_t_class"
+	messageClass         class = "ompi_message_t_class"
+	requestClass         class = "ompi_request_t_class"
+	commRequestClass     class = "ompi_comm_request_t_class"
+	commStepClass        class = "ompi_comm_request_item_t_class"
+	nbcRequestClass      class = "ompi_coll_libnbc_request_t_class"
+	collRequestClass     class = "ompi_coll_base_nbc_request_t_class"
+	collModuleClass      class = "mca_coll_base_module_t_class"
+	enabledCollClass     class = "mca_coll_base_avail_coll_t_class"
+	adaptModuleClass     class = "mca_coll_adapt_module_t_class"
+	uccModuleClass       class = "mca_coll_ucc_module_t_class"
+	generalizedClass     class = "ompi_grequest_t_class"
+	fileRequestClass     class = "mca_ompio_request_t_class"
+	partitionedClass     class = "mca_part_persist_request_t_class"
+	partitionedSendClass class = "mca_part_persist_psend_request_t_class"
+	rdmaEpochClass       class = "ompi_osc_rdma_sync_t_class"
+	pmlRequestClass      class = "mca_pml_base_request_t_class"
+	ob1SendClass         class = "mca_pml_ob1_send_request_t_class"
+	ob1ReceiveClass      class = "mca_pml_ob1_recv_request_t_class"
+	ob1CommClass         class = "mca_pml_ob1_comm_t_class"
+	ob1PeerClass         class = "mca_pml_ob1_comm_proc_t_class"
+	ob1FragmentClass     class = "mca_pml_ob1_recv_frag_t_class"
+	ucxPersistentClass   class = "mca_pml_ucx_persistent_request_t_class"
 )
 
 // objects reads a process's objects through one layout: the accepted one, a candidate, or one that is half derived.
@@ -83,6 +93,12 @@ func (o *objects) globalInt(symbol string) (int32, bool) {
 	}
 	value := variable.Int32Element(0)
 	return value, variable.Err() == nil
+}
+
+// globalFlag reads a bool of C. One that cannot be read is not set.
+func (o *objects) globalFlag(symbol string) bool {
+	raw := o.readRaw(o.address(symbol), 1)
+	return raw != nil && raw[0] != 0
 }
 
 // isA reports whether an object's class is the wanted one or descends from it.
@@ -128,12 +144,24 @@ func (o *objects) expect(object layout.Cursor, wanted class) layout.Cursor {
 }
 
 // An opal_class_t is read before any layout is known. deriver.classes spells it out.
-const classSizeOffset = 7 * word
+const (
+	classInitializedOffset = 4 * word
+	classSizeOffset        = 7 * word
+)
+
+// hasMadeObjectOf tells a component that is in use from one that is only loaded. A class is initialized with its
+// first object.
+func (o *objects) hasMadeObjectOf(wanted class) bool {
+	address := o.address(string(wanted))
+	return address != 0 && o.At(address+classInitializedOffset).Int32Element(0) != 0
+}
 
 // sizeOf gives the size that a type's class records, or 0.
-func (o *objects) sizeOf(typeName string) int64 {
+func (o *objects) sizeOf(typeName string) int64 { return o.sizeOfClass(class(typeName + "_class")) }
+
+func (o *objects) sizeOfClass(wanted class) int64 {
 	const largest = 1 << 16
-	typeClass := o.address(typeName + "_class")
+	typeClass := o.address(string(wanted))
 	if typeClass == 0 {
 		return 0
 	}

@@ -10,9 +10,14 @@
 //     entries of UCX's worker (pmlucx.go) and unpacks their tag words (ucxtag.go).
 //  4. wait.go finds the requests that each thread is blocked on, and marks them as awaited.
 //  5. Receives, in queues.go, returns those of one communicator.
+//
+// Collectives are left to components too. libnbc.go and colladapt.go follow them to their transfers, and coll.go
+// tells which others may have a transport of their own.
 package openmpi
 
 import (
+	"sync"
+
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/internal/proc/dataflow"
 	"github.com/rankscope/rankscope/internal/reader"
@@ -39,6 +44,8 @@ type library struct {
 	table *communicatorTable
 	// triedOSCs has the components whose first window has been used to derive their layout.
 	triedOSCs map[oscComponent]bool
+	// uccCounterOffset is measured when ucc is first seen in use.
+	uccCounterOffset func() int64
 
 	sample
 }
@@ -49,6 +56,8 @@ type sample struct {
 	requests     *requestSet
 	collectives  *collectiveSet
 	calls        *mpicall.Set
+	// unseenWork is [mpi.Info.UnseenWork]. It is read with the calls.
+	unseenWork bool
 	// windows are listed under the address of their own communicator.
 	windows map[target.Address]*window
 }
@@ -63,6 +72,7 @@ func Open(process reader.Process) (reader.MPI, bool) {
 		flows:     dataflow.Analysis{Image: process.Image},
 		triedOSCs: map[oscComponent]bool{},
 	}
+	r.uccCounterOffset = sync.OnceValue(r.measureUCCCounter)
 	r.Refresh()
 	r.flows.Prepare()
 	return r, true

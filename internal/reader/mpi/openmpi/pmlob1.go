@@ -35,6 +35,8 @@ func (pmlOB1) activity() mpi.Value { return 0 }
 func (pmlOB1) underway(request target.Address) target.Address { return request }
 
 // wasFreed is true for a request that ob1 returns to its pool when it ends, without marking it as complete.
+//
+// Evidence: the request's own state or req_free_called. Only a wait that is reading it is told so.
 func (p pmlOB1) wasFreed(request layout.Cursor) bool {
 	if !p.isA(request, pmlRequestClass) {
 		return false

@@ -167,27 +167,29 @@ func (p *pmlUCX) addEntry(set *requestSet, entry transport.Entry) error {
 		q.unexpected = append(q.unexpected, operation)
 		return nil
 	}
-	set.add(&request{Operation: operation, communicator: comm.Address, completion: p.completionOf(entry)})
+	req := &request{Operation: operation, communicator: comm.Address}
+	// The request of a blocking call is on the stack, and has no ompi_request_t.
+	if object := p.At(entry.Request); p.isA(object, requestClass) {
+		req.completion = object.Pointer(p.fields.Request.Completion)
+		req.Chained = object.Pointer(p.fields.Request.Callback) != 0
+		req.Unanchored = envelope.Context >= predefinedIDs
+	}
+	set.add(req)
 	return nil
 }
 
+// MPI_COMM_WORLD, MPI_COMM_SELF and MPI_COMM_NULL have the first ids, and are never freed.
+const predefinedIDs = 3
+
 // outlivesCommunicator recognises a receive or a message that a freed communicator has left in UCX, once a later
 // one has the same id. That shows only if the later one is too small to have the sender.
+//
+// Evidence: leaving it out proves nothing. A wait for it counts among Others, and a send that it would match is
+// taken to be under way, since its message is in no unexpected queue.
 func (p *pmlUCX) outlivesCommunicator(envelope transport.Envelope, later mpi.Communicator) bool {
-	// MPI_COMM_WORLD, MPI_COMM_SELF and MPI_COMM_NULL have the first ids, and are never freed.
-	const predefinedIDs = 3
 	world, hasWorld := p.byID["0"]
 	if envelope.Context < predefinedIDs || !hasWorld || !envelope.Sender.IsNumber() {
 		return false
 	}
 	return mpi.Value(later.Peers().Size()) <= envelope.Sender && envelope.Sender < mpi.Value(world.Local.Size())
-}
-
-// completionOf gives 0 for the request of a blocking call, which is on the stack and has no ompi_request_t.
-func (p *pmlUCX) completionOf(entry transport.Entry) target.Address {
-	object := p.At(entry.Request)
-	if !p.isA(object, requestClass) {
-		return 0
-	}
-	return object.Pointer(p.fields.Request.Completion)
 }

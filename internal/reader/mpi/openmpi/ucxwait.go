@@ -1,6 +1,7 @@
 package openmpi
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/catalog/calls"
@@ -12,14 +13,44 @@ import (
 )
 
 // judge knows the PML's own blocking functions. They spin on a flag of UCX's, not on an ompi_request_t.
+//
+// Evidence: such a function's frame holds a request that is open in the worker, and it cannot return before that ends.
 func (p *pmlUCX) judge(call *mpi.Call, found mpicall.Call, frames []stack.Frame) bool {
+	if slices.ContainsFunc(found.Frames, completesRequest) {
+		call.State = mpi.CallBusy
+		return true
+	}
+	if calls.Lookup(call.Inner).Class == calls.BufferDetach {
+		// UCX's requests do not tell which of them use the attached buffer.
+		call.State = mpi.CallWaiting
+		call.Awaits = mpi.Awaited{Others: 1, Remote: 1}
+		return true
+	}
 	req := p.awaitedBy(found, frames)
 	if req == nil {
 		return false
 	}
 	call.State = mpi.CallWaiting
 	call.Awaits.Requests = []target.Address{req.Request}
+	if req.Kind == mpi.Probe && p.hasMessageFor(req) {
+		call.State = mpi.CallBusy
+	}
 	return true
+}
+
+// completesRequest recognises UCX's call into the PML. The request has left its queue by then, and its callback has
+// yet to start what follows it.
+func completesRequest(frame stack.Frame) bool {
+	return strings.HasPrefix(frame.Symbol, "mca_pml_ucx_") && strings.Contains(frame.Symbol, "completion")
+}
+
+// hasMessageFor reports whether a probe will find a message in its next round.
+func (p *pmlUCX) hasMessageFor(probe *request) bool {
+	unexpected := p.readRequests().byCommunicator[probe.communicator].unexpected
+	return slices.ContainsFunc(unexpected, func(message mpi.Operation) bool {
+		tagFits := probe.Tag == message.Tag || (probe.Tag == mpi.Any && !message.Internal)
+		return tagFits && (probe.Peer == message.Peer || probe.Peer == mpi.Any)
+	})
 }
 
 func (p *pmlUCX) awaitedBy(found mpicall.Call, frames []stack.Frame) *request {

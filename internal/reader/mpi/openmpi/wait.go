@@ -3,6 +3,7 @@ package openmpi
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/rankscope/rankscope/internal/catalog/calls"
 	"github.com/rankscope/rankscope/internal/proc/callsite"
@@ -26,13 +27,46 @@ func (r *library) readCalls() *mpicall.Set {
 	for i, thread := range r.calls.Stacks {
 		call := &r.calls.List[i]
 		call.Idles = r.idles(thread.Call, thread.Trace)
-		call.Arguments = r.arguments(thread.Call, thread.Trace.Frames)
+		r.addArguments(call, thread.Call, thread.Trace.Frames)
 	}
 	r.markAwaited(r.calls)
+	releaseWaitsBehindCallback(r.calls)
+	r.unseenWork = r.followCreations()
 	return r.calls
 }
 
+// releaseWaitsBehindCallback is for a process in which progress has called the application's code. The other threads
+// sleep until that returns, or wait for its locks, so what would end their waits may have come and not been taken in.
+func releaseWaitsBehindCallback(threads *mpicall.Set) {
+	holdsUpProgress := false
+	for i, thread := range threads.Stacks {
+		inCallback := threads.List[i].State == mpi.CallInCallback
+		holdsUpProgress = holdsUpProgress || (inCallback && slices.ContainsFunc(thread.Trace.Frames, makesProgress))
+	}
+	if !holdsUpProgress {
+		return
+	}
+	for i := range threads.List {
+		if call := &threads.List[i]; call.State == mpi.CallWaiting || call.State == mpi.CallUnknown {
+			call.State = mpi.CallBusy
+		}
+	}
+}
+
+// makesProgress recognises the progress function, and those of the libraries that a component drives itself.
+func makesProgress(frame stack.Frame) bool {
+	switch frame.Symbol {
+	case progressFunction, "ucp_worker_progress", "ucc_context_progress":
+		return true
+	default:
+		return false
+	}
+}
+
 // judge implements [mpicall.Judge].
+//
+// Evidence: a call waits only for requests that point at a sync object in its own frames, or whose req_complete its
+// loop is about to read again. A pointer that merely lies on the stack proves nothing.
 func (r *library) judge(call *mpi.Call, found mpicall.Call, trace stack.Trace) {
 	if !r.readable() || r.readRequests().err != nil {
 		return
@@ -41,7 +75,7 @@ func (r *library) judge(call *mpi.Call, found mpicall.Call, trace stack.Trace) {
 		return
 	}
 	// What runs inside the progress function is not this thread's wait.
-	frames := found.Frames[progressFrame(found.Frames)+1:]
+	frames := found.Frames[waitersProgressFrame(found.Frames)+1:]
 	awaited, ok := r.awaitedThroughSync(frames)
 	if !ok {
 		awaited, ok = r.awaitedInLoop(frames)
@@ -50,7 +84,10 @@ func (r *library) judge(call *mpi.Call, found mpicall.Call, trace stack.Trace) {
 		return
 	}
 	call.Awaits = awaited
-	if isOver := len(awaited.Requests)+awaited.Others+awaited.Freed == 0; isOver {
+	isOver := len(awaited.Requests)+awaited.Others+awaited.Freed == 0
+	// Before its loop, MPI_Waitany has pointed only some of its requests at the sync object.
+	mayLackRequests := awaited.Any && !r.idles(found, trace)
+	if isOver || mayLackRequests {
 		call.State = mpi.CallBusy
 		return
 	}
@@ -65,11 +102,27 @@ func progressFrame(frames []stack.Frame) int {
 	return slices.IndexFunc(frames, func(frame stack.Frame) bool { return frame.Symbol == progressFunction })
 }
 
+// waitersProgressFrame is progressFrame, but passes over a round of progress that a component has started from
+// within another, by testing a request of its own. That is no wait, and the thread soon returns to the outer round.
+func waitersProgressFrame(frames []stack.Frame) int {
+	inner := progressFrame(frames)
+	callers := frames[inner+1:]
+	outer := progressFrame(callers)
+	if outer < 0 {
+		return inner
+	}
+	tests := strings.HasPrefix(callers[0].Symbol, "ompi_request_default_test")
+	isForeign := func(frame stack.Frame) bool { return !mpicall.IsLibrary(frame.Module) }
+	if !tests || slices.ContainsFunc(callers[:outer], isForeign) {
+		return inner
+	}
+	return inner + 1 + waitersProgressFrame(callers)
+}
+
 // idles also knows a thread that was caught between two rounds of progress.
 func (r *library) idles(found mpicall.Call, trace stack.Trace) bool {
 	const searchedFrames = 4
-	// PML ucx drives its worker itself. So does osc/ucx, beside any PML.
-	if mpicall.Idles(trace, found, progressFunction) || mpicall.Idles(trace, found, "ucp_worker_progress") {
+	if mpicall.Idles(trace, found, progressFunction) || slices.ContainsFunc(found.Frames, makesProgress) {
 		return true
 	}
 	for i := range min(len(found.Frames), searchedFrames) {

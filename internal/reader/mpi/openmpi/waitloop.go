@@ -11,6 +11,9 @@ import (
 
 // awaitedInLoop finds the request of a wait that leaves no mark. Without threads, the library just spins on the
 // request's req_complete, so the request is the one that the loop will read next.
+//
+// Evidence: the frame is of a function that is known to wait, or that calls the progress function and then reads
+// that member of an object whose class is a request's.
 func (r *library) awaitedInLoop(frames []stack.Frame) (mpi.Awaited, bool) {
 	const searchedFrames = 3
 	var awaited mpi.Awaited

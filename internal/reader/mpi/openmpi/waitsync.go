@@ -13,6 +13,9 @@ import (
 // awaitedThroughSync finds the requests of a wait that has an ompi_wait_sync_t. That object lies on the waiter's
 // stack and counts the completions still needed, and the req_complete of each awaited request points at it.
 // Waits for several requests have one, and under MPI_THREAD_MULTIPLE so do all others.
+//
+// Evidence: a wait takes its pointers out of the requests before it returns, so none is stale. What the count needs
+// beyond the requests that were found counts among Others.
 func (r *library) awaitedThroughSync(frames []stack.Frame) (mpi.Awaited, bool) {
 	search := syncSearch{frames: frames, requests: map[target.Address]bool{}}
 	for address, req := range r.readRequests().byAddress {
