@@ -87,6 +87,13 @@ linters:
             - github.com/rankscope/rankscope/pkg/mpi
             - github.com/rankscope/rankscope/pkg/ompd
             - github.com/rankscope/rankscope/pkg/target$
+        network:
+          list-mode: lax
+          files: ["**/internal/network/**", "!$test"]
+          deny: *project
+          allow:
+            - github.com/rankscope/rankscope/internal/linux
+            - github.com/rankscope/rankscope/pkg/snapshot
         diagnosis:
           list-mode: lax
           files: ["**/internal/catalog/waits/**", "**/pkg/diagnose/**", "!$test"]

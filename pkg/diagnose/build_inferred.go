@@ -56,6 +56,9 @@ func (b *builder) connectWithoutRequests(t *thread) {
 
 // jobStoodStill reports whether a thread's number of unchanged passes, in a job in which no message moved, is enough to
 // stand in for counters.
+//
+// Evidence: the thread ran and stayed in one call, at one time with all others, and no request of the job advanced.
+// That says nothing of the network, which allowForNetwork weighs for every wait that is unproven.
 func (j *job) jobStoodStill(unchanged int) bool {
 	enoughPasses := !j.singlePass && unchanged+1 >= minUnchangedPasses
 	return enoughPasses && j.consistentCut && !j.progressed()
@@ -89,6 +92,9 @@ func (b *builder) markInitializing(t *thread, unchanged int) {
 }
 
 // connectInitialization makes the ranks in MPI_Init wait for those that have not entered it.
+//
+// Evidence: an absent rank has exited, or its library says that it has not begun. No message can change that, and the
+// waiters were seen to idle in the call.
 func (b *builder) connectInitialization() {
 	// MPI_Init_thread takes part in the same collective.
 	const name = "MPI_Init"
@@ -161,7 +167,8 @@ func (b *builder) waitFromCallOnly(t *thread) *node {
 		return b.idleRanks.anyAway
 	}
 
-	// The peer is not known, so only a thread that is the last of the whole job is proven to wait in vain.
+	// Evidence: the call needs another rank, and every other has exited or is in MPI_Finalize. The peer is not known,
+	// so only a thread that is the last of the whole job is proven to wait in vain.
 	gone := b.idleRanks.gone
 	allOthersGone := len(gone) > 0 && len(gone) == len(b.byRank)-1
 	if !allOthersGone || len(t.process.threads) != 1 {

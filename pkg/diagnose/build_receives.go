@@ -9,6 +9,9 @@ import (
 )
 
 // receiveCompletion is the condition for an open receive or probe to complete.
+//
+// Evidence: the receive is in its queue and unmatched, and the counters show nothing on its way. Without counters the
+// wait is unproven: it then needs many unchanged passes, and allowForNetwork must find no place for a message.
 func (b *builder) receiveCompletion(p *process, receive operation) *node {
 	if b.singlePass && receive.comm.Counted && !b.isCounted(receive) {
 		// A sender has freed its counters, so only a second pass could show that no message is on its way.
@@ -72,6 +75,8 @@ func wildcardOf(receive operation) wildcardKey {
 }
 
 // anyMemberPosts is the condition that some member of a receive's communicator can send to it.
+//
+// Evidence: only members can send on a communicator, and its list of them has been read whole.
 func (b *builder) anyMemberPosts(receive operation) *node {
 	key := wildcardOf(receive)
 	if known := b.wildcards[key]; known != nil {

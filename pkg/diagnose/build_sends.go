@@ -21,8 +21,11 @@ func (b *builder) sendCompletion(p *process, send operation) *node {
 	partner := b.join.Partner(send.comm, send.Operation)
 	switch {
 	case isUnmatchedMessage(partner):
+		// Evidence: the message is in the receiver's queue, and no legal program counts on a send to end before its
+		// receive is posted.
 		return b.peerPosts(send, send.PeerWorld)
 	case receiver == p && b.isUnmatchedSendToSelf(send):
+		// Evidence: the rank's own queue, which is sound, has no receive.
 		return b.peerPosts(send, send.PeerWorld)
 	case receiver == nil:
 		return b.senderOf(send.PeerWorld)
@@ -35,10 +38,11 @@ func (b *builder) sendCompletion(p *process, send operation) *node {
 	inFlight := send.hasNotReached(theirs)
 	switch {
 	case partner != nil && partner.Kind == mpi.Probe && !inFlight:
-		// MPI_Mprobe has taken the message out of the queue, and only MPI_Mrecv lets it go on.
+		// Evidence: the receiver lists the message that MPI_Mprobe has taken, and only MPI_Mrecv lets it go on.
 		return b.peerPosts(send, send.PeerWorld)
 	case send.isRendezvous() && inFlight && !receiver.inMPI():
-		// The receiver answers only from inside MPI.
+		// Evidence: the counters show that the receiver has not taken the message in, which it does only inside MPI. If
+		// it can never get there, it is deadlocked or gone whatever becomes of this send.
 		return receiver.sender
 	default:
 		return b.transferUnderWay(p, send.PeerWorld)
@@ -49,7 +53,8 @@ func (b *builder) sendCompletion(p *process, send operation) *node {
 func (b *builder) sendToFreedCommunicator(p *process, send operation, receiver *process) *node {
 	// In a single pass, the receiver may have answered just before it left.
 	receiverGone := !b.singlePass && b.takesNoMoreMessages(send.comm, send.PeerWorld)
-	// Where nothing counts, many unchanged passes are required, and those show that a small send is stuck too.
+	// Evidence: the receiver has ended, and its last answer is in no socket, which allowForNetwork sees to. Where
+	// nothing counts, many unchanged passes are required, and those show that a small send is stuck too.
 	if receiverGone && (send.isRendezvous() || !send.comm.Counted) {
 		return receiver.sender
 	}
@@ -61,8 +66,8 @@ func isUnmatchedMessage(partner *mpi.Operation) bool {
 	return partner != nil && partner.Kind == mpi.Message && partner.Status == mpi.Pending
 }
 
-// isUnmatchedSendToSelf takes a send from a rank to itself. No transport can delay it, but MPICH keeps such messages in
-// a queue of their own, so it is unmatched if no receive is open.
+// isUnmatchedSendToSelf takes a send from a rank to itself. MPICH keeps such messages in a queue of their own, so it
+// is unmatched if no receive is open.
 func (j *job) isUnmatchedSendToSelf(send operation) bool {
 	if j.singlePass || send.comm.Counted {
 		return false
@@ -86,6 +91,8 @@ func (op operation) hasNotReached(theirs *snapshot.Communicator) bool {
 }
 
 // takesNoMoreMessages reports whether a world rank has stopped receiving for good.
+//
+// Evidence: its process has exited, or its library has left MPI_Finalize or has no communicator left to receive on.
 func (j *job) takesNoMoreMessages(comm *snapshot.Communicator, rank mpi.Value) bool {
 	if j.hasEnded(rank) {
 		return true
@@ -106,22 +113,46 @@ func (b *builder) sendWithoutDestination(p *process, send operation) *node {
 }
 
 // unknownReceiver is one of the members that take nothing in now. If there is none, the message is under way.
+//
+// Evidence: the message is at no member, a member is gone, and no other is receiving or can leave its call. One that
+// can may be the destination, and have taken the message with MPI_Mprobe.
 func (b *builder) unknownReceiver(p *process, comm *snapshot.Communicator) *node {
-	var away, gone []*node
-	for _, rank := range b.peersOf(comm).Members() {
+	var away, gone, inCalls []*node
+	anyReceiving := false
+	for member, rank := range b.peersOf(comm).Members() {
 		switch {
 		case b.takesNoMoreMessages(comm, rank):
 			gone = append(gone, b.senderOf(rank))
 		case b.makesNoProgress(b.rank(rank)):
 			away = append(away, b.senderOf(rank))
+		case !b.rank(rank).hasReachedFinalize():
+			inCalls = append(inCalls, b.rank(rank).nodesInMPI()...)
+			anyReceiving = anyReceiving || hasMatchedReceive(b.join.Counterpart(comm, mpi.Value(member)))
 		}
 	}
 	switch {
 	case len(away) > 0:
 		return b.mayResolve(b.anyOf(away))
-	case len(gone) > 0 && !b.singlePass:
-		return b.anyOf(gone)
+	case len(gone) > 0 && !b.singlePass && !anyReceiving:
+		return b.anyOf(append(gone, inCalls...))
 	default:
 		return b.addSink(sinkInFlight, p, phraseFrom(p))
 	}
+}
+
+// nodesInMPI are those of the threads that are in a call.
+func (p *process) nodesInMPI() []*node {
+	var nodes []*node
+	for i := range p.threads {
+		if t := &p.threads[i]; t.Call != nil {
+			nodes = append(nodes, t.node)
+		}
+	}
+	return nodes
+}
+
+// hasMatchedReceive reports whether a message is being taken in. It takes nil for a communicator that is not known.
+func hasMatchedReceive(comm *snapshot.Communicator) bool {
+	isMatched := func(receive mpi.Operation) bool { return receive.Status == mpi.Matched }
+	return comm != nil && slices.ContainsFunc(comm.Receives.Items, isMatched)
 }

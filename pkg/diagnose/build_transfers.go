@@ -34,6 +34,9 @@ func (op operation) isReceiveOrProbe() bool {
 }
 
 // peerPosts is the condition that a world rank can post the other half of an operation.
+//
+// Evidence: an application's message takes a call by one of its threads. One of the library's own may also come from
+// any work that the rank has under way.
 func (b *builder) peerPosts(op operation, rank mpi.Value) *node {
 	if p := b.rank(rank); p != nil && op.Internal {
 		return b.backgroundOf(p)
@@ -96,8 +99,8 @@ func (j *job) peerCounts(comm *snapshot.Communicator, peer mpi.Value) bool {
 	if theirs := j.join.Counterpart(comm, peer); theirs != nil {
 		return theirs.Counted
 	}
-	// A peer that has freed the communicator took its counters along. One that has ended has handed over its last
-	// message, and a missing one can act anyway.
+	// A peer that has freed the communicator took its counters along. A missing one can act anyway.
+	// Evidence: one that has ended has handed its last message to the kernel, where allowForNetwork looks for it.
 	rank := j.peersOf(comm).WorldRank(peer)
 	return j.rank(rank) == nil || j.hasEnded(rank)
 }

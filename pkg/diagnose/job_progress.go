@@ -11,6 +11,9 @@ import (
 // This file compares the passes of the whole job, and job_history.go those of one thread.
 
 // isConsistentCut reports whether all processes are known to have been in their last states at one time.
+//
+// Evidence: the last pass began after the one before had ended everywhere, or all nodes were watched at some one time
+// and nothing moved. The second rests on their clocks.
 func (j *job) isConsistentCut() bool {
 	last := &j.snapshot.Passes[len(j.snapshot.Passes)-1]
 	if j.singlePass || !last.Overlaps {

@@ -1,7 +1,7 @@
 package diagnose
 
 // reduce marks every node that is releasable, in time linear in the graph. It starts from the nodes that need nothing,
-// and tells the waiters of each that one of their needs is met.
+// and tells the waiters of each that one of their needs is met. It can be repeated after a change to the graph.
 func (g *graph) reduce() {
 	released, edges := g.startReduction()
 	if len(released) == 0 {
@@ -25,6 +25,7 @@ func (g *graph) reduce() {
 func (g *graph) startReduction() (released []*node, edges int) {
 	for n := range g.nodes {
 		edges += len(n.needs)
+		n.firstWaiter = noLink
 		n.unmet = int32(len(n.needs))
 		if n.anyOf {
 			n.unmet = 1

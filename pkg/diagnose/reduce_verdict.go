@@ -28,6 +28,8 @@ type conclusion struct {
 
 	// sinks are where the waits end, if there is no deadlock.
 	sinks sinks
+
+	network networkState
 }
 
 // grounds is the reason for a verdict. Each belongs to one verdict, and has its own sentence of evidence.
@@ -53,6 +55,7 @@ const (
 	// Stalled.
 	waitsEndAtSinks
 	onlyQueuedTasks
+	deadlockUnlessInNetwork
 
 	// Unknown.
 	partNotJudged
@@ -68,7 +71,7 @@ func (g grounds) verdict() Verdict {
 		return Deadlock
 	case messagesMoved, callsChange, waitsChange, nothingWaits:
 		return Running
-	case waitsEndAtSinks, onlyQueuedTasks:
+	case waitsEndAtSinks, onlyQueuedTasks, deadlockUnlessInNetwork:
 		return Stalled
 	default:
 		return Unknown
@@ -81,7 +84,7 @@ func (g grounds) confirmsDeadlock() bool {
 
 // conclude reads the verdict and the culprits from a reduced graph.
 func conclude(j *job, graph *waitGraph) *conclusion {
-	c := &conclusion{job: j, graph: graph}
+	c := &conclusion{job: j, graph: graph, network: allowForNetwork(j, graph)}
 	c.classifyThreads()
 	switch {
 	case len(c.deadlocked) > 0:
@@ -90,6 +93,9 @@ func conclude(j *job, graph *waitGraph) *conclusion {
 		c.grounds = messagesMoved
 	default:
 		c.concludeWithoutDeadlock()
+	}
+	if c.network.unseen != "" {
+		c.lowerToDoubt()
 	}
 	c.culprits = rankset.Sorted(c.culprits)
 	return c

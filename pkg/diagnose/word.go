@@ -87,6 +87,8 @@ func (g grounds) sentence() string {
 		return "No deadlock: the waits end at something that can still act."
 	case onlyQueuedTasks:
 		return "No deadlock is proven: a thread has a queued task that it may yet run."
+	case deadlockUnlessInNetwork:
+		return "A deadlock, unless a message is held up in the network."
 	case partNotJudged:
 		return "Part of the job could not be judged."
 	case onePassIsTooFew:

@@ -9,8 +9,17 @@ import (
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
-// fabricEvidence continues a sentence with the links that are down and the errors that rise.
-func fabricEvidence(s *snapshot.Snapshot) string {
+// networkEvidence continues a sentence with what the sockets and the fabric show.
+func (w *writer) networkEvidence() string {
+	signs := append(w.signsInSockets(), signsInFabric(w.snapshot)...)
+	if len(signs) == 0 {
+		return ""
+	}
+	return ": " + strings.Join(signs, "; ")
+}
+
+// signsInFabric are the links that are down and the errors that rise.
+func signsInFabric(s *snapshot.Snapshot) []string {
 	nodes, meters := s.Fabric()
 	var signs []string
 	for _, node := range nodes {
@@ -19,13 +28,10 @@ func fabricEvidence(s *snapshot.Snapshot) string {
 	for _, node := range nodes {
 		signs = append(signs, risingErrors(node, meters[node.Host])...)
 	}
-	if len(signs) == 0 {
-		return ""
-	}
 	if more := len(signs) - shownSteps; more > 0 {
 		signs = append(signs[:shownSteps], fmt.Sprintf("`rankscope fabric` shows %d more signs", more))
 	}
-	return ": " + strings.Join(signs, "; ")
+	return signs
 }
 
 func linksDown(node snapshot.Node) []string {

@@ -7,6 +7,10 @@ import (
 
 // explainStall has a finding for each kind of sink at which the waits end.
 func (w *writer) explainStall() {
+	if w.grounds == deadlockUnlessInNetwork {
+		w.explainDoubtedDeadlock()
+		return
+	}
 	w.explainStopped()
 	w.explainSelfLocks(w.blocked)
 	if w.grounds == onlyQueuedTasks && len(w.findings) == 0 {
@@ -108,10 +112,13 @@ func (w *writer) explainStuckMessage() {
 		return
 	}
 	advice := "No call that was read holds it up, so suspect the network or the transport before the program."
-	if slices.ContainsFunc(w.blocked, func(t *thread) bool { return t.unproven }) {
+	switch {
+	case len(w.network.links) > 0:
+		advice = w.adviceOnSockets()
+	case slices.ContainsFunc(w.blocked, func(t *thread) bool { return t.unproven }):
 		advice += " With this library, a message that MPI_Mprobe has taken and nothing receives looks the same."
 	}
-	summary := "a message " + messages[0].detail + " is on its way and does not arrive" + fabricEvidence(w.snapshot)
+	summary := "a message " + messages[0].detail + " is on its way and does not arrive" + w.networkEvidence()
 	w.addFinding(Transport, summary, advice)
 }
 

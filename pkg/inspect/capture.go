@@ -46,6 +46,8 @@ type capture struct {
 	inspector *Inspector
 	members   []*member
 	builder   *snapshot.Builder
+	// readsNetwork is set only for passes that are to give a verdict, because sockets are slow to read.
+	readsNetwork bool
 }
 
 func (in *Inspector) newCapture(members []Member) *capture {
@@ -61,6 +63,7 @@ type judge func(*snapshot.Snapshot) *diagnose.Report
 
 // untilSettled takes up to mostPasses, which is at least 2, and perhaps one with all processes stopped.
 func (c *capture) untilSettled(ctx context.Context, mostPasses int, explain judge) (*snapshot.Snapshot, error) {
+	c.readsNetwork = true
 	if err := c.addFirstPass(ctx); err != nil {
 		return nil, err
 	}
@@ -96,6 +99,7 @@ func (c *capture) addFirstPass(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.readNetwork(processes)
 	return c.builder.AddPass(processes, c.readFabric(processes)...)
 }
 
@@ -107,6 +111,7 @@ func (c *capture) addLaterPass(ctx context.Context, sample func(context.Context)
 	if err != nil {
 		return err
 	}
+	c.readNetwork(taken.processes)
 	return c.builder.AddPass(taken.processes, c.readFabric(taken.processes)...)
 }
 

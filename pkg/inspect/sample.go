@@ -124,6 +124,7 @@ func (s *sample) finish() snapshot.Process {
 	s.addThreads()
 	s.addOpenMP()
 	s.addPlaceInJob()
+	s.addNetwork()
 	s.warn(fileProblems(s.image)...)
 	for _, err := range s.readers.refusedLayouts() {
 		s.warn(err.Error())

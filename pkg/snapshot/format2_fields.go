@@ -68,6 +68,7 @@ var processFields = record[Process]{
 	optional("mpi", mpiFields, func(p *Process) **MPI { return &p.MPI }),
 	optional("openmp", openMPFields, func(p *Process) **OpenMP { return &p.OpenMP }),
 	optional("crash", crashFields, func(p *Process) **Crash { return &p.Crash }),
+	optional("network", networkFields, func(p *Process) **Network { return &p.Network }),
 }
 
 var moduleFields = record[Module]{

@@ -51,6 +51,8 @@ type Process struct {
 	OpenMP *OpenMP
 	// Crash is nil unless the process is the core of one that died of its own fault.
 	Crash *Crash
+	// Network is nil if nothing is known of it.
+	Network *Network
 }
 
 // Module is a loaded file.
