@@ -41,7 +41,7 @@ func answer(ctx context.Context, inspector *inspect.Inspector, request cluster.R
 	if err != nil {
 		return cluster.Reply{}, err
 	}
-	jobs, membersByKey := jobsOfThisNode(finder)
+	jobs, foundByKey := jobsOfThisNode(finder)
 	reply := cluster.Reply{Jobs: jobs}
 	requested := requestedJobs(jobs, request)
 	if request.Work == cluster.ListJobs || len(requested) != 1 {
@@ -52,13 +52,13 @@ func answer(ctx context.Context, inspector *inspect.Inspector, request cluster.R
 	unlock := lockProcess(job.Ranks[0].PID)
 	defer unlock()
 
-	source := localSource{inspector: inspector, members: membersByKey[job.Key]}
+	source := newLiveSource(inspector, foundByKey[job.Key]...)
 	var taken *snapshot.Snapshot
 	switch request.Work {
 	case cluster.ReadPass:
 		taken, err = source.ReadPass(ctx)
 	case cluster.ReadNextPass:
-		taken, err = inspector.LookAgain(ctx, source.members)
+		taken, err = source.checked(inspector.LookAgain(ctx, source.members))
 	case cluster.Capture:
 		taken, err = source.Capture(ctx)
 	case cluster.ReadLayouts:
@@ -94,18 +94,21 @@ func lockProcess(pid int) (unlock func()) {
 	return func() { _ = folder.Close() }
 }
 
-// jobsOfThisNode describes this node's part of each job, and gives the members of each by its key.
-func jobsOfThisNode(finder *discover.Finder) ([]cluster.Job, map[string][]inspect.Member) {
+// jobsOfThisNode describes this node's part of each job, and gives what was found of each by its key.
+func jobsOfThisNode(finder *discover.Finder) ([]cluster.Job, map[string][]discover.Job) {
 	host, _ := os.Hostname()
 	var parts []cluster.Job
-	membersByKey := map[string][]inspect.Member{}
+	foundByKey := map[string][]discover.Job{}
 	for _, job := range slices.Concat(finder.Launched(), finder.Unlaunched()) {
 		if !finder.RunsHere(&job) {
 			continue
 		}
 		command := commandLine(job.FirstPID())
 		key := clusterKey(&job, command, host)
-		membersByKey[key] = append(membersByKey[key], membersOf(job)...)
+		if slices.ContainsFunc(foundByKey[key], job.IsApartFrom) {
+			key = keyOnThisNode(&job, host)
+		}
+		foundByKey[key] = append(foundByKey[key], job)
 		if i := slices.IndexFunc(parts, func(part cluster.Job) bool { return part.Key == key }); i >= 0 {
 			parts[i].Ranks = append(parts[i].Ranks, ranksOf(job)...)
 			continue
@@ -123,7 +126,7 @@ func jobsOfThisNode(finder *discover.Finder) ([]cluster.Job, map[string][]inspec
 			Priority:         priorityOf(finder, &job),
 		})
 	}
-	return parts, membersByKey
+	return parts, foundByKey
 }
 
 func priorityOf(finder *discover.Finder, job *discover.Job) cluster.Priority {
@@ -142,12 +145,20 @@ func clusterKey(job *discover.Job, command, host string) string {
 	switch {
 	case job.Namespace != "":
 		return job.Namespace
+	case job.Spawned():
+		// Nothing relates its parts on different nodes.
+		return keyOnThisNode(job, host)
 	case job.Launched():
 		program, _, _ := strings.Cut(command, " ")
 		return fmt.Sprintf("%s:%d", filepath.Base(program), job.Size)
 	case job.Step != "":
 		return job.SlurmJob + "." + job.Step
 	default:
-		return fmt.Sprintf("%s:%d", host, job.FirstPID())
+		return keyOnThisNode(job, host)
 	}
+}
+
+// keyOnThisNode is one that no other node gives.
+func keyOnThisNode(job *discover.Job, host string) string {
+	return fmt.Sprintf("%s:%d", host, job.FirstPID())
 }

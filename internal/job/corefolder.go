@@ -53,6 +53,8 @@ type coreJobKey struct {
 	// name and size are those that a launcher has given its ranks.
 	name string
 	size int
+	// spawned tells a world of MPI_Comm_spawn from its parent, where neither has a name.
+	spawned bool
 	// command is set for processes without a rank.
 	command string
 	// rootPID is the process that the job's others descend from. It is set only where the rest is not enough.
@@ -99,7 +101,7 @@ func jobKeysByCommand(dumps []coreDump) map[string]coreJobKey {
 	for _, dump := range slices.Backward(dumps) {
 		wouldLoseName := dump.Job == "" && keys[dump.Command].name != ""
 		if dump.JobSize > 0 && !wouldLoseName {
-			keys[dump.Command] = coreJobKey{name: dump.Job, size: dump.JobSize}
+			keys[dump.Command] = dump.launchedJobKey()
 		}
 	}
 	return keys
@@ -114,7 +116,7 @@ func jobKeysOf(dumps []coreDump, byCommand map[string]coreJobKey) []coreJobKey {
 			// It has lost its environment, and belongs to a whole core of the same program.
 			keys[i] = byCommand[dump.Command]
 		case dump.Rank.IsNumber():
-			keys[i] = coreJobKey{name: dump.Job, size: dump.JobSize}
+			keys[i] = dump.launchedJobKey()
 		case dump.isForkOfOneOf(dumps):
 			// Processes without a rank belong together only as parent and child.
 			keys[i] = coreJobKey{command: dump.Command, rootPID: dump.parentPID}
@@ -123,6 +125,10 @@ func jobKeysOf(dumps []coreDump, byCommand map[string]coreJobKey) []coreJobKey {
 		}
 	}
 	return keys
+}
+
+func (d coreDump) launchedJobKey() coreJobKey {
+	return coreJobKey{name: d.Job, size: d.JobSize, spawned: d.spawned}
 }
 
 func (d coreDump) isCutShort() bool {

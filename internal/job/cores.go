@@ -2,12 +2,14 @@ package job
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"runtime"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rankscope/rankscope/internal/linux/launchenv"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -22,6 +24,8 @@ type coreDump struct {
 	path      string
 	written   time.Time
 	parentPID int
+	// spawned marks a rank of a world of MPI_Comm_spawn that its launcher has not named.
+	spawned bool
 }
 
 // readCores reads each core by itself, because a folder may hold those of several jobs.
@@ -35,11 +39,25 @@ func (q *Query) readCores(ctx context.Context) (*snapshot.Snapshot, error) {
 	if q.Targets.FromFolder {
 		dumps = chooseJobOfCores(dumps, q.Observer)
 	}
+	if err := checkOneWorld(dumps); err != nil {
+		return nil, err
+	}
 	parts := make([]*snapshot.Snapshot, len(dumps))
 	for i, dump := range dumps {
 		parts[i] = dump.snapshot
 	}
 	return snapshot.Merge(parts...)
+}
+
+// checkOneWorld refuses a spawned world's cores beside others. Their ranks can fit together, and no name says otherwise.
+func checkOneWorld(dumps []coreDump) error {
+	for _, dump := range dumps {
+		if dump.spawned != dumps[0].spawned && !dump.isCutShort() && !dumps[0].isCutShort() {
+			return fmt.Errorf("%w: only one of %s and %s was started by MPI_Comm_spawn. Give one world at a time",
+				snapshot.ErrDifferentJobs, dumps[0].path, dump.path)
+		}
+	}
+	return nil
 }
 
 // readEachCore warns of the cores that cannot be read. It fails only if none can.
@@ -81,13 +99,15 @@ func readCore(ctx context.Context, inspector *inspect.Inspector, path string, op
 	if info, err := os.Stat(path); err == nil {
 		dump.written = info.ModTime()
 	}
-	// A snapshot does not keep the parent, so it is noted while the file is open.
+	// What a snapshot does not keep is noted while the file is open.
 	open := func() (target.Target, error) {
 		file, err := core.OpenWith(path, options)
 		if err != nil {
 			return nil, err
 		}
 		dump.parentPID = file.Describe().Parent
+		place, _ := launchenv.Parse(launchenv.Pick(file.Environment()))
+		dump.spawned = place.Spawned
 		return file, nil
 	}
 	taken, err := inspector.Look(ctx, []inspect.Member{{Open: open}})

@@ -37,11 +37,11 @@ func (q *Query) Layouts(ctx context.Context) (tables []layout.Table, err error) 
 	}
 	inspector := inspect.New(q.Options)
 	defer func() { err = errors.Join(err, inspector.Close()) }()
-	members, err := q.localMembers(inspector)
+	source, err := q.localSource(inspector)
 	if err != nil {
 		return nil, err
 	}
-	tables, err = localSource{inspector: inspector, members: members}.layouts(ctx)
+	tables, err = source.layouts(ctx)
 	if len(tables) > 0 && err != nil {
 		q.Observer.Warn(err.Error())
 		return tables, nil

@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 
+	"github.com/rankscope/rankscope/internal/job/discover"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
@@ -11,12 +12,32 @@ import (
 type localSource struct {
 	inspector *inspect.Inspector
 	members   []inspect.Member
+	// exits is nil for cores and for a debugger's processes.
+	exits *exitCheck
+}
+
+// newLiveSource is the source of jobs that were found on this node.
+func newLiveSource(inspector *inspect.Inspector, jobs ...discover.Job) localSource {
+	scan := func() (heirFinder, error) { return scanProcesses(inspector) }
+	source := localSource{inspector: inspector, exits: newExitCheck(jobs, scan)}
+	for _, job := range jobs {
+		source.members = append(source.members, membersOf(job)...)
+	}
+	return source
 }
 
 func (s localSource) ReadPass(ctx context.Context) (*snapshot.Snapshot, error) {
-	return s.inspector.Look(ctx, s.members)
+	return s.checked(s.inspector.Look(ctx, s.members))
 }
 
 func (s localSource) Capture(ctx context.Context) (*snapshot.Snapshot, error) {
-	return s.inspector.Capture(ctx, s.members)
+	return s.checked(s.inspector.Capture(ctx, s.members))
+}
+
+// checked passes on the result of a reading, in which only ranks that have ended are left as exited.
+func (s localSource) checked(taken *snapshot.Snapshot, err error) (*snapshot.Snapshot, error) {
+	if err == nil && s.exits != nil {
+		s.exits.correct(taken)
+	}
+	return taken, err
 }

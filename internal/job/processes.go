@@ -1,7 +1,6 @@
 package job
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/rankscope/rankscope/internal/job/discover"
 	"github.com/rankscope/rankscope/pkg/inspect"
-	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 	"github.com/rankscope/rankscope/pkg/target/live"
 )
@@ -25,46 +23,11 @@ var holdBallast = sync.OnceValue(func() []byte { return make([]byte, 24<<20) })
 // scanProcesses lists the node's processes. None is stopped for it.
 func scanProcesses(inspector *inspect.Inspector) (*discover.Finder, error) {
 	holdBallast()
-	return discover.Scan(func(pid int) discover.MPIUse { return mpiUseOf(inspector, pid) })
+	return discover.Scan(liveMemory{inspector: inspector})
 }
 
-// unstoppedTarget hides that a live process can be stopped. Reading one flag of it does not need that.
-type unstoppedTarget struct {
-	target.Target
-	moduleLister
-}
-
-// moduleLister lets target.Modules be embedded without a field that hides its method of the same name.
-type moduleLister = target.Modules
-
-func mpiUseOf(inspector *inspect.Inspector, pid int) discover.MPIUse {
-	running, err := live.Open(pid)
-	if err != nil {
-		return discover.NoMPI
-	}
-	process, err := inspector.Open(unstoppedTarget{Target: running, moduleLister: running})
-	if err != nil {
-		return discover.NoMPI
-	}
-	use := discover.NoMPI
-	_ = process.Read(context.Background(), func(view *inspect.View) error {
-		library, err := view.MPI()
-		if err != nil {
-			return err
-		}
-		switch library.Info().Phase {
-		case "", mpi.NotInitialized, mpi.Initializing:
-			use = discover.LoadedMPI
-		default:
-			use = discover.InitializedMPI
-		}
-		return nil
-	})
-	return use
-}
-
-// liveMembers lists the processes of the jobs that pids name, or without pids those of the user's only job.
-func liveMembers(inspector *inspect.Inspector, pids []int, onlyNamed bool) ([]inspect.Member, error) {
+// liveJobs lists the jobs that pids name, or without pids the user's only job.
+func liveJobs(inspector *inspect.Inspector, pids []int, onlyNamed bool) ([]discover.Job, error) {
 	if len(pids) == 0 && onlyNamed {
 		return nil, errOnlyWithoutPID
 	}
@@ -78,14 +41,7 @@ func liveMembers(inspector *inspect.Inspector, pids []int, onlyNamed bool) ([]in
 	} else {
 		jobs, err = namedJobs(finder, pids, onlyNamed)
 	}
-	if err != nil {
-		return nil, withChoices(err)
-	}
-	var members []inspect.Member
-	for _, job := range jobs {
-		members = append(members, membersOf(job)...)
-	}
-	return members, nil
+	return jobs, withChoices(err)
 }
 
 // jobFinder is the part of [discover.Finder] that chooses a job.

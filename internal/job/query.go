@@ -66,9 +66,9 @@ func (q *Query) withSource(ctx context.Context, use func(Source) error) (err err
 	}
 	inspector := inspect.New(q.Options)
 	defer func() { err = errors.Join(err, inspector.Close()) }()
-	members, err := q.localMembers(inspector)
+	source, err := q.localSource(inspector)
 	if err == nil {
-		return use(localSource{inspector: inspector, members: members})
+		return use(source)
 	}
 	if !errors.Is(err, errNoLocalJob) {
 		return err
@@ -91,15 +91,17 @@ func (q *Query) withCluster(ctx context.Context, nodes Nodes, use func(Source) e
 	return withChoices(use(remote))
 }
 
-// localMembers lists the processes of a query that names no other nodes.
-func (q *Query) localMembers(inspector *inspect.Inspector) ([]inspect.Member, error) {
+// localSource has the processes of a query that names no other nodes.
+func (q *Query) localSource(inspector *inspect.Inspector) (localSource, error) {
 	switch {
 	case q.Debugger != nil:
-		return debuggerMembers(q.Debugger)
+		members, err := debuggerMembers(q.Debugger)
+		return localSource{inspector: inspector, members: members}, err
 	case len(q.Targets.Cores) > 0:
-		return coreMembers(q.Targets.Cores, q.CoreOptions), nil
+		return localSource{inspector: inspector, members: coreMembers(q.Targets.Cores, q.CoreOptions)}, nil
 	default:
-		return liveMembers(inspector, q.Targets.PIDs, q.OnlyNamed)
+		jobs, err := liveJobs(inspector, q.Targets.PIDs, q.OnlyNamed)
+		return newLiveSource(inspector, jobs...), err
 	}
 }
 

@@ -87,7 +87,7 @@ type cachedLocalSource struct {
 }
 
 func (s cachedLocalSource) ReadPass(ctx context.Context) (*snapshot.Snapshot, error) {
-	return s.sampler.Look(ctx)
+	return s.checked(s.sampler.Look(ctx))
 }
 
 // polledCluster is a remote job that is known to have been running, so that its absence means its end.

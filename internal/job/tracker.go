@@ -61,6 +61,9 @@ func (t *Tracker) Close() error { return t.inspector.Close() }
 // a mark by which the command's ranks are known on other nodes.
 func (t *Tracker) Environment() []string { return launchenv.Marked(os.Environ(), t.mark) }
 
+// UseMark replaces the mark, for a command that another process starts with it.
+func (t *Tracker) UseMark(mark string) { t.mark = mark }
+
 // Jobs lists the jobs at or below the command's process.
 func (t *Tracker) Jobs(ctx context.Context, commandPID int) ([]Started, error) {
 	finder, err := scanProcesses(t.inspector)
@@ -86,7 +89,7 @@ func (t *Tracker) Jobs(ctx context.Context, commandPID int) ([]Started, error) {
 	for i, job := range local {
 		started[i] = Started{
 			PIDs:   pidsStartedBy(finder, job, commandPID),
-			Source: localSource{inspector: t.inspector, members: membersOf(job)},
+			Source: newLiveSource(t.inspector, job),
 		}
 	}
 	return started, nil
@@ -114,8 +117,9 @@ func pidsStartedBy(finder *discover.Finder, job discover.Job, commandPID int) []
 	if finder.IsAtOrBelow(job.Launcher, commandPID) {
 		pids = append(pids, job.Launcher)
 	}
+	startedAll := finder.HasLauncherAtOrBelow(&job, commandPID)
 	for _, rank := range job.Ranks {
-		if finder.IsAtOrBelow(rank.PID, commandPID) {
+		if startedAll || finder.IsAtOrBelow(rank.PID, commandPID) {
 			pids = append(pids, rank.PID)
 		}
 	}

@@ -4,6 +4,7 @@ package discover
 
 import (
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/linux/launchenv"
@@ -31,6 +32,10 @@ type Job struct {
 
 	// pids has every process that belongs to a rank: wrappers and children too.
 	pids map[int]bool
+	// places has what the launcher has told each rank, by number.
+	places map[int]launchenv.Place
+	// launcherIsKnown says that Launcher is a launcher for certain, and not just the process above a rank.
+	launcherIsKnown bool
 }
 
 // NoRank is the number of a process that no launcher started.
@@ -47,15 +52,18 @@ func (j *Job) FirstPID() int { return j.Ranks[0].PID }
 // Launched reports whether a launcher has given the job's processes their ranks.
 func (j *Job) Launched() bool { return j.Ranks[0].Number != NoRank }
 
-// MPIUse says how much a process has to do with MPI.
-type MPIUse int
+// Spawned reports a world of MPI_Comm_spawn that its launcher has not named.
+func (j *Job) Spawned() bool { return j.places[j.Ranks[0].Number].Spawned }
 
-// The uses, from least to most.
-const (
-	NoMPI MPIUse = iota
-	LoadedMPI
-	InitializedMPI
-)
+// IsApartFrom reports whether two jobs cannot be parts of one, because both have some rank.
+func (j *Job) IsApartFrom(other Job) bool {
+	hasRank := func(number int) bool {
+		_, found := j.places[number]
+		return found || slices.Contains(j.Exited, number)
+	}
+	isShared := func(rank Rank) bool { return hasRank(rank.Number) }
+	return slices.ContainsFunc(other.Ranks, isShared) || slices.ContainsFunc(other.Exited, hasRank)
+}
 
 // AmbiguousError says that the user must choose among jobs.
 type AmbiguousError struct {
@@ -69,21 +77,31 @@ func (e *AmbiguousError) Error() string { return e.Reason + ". Name one by its p
 type Finder struct {
 	processTable
 	system system
-	mpiUse func(pid int) MPIUse
+	memory Memory
+	// states and families hold what has been read of processes, by pid.
+	states   map[int]MPIState
+	families map[int]launchenv.Family
 }
 
-// Scan reads the process table. mpiUse tells a rank from its wrapper script and
-// its children, which have the same environment.
-func Scan(mpiUse func(pid int) MPIUse) (*Finder, error) {
-	return scan(procFS{}, mpiUse)
+// Scan reads the process table.
+func Scan(memory Memory) (*Finder, error) {
+	return scan(procFS{}, memory)
 }
 
-func scan(system system, mpiUse func(pid int) MPIUse) (*Finder, error) {
+func scan(system system, memory Memory) (*Finder, error) {
 	processes, err := system.processes()
 	if err != nil {
 		return nil, err
 	}
-	return &Finder{processTable: newProcessTable(processes), system: system, mpiUse: mpiUse}, nil
+	f := &Finder{
+		processTable: newProcessTable(processes),
+		system:       system,
+		memory:       memory,
+		states:       map[int]MPIState{},
+		families:     map[int]launchenv.Family{},
+	}
+	f.recoverPlaces()
+	return f, nil
 }
 
 // JobOf returns the job of a launcher, a rank, or a rank's wrapper or child. Any
@@ -113,24 +131,44 @@ func (f *Finder) JobOf(id int) (Job, error) {
 	if len(below) > 1 {
 		return Job{}, &AmbiguousError{Reason: fmt.Sprintf("pid %d has started %d jobs", pid, len(below)), Jobs: below}
 	}
-	if unreadable := f.unreadableBelow(pid); len(unreadable) > 0 {
+	if unreadable := f.ownUnreadableBelow(pid); len(unreadable) > 0 {
 		return Job{User: f.userOf(pid), Ranks: unreadable}, nil
 	}
 	return f.SingleProcess(pid), nil
 }
 
-// launchedAround returns the launched job that a process is part of, or nil, and those that have a rank below it.
+// ownUnreadableBelow lists the user's processes below one that have made themselves unreadable. They may be ranks.
+func (f *Finder) ownUnreadableBelow(pid int) []Rank {
+	if pid <= initPID {
+		return nil
+	}
+	var unreadable []Rank
+	for _, p := range f.subtree(f.byPID[pid])[1:] {
+		if p.unreadable && f.userOf(p.pid) == os.Getuid() {
+			unreadable = append(unreadable, Rank{Number: NoRank, PID: p.pid})
+		}
+	}
+	return unreadable
+}
+
+// launchedAround returns the launched job that a process is part of, or nil,
+// and those that have a rank or their launcher at or below it.
 func (f *Finder) launchedAround(pid int) (own *Job, below []Job) {
 	isBelow := func(rank Rank) bool { return f.isBelow(rank.PID, pid) }
 	for _, job := range f.Launched() {
 		switch {
 		case job.pids[pid]:
 			own = &job
-		case slices.ContainsFunc(job.Ranks, isBelow):
+		case slices.ContainsFunc(job.Ranks, isBelow), f.HasLauncherAtOrBelow(&job, pid):
 			below = append(below, job)
 		}
 	}
 	return own, below
+}
+
+// HasLauncherAtOrBelow reports whether all of a job stems from a process, even the ranks that have left its tree.
+func (f *Finder) HasLauncherAtOrBelow(job *Job, pid int) bool {
+	return job.launcherIsKnown && f.IsAtOrBelow(job.Launcher, pid)
 }
 
 // SingleProcess returns a job of just one process.
@@ -146,6 +184,7 @@ func (f *Finder) SingleProcess(id int) Job {
 		job.Namespace = p.place.Namespace
 		job.Size = p.place.Size
 		job.Ranks[0].Number = p.place.Rank
+		job.places = map[int]launchenv.Place{p.place.Rank: p.place}
 	}
 	return job
 }

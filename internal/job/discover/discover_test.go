@@ -17,9 +17,14 @@ type fakeProcess struct {
 	process
 	threads     []int
 	library     string
-	arguments   []string
 	use         MPIUse
 	onOtherNode bool
+	// world is what its MPI library says, and variables what its C library holds.
+	world     MPIState
+	variables map[string]string
+	// socketMaker is at the other end of its socket.
+	socketMaker int
+	hidesChild  bool
 }
 
 // fakeSystem has its processes in order of their start.
@@ -35,7 +40,11 @@ func (s *fakeSystem) start(pid, parent int, program string) *fakeProcess {
 func (s *fakeSystem) startRank(pid, parent int, namespace string, rank, size int) *fakeProcess {
 	p := s.start(pid, parent, "solver")
 	p.launched = true
-	p.place = launchenv.Place{Namespace: namespace, Rank: rank, Size: size, LocalSize: size}
+	p.place = launchenv.Place{Namespace: namespace, Rank: rank, Size: size, LocalSize: size, Family: launchenv.OpenMPI}
+	if namespace == "" {
+		p.place.Family = launchenv.Hydra
+		p.place.Socket = 6 + rank
+	}
 	p.library = "/lib/libmpi.so.40"
 	p.use = InitializedMPI
 	return p
@@ -87,9 +96,21 @@ func (s fakeSystem) arguments(pid int) []string { return s.get(pid).arguments }
 
 func (s fakeSystem) hasOtherHostAndNetwork(pid int) bool { return s.get(pid).onOtherNode }
 
+func (s fakeSystem) socketMaker(pid, _ int) int { return s.get(pid).socketMaker }
+
+func (s fakeSystem) mayHideChildOf(pid int) bool { return s.get(pid).hidesChild }
+
+func (s fakeSystem) MPI(pid int) MPIState {
+	state := s.get(pid).world
+	state.Use = s.get(pid).use
+	return state
+}
+
+func (s fakeSystem) Variables(pid int) map[string]string { return s.get(pid).variables }
+
 func (s fakeSystem) finder(t *testing.T) *Finder {
 	t.Helper()
-	finder, err := scan(s, func(pid int) MPIUse { return s.get(pid).use })
+	finder, err := scan(s, s)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -246,7 +267,7 @@ func TestAProgramWithoutALauncherHasItsForksButNotOtherPrograms(t *testing.T) {
 func TestRanksOfAnotherNodeInTheSameProcAreLeftOut(t *testing.T) {
 	var s fakeSystem
 	s.start(10, 1, "orted")
-	s.startRank(11, 10, "job", 0, 2)
+	s.startRank(11, 10, "job", 0, 2).place.LocalSize = 1
 	s.start(20, 1, "orted").onOtherNode = true
 	s.startRank(21, 20, "job", 1, 2).onOtherNode = true
 	same(t, "jobs", [][]int{{11}}, pidsOf(s.finder(t).Launched()...))

@@ -16,7 +16,7 @@ func (f *Finder) isOnOtherNode(p *process) bool {
 	}
 	launcher := p.parent
 	if p.launched {
-		launcher = f.launcherOf(p)
+		launcher = f.lineageOf(p).launcher
 	}
 	// A daemon's parent is init, which is of no node.
 	return launcher <= initPID || f.system.hasOtherHostAndNetwork(launcher)

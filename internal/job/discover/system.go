@@ -3,7 +3,6 @@ package discover
 import (
 	"errors"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/linux/launchenv"
@@ -14,13 +13,17 @@ import (
 // system is all that discovery asks of the kernel. A process can end at any
 // time, so the methods without an error give a zero value for one that is gone.
 type system interface {
-	// processes lists those that live, without this one.
+	// processes lists those that live.
 	processes() ([]*process, error)
 	status(id int) (procfs.Status, error)
 	modules(pid int) []target.Module
 	executable(pid int) string
 	arguments(pid int) []string
 	hasOtherHostAndNetwork(pid int) bool
+	// socketMaker gives the process that made the pair of sockets of which a descriptor is one, even if it has ended.
+	socketMaker(pid, descriptor int) int
+	// mayHideChildOf reports whether a process can have a child that is left out of processes.
+	mayHideChildOf(pid int) bool
 }
 
 // processOfThread turns a thread's id into its process's.
@@ -30,7 +33,7 @@ func (f *Finder) processOfThread(id int) (pid int, alive bool) {
 		return id, false
 	}
 	pid = status.Process
-	return pid, f.byPID[pid] != nil || pid == os.Getpid()
+	return pid, f.byPID[pid] != nil
 }
 
 func (f *Finder) userOf(pid int) int {
@@ -48,10 +51,6 @@ func (procFS) processes() ([]*process, error) {
 	}
 	var processes []*process
 	for _, pid := range pids {
-		// rankscope inherits a rank's environment when a wrapper script runs it.
-		if pid == os.Getpid() {
-			continue
-		}
 		if p, alive := readProcess(pid); alive {
 			processes = append(processes, p)
 		}
@@ -74,30 +73,23 @@ func readProcess(pid int) (p *process, alive bool) {
 	}
 	program, _, _ := strings.Cut(stat.Name, ".")
 	environment, err := procfs.Strings(thread, "environ")
-	place, launched := launchenv.Parse(launchVariables(environment))
+	place, launched := launchenv.Parse(launchenv.Pick(environment))
 	return &process{
 		pid:        pid,
 		parent:     stat.Parent,
 		startTicks: stat.StartTicks,
 		program:    program,
-		launched:   launched,
+		launched:   launched && !runsRankscope(thread),
 		place:      place,
 		unreadable: errors.Is(err, os.ErrPermission),
 	}, true
 }
 
-// launchVariables picks from an environment what launchers set.
-func launchVariables(environment []string) map[string]string {
-	prefixes := launchenv.Prefixes()
-	values := map[string]string{}
-	for _, variable := range environment {
-		startsVariable := func(prefix string) bool { return strings.HasPrefix(variable, prefix) }
-		if slices.ContainsFunc(prefixes, startsVariable) {
-			name, value, _ := strings.Cut(variable, "=")
-			values[name] = value
-		}
-	}
-	return values
+// runsRankscope recognises this program, which has a rank's environment where a launcher or a wrapper runs it.
+func runsRankscope(id int) bool {
+	own, ownErr := os.Stat(procfs.Path(os.Getpid(), "exe"))
+	theirs, err := os.Stat(procfs.Path(id, "exe"))
+	return ownErr == nil && err == nil && os.SameFile(own, theirs)
 }
 
 func (procFS) status(id int) (procfs.Status, error) {
@@ -105,12 +97,14 @@ func (procFS) status(id int) (procfs.Status, error) {
 }
 
 func (procFS) modules(pid int) []target.Module {
-	modules, _ := procfs.Modules(pid)
+	thread, _ := procfs.LivingThread(pid)
+	modules, _ := procfs.Modules(thread)
 	return modules
 }
 
 func (procFS) executable(pid int) string {
-	path, _ := os.Readlink(procfs.Path(pid, "exe"))
+	thread, _ := procfs.LivingThread(pid)
+	path, _ := os.Readlink(procfs.Path(thread, "exe"))
 	return path
 }
 

@@ -19,20 +19,27 @@ type process struct {
 	place    launchenv.Place
 	// unreadable says that its environment may not be read.
 	unreadable bool
+	// lineage and arguments are nil until they are asked for.
+	lineage   *lineage
+	arguments []string
 }
 
 // processTable is the tree of the node's living processes.
 type processTable struct {
 	all   []*process
 	byPID map[int]*process
+	// children are by their parent's pid.
+	children map[int][]*process
 }
 
 func newProcessTable(processes []*process) processTable {
 	byPID := make(map[int]*process, len(processes))
+	children := map[int][]*process{}
 	for _, p := range processes {
 		byPID[p.pid] = p
+		children[p.parent] = append(children[p.parent], p)
 	}
-	return processTable{all: processes, byPID: byPID}
+	return processTable{all: processes, byPID: byPID, children: children}
 }
 
 // ancestors lists a process's parent, its parent, and so on.
@@ -56,14 +63,16 @@ func (t processTable) IsAtOrBelow(pid, root int) bool {
 	return pid == root || t.isBelow(pid, root)
 }
 
-// launcherOf returns the nearest ancestor that is not part of the same rank, or 0.
-func (t processTable) launcherOf(p *process) int {
-	for _, pid := range t.ancestors(p.pid) {
-		ancestor := t.byPID[pid]
-		sameRank := ancestor != nil && ancestor.launched && ancestor.place == p.place
-		if !sameRank {
-			return pid
+// subtree lists a process and all its descendants.
+func (t processTable) subtree(root *process) []*process {
+	found := []*process{root}
+	// The list grows during this breadth-first walk. Only the root can be met twice, in a loop of reused pids.
+	for i := 0; i < len(found); i++ {
+		for _, child := range t.children[found[i].pid] {
+			if child != root {
+				found = append(found, child)
+			}
 		}
 	}
-	return 0
+	return found
 }

@@ -33,6 +33,20 @@ func Prefixes() []string {
 	}
 }
 
+// Pick takes from an environment what [Parse] looks at.
+func Pick(environment []string) map[string]string {
+	prefixes := Prefixes()
+	values := map[string]string{}
+	for _, variable := range environment {
+		startsVariable := func(prefix string) bool { return strings.HasPrefix(variable, prefix) }
+		if slices.ContainsFunc(prefixes, startsVariable) {
+			name, value, _ := strings.Cut(variable, "=")
+			values[name] = value
+		}
+	}
+	return values
+}
+
 // Place is where a launcher put a process. Sizes are 0 if unknown.
 type Place struct {
 	// Namespace names the job. Some launchers give none.
@@ -40,6 +54,12 @@ type Place struct {
 	Rank      int
 	// Size counts the job's ranks, and LocalSize those on this node.
 	Size, LocalSize int
+	// Family is that of the launcher.
+	Family Family
+	// Socket is the descriptor of a connection that the launcher has made for this rank, or 0.
+	Socket int
+	// Spawned marks a world that Hydra has started for MPI_Comm_spawn. Its ranks are numbered from 0 again.
+	Spawned bool
 	Origin
 }
 
@@ -56,14 +76,19 @@ func Parse(environment map[string]string) (Place, bool) {
 	rank, isRank := firstNumber(environment, "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK")
 	size, _ := firstNumber(environment, "OMPI_COMM_WORLD_SIZE", "PMI_SIZE")
 	localSize, _ := firstNumber(environment, "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS")
+	socket, _ := firstNumber(environment, "PMI_FD")
 	place := Place{
 		Namespace: environment["PMIX_NAMESPACE"],
 		Rank:      rank,
 		Size:      size,
 		LocalSize: localSize,
+		Family:    familyOfVariables(environment),
+		Socket:    socket,
+		Spawned:   environment["PMI_SPAWNED"] == "1",
 		Origin:    parseOrigin(environment),
 	}
 	if isRank && place.startedBySrun() {
+		place.Family = Slurm
 		place.Namespace = place.SlurmJob + "." + place.Step
 		place.Size, _ = firstNumber(environment, "SLURM_STEP_NUM_TASKS")
 		if localRanks := environment["SLURM_GTIDS"]; localRanks != "" {

@@ -1,7 +1,6 @@
 package launchenv
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -9,16 +8,7 @@ import (
 )
 
 // parse sees only the variables that its callers would read.
-func parse(variables []string) (Place, bool) {
-	environment := map[string]string{}
-	for _, variable := range variables {
-		if slices.ContainsFunc(Prefixes(), func(prefix string) bool { return strings.HasPrefix(variable, prefix) }) {
-			name, value, _ := strings.Cut(variable, "=")
-			environment[name] = value
-		}
-	}
-	return Parse(environment)
-}
+func parse(variables []string) (Place, bool) { return Parse(Pick(variables)) }
 
 func TestEachLauncherGivesARankItsPlace(t *testing.T) {
 	const step = " SLURM_JOB_ID=70 SLURM_STEP_ID=2 SLURM_STEP_NUM_TASKS=6 SLURM_GTIDS=3,4,5"
@@ -30,22 +20,27 @@ func TestEachLauncherGivesARankItsPlace(t *testing.T) {
 		{
 			name:      "mpirun",
 			variables: "OMPI_COMM_WORLD_RANK=3 OMPI_COMM_WORLD_SIZE=8 OMPI_COMM_WORLD_LOCAL_SIZE=4 PMIX_NAMESPACE=job",
-			want:      Place{Namespace: "job", Rank: 3, Size: 8, LocalSize: 4},
+			want:      Place{Namespace: "job", Rank: 3, Size: 8, LocalSize: 4, Family: OpenMPI},
 		},
 		{
 			name:      "Hydra, whose daemons are a step",
 			variables: "PMI_RANK=1 PMI_SIZE=2 MPI_LOCALNRANKS=2" + step,
-			want:      Place{Rank: 1, Size: 2, LocalSize: 2, Origin: inStep},
+			want:      Place{Rank: 1, Size: 2, LocalSize: 2, Family: Hydra, Origin: inStep},
+		},
+		{
+			name:      "Hydra, for MPI_Comm_spawn",
+			variables: "PMI_RANK=1 PMI_SIZE=2 MPI_LOCALNRANKS=2 PMI_FD=9 PMI_SPAWNED=1",
+			want:      Place{Rank: 1, Size: 2, LocalSize: 2, Family: Hydra, Socket: 9, Spawned: true},
 		},
 		{
 			name:      "srun with PMIx",
 			variables: "PMIX_RANK=4 PMIX_NAMESPACE=slurm.pmix.70.2" + step,
-			want:      Place{Namespace: "70.2", Rank: 4, Size: 6, LocalSize: 3, Origin: inStep},
+			want:      Place{Namespace: "70.2", Rank: 4, Size: 6, LocalSize: 3, Family: Slurm, Origin: inStep},
 		},
 		{
 			name:      "srun with PMI-2",
 			variables: "PMI_RANK=4" + step,
-			want:      Place{Namespace: "70.2", Rank: 4, Size: 6, LocalSize: 3, Origin: inStep},
+			want:      Place{Namespace: "70.2", Rank: 4, Size: 6, LocalSize: 3, Family: Slurm, Origin: inStep},
 		},
 		{
 			name:      "in a step that is not srun's",

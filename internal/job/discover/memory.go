@@ -1,0 +1,143 @@
+package discover
+
+import (
+	"path"
+	"slices"
+
+	"github.com/rankscope/rankscope/internal/linux/launchenv"
+	"github.com/rankscope/rankscope/internal/reader/runtimes"
+)
+
+// Memory reads from inside a process what /proc does not show. It gives zero values where it cannot.
+type Memory interface {
+	// MPI tells a rank from its wrapper script and its children, which have the same environment.
+	MPI(pid int) MPIState
+	// Variables gives those of launchers, as the C library holds them now.
+	Variables(pid int) map[string]string
+}
+
+// MPIState is what a process's MPI library says of it.
+type MPIState struct {
+	Use MPIUse
+	// Rank and Size are in MPI_COMM_WORLD. Size is 0 if they are not known.
+	Rank, Size int
+	// Job is the library's name for the world, and may be empty.
+	Job string
+}
+
+// MPIUse says how much a process has to do with MPI.
+type MPIUse int
+
+// The uses, from least to most.
+const (
+	NoMPI MPIUse = iota
+	LoadedMPI
+	InitializedMPI
+)
+
+func (f *Finder) mpiState(pid int) MPIState {
+	state, known := f.states[pid]
+	if !known {
+		state = f.memory.MPI(pid)
+		f.states[pid] = state
+	}
+	return state
+}
+
+func (f *Finder) mpiUse(pid int) MPIUse { return f.mpiState(pid).Use }
+
+// loadsMPI goes by the names of libraries, which costs far less than mpiUse.
+func (f *Finder) loadsMPI(pid int) bool {
+	for _, module := range f.system.modules(pid) {
+		if runtimes.IsNamedLikeMPI(path.Base(module.Path)) {
+			return true
+		}
+	}
+	return false
+}
+
+// recoverPlaces finds the ranks whose variables /proc does not show. It has only those that
+// a program was started with, and setproctitle writes over them.
+func (f *Finder) recoverPlaces() {
+	var withoutVariables []*process
+	for _, p := range f.unplacedWithMPI() {
+		place, launched := launchenv.Parse(f.memory.Variables(p.pid))
+		// Open MPI gives such variables to a program that no launcher started, too.
+		if launched && place.Size > 1 {
+			p.place = place
+			p.launched = true
+		} else {
+			withoutVariables = append(withoutVariables, p)
+		}
+	}
+	for _, p := range withoutVariables {
+		f.placeByMPI(p)
+	}
+	// A lineage depends on the places of ancestors.
+	for _, p := range f.all {
+		p.lineage = nil
+	}
+}
+
+// unplacedWithMPI looks only where ranks are to be expected: below launchers, and among orphans.
+func (f *Finder) unplacedWithMPI() []*process {
+	isExpected := map[*process]bool{}
+	for _, p := range f.all {
+		if p.parent == initPID {
+			isExpected[p] = true
+		}
+		if launchenv.FamilyOfProgram(p.program) == launchenv.NoFamily {
+			continue
+		}
+		for _, below := range f.subtree(p)[1:] {
+			isExpected[below] = true
+		}
+	}
+	var found []*process
+	for _, p := range f.all {
+		isUnplaced := isExpected[p] && !p.launched && !p.unreadable
+		if isUnplaced && f.loadsMPI(p.pid) {
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
+// placeByMPI gives a process below a launcher the rank that its library holds, in the world of a peer if it has one.
+func (f *Finder) placeByMPI(p *process) {
+	state := f.mpiState(p.pid)
+	launcher := f.nearestLauncher(p)
+	if state.Size <= 1 || launcher == 0 {
+		return
+	}
+	var worlds []launchenv.Place
+	for _, peer := range f.subtree(f.byPID[launcher]) {
+		if !f.mayShareWorld(peer, launcher, state) {
+			continue
+		}
+		world := peer.place
+		world.Rank = 0
+		world.Socket = 0
+		if !slices.Contains(worlds, world) {
+			worlds = append(worlds, world)
+		}
+	}
+	switch len(worlds) {
+	case 0:
+		p.place = launchenv.Place{Namespace: state.Job, Size: state.Size, Family: f.familyOf(launcher)}
+	case 1:
+		p.place = worlds[0]
+	default:
+		return
+	}
+	p.place.Rank = state.Rank
+	p.launched = true
+}
+
+// mayShareWorld reports whether a process is a rank of a launcher, in a world of the size and the name of a state.
+func (f *Finder) mayShareWorld(peer *process, launcher int, state MPIState) bool {
+	if !peer.launched || peer.place.Size != state.Size || f.nearestLauncher(peer) != launcher {
+		return false
+	}
+	return state.Job == "" || f.mpiState(peer.pid).Job == state.Job
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package discover
+
+func (procFS) socketMaker(int, int) int { return 0 }

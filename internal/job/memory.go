@@ -1,0 +1,79 @@
+package job
+
+import (
+	"context"
+
+	"github.com/rankscope/rankscope/internal/job/discover"
+	"github.com/rankscope/rankscope/internal/linux/launchenv"
+	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/pkg/inspect"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
+	"github.com/rankscope/rankscope/pkg/target/live"
+)
+
+// liveMemory is the [discover.Memory] of this node's processes. It stops none.
+type liveMemory struct {
+	inspector *inspect.Inspector
+}
+
+// unstoppedTarget hides that a live process can be stopped. Reading a few words of it does not need that.
+type unstoppedTarget struct {
+	target.Target
+	moduleLister
+}
+
+// moduleLister lets target.Modules be embedded without a field that hides its method of the same name.
+type moduleLister = target.Modules
+
+func (m liveMemory) MPI(pid int) discover.MPIState {
+	running, err := live.Open(pid)
+	if err != nil {
+		return discover.MPIState{}
+	}
+	process, err := m.inspector.Open(unstoppedTarget{Target: running, moduleLister: running})
+	if err != nil {
+		return discover.MPIState{}
+	}
+	var state discover.MPIState
+	_ = process.Read(context.Background(), func(view *inspect.View) error {
+		library, err := view.MPI()
+		if err == nil {
+			state = stateOf(library.Info())
+		}
+		return err
+	})
+	return state
+}
+
+func stateOf(info mpi.Info) discover.MPIState {
+	state := discover.MPIState{Use: useInPhase(info.Phase), Job: info.Job}
+	if info.Rank.IsNumber() && info.Rank < info.Size {
+		state.Rank = int(info.Rank)
+		state.Size = int(info.Size)
+	}
+	return state
+}
+
+func useInPhase(phase mpi.Phase) discover.MPIUse {
+	switch phase {
+	case "", mpi.NotInitialized, mpi.Initializing:
+		return discover.LoadedMPI
+	default:
+		return discover.InitializedMPI
+	}
+}
+
+func (liveMemory) Variables(pid int) map[string]string {
+	running, err := live.Open(pid)
+	if err != nil {
+		return nil
+	}
+	var files image.Files
+	defer func() { _ = files.Close() }()
+	img, err := image.New(running, &files)
+	if err != nil {
+		return nil
+	}
+	return img.Environment(launchenv.Prefixes()...)
+}
