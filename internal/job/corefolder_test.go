@@ -1,6 +1,7 @@
 package job
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -37,6 +38,11 @@ func (d coreDump) childOf(pid int) coreDump {
 func (d coreDump) asWrapper() coreDump {
 	d.Command = "sh"
 	d.MPI = nil
+	return d
+}
+
+func (d coreDump) asSpawned() coreDump {
+	d.spawned = true
 	return d
 }
 
@@ -85,6 +91,10 @@ func TestOneJobIsTakenFromAFolderOfCores(t *testing.T) {
 			},
 			want: "old0 old1",
 		},
+		"a spawned world without its parent": {
+			cores: []coreDump{rankCore("parent0", "", 0, 11), rankCore("child1", "", 1, 14).asSpawned()},
+			want:  "child1",
+		},
 		"Hydra's ranks from two nodes": {
 			cores: []coreDump{rankCore("n1", "", 0, 11).childOf(10), rankCore("n2", "", 1, 21).childOf(20)},
 			want:  "n1 n2",
@@ -110,5 +120,12 @@ func TestOneJobIsTakenFromAFolderOfCores(t *testing.T) {
 		slices.Sort(paths)
 		same(t, name, c.want, strings.Join(paths, " "))
 		same(t, name+": whether there is a warning", len(paths) < len(c.cores), len(observer.warnings) > 0)
+	}
+}
+
+func TestCoresOfASpawnedWorldAreRefusedBesideThoseOfItsParent(t *testing.T) {
+	err := checkOneWorld([]coreDump{rankCore("parent0", "", 0, 11), rankCore("child1", "", 1, 14).asSpawned()})
+	if !errors.Is(err, snapshot.ErrDifferentJobs) {
+		t.Errorf("the error is %v", err)
 	}
 }

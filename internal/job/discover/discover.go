@@ -55,14 +55,16 @@ func (j *Job) Launched() bool { return j.Ranks[0].Number != NoRank }
 // Spawned reports a world of MPI_Comm_spawn that its launcher has not named.
 func (j *Job) Spawned() bool { return j.places[j.Ranks[0].Number].Spawned }
 
-// IsApartFrom reports whether two jobs cannot be parts of one, because both have some rank.
+// IsApartFrom reports whether two jobs cannot be parts of one: a launcher has all ranks of one, or both have some rank.
 func (j *Job) IsApartFrom(other Job) bool {
-	hasRank := func(number int) bool {
-		_, found := j.places[number]
-		return found || slices.Contains(j.Exited, number)
+	haveTwoLaunchers := j.launcherIsKnown && other.launcherIsKnown && j.Launcher != other.Launcher
+	if haveTwoLaunchers && isWholeJobOnNode(j.places[j.Ranks[0].Number]) {
+		return true
 	}
-	isShared := func(rank Rank) bool { return hasRank(rank.Number) }
-	return slices.ContainsFunc(other.Ranks, isShared) || slices.ContainsFunc(other.Exited, hasRank)
+	return slices.ContainsFunc(other.Ranks, func(rank Rank) bool {
+		_, isShared := j.places[rank.Number]
+		return isShared
+	})
 }
 
 // AmbiguousError says that the user must choose among jobs.
