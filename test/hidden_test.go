@@ -67,11 +67,13 @@ func TestALivingRankIsFoundHoweverItIsHidden(t *testing.T) {
 	disguises := map[string]disguise{
 		"in two containers":     {ways: []string{"container", "container"}},
 		"orphaned":              {ways: []string{"detached"}, deeds: []string{"overwrite"}},
+		"not started yet":       {ways: []string{"late"}},
 		"without any variables": {deeds: []string{"overwrite", "clear"}},
 	}
 	if testjob.Exhaustive() {
 		disguises["all with a title"] = disguise{deeds: []string{"overwrite", "all"}}
 		disguises["all without variables"] = disguise{deeds: []string{"overwrite", "clear", "all"}}
+		disguises["as another program"] = disguise{deeds: []string{"exec"}}
 		disguises["without a main thread"] = contained("headless", "overwrite")
 	}
 	testjob.Each(t, launchers(), func(t *testing.T, build testjob.MPI) {
@@ -88,10 +90,9 @@ func TestALivingRankIsFoundHoweverItIsHidden(t *testing.T) {
 }
 
 func TestARankThatCannotBeFoundIsMissing(t *testing.T) {
-	testjob.Each(t, launchers(), func(t *testing.T, build testjob.MPI) {
-		job := contained("exec").start(t, build)
-		same(t, "missing ranks", []int{1}, expectVerdict(t, unknown(), job.Target()).MissingRanks)
-	})
+	orphan := disguise{ways: []string{"daemon"}, deeds: []string{"overwrite", "clear"}}
+	job := orphan.start(t, testjob.MPICH("debian-mpich"))
+	same(t, "missing ranks", []int{1}, expectVerdict(t, unknown(), job.Target()).MissingRanks)
 }
 
 func TestARankThatHasExitedInAContainerIsTheCulprit(t *testing.T) {

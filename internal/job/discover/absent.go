@@ -18,21 +18,59 @@ func (f *Finder) accountForAbsentRanks(job *Job, place launchenv.Place) {
 		}
 	}
 	// The variables of a spawned world do not tell its ranks from those of the next.
-	if !job.launcherIsKnown || place.Spawned || !f.allRanksWereStarted(job) || f.mayHaveUnseenRank(job) {
+	if !job.launcherIsKnown || place.Spawned {
 		return
 	}
-	if place.LocalSize < job.Size {
+	if !f.absentRanksHaveExited(job) {
+		f.addLastRank(job, place)
+		return
+	}
+	if isWholeJobOnNode(place) {
+		job.Exited = job.absentNumbers()
+	} else if place.LocalSize < job.Size {
 		job.ExitedUnnumbered = place.LocalSize - len(job.Ranks)
-		return
 	}
-	if !isWholeJobOnNode(place) {
-		return
-	}
-	for number := range job.Size {
-		if _, found := job.places[number]; !found {
-			job.Exited = append(job.Exited, number)
+}
+
+func (j *Job) absentNumbers() []int {
+	var absent []int
+	for number := range j.Size {
+		if _, found := j.places[number]; !found {
+			absent = append(absent, number)
 		}
 	}
+	return absent
+}
+
+// addLastRank finds the only absent rank of a job in the only child that the launcher has started as a rank and
+// that shows none, such as a container that is still starting. That has no MPI running, and so gives a stall.
+func (f *Finder) addLastRank(job *Job, place launchenv.Place) {
+	absent := job.absentNumbers()
+	branch := f.unexplainedBelowLauncher(job)
+	if !isWholeJobOnNode(place) || len(absent) != 1 || len(branch) == 0 || len(job.Unreadable) > 0 {
+		return
+	}
+	child := branch[0]
+	isOnlyChild := len(f.subtree(child)) == len(branch)
+	runsMPI := func(p *process) bool { return f.mpiUse(p.pid) == InitializedMPI }
+	if !isOnlyChild || slices.ContainsFunc(branch, runsMPI) || f.launcherByPipe(child) != job.Launcher {
+		return
+	}
+	place.Rank = absent[0]
+	job.places[place.Rank] = place
+	job.Ranks = slices.Insert(job.Ranks, place.Rank, Rank{Number: place.Rank, PID: child.pid})
+	for _, p := range branch {
+		job.pids[p.pid] = true
+	}
+}
+
+// absentRanksHaveExited looks twice, because one scan can miss a process that forks and exits meanwhile.
+func (f *Finder) absentRanksHaveExited(job *Job) bool {
+	if !f.allRanksWereStarted(job) || f.mayHaveUnseenRank(job) {
+		return false
+	}
+	later, err := f.rescan()
+	return err == nil && !later.mayHaveUnseenRank(job)
 }
 
 // Evidence: no rank leaves MPI_Init before all have entered it. That holds only for the world that the
@@ -94,7 +132,8 @@ func (f *Finder) mayBeStrayRank(p *process, job *Job) bool {
 		return living != nil && living.program == p.program
 	})
 	if p.unreadable {
-		return hasRanksName || p.parent == initPID && f.userOf(p.pid) == job.User
+		mayBeOrphan := p.parent == initPID || f.isBelow(job.Launcher, p.parent)
+		return hasRanksName || mayBeOrphan && f.userOf(p.pid) == job.User
 	}
 	if !hasRanksName && !f.loadsMPI(p.pid) {
 		return false
@@ -119,7 +158,7 @@ func (f *Finder) mayBeAbsentRank(p *process, job *Job) bool {
 // now be another process. If that one had initialized MPI, only a fork of it can take its place.
 func (f *Finder) MayLiveOn(job *Job, rank int, ranMPI bool) bool {
 	for _, p := range f.all {
-		if !p.launched || p.place != job.places[rank] {
+		if !p.launched || !isSameRank(p.place, job.places[rank]) {
 			continue
 		}
 		lineage := f.lineageOf(p)
@@ -132,4 +171,9 @@ func (f *Finder) MayLiveOn(job *Job, rank int, ranMPI bool) bool {
 		}
 	}
 	return !ranMPI && f.mayHaveUnseenRank(job)
+}
+
+// isSameRank passes over what a place lacks that was not read from the rank's own variables.
+func isSameRank(a, b launchenv.Place) bool {
+	return a.Rank == b.Rank && a.Size == b.Size && a.Namespace == b.Namespace && a.Spawned == b.Spawned
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/rankscope/rankscope/internal/linux/launchenv"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -83,6 +84,10 @@ type Finder struct {
 	// states and families hold what has been read of processes, by pid.
 	states   map[int]MPIState
 	families map[int]launchenv.Family
+	// launchersByPipe gives the launchers that hold each pipe.
+	launchersByPipe func() map[string][]int
+	// rescan gives a later scan, the same each time.
+	rescan func() (*Finder, error)
 }
 
 // Scan reads the process table.
@@ -101,7 +106,9 @@ func scan(system system, memory Memory) (*Finder, error) {
 		memory:       memory,
 		states:       map[int]MPIState{},
 		families:     map[int]launchenv.Family{},
+		rescan:       sync.OnceValues(func() (*Finder, error) { return scan(system, memory) }),
 	}
+	f.launchersByPipe = sync.OnceValue(f.indexLaunchersByPipe)
 	f.recoverPlaces()
 	return f, nil
 }

@@ -3,6 +3,7 @@ package discover
 import (
 	"errors"
 	"os"
+	"strconv"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -25,6 +26,8 @@ type fakeProcess struct {
 	// socketMaker is at the other end of its socket.
 	socketMaker int
 	hidesChild  bool
+	// errorReader holds the other end of its standard error.
+	errorReader int
 }
 
 // fakeSystem has its processes in order of their start.
@@ -97,6 +100,18 @@ func (s fakeSystem) arguments(pid int) []string { return s.get(pid).arguments }
 func (s fakeSystem) hasOtherHostAndNetwork(pid int) bool { return s.get(pid).onOtherNode }
 
 func (s fakeSystem) socketMaker(pid, _ int) int { return s.get(pid).socketMaker }
+
+func (fakeSystem) errorPipe(pid int) string { return strconv.Itoa(pid) }
+
+func (s fakeSystem) ownPipes(pid int) map[string]bool {
+	pipes := map[string]bool{}
+	for _, p := range s {
+		if p.errorReader == pid {
+			pipes[s.errorPipe(p.pid)] = true
+		}
+	}
+	return pipes
+}
 
 func (s fakeSystem) mayHideChildOf(pid int) bool { return s.get(pid).hidesChild }
 

@@ -46,6 +46,13 @@ func TestRanksAreSortedIntoTheirJobs(t *testing.T) {
 			},
 			want: [][]int{{11, 22}, {21, 12}},
 		},
+		"orphans, by their pipes": {
+			start: func(s *fakeSystem) {
+				s.startRank(11, initPID, "", 0, 2).errorReader = 10
+				s.startRank(12, initPID, "", 1, 2).loseVariables().errorReader = 10
+			},
+			want: [][]int{{11, 12}},
+		},
 		"orphans of launchers that have ended": {
 			start: func(s *fakeSystem) {
 				s.startRank(31, initPID, "", 0, 2).socketMaker = 30
@@ -103,6 +110,21 @@ func TestRanksAreSortedIntoTheirJobs(t *testing.T) {
 			},
 			want: [][]int{{11, 12}},
 		},
+		"the last rank, in a container that is starting": {
+			start: func(s *fakeSystem) {
+				s.start(11, 10, "starter").errorReader = 10
+				s.startContained(14, 10, 1)
+			},
+			want: [][]int{{11, 14}},
+		},
+		"not the last rank, if two children could be it": {
+			start: func(s *fakeSystem) {
+				s.start(11, 10, "starter").errorReader = 10
+				s.start(12, 10, "starter").errorReader = 10
+				s.startContained(14, 10, 1)
+			},
+			want: [][]int{{14}},
+		},
 		"ranks without any variables": {
 			start: func(s *fakeSystem) {
 				s.startContained(12, 10, 0)
@@ -139,9 +161,12 @@ func TestARankHasNotExitedWhileAnyProcessCouldBeIt(t *testing.T) {
 	unrelated := map[string]change{
 		"nothing":                       func(*fakeSystem) {},
 		"a helper beside a living rank": func(s *fakeSystem) { s.start(14, 11, "squashfuse").unreadable = true },
-		"a login":                       func(s *fakeSystem) { s.start(14, 5, "sshd").unreadable = true },
-		"a program without MPI":         func(s *fakeSystem) { s.start(14, initPID, "editor") },
-		"a program alone with MPI":      func(s *fakeSystem) { s.startRank(14, 5, "", 0, 1).loseVariables() },
+		"a login": func(s *fakeSystem) {
+			s.start(14, 5, "sshd")
+			s.start(15, 14, "sshd").unreadable = true
+		},
+		"a program without MPI":    func(s *fakeSystem) { s.start(14, initPID, "editor") },
+		"a program alone with MPI": func(s *fakeSystem) { s.startRank(14, 5, "", 0, 1).loseVariables() },
 		"another copy of the job": func(s *fakeSystem) {
 			s.start(20, 5, proxy)
 			s.start(21, 20, "solver").unreadable = true
@@ -162,6 +187,31 @@ func TestARankHasNotExitedWhileAnyProcessCouldBeIt(t *testing.T) {
 	for name, apply := range unrelated {
 		same(t, name, []int{1}, exitedAfter(apply))
 	}
+}
+
+// growingSystem has one more process in its second scan.
+type growingSystem struct {
+	fakeSystem
+	scans int
+}
+
+func (s *growingSystem) processes() ([]*process, error) {
+	s.scans++
+	if s.scans == 2 {
+		s.startRank(14, initPID, "", 1, 2).socketMaker = 10
+	}
+	return s.fakeSystem.processes()
+}
+
+func TestARankThatOneScanHasMissedHasNotExited(t *testing.T) {
+	var s growingSystem
+	s.start(10, initPID, proxy)
+	s.startRank(11, 10, "", 0, 2)
+	finder, err := scan(&s, &s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	same(t, "exited ranks", nil, finder.Launched()[0].Exited)
 }
 
 func TestALauncherNamesItsJobWhenAllRanksAreOrphans(t *testing.T) {

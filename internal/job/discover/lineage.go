@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"path"
 	"strings"
 
@@ -25,8 +26,8 @@ func (f *Finder) lineageOf(p *process) *lineage {
 	return p.lineage
 }
 
-// traceLineage looks for the launcher among the ancestors, and then at the other end of the rank's socket. That an
-// ancestor lacks the rank's variables says nothing: a container runtime leaves such a parent above each rank.
+// traceLineage looks for the launcher among the ancestors, and then at the other end of the rank's socket and pipe.
+// That an ancestor lacks the rank's variables says nothing: a container runtime leaves such a parent above each rank.
 func (f *Finder) traceLineage(p *process) *lineage {
 	top := p
 	child := p
@@ -39,22 +40,59 @@ func (f *Finder) traceLineage(p *process) *lineage {
 			top = child
 		}
 	}
+	return f.traceByConnections(top)
+}
+
+func (f *Finder) traceByConnections(top *process) *lineage {
 	maker := 0
 	if top.place.Socket != 0 {
 		maker = f.system.socketMaker(top.pid, top.place.Socket)
 	}
+	if maker == 0 {
+		reader := f.launcherByPipe(top)
+		if f.isLauncherOf(top, reader) {
+			maker = reader
+		}
+	}
 	switch {
-	case f.isLauncherOf(p, maker):
+	case f.isLauncherOf(top, maker):
 		return &lineage{launcher: maker, isKnown: true, top: top, origin: maker}
 	case f.isBelow(top.pid, maker):
 		return &lineage{launcher: maker, top: top, origin: maker}
-	case maker != 0:
-		return &lineage{launcher: top.parent, top: top, origin: maker}
-	case top.parent > initPID:
-		return &lineage{launcher: top.parent, top: top, origin: top.parent}
 	default:
-		return &lineage{launcher: top.parent, top: top}
+		return &lineage{launcher: top.parent, top: top, origin: cmp.Or(maker, notInit(top.parent))}
 	}
+}
+
+// notInit gives 0 for init, whose children have nothing in common.
+func notInit(pid int) int {
+	if pid == initPID {
+		return 0
+	}
+	return pid
+}
+
+// launcherByPipe gives the only launcher that reads a process's standard error, or 0.
+// Launchers make such a pipe for each rank, and none for ssh.
+func (f *Finder) launcherByPipe(p *process) int {
+	readers := f.launchersByPipe()[f.system.errorPipe(p.pid)]
+	if len(readers) != 1 {
+		return 0
+	}
+	return readers[0]
+}
+
+func (f *Finder) indexLaunchersByPipe() map[string][]int {
+	byPipe := map[string][]int{}
+	for _, p := range f.all {
+		if launchenv.FamilyOfProgram(p.program) == launchenv.NoFamily {
+			continue
+		}
+		for pipe := range f.system.ownPipes(p.pid) {
+			byPipe[pipe] = append(byPipe[pipe], p.pid)
+		}
+	}
+	return byPipe
 }
 
 // isLauncherOf reports whether a process runs a launcher of the family that has set the variables of a rank.

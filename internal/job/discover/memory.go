@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"path"
 	"slices"
 
@@ -92,6 +93,12 @@ func (f *Finder) unplacedWithMPI() []*process {
 		for _, below := range f.subtree(p)[1:] {
 			isExpected[below] = true
 		}
+		// Any process above a launcher may have asked to adopt orphans.
+		for _, ancestor := range f.ancestors(p.pid) {
+			for _, child := range f.children[ancestor] {
+				isExpected[child] = true
+			}
+		}
 	}
 	var found []*process
 	for _, p := range f.all {
@@ -103,15 +110,16 @@ func (f *Finder) unplacedWithMPI() []*process {
 	return found
 }
 
-// placeByMPI gives a process below a launcher the rank that its library holds, in the world of a peer if it has one.
+// placeByMPI gives a process the rank that its library holds, in the world of a peer if it has one.
+// Its launcher or the name of its world must say who its peers are.
 func (f *Finder) placeByMPI(p *process) {
 	state := f.mpiState(p.pid)
-	launcher := f.nearestLauncher(p)
-	if state.Size <= 1 || launcher == 0 {
+	launcher := cmp.Or(f.nearestLauncher(p), f.launcherByPipe(p))
+	if state.Size <= 1 || launcher == 0 && state.Job == "" {
 		return
 	}
 	var worlds []launchenv.Place
-	for _, peer := range f.subtree(f.byPID[launcher]) {
+	for _, peer := range f.all {
 		if !f.mayShareWorld(peer, launcher, state) {
 			continue
 		}
@@ -122,10 +130,10 @@ func (f *Finder) placeByMPI(p *process) {
 			worlds = append(worlds, world)
 		}
 	}
-	switch len(worlds) {
-	case 0:
+	switch {
+	case len(worlds) == 0 && launcher != 0:
 		p.place = launchenv.Place{Namespace: state.Job, Size: state.Size, Family: f.familyOf(launcher)}
-	case 1:
+	case len(worlds) == 1:
 		p.place = worlds[0]
 	default:
 		return
@@ -134,9 +142,13 @@ func (f *Finder) placeByMPI(p *process) {
 	p.launched = true
 }
 
-// mayShareWorld reports whether a process is a rank of a launcher, in a world of the size and the name of a state.
+// mayShareWorld reports whether a process is a rank in a world of the size and the name of a state,
+// and of a launcher unless that is 0.
 func (f *Finder) mayShareWorld(peer *process, launcher int, state MPIState) bool {
-	if !peer.launched || peer.place.Size != state.Size || f.nearestLauncher(peer) != launcher {
+	if !peer.launched || peer.place.Size != state.Size {
+		return false
+	}
+	if launcher != 0 && f.lineageOf(peer).launcher != launcher {
 		return false
 	}
 	return state.Job == "" || f.mpiState(peer.pid).Job == state.Job

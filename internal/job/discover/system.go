@@ -22,6 +22,10 @@ type system interface {
 	hasOtherHostAndNetwork(pid int) bool
 	// socketMaker gives the process that made the pair of sockets of which a descriptor is one, even if it has ended.
 	socketMaker(pid, descriptor int) int
+	// errorPipe names the pipe that is a process's standard error, or is empty.
+	errorPipe(pid int) string
+	// ownPipes names the pipes that a process holds, but for its standard streams.
+	ownPipes(pid int) map[string]bool
 	// mayHideChildOf reports whether a process can have a child that is left out of processes.
 	mayHideChildOf(pid int) bool
 }
@@ -111,6 +115,30 @@ func (procFS) executable(pid int) string {
 func (procFS) arguments(pid int) []string {
 	arguments, _ := procfs.Strings(pid, "cmdline")
 	return arguments
+}
+
+func (procFS) errorPipe(pid int) string { return pipeAt(pid, "2") }
+
+func (procFS) ownPipes(pid int) map[string]bool {
+	pipes := map[string]bool{}
+	descriptors, _ := os.ReadDir(procfs.Path(pid, "fd"))
+	for _, descriptor := range descriptors {
+		pipes[pipeAt(pid, descriptor.Name())] = true
+	}
+	delete(pipes, "")
+	for _, standard := range []string{"0", "1", "2"} {
+		delete(pipes, pipeAt(pid, standard))
+	}
+	return pipes
+}
+
+// pipeAt is empty for a descriptor that is no pipe.
+func pipeAt(pid int, descriptor string) string {
+	link, _ := os.Readlink(procfs.Path(pid, "fd/"+descriptor))
+	if !strings.HasPrefix(link, "pipe:") {
+		return ""
+	}
+	return link
 }
 
 func (procFS) hasOtherHostAndNetwork(pid int) bool {
