@@ -49,6 +49,7 @@ func buildGraph(j *job) *waitGraph {
 	}
 	for i := range b.processes {
 		connectSender(&b.processes[i])
+		b.letLaterTasksSend(&b.processes[i])
 	}
 	b.connectCollectives()
 	b.connectInitialization()

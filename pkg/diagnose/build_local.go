@@ -17,6 +17,8 @@ type sharedWaits struct {
 	barriers      map[barrierKey]*barrier
 	// tasks is indexed by ompd.TaskID.
 	tasks []*node
+	// laterTasks has what laterTasksOf gives for each thread, and for all the threads at one team's barriers.
+	laterTasks map[taskTaker][]*node
 }
 
 func (p *process) sharedWaits() *sharedWaits {
@@ -27,6 +29,8 @@ func (p *process) sharedWaits() *sharedWaits {
 }
 
 // connectLocalWait gives a thread its release condition within its process.
+//
+// Evidence: the wait is the same as in the pass before, and an OpenMP runtime's own counters say that it is not over.
 func (b *builder) connectLocalWait(t *thread) {
 	hasEarlierPass := len(t.process.earlier) > 0
 	if !b.singlePass && hasEarlierPass && t.unchangedPasses() == 0 {
@@ -69,6 +73,8 @@ func (b *builder) localReleaseCondition(t *thread) *node {
 }
 
 // anyThreadOf is the condition that any thread of a process can act.
+//
+// Evidence: the application's code runs only on its threads, also in the tasks that they may yet run where they wait.
 func (b *builder) anyThreadOf(p *process) *node {
 	shared := p.sharedWaits()
 	if shared.anyThread == nil {
@@ -76,6 +82,7 @@ func (b *builder) anyThreadOf(p *process) *node {
 		for i := range p.threads {
 			shared.anyThread.needs = append(shared.anyThread.needs, p.threads[i].node)
 		}
+		shared.anyThread.needs = append(shared.anyThread.needs, b.laterTasksIn(p)...)
 	}
 	return shared.anyThread
 }
@@ -85,6 +92,9 @@ func (p *process) isLibraryThread(id int) bool {
 	return p.threadByID(id) == nil && threadIn(p.sample(), id) != nil
 }
 
+// joinWait is the condition for a joined thread to end.
+//
+// Evidence: the thread sleeps without a time limit on the word that the kernel clears when the other one exits.
 func (b *builder) joinWait(t *thread) *node {
 	p := t.process
 	if p.isLibraryThread(t.Wait.Thread) {
@@ -115,17 +125,37 @@ func (t *thread) holdsOwnLock() bool {
 	return t.lock != nil && (t.lock.owner == t || len(t.process.threads) == 1)
 }
 
+// mutexWait is the condition for a pthread mutex to be unlocked.
+//
+// Evidence: the mutex names its owner, and POSIX lets no other thread unlock it. A robust or priority-inheriting mutex
+// has another way to sleep, which is no known wait.
 func (b *builder) mutexWait(t *thread, kind waits.Kind) *node {
 	p := t.process
 	if p.isLibraryThread(t.Wait.Thread) {
 		return b.addSink(sinkOutside, p, phraseLibraryThread)
 	}
-	t.lock = &lockWait{noun: kind.Noun, name: t.Wait.Name, address: t.Wait.Object, owner: p.threadByID(t.Wait.Thread)}
-	// Some programs let another thread unlock a mutex that its owner waits for.
-	onlyOwnerReleases := t.lock.owner != t
-	return b.lockRelease(t, onlyOwnerReleases)
+	owner := p.threadByID(t.Wait.Thread)
+	t.lock = &lockWait{noun: kind.Noun, name: t.Wait.Name, address: t.Wait.Object, owner: owner}
+	switch {
+	case t.Wait.Thread == 0:
+		// Some thread, which may be a library's, is just taking or releasing it.
+		return b.mayResolve(b.anyThreadOf(p))
+	case owner == nil, owner == t:
+		// Some programs let another thread unlock a mutex whose owner has exited, or waits for it.
+		return b.releaseByAnyThread(t)
+	case t.omp != nil && t.omp.Busy:
+		// The mutex is the OpenMP runtime's own, and its owner is only on its way to sleep.
+		return b.mayResolve(t.awaitOwner())
+	default:
+		// A mutex belongs to a thread, so a task that its owner runs while it waits may unlock it.
+		return b.anyOf(append(b.anyTaskFor(owner), t.awaitOwner()))
+	}
 }
 
+// openMPLockWait is the condition for an OpenMP lock or a critical section to be released.
+//
+// Evidence: only the task that owns a lock may unset it. That task lies on its thread's stack, and cannot go on
+// before the thread's innermost wait has ended. Where it may have moved, the reader gives holders and no owner.
 func (b *builder) openMPLockWait(t *thread, kind waits.Kind) *node {
 	p := t.process
 	lock := p.OpenMP.Lock(t.omp)
@@ -141,24 +171,45 @@ func (b *builder) openMPLockWait(t *thread, kind waits.Kind) *node {
 		ownerInferred: lock.OwnerInferred,
 	}
 	// A critical section is a block of code, so whoever is inside holds it, although the runtime does not say so.
-	onlyOwnerReleases := !lock.OwnerInferred || lock.Kind == ompd.CriticalLock
-	return b.lockRelease(t, onlyOwnerReleases)
+	ownerIsCertain := !lock.OwnerInferred || lock.Kind == ompd.CriticalLock
+	switch {
+	case len(lock.Holders) > 0:
+		return b.anyHolder(p, lock.Holders)
+	case t.lock.owner != nil && ownerIsCertain:
+		return t.awaitOwner()
+	default:
+		return b.releaseByAnyThread(t)
+	}
 }
 
-// lockRelease is the condition for the lock of a thread to be released. Unless only a known owner can do that, any
-// thread can.
-func (b *builder) lockRelease(t *thread, onlyOwnerReleases bool) *node {
-	owner := t.lock.owner
-	if owner == nil {
-		return b.anyThreadOf(t.process)
+func (b *builder) anyHolder(p *process, ids []int) *node {
+	holders := make([]*node, len(ids))
+	for i, id := range ids {
+		holder := p.threadByID(id)
+		if holder == nil {
+			return b.anyThreadOf(p)
+		}
+		holders[i] = holder.node
 	}
-	t.WaitsForThreads = []int{owner.ID}
-	if onlyOwnerReleases {
-		return owner.node
+	return b.anyOf(holders)
+}
+
+// awaitOwner notes that a thread waits for the known owner of its lock, and gives the owner's node.
+func (t *thread) awaitOwner() *node {
+	t.WaitsForThreads = []int{t.lock.owner.ID}
+	return t.lock.owner.node
+}
+
+// releaseByAnyThread is the condition for a lock that any thread may release. A known owner takes the blame.
+func (b *builder) releaseByAnyThread(t *thread) *node {
+	anyThread := b.anyThreadOf(t.process)
+	if t.lock.owner == nil {
+		return anyThread
 	}
-	release := b.add(node{needs: []*node{b.anyThreadOf(t.process)}})
-	if owner != t {
-		release.likelyReleaser = owner.node
+	release := b.add(node{needs: []*node{anyThread}})
+	owner := t.awaitOwner()
+	if t.lock.owner != t {
+		release.likelyReleaser = owner
 	}
 	return release
 }

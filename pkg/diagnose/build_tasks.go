@@ -7,6 +7,9 @@ import (
 )
 
 // taskWait is the release condition of a taskwait, a taskgroup or a depend clause.
+//
+// Evidence: the wait lasts until each awaited task is complete. Cancellation discards only those that have not started,
+// and only once they are ready, so it ends no wait that this rule proves.
 func (b *builder) taskWait(t *thread) *node {
 	p := t.process
 	if len(t.omp.Awaits) == 0 {
@@ -46,19 +49,25 @@ func (b *builder) taskAdvances(p *process, id ompd.TaskID) *node {
 	return shared.tasks[id]
 }
 
+// taskNeeds says what keeps a task from getting further.
+//
+// Evidence: the runtime names the thread that has the task, or the tasks that it depends on. An event can be fulfilled
+// by anything, even a signal handler.
 func (b *builder) taskNeeds(p *process, task *ompd.Task) []*node {
 	if runner := p.threadByID(task.OSThread); runner != nil && task.Status != ompd.Queued {
 		return []*node{runner.node}
 	}
 	var needs []*node
 	switch {
+	case task.Status == ompd.Detached:
+		needs = []*node{b.addSink(sinkOutside, p, phraseEvent)}
 	case task.Status == ompd.Held:
 		for _, id := range task.Predecessors {
 			needs = append(needs, p.shared.tasks[id])
 		}
 	case task.Status == ompd.Suspended && task.Tied:
-		// The runtime does not name its thread, but that thread runs one of its descendants.
-		if runners := p.runnersOfDescendants(task.ID); len(runners) > 0 {
+		// The runtime does not name its thread, but that thread runs what a tied task may be suspended for.
+		if runners := p.possibleRunners(task.ID); len(runners) > 0 {
 			needs = []*node{b.anyOf(runners)}
 		}
 	}
@@ -68,14 +77,32 @@ func (b *builder) taskNeeds(p *process, task *ompd.Task) []*node {
 	return needs
 }
 
-func (p *process) runnersOfDescendants(ancestor ompd.TaskID) []*node {
+// possibleRunners lists the threads that may run a descendant of a tied task, or have suspended the task.
+//
+// Evidence against a thread: it is not between two tasks, and its task's whole line of ancestors is known, is tied, and
+// does not have that task.
+func (p *process) possibleRunners(ancestor ompd.TaskID) []*node {
 	var runners []*node
 	for i := range p.threads {
-		if t := &p.threads[i]; t.omp != nil && p.descendsFrom(t.omp.Task, ancestor) {
+		t := &p.threads[i]
+		if t.omp == nil {
+			continue
+		}
+		if t.omp.Busy || p.descendsFrom(t.omp.Task, ancestor) || p.mayLieOnAnyTask(t.omp.Task) {
 			runners = append(runners, t.node)
 		}
 	}
 	return runners
+}
+
+// mayLieOnAnyTask reports a task whose line has an untied task, or a parent that has ended and is forgotten.
+func (p *process) mayLieOnAnyTask(id ompd.TaskID) bool {
+	for task := p.OpenMP.Task(id); task != nil; task = p.OpenMP.Task(task.Parent) {
+		if task.Explicit && (!task.Tied || task.Parent == 0) {
+			return true
+		}
+	}
+	return false
 }
 
 // unseenTask ends a wait that none of the running tasks explains.

@@ -1,16 +1,25 @@
 package diagnose
 
-import "github.com/rankscope/rankscope/pkg/ompd"
+import (
+	"slices"
+
+	"github.com/rankscope/rankscope/pkg/ompd"
+)
 
 // barrier is the threads of one team that wait at one kind of barrier.
 type barrier struct {
-	node    *node
+	node *node
+	// nodeIfCancellable is nil until a waiter needs it.
+	nodeIfCancellable *node
+
 	waiting []*thread
 	// absent are the members that have not arrived. awaited has those too that run a task from the barrier.
 	absent  []*thread
 	awaited []*thread
 	// awaitedIDs are for all waiters to share in the report.
 	awaitedIDs []int
+	// unstarted has a node for each member that has no thread yet.
+	unstarted []*node
 	// lost counts the members that do not exist, as in the child of a fork.
 	lost int
 }
@@ -33,9 +42,25 @@ func (b *builder) barrierWait(t *thread) *node {
 	t.barrier = shared.barriers[key]
 	t.barrier.waiting = append(t.barrier.waiting, t)
 	t.WaitsForThreads = t.barrier.awaitedIDs
+	if t.omp.Cancellable {
+		return b.passedOrCancelled(t.barrier)
+	}
 	return t.barrier.node
 }
 
+// passedOrCancelled is the condition for a barrier that is a cancellation point.
+//
+// Evidence: only the implicit task of a member can cancel its region, and so only one that has not arrived.
+func (b *builder) passedOrCancelled(at *barrier) *node {
+	if at.nodeIfCancellable == nil {
+		at.nodeIfCancellable = b.anyOf(slices.Concat(nodesOf(at.absent), at.unstarted, []*node{at.node}))
+	}
+	return at.nodeIfCancellable
+}
+
+// newBarrier makes the condition that a barrier is passed.
+//
+// Evidence: nobody leaves before each member has arrived, and has finished the task that it runs from there.
 func (b *builder) newBarrier(p *process, key barrierKey) *barrier {
 	result := &barrier{}
 	var needs []*node
@@ -45,8 +70,7 @@ func (b *builder) newBarrier(p *process, key barrierKey) *barrier {
 		case member.Lost:
 			result.lost++
 		case t == nil:
-			// The member has not started yet.
-			needs = append(needs, b.addSink(sinkMoving, p, ""))
+			result.unstarted = append(result.unstarted, b.addSink(sinkMoving, p, ""))
 		case !t.hasArrivedAt(key):
 			result.absent = append(result.absent, t)
 			result.await(t)
@@ -57,6 +81,7 @@ func (b *builder) newBarrier(p *process, key barrierKey) *barrier {
 			needs = append(needs, t.node)
 		}
 	}
+	needs = append(needs, result.unstarted...)
 
 	switch {
 	case result.lost > 0:
@@ -85,6 +110,8 @@ func (t *thread) hasArrivedAt(key barrierKey) bool {
 }
 
 // anyTeamMember is the condition that any member of a region's team can act.
+//
+// Evidence: the iterations of a loop are shared among the members alone.
 func (b *builder) anyTeamMember(p *process, region ompd.RegionID) *node {
 	shared := p.sharedWaits()
 	if known := shared.anyTeamMember[region]; known != nil {

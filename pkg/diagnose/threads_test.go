@@ -274,7 +274,7 @@ func TestADetachedTaskCanStillComplete(t *testing.T) {
 	p.waitInOpenMP(0, ompd.Taskgroup).Awaits = []ompd.TaskID{p.addTask(ompd.Task{Status: ompd.Detached})}
 	report := job.afterPasses(2)
 	expect(t, report, stalled(), diagnose.SlowThread)
-	expectHeadline(t, report, "for a task that no thread runs")
+	expectHeadline(t, report, "for the event of a detached task")
 }
 
 func TestAnIdleWorkerCannotSend(t *testing.T) {

@@ -107,6 +107,7 @@ const (
 	phraseUnreadRequest = "a request that could not be read"
 	phraseLibraryThread = "a thread of a library's own"
 	phraseUnseenTask    = "a task that no thread runs, such as a detached one"
+	phraseEvent         = "the event of a detached task"
 
 	reasonUnknownWait     = "this version of rankscope does not know the kind of wait. A later one may"
 	reasonNoConsistentCut = "its nodes may have been read at different times, and the library keeps no counters " +

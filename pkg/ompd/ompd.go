@@ -57,6 +57,8 @@ type Info struct {
 	Started bool
 	// Debug says that OMP_DEBUG was enabled, so that the Tool fields are filled.
 	Debug bool
+	// MakesTasks says that the program has a construct that generates explicit tasks.
+	MakesTasks bool
 }
 
 // RegionID and TaskID count from 1, in the order of the iterators. 0 is none, or not known.

@@ -20,7 +20,9 @@ type Region struct {
 	// Barrier is the kind that most members wait at, and Missing the numbers of those that have not arrived there.
 	Barrier BarrierKind
 	Missing []int
-	Tool    *ToolRegion
+	// UnlistedTasks says that the team may have detached tasks, and tasks that depend on them, which no list shows.
+	UnlistedTasks bool
+	Tool          *ToolRegion
 }
 
 // Serialized reports whether the region is a parallel one with a team of one.

@@ -10,7 +10,7 @@ const (
 	// Serial is outside every parallel region.
 	Serial  State = "serial"
 	Working State = "working"
-	// Idle is a worker between regions.
+	// Idle is a worker between regions, or one of libomp's hidden helper threads between tasks.
 	Idle    State = "idle"
 	Barrier State = "barrier"
 	// Taskwait also covers a wait for the tasks named in a depend clause.
@@ -50,14 +50,18 @@ const (
 type Thread struct {
 	// OSThread is the operating system's id, and is 0 if the target lists no threads.
 	OSThread int
-	// Region is the innermost one, and Number the thread's number in it. An idle thread has neither.
+	// Region is the innermost one, and Number the thread's number in it. An idle worker has neither.
 	Region RegionID
 	Number int
 	// Task is the current one.
 	Task  TaskID
 	State State
+	// Busy says that the thread runs the runtime's own code, and is at no wait. It may be starting or ending a task.
+	Busy bool
 	// Barrier is the one that the thread has arrived at. It may be running a task from there.
 	Barrier BarrierKind
+	// Cancellable says that a member who has not arrived can end the wait at that barrier, by a cancel construct.
+	Cancellable bool
 	// Lock is the [Lock.Address] that the thread waits for, or 0.
 	Lock target.Address
 	// Awaits are unfinished tasks that its taskwait or taskgroup needs. There may be more.

@@ -22,6 +22,8 @@ var openMPInfoFields = record[ompd.Info]{
 	number("version", func(i *ompd.Info) *int { return &i.Version }),
 	flag("started", func(i *ompd.Info) *bool { return &i.Started }),
 	flag("debug", func(i *ompd.Info) *bool { return &i.Debug }),
+	// Without it, no task could come to a thread that holds a mutex at a barrier.
+	essential(flag("makes_tasks", func(i *ompd.Info) *bool { return &i.MakesTasks })),
 }
 
 var openMPThreadFields = record[ompd.Thread]{
@@ -30,7 +32,11 @@ var openMPThreadFields = record[ompd.Thread]{
 	number("number", func(t *ompd.Thread) *int { return &t.Number }),
 	number("task", func(t *ompd.Thread) *ompd.TaskID { return &t.Task }),
 	text("state", func(t *ompd.Thread) *ompd.State { return &t.State }),
+	// Without it, a mutex of the runtime's own could pass for one of a cycle.
+	essential(flag("busy", func(t *ompd.Thread) *bool { return &t.Busy })),
 	text("barrier", func(t *ompd.Thread) *ompd.BarrierKind { return &t.Barrier }),
+	// Without it, the barrier would need every member.
+	essential(flag("cancellable", func(t *ompd.Thread) *bool { return &t.Cancellable })),
 	address("lock", func(t *ompd.Thread) *target.Address { return &t.Lock }),
 	numbers("awaits", func(t *ompd.Thread) *[]ompd.TaskID { return &t.Awaits }),
 	flag("held", func(t *ompd.Thread) *bool { return &t.Held }),
@@ -56,6 +62,8 @@ var regionFields = record[ompd.Region]{
 	address("frame", func(r *ompd.Region) *target.Address { return &r.Frame }),
 	text("barrier", func(r *ompd.Region) *ompd.BarrierKind { return &r.Barrier }),
 	numbers("missing", func(r *ompd.Region) *[]int { return &r.Missing }),
+	// Without it, the threads that wait would have nothing left to run.
+	essential(flag("unlisted_tasks", func(r *ompd.Region) *bool { return &r.UnlistedTasks })),
 	optional("tool", toolRegionFields, func(r *ompd.Region) **ompd.ToolRegion { return &r.Tool }),
 }
 
@@ -123,6 +131,7 @@ var lockFields = record[ompd.Lock]{
 	numbers("waiters", func(l *ompd.Lock) *[]int { return &l.Waiters }),
 	number("owner", func(l *ompd.Lock) *int { return &l.Owner }),
 	flag("owner_inferred", func(l *ompd.Lock) *bool { return &l.OwnerInferred }),
+	numbers("holders", func(l *ompd.Lock) *[]int { return &l.Holders }),
 }
 
 var settingFields = record[ompd.Setting]{

@@ -43,6 +43,9 @@ func (d *teamDescriber) lockLine(lock *ompd.Lock) string {
 	if lock.Owner != 0 {
 		owner = "held by " + d.threadNames(lock.Owner)
 	}
+	if len(lock.Holders) > 0 {
+		owner = "held by a task on one of " + d.threadNames(lock.Holders...)
+	}
 	if lock.OwnerInferred {
 		owner += " (inferred)"
 	}

@@ -34,6 +34,10 @@ func (s *sample) confirmBarriers() {
 	}
 }
 
+// confirmBarrier sets whether a thread is held.
+//
+// Evidence: the barrier counts just the arrivals that are seen, or says that it waits for tasks and has some. It is not
+// cancelled, and offers no task. A thread that has arrived and now runs a signal handler spoils the count.
 func (s *sample) confirmBarrier(t *thread, arrived uint32) {
 	f := s.Fields.Team
 	region := s.Region(t.Region)

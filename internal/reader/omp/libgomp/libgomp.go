@@ -87,6 +87,7 @@ func (r *runtime) Read() *openmp.State {
 		state.Fail(fmt.Errorf("%w: libgomp is reached through its threads, and %w", ompd.ErrUnsupported, err))
 	}
 	s := newSample(r, state, traces)
+	s.Info.MakesTasks = s.stacks.MakesTasks()
 	s.readSettings()
 	s.readThreads()
 	s.readTasks()

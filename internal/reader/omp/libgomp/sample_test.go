@@ -77,7 +77,7 @@ func sampleOf(t *testing.T, m memory) (*sample, *ompd.Region) {
 	b.Measured("gomp_thread.task", 88)
 	b.Measured("gomp_task.final_task", 221)
 	assume(b, true)
-	r := &runtime{Process: reader.Process{Image: img}}
+	r := &runtime{Process: reader.Process{Image: img}, stacks: openmp.NewStacks(img, nil)}
 	r.Fields = bindFields(layout.Table{Entries: b.Entries})
 	s := newSample(r, &openmp.State{}, nil)
 	return s, s.AddRegion(ompd.Region{Address: team, Level: 1, Members: make([]ompd.Member, 2)})

@@ -55,6 +55,25 @@ func (s *sample) readTasks() {
 		}
 	}
 	s.checkHeldTasks()
+	s.findUnlistedTasks()
+}
+
+// findUnlistedTasks notices a detached task whose parent has ended. It is in no queue, but its team counts it.
+//
+// Evidence against one: the team counts no more deferred tasks than were found.
+func (s *sample) findUnlistedTasks() {
+	found := map[ompd.RegionID]uint32{}
+	for _, task := range s.Tasks {
+		isDeferred := task.Explicit && task.Code.Address != 0
+		// A task is counted once its predecessors are complete.
+		if isDeferred && task.Status != ompd.Held {
+			found[task.Region]++
+		}
+	}
+	for _, region := range s.Regions {
+		lacksSome := region.Address != 0 && s.At(region.Address).Uint32(s.Fields.Team.TaskCount) > found[region.ID]
+		region.UnlistedTasks = lacksSome && s.stacks.MakesDetachedTasks()
+	}
 }
 
 func (s *sample) addImplicitTasks(region *ompd.Region) {

@@ -25,7 +25,10 @@ func (s *sample) readThreads() {
 		}
 	}
 	for _, t := range s.threads {
-		if t.Region == 0 && (s.Err == nil || s.atDock(t)) {
+		// Evidence: no open team has the thread, and it runs nothing but the runtime. Only a thread that opens a
+		// region can give it work.
+		isResting := s.Err == nil && !t.runsApplication()
+		if t.Region == 0 && (isResting || s.atDock(t)) {
 			t.State = ompd.Idle
 		}
 	}
@@ -158,6 +161,8 @@ func (s *sample) addTeam(state layout.Cursor, parent *ompd.Region, parentNumber 
 
 // findLost marks the members of a team that no thread of the process can become.
 // A fork copies the pool's records, and only the thread that called it.
+//
+// Evidence: the place is vacant, and the whole stack of each thread outside a team shows another start routine.
 func (s *sample) findLost(region *ompd.Region) {
 	isVacant := func(member ompd.Member) bool { return member.OSThread == 0 }
 	if !slices.ContainsFunc(region.Members, isVacant) || s.Err != nil {

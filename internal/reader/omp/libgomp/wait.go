@@ -11,9 +11,11 @@ import (
 
 // awaitedWord finds a thread's wait from its registers, because the entry points
 // end in tail calls and leave no names. Every wait spins on a word, then sleeps on it.
+//
+// Evidence: the thread is in the futex call that the runtime makes itself, or in the runtime's loop with a pause.
 func (s *sample) awaitedWord(t *thread) target.Address {
 	segment := openmp.CurrentSegment(t.segments)
-	if segment == nil {
+	if segment == nil || !segment.IsWhole() {
 		return 0
 	}
 	top := &t.trace.Frames[0]
@@ -32,6 +34,8 @@ func (s *sample) awaitedWord(t *thread) target.Address {
 }
 
 // isUnposted reports whether a semaphore has nothing to give.
+//
+// Evidence: whoever ends such a wait, or has a task for the waiter, posts the semaphore before it wakes the thread.
 func (s *sample) isUnposted(semaphore target.Address) bool {
 	const sleeperFlag = 1 << 31
 	return s.At(semaphore).Uint32Element(0)&^sleeperFlag == 0
@@ -54,6 +58,7 @@ func (s *sample) readThreadWait(t *thread) {
 	s.NoteTailCall(t.Thread, t.segments)
 	if segment := openmp.CurrentSegment(t.segments); segment != nil {
 		s.readWait(t, region, segment)
+		t.Busy = !t.State.Waits()
 	}
 	// Until its thread 0 is at work or waits, a team may still be getting its workers.
 	if t.Number == 0 && (t.State == ompd.Barrier || t.runsApplication()) {
@@ -80,6 +85,7 @@ func (s *sample) readWait(t *thread, region *ompd.Region, segment *openmp.Segmen
 		if segment.Construct == openmp.Fork || segment.Construct == openmp.WorkerBase {
 			t.Barrier = ompd.FinalBarrier
 		}
+		t.Cancellable = t.Barrier == ompd.InnerBarrier && s.stacks.MayBeCancelled(s.State, segment)
 	case s.atDock(t):
 		t.State = ompd.Barrier
 		t.Barrier = ompd.StartBarrier
@@ -143,11 +149,14 @@ func (s *sample) readWaitForLock(t *thread, segment *openmp.Segment) {
 	if lock.Kind == ompd.NestLock {
 		lock.Owner = s.nestLockOwner(t.awaited)
 	}
+	// Evidence: the word of a mutex is 0 as soon as it is free.
 	t.Held = s.At(t.awaited).Uint32Element(0) != 0
 	s.AwaitLock(t.Thread, lock)
 }
 
 // nestLockOwner gives 0 if the owning task is not known.
+//
+// Evidence: the lock names its task, and libgomp never moves a task that has started to another thread.
 func (s *sample) nestLockOwner(lock target.Address) int {
 	// In omp_nest_lock_t the owner follows the mutex and a count. It is the address of a task's control variables.
 	const ownerOffset = 2 * intSize

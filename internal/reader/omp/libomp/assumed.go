@@ -186,11 +186,11 @@ func assumeTaskTeam(b resolve.Builder, f *fields) {
 	team.Skip("tt_found_tasks", intSize)
 	team.Skip("tt_nproc", intSize)
 	team.Member(f.TaskTeam.Count.Name)
+	team.Member(f.TaskTeam.HadDetached.Name)
+	team.Member(f.TaskTeam.HadUntied.Name)
 	if b.Entries[f.TaskTeam.Queues.Name].Offset != queuesSinceLLVM15 {
 		return
 	}
-	team.Skip("tt_found_proxy_tasks", intSize)
-	team.Skip("tt_untied_task_encountered", intSize)
 	team.Member(f.TaskTeam.PriorityTasks.Name)
 
 	team.At(0)

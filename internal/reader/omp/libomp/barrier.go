@@ -18,6 +18,7 @@ const (
 func (s *sample) readBarrier(t *thread, kind ompd.BarrierKind, segment *openmp.Segment) {
 	t.State = ompd.Barrier
 	t.Barrier = kind
+	t.Cancellable = kind == ompd.InnerBarrier && s.stacks.MayBeCancelled(s.State, segment)
 	if !s.Fields.Thread.Barriers.Present {
 		return
 	}
@@ -31,19 +32,31 @@ func (s *sample) readBarrier(t *thread, kind ompd.BarrierKind, segment *openmp.S
 
 // confirmBarrier reads the counters of one type of barrier.
 //
-// The barrier is a tree. A thread's counter runs ahead of its team's once its
+// Evidence: the barrier is a tree. A thread's counter runs ahead of its team's once its
 // whole subtree has arrived. Until then it watches a child's counter for that value.
 func (s *sample) confirmBarrier(t *thread, barrierType int64, segment *openmp.Segment) {
+	done := s.barriersDone(t, barrierType)
+	t.Progress += done + 1
+	t.Held = t.Held || s.subtreeArrived(t, barrierType) ||
+		s.watchesChild(t, segment, s.counterOffset(barrierType), done+barrierStep)
+}
+
+// barriersDone is the counter of a thread's team.
+func (s *sample) barriersDone(t *thread, barrierType int64) uint64 {
 	f := s.Fields
 	teamBarrier := s.Region(t.Region).Address.Add(f.Team.Barriers.Offset + barrierType*f.TeamBarrier.Whole.Size)
-	done := s.At(teamBarrier).Uint64(f.TeamBarrier.Arrived)
-	present := done + barrierStep
-	t.Progress += done + 1
+	return s.At(teamBarrier).Uint64(f.TeamBarrier.Arrived)
+}
 
-	counterOffset := f.Thread.Barriers.Offset + barrierType*f.ThreadBarrier.Whole.Size + f.ThreadBarrier.Arrived.Offset
-	own, _ := s.Word(t.record.Add(counterOffset))
-	subtreeArrived := t.Number != 0 && own&^sleeperFlag == present
-	t.Held = t.Held || subtreeArrived || s.watchesChild(t, segment, counterOffset, present)
+// counterOffset is the place of a thread's counter in its record.
+func (s *sample) counterOffset(barrierType int64) int64 {
+	f := s.Fields
+	return f.Thread.Barriers.Offset + barrierType*f.ThreadBarrier.Whole.Size + f.ThreadBarrier.Arrived.Offset
+}
+
+func (s *sample) subtreeArrived(t *thread, barrierType int64) bool {
+	own, _ := s.Word(t.record.Add(s.counterOffset(barrierType)))
+	return t.Number != 0 && own&^sleeperFlag == s.barriersDone(t, barrierType)+barrierStep
 }
 
 // watchesChild searches a segment's frames for the flag object of a wait: the address
@@ -70,6 +83,8 @@ func (s *sample) watchesChild(t *thread, segment *openmp.Segment, counterOffset 
 
 // confirmBarriersWithTasks covers a barrier at which all have arrived. The counters
 // have moved on, but nobody leaves while a thread runs a task from there.
+//
+// Evidence: all have the same task team. A thread that has yet to leave the last barrier still has the other one.
 func (s *sample) confirmBarriersWithTasks() {
 	arrived := map[ompd.RegionID][]*thread{}
 	for _, t := range s.threads {
@@ -79,7 +94,9 @@ func (s *sample) confirmBarriersWithTasks() {
 	}
 	runsTask := func(t *thread) bool { return s.Task(t.Task).Explicit }
 	for id, threads := range arrived {
-		atAnotherBarrier := func(t *thread) bool { return t.Barrier != threads[0].Barrier }
+		atAnotherBarrier := func(t *thread) bool {
+			return t.Barrier != threads[0].Barrier || s.taskTeamOf(t) != s.taskTeamOf(threads[0])
+		}
 		allArrived := len(threads) == len(s.Region(id).Members) && !slices.ContainsFunc(threads, atAnotherBarrier)
 		if !allArrived || !slices.ContainsFunc(threads, runsTask) {
 			continue
@@ -88,4 +105,30 @@ func (s *sample) confirmBarriersWithTasks() {
 			t.Held = t.Held || t.State == ompd.Barrier
 		}
 	}
+}
+
+// doubtBarriers takes back the proof where a barrier may not need a member that seems to be absent.
+func (s *sample) doubtBarriers() {
+	interrupted := map[ompd.RegionID]bool{}
+	ending := map[ompd.RegionID]bool{}
+	for _, t := range s.threads {
+		interrupted[t.Region] = interrupted[t.Region] || s.arrivedUnseen(t)
+		ending[t.Region] = ending[t.Region] || t.Barrier == ompd.FinalBarrier
+	}
+	for _, t := range s.threads {
+		// A member that has cancelled the region goes to its end, and the others may not have noticed yet.
+		mayBeCancelled := t.Cancellable && ending[t.Region]
+		if t.State == ompd.Barrier && (interrupted[t.Region] || mayBeCancelled) {
+			t.Held = false
+		}
+	}
+}
+
+// arrivedUnseen reports a thread that a barrier has counted, and that now runs a tool's callback or a signal handler.
+func (s *sample) arrivedUnseen(t *thread) bool {
+	if t.Task == 0 || t.Barrier != "" || s.Task(t.Task).Explicit || !s.Fields.Thread.Barriers.Present {
+		return false
+	}
+	return s.subtreeArrived(t, plainBarrier) || s.subtreeArrived(t, reductionBarrier) ||
+		s.subtreeArrived(t, forkJoinBarrier)
 }

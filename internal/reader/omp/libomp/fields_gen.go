@@ -137,6 +137,8 @@ type fields struct {
 		Priorities    layout.Field[layout.Pointer]
 		Queues        layout.Field[layout.Pointer]
 		Count         layout.Field[int32]
+		HadDetached   layout.Field[int32]
+		HadUntied     layout.Field[int32]
 		PriorityTasks layout.Field[int32]
 	}
 	Queue struct {
@@ -257,6 +259,8 @@ func bindFields(table layout.Table) *fields {
 	f.TaskTeam.Priorities = layout.Bind[layout.Pointer](table, "kmp_base_task_team_t.tt_task_pri_list")
 	f.TaskTeam.Queues = layout.Bind[layout.Pointer](table, "kmp_base_task_team_t.tt_threads_data")
 	f.TaskTeam.Count = layout.Bind[int32](table, "kmp_base_task_team_t.tt_max_threads")
+	f.TaskTeam.HadDetached = layout.Bind[int32](table, "kmp_base_task_team_t.tt_found_proxy_tasks")
+	f.TaskTeam.HadUntied = layout.Bind[int32](table, "kmp_base_task_team_t.tt_untied_task_encountered")
 	f.TaskTeam.PriorityTasks = layout.Bind[int32](table, "kmp_base_task_team_t.tt_num_task_pri")
 	f.Queue.Whole = layout.Bind[layout.Embedded](table, "kmp_base_thread_data_t")
 	f.Queue.Thread = layout.Bind[layout.Pointer](table, "kmp_base_thread_data_t.td_thr")
@@ -367,6 +371,8 @@ func declarations() []layout.Declaration {
 		{Name: "kmp_base_task_team_t.tt_task_pri_list", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "kmp_base_task_team_t.tt_threads_data", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "kmp_base_task_team_t.tt_max_threads", Kind: layout.Member, Width: 4, Optional: true},
+		{Name: "kmp_base_task_team_t.tt_found_proxy_tasks", Kind: layout.Member, Width: 4, Optional: true},
+		{Name: "kmp_base_task_team_t.tt_untied_task_encountered", Kind: layout.Member, Width: 4, Optional: true},
 		{Name: "kmp_base_task_team_t.tt_num_task_pri", Kind: layout.Member, Width: 4, Optional: true},
 		{Name: "kmp_base_thread_data_t", Kind: layout.Structure, Width: 0, Optional: false},
 		{Name: "kmp_base_thread_data_t.td_thr", Kind: layout.Member, Width: 8, Optional: false},

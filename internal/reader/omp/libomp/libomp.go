@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
+	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader"
@@ -71,6 +72,8 @@ type sample struct {
 	tasks map[target.Address]*ompd.Task
 	// dependWaits has, by the address of a node on a waiter's stack, the tasks that the node depends on.
 	dependWaits map[target.Address][]ompd.TaskID
+	// taskTeams has the records in which the runtime keeps each region's queues.
+	taskTeams map[ompd.RegionID][]target.Address
 }
 
 type thread struct {
@@ -80,6 +83,7 @@ type thread struct {
 	// gtid is the runtime's global thread id, which is unique in the process.
 	gtid     int32
 	frames   []stack.Frame
+	syscall  arch.Syscall
 	segments []openmp.Segment
 }
 
@@ -99,6 +103,7 @@ func (r *runtime) Read() *openmp.State {
 	// Without threads there are no stacks, and so no waits, but the rest can be read.
 	traces, _ := r.Traces()
 	s := newSample(r, state, traces)
+	s.Info.MakesTasks = s.stacks.MakesTasks()
 	s.readSettings()
 	s.readThreads()
 	s.readTasks()

@@ -77,6 +77,8 @@ func (s *sample) lockOfEntry(entry layout.Cursor) target.Address {
 }
 
 // lockState gives a lock's recorded owner, and whether it keeps a thread waiting.
+//
+// Evidence: the thread is in the lock's queue, or the lock's word names an owner. Other kinds of lock prove nothing.
 func (s *sample) lockState(object target.Address, t *thread) (owner *thread, held bool) {
 	if object == 0 {
 		return nil, false

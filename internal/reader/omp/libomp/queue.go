@@ -1,6 +1,8 @@
 package libomp
 
 import (
+	"slices"
+
 	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
 	"github.com/rankscope/rankscope/pkg/layout"
@@ -12,36 +14,56 @@ func (s *sample) readQueuedTasks() {
 	if !s.Fields.TaskTeam.Queues.Present {
 		return
 	}
+	s.findTaskTeams()
 	visited := reader.Visited{}
-	for _, address := range s.taskTeams() {
-		if address == 0 || !visited.Add(address) {
-			continue
+	for _, region := range s.Regions {
+		for _, address := range s.taskTeams[region.ID] {
+			if visited.Add(address) {
+				s.readTaskTeam(s.At(address))
+			}
 		}
-		taskTeam := s.At(address)
-		s.readThreadQueues(taskTeam)
-		if s.Fields.TaskTeam.Priorities.Present {
-			s.readPriorityQueues(taskTeam)
-		}
-		s.Fail(taskTeam.Err())
+		// Evidence against them: the runtime sets this flag for each task that an event completes, and clears it
+		// at the team's next barrier. Once the body of such a task has run, nothing leads to it.
+		region.UnlistedTasks = s.hasFlag(region, s.Fields.TaskTeam.HadDetached)
 	}
 }
 
-// taskTeams lists those in use. It may have repeats, and 0.
-func (s *sample) taskTeams() []target.Address {
+func (s *sample) findTaskTeams() {
 	f := s.Fields
-	var addresses []target.Address
-	for _, t := range s.threads {
-		if t.Region != 0 {
-			addresses = append(addresses, s.At(t.record).Pointer(f.Thread.TaskTeam))
+	s.taskTeams = map[ompd.RegionID][]target.Address{}
+	add := func(region ompd.RegionID, address target.Address) {
+		if region != 0 && address != 0 && !slices.Contains(s.taskTeams[region], address) {
+			s.taskTeams[region] = append(s.taskTeams[region], address)
 		}
+	}
+	for _, t := range s.threads {
+		add(t.Region, s.taskTeamOf(t))
 	}
 	// A team's threads may all be in inner regions.
 	for _, region := range s.Regions {
 		for i := 0; i < taskTeams && len(region.Members) > 1; i++ {
-			addresses = append(addresses, s.At(region.Address).Inner(f.Team.TaskTeams).Element(i).Address())
+			add(region.ID, s.At(region.Address).Inner(f.Team.TaskTeams).Element(i).Address())
 		}
 	}
-	return addresses
+}
+
+func (s *sample) taskTeamOf(t *thread) target.Address {
+	return s.At(t.record).Pointer(s.Fields.Thread.TaskTeam)
+}
+
+// hasFlag reports whether any of a region's task teams has a flag set. One that the layout lacks may be.
+func (s *sample) hasFlag(region *ompd.Region, flag layout.Field[int32]) bool {
+	return slices.ContainsFunc(s.taskTeams[region.ID], func(taskTeam target.Address) bool {
+		return !flag.Present || s.At(taskTeam).Int32(flag) != 0
+	})
+}
+
+func (s *sample) readTaskTeam(taskTeam layout.Cursor) {
+	s.readThreadQueues(taskTeam)
+	if s.Fields.TaskTeam.Priorities.Present {
+		s.readPriorityQueues(taskTeam)
+	}
+	s.Fail(taskTeam.Err())
 }
 
 func (s *sample) readThreadQueues(taskTeam layout.Cursor) {

@@ -10,6 +10,9 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
+// proxyFlag marks a task whose body has run, and which an event completes. Compilers know its place, so that is fixed.
+const proxyFlag = 1 << 4
+
 func (s *sample) readTasks() {
 	for _, region := range s.Regions {
 		if region.Level > 0 {
@@ -133,6 +136,8 @@ func (s *sample) readTask(record layout.Cursor, region *ompd.Region) ompd.Task {
 	case !flags.Bool(f.Flags.Started):
 		// Only a task that is in a queue is ready.
 		task.Status = ompd.Held
+	case flags.Uint32Element(0)&proxyFlag != 0:
+		task.Status = ompd.Detached
 	default:
 		if waiter := s.byTag(record.Int32(f.Task.Waiter)); waiter != nil {
 			task.OSThread = waiter.OSThread

@@ -61,7 +61,10 @@ func (s *sample) readThreads() {
 	s.Fail(list.Err())
 	openmp.PlaceAll(s.threads, s.place)
 	for _, t := range s.threads {
-		if t.Region == 0 && s.Err == nil {
+		// Evidence: no open team has the thread, and it runs nothing but the runtime. Only a thread that opens a
+		// region can give it work.
+		runsApplication := t.frames != nil && openmp.CurrentSegment(t.segments) == nil
+		if t.Region == 0 && s.Err == nil && !runsApplication {
 			t.State = ompd.Idle
 		}
 	}
@@ -79,6 +82,7 @@ func (s *sample) addThread(record layout.Cursor, gtid int32, byPthread map[targe
 	if trace := byPthread[descriptor.Pointer(f.Descriptor.Handle)]; trace != nil {
 		t.OSThread = trace.Thread.ID
 		t.frames = trace.Frames
+		t.syscall = trace.Syscall
 		t.segments = s.stacks.Segments(*trace)
 	}
 	s.threads = append(s.threads, t)

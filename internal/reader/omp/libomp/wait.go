@@ -16,42 +16,74 @@ func (s *sample) readWaits() {
 		}
 		s.stacks.LocateRegions(s.State, t.Thread, t.frames, t.segments)
 		s.NoteTailCall(t.Thread, t.segments)
-		if segment := openmp.CurrentSegment(t.segments); segment != nil {
+		if segment := s.waitingSegment(t); segment != nil {
 			s.readWait(t, segment)
 		}
+		t.Busy = !t.State.Waits() && openmp.CurrentSegment(t.segments) != nil
 		if current := s.Task(t.Task); t.Barrier == "" && current.Explicit {
 			deferred := !s.At(current.Address).Inner(f.Task.Flags).Bool(f.Flags.Undeferred)
 			t.Barrier = s.BarrierBelowTask(t.Thread, t.segments, deferred)
 		}
 	}
 	s.confirmBarriersWithTasks()
+	s.doubtBarriers()
+	for _, t := range s.threads {
+		t.Held = t.Held && !s.hasTaskInHand(t)
+	}
+	s.restHiddenHelpers()
 	s.stacks.InferOwners(s.State, s.traces)
+	s.followUntiedTasks()
 }
 
 func (s *sample) readWait(t *thread, segment *openmp.Segment) {
-	construct := segment.Construct
-	current := s.Task(t.Task)
-	// The entry point of a taskwait ends in a tail call, but the task records it.
-	inHiddenTaskwait := construct == openmp.Other && s.byTag(s.At(current.Address).Int32(s.Fields.Task.Waiter)) == t
-	atRegionEnd := construct == openmp.WorkerBase || construct == openmp.Fork && t.Number == 0
-	switch {
-	case construct.LockKind() != "":
+	switch construct := s.constructOf(t, segment); construct {
+	case openmp.SetLock, openmp.SetNestLock, openmp.Critical, openmp.Atomic:
 		s.readWaitForLock(t, segment)
-	case construct == openmp.Ordered:
+	case openmp.Ordered:
 		t.State = ompd.Ordered
 		s.confirmOrdered(t, segment)
-	case construct == openmp.Taskgroup:
+	case openmp.Taskgroup:
 		s.readTaskgroupWait(t)
-	case construct == openmp.DependWait:
+	case openmp.DependWait:
 		s.readDependWait(t, segment)
-	case construct == openmp.Taskwait || inHiddenTaskwait:
+	case openmp.Taskwait:
 		s.readTaskwait(t)
-	case len(s.Region(t.Region).Members) == 1:
-		// A team of one has no barriers.
-	case construct == openmp.Barrier:
+	case openmp.Barrier:
 		s.readBarrier(t, ompd.InnerBarrier, segment)
-	case atRegionEnd && !current.Explicit:
+	case openmp.Fork, openmp.WorkerBase:
 		s.readBarrier(t, ompd.FinalBarrier, segment)
+	case openmp.Other, openmp.Yield:
+	}
+}
+
+// constructOf gives the construct in which a thread's current task waits, or Other.
+//
+// Evidence: the entry point on the stack, and the task's own record. An entry point that runs tasks is on the stack
+// also while one of them starts or ends, and then the current task is not the one that called it.
+func (s *sample) constructOf(t *thread, segment *openmp.Segment) openmp.Construct {
+	current := s.Task(t.Task)
+	awaitsTasks := s.byTag(s.At(current.Address).Int32(s.Fields.Task.Waiter)) == t
+	switch construct := segment.Construct; construct {
+	case openmp.Barrier, openmp.Fork, openmp.WorkerBase:
+		hasBarriers := len(s.Region(t.Region).Members) > 1
+		isOwnRegion := construct != openmp.Fork || t.Number == 0
+		if hasBarriers && isOwnRegion && !current.Explicit {
+			return construct
+		}
+		fallthrough
+	case openmp.Other, openmp.Taskwait:
+		// The entry point of a taskwait ends in a tail call, and may leave no frame.
+		if awaitsTasks {
+			return openmp.Taskwait
+		}
+		return openmp.Other
+	case openmp.Taskgroup:
+		if awaitsTasks {
+			return construct
+		}
+		return openmp.Other
+	default:
+		return construct
 	}
 }
 
@@ -60,6 +92,7 @@ func (s *sample) readTaskgroupWait(t *thread) {
 	record := s.At(s.Task(t.Task).Address)
 	group := record.Follow(f.Task.Group)
 	t.State = ompd.Taskgroup
+	// Evidence: the wait is a loop on this count.
 	t.Held = group.Int32(f.Group.Count) > 0
 	t.Progress = uint64(record.Uint32(f.Task.Waits))
 	s.AwaitTasks(t.Thread, func(task *ompd.Task) bool {
@@ -92,13 +125,15 @@ func (s *sample) readDependWait(t *thread, segment *openmp.Segment) {
 		}
 	}
 	t.State = ompd.Taskwait
-	t.Held = len(t.Awaits) > 0
+	// Evidence: an unfinished child of the current task leads to the node.
+	t.Held = len(t.Awaits) > 0 && s.Task(t.Awaits[0]).Parent == t.Task
 }
 
 func (s *sample) readTaskwait(t *thread) {
 	f := s.Fields
 	record := s.At(s.Task(t.Task).Address)
 	t.State = ompd.Taskwait
+	// Evidence: the wait is a loop on this count.
 	t.Held = record.Int32(f.Task.Incomplete) > 0
 	t.Progress = uint64(record.Uint32(f.Task.Waits))
 	s.AwaitTasks(t.Thread, func(task *ompd.Task) bool { return task.Parent == t.Task })
@@ -106,6 +141,8 @@ func (s *sample) readTaskwait(t *thread) {
 
 // confirmOrdered compares a loop's count of ordered iterations with the one that a thread
 // waits for. Their types and places vary, so the wait's own code has to show them.
+//
+// Evidence: the wait's loop compares the shared count with a number that it has not reached.
 func (s *sample) confirmOrdered(t *thread, segment *openmp.Segment) {
 	const (
 		// countersSize covers the counters at the start of a loop's shared record.

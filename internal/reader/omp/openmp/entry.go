@@ -26,6 +26,8 @@ const (
 	Critical
 	Atomic
 	Ordered
+	// Yield may run other tasks, and never waits for them.
+	Yield
 )
 
 // LockKind gives the kind of lock that a construct takes, or "".
@@ -91,6 +93,8 @@ func llvmEntryPoint(symbol string) Entry {
 		return withoutArgument(DependWait)
 	case is("__kmpc_omp_taskwait"):
 		return withoutArgument(Taskwait)
+	case is("__kmpc_omp_taskyield"):
+		return withoutArgument(Yield)
 	case is("__kmpc_end_taskgroup"):
 		return withoutArgument(Taskgroup)
 	case is("__kmpc_set_lock"):
@@ -126,6 +130,8 @@ func gccEntryPoint(symbol string) Entry {
 		return withoutArgument(DependWait)
 	case is("GOMP_taskwait"):
 		return withoutArgument(Taskwait)
+	case is("GOMP_taskyield"):
+		return withoutArgument(Yield)
 	case is("GOMP_taskgroup_end"):
 		return withoutArgument(Taskgroup)
 	case is("GOMP_critical_name_start"):
@@ -139,6 +145,11 @@ func gccEntryPoint(symbol string) Entry {
 	default:
 		return withoutArgument(Other)
 	}
+}
+
+// isPlainBarrier recognises an entry point of a barrier that is no cancellation point.
+func isPlainBarrier(symbol string) bool {
+	return slices.Contains([]string{"GOMP_barrier", "GOMP_loop_end", "GOMP_sections_end", "__kmpc_barrier"}, symbol)
 }
 
 // unlockPoint recognises a call that leaves a critical section or unsets a simple lock.

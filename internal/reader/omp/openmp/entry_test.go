@@ -17,6 +17,7 @@ func TestEntryPointsAreKnownByTheirNames(t *testing.T) {
 		"__kmpc_omp_taskwait_deps_51": {Construct: DependWait, Argument: -1},
 		"omp_set_nest_lock_":          {Construct: SetNestLock, Argument: 0},
 		"__kmpc_critical_with_hint":   {Construct: Critical, Argument: 2},
+		"__kmpc_omp_taskyield":        {Construct: Yield, Argument: -1},
 		"omp_test_lock":               {Construct: Other, Argument: -1},
 	} {
 		if got := entryPoint(symbol); got != want {

@@ -119,6 +119,8 @@ func (s *Stacks) mayUnlock(function image.Symbol) bool {
 
 // InferOwners gives each lock without a recorded owner the one thread, if there
 // is just one, whose code lies between taking and releasing it.
+//
+// Evidence: every path through a running function to its present call takes the lock and does not release it.
 func (s *Stacks) InferOwners(state *State, traces []stack.Trace) {
 	lacksOwner := func(lock *ompd.Lock) bool { return lock.Owner == 0 }
 	if !slices.ContainsFunc(state.Locks, lacksOwner) {
@@ -147,10 +149,20 @@ func (s *Stacks) holdersByMark(traces []stack.Trace) map[uint64][]int {
 			if !s.applicationImports(frame.Module, "GOMP_critical_", "__kmpc_critical", "omp_set_lock") {
 				continue
 			}
+			if s.isUnlocking(frame) {
+				continue
+			}
 			for _, mark := range s.analysis.Marks(frame) {
 				holders[mark] = append(holders[mark], trace.Thread.ID)
 			}
 		}
 	}
 	return holders
+}
+
+// isUnlocking reports a frame whose lock may be free already, while a tool or a wrapper keeps it in the call.
+func (s *Stacks) isUnlocking(frame *stack.Frame) bool {
+	callee, _ := callsite.Callee(s.image, frame)
+	_, unlocks := unlockPoint(callee.Name)
+	return unlocks
 }

@@ -21,12 +21,22 @@ type Segment struct {
 	Current bool
 	// called is the entry point that the caller's instruction names.
 	called Entry
+	// plainBarrier says that this entry point is that of a barrier which ignores cancellation.
+	plainBarrier bool
+	// startsThread says that only the C library lies below it, down to the end of the stack.
+	startsThread bool
 	// tailCall is the jump by which a function that has lost its frame entered.
 	tailCall target.Address
 }
 
 // UsesRuntimeLock reports whether the application has called an entry point whose lock is the runtime's own.
 func (s *Segment) UsesRuntimeLock() bool { return s.called == withoutArgument(s.Construct) }
+
+// IsWhole reports whether the stack goes on to the segment's caller. If not, its entry point may be another.
+func (s *Segment) IsWhole() bool { return s.Outer+1 < len(s.Frames) }
+
+// StartsThread reports whether the segment has the start routine of its thread.
+func (s *Segment) StartsThread() bool { return s.startsThread }
 
 // CurrentSegment returns the segment in which a thread is now, or nil if it runs the application's code.
 func CurrentSegment(segments []Segment) *Segment {
@@ -74,6 +84,9 @@ func NewStacks(img *image.Image, runtime *image.Module) *Stacks {
 }
 
 // Segments lists a thread's segments from the innermost.
+//
+// Evidence: a segment is current only if each frame above it is the C library's, none is a signal's, and the runtime
+// called the first of them itself. So a callback, a wrapper or a handler, from any module, makes the thread work.
 func (s *Stacks) Segments(trace stack.Trace) []Segment {
 	var segments []Segment
 	frames := trace.Frames
@@ -112,11 +125,12 @@ func (s *Stacks) outermostOfSegment(frames []stack.Frame, inner int) int {
 // calledApplication recognises a frame of the runtime that called the application,
 // which then entered the runtime or the C library by a tail call and left no frame between.
 func (s *Stacks) calledApplication(caller, callee *stack.Frame) bool {
-	if call, direct := s.image.Analyser().CallBefore(caller.PC); direct {
-		throughGOT := call.Destination == 0
-		if throughGOT || s.image.ModuleAt(call.Destination) == s.runtime {
-			return false
-		}
+	call, decoded := s.image.Analyser().CallBefore(caller.PC)
+	switch {
+	case decoded && call.Destination == 0:
+		return s.holdsCallback(call.Slot)
+	case decoded && s.image.ModuleAt(call.Destination) == s.runtime:
+		return false
 	}
 	if pointer, known := callsite.CalledPointer(s.image, caller); known {
 		return s.image.ModuleAt(pointer) != s.runtime
@@ -124,6 +138,16 @@ func (s *Stacks) calledApplication(caller, callee *stack.Frame) bool {
 	// libomp calls its own functions through pointers too, but never an entry point.
 	mayBeOwnFunction := callee.Module == s.runtime && entryPoint(callee.Symbol).Construct == Other
 	return !mayBeOwnFunction || !s.runtime.Exports("__kmpc_fork_call")
+}
+
+// holdsCallback tells a variable with another module's function, such as a tool's, from a slot of the runtime's GOT.
+func (s *Stacks) holdsCallback(slot target.Address) bool {
+	file, err := s.runtime.File()
+	if err == nil && file.InGOT(s.runtime.FileAddress(slot)) {
+		return false
+	}
+	function, _ := s.image.Word(slot)
+	return s.image.ModuleAt(target.Address(function)) != s.runtime
 }
 
 // tailCallOfCallee returns the one jump by which the function that a frame called can have left, or 0.
@@ -140,6 +164,7 @@ func (s *Stacks) identify(segment *Segment, wholeStack bool) {
 	callers := segment.Frames[segment.Outer+1:]
 	outsideLibc := func(frame stack.Frame) bool { return !frame.InSystemLibrary() }
 	if wholeStack && !slices.ContainsFunc(callers, outsideLibc) {
+		segment.startsThread = true
 		if segment.Construct == Other {
 			segment.Construct = WorkerBase
 		}
@@ -150,6 +175,7 @@ func (s *Stacks) identify(segment *Segment, wholeStack bool) {
 	}
 	callee := s.definedCallee(&callers[0])
 	segment.called = entryPoint(callee.Name)
+	segment.plainBarrier = isPlainBarrier(callee.Name)
 	if segment.Construct == Other {
 		segment.Entry = segment.called
 	}
@@ -215,20 +241,4 @@ func (s *Stacks) Argument(segment *Segment) target.Address {
 		}
 	}
 	return 0
-}
-
-// MayRunTargetRegion reports whether a stack has code of a module in which GCC has compiled a target construct.
-func (s *Stacks) MayRunTargetRegion(frames []stack.Frame) bool {
-	return slices.ContainsFunc(frames, func(frame stack.Frame) bool {
-		return s.applicationImports(frame.Module, "GOMP_target")
-	})
-}
-
-// applicationImports reports whether a module other than the runtime imports a function with any of the prefixes.
-func (s *Stacks) applicationImports(module *image.Module, prefixes ...string) bool {
-	if module == nil || module == s.runtime {
-		return false
-	}
-	file, err := module.File()
-	return err == nil && file.Imports(prefixes...)
 }

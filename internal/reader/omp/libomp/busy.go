@@ -1,0 +1,74 @@
+package libomp
+
+import (
+	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/futex"
+	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
+	"github.com/rankscope/rankscope/pkg/ompd"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// libomp waits in large loops that also run tasks. This file tells a thread that only waits from one that does more.
+
+// waitingSegment gives the segment in which a thread may wait, or nil.
+//
+// Evidence: the thread spins in the runtime, yields, or sleeps in the runtime's own way.
+func (s *sample) waitingSegment(t *thread) *openmp.Segment {
+	segment := openmp.CurrentSegment(t.segments)
+	if segment == nil || !segment.IsWhole() {
+		return nil
+	}
+	switch t.syscall.Kind {
+	case arch.NoSyscall, arch.Yield:
+		return segment
+	case arch.Futex:
+		if s.isOwnFutex(t, segment) {
+			return segment
+		}
+	default:
+	}
+	return nil
+}
+
+// isOwnFutex recognises the runtime's call for a futex lock, and the condition variable in a thread's record.
+func (s *sample) isOwnFutex(t *thread, segment *openmp.Segment) bool {
+	wait, sleeps := futex.WaitOf(t.syscall)
+	direct := segment.Inner == 0 || segment.Inner == 1 && t.frames[0].Symbol == "syscall"
+	inRecord := t.record <= wait.Word && wait.Word < t.record.Add(s.Fields.Info.Whole.Size)
+	return sleeps && (direct || inRecord)
+}
+
+// hasTaskInHand reports a thread that has taken a task from a queue and has not started it. Only its frames know that
+// task then.
+func (s *sample) hasTaskInHand(t *thread) bool {
+	runsTasks := t.State == ompd.Barrier || t.State == ompd.Taskwait || t.State == ompd.Taskgroup
+	if !runsTasks || t.syscall.Kind != arch.NoSyscall || len(s.taskTeams[t.Region]) == 0 {
+		return false
+	}
+	segment := openmp.CurrentSegment(t.segments)
+	for i := segment.Inner; i <= segment.Outer; i++ {
+		for candidate := range segment.Frames[i].PointerCandidates(s.Image) {
+			// The runtime passes a task on by its record, or by the body that follows that.
+			if s.isLoose(candidate, t) || s.isLoose(candidate.Add(-s.Fields.Task.Whole.Size), t) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// isLoose reports whether an address is that of a task of a thread's team which is ready, and has no other place.
+func (s *sample) isLoose(address target.Address, t *thread) bool {
+	f := s.Fields
+	record := s.At(address)
+	if address%cacheLine != 0 || record.Pointer(f.Task.Team) != s.Region(t.Region).Address {
+		return false
+	}
+	flags := record.Inner(f.Task.Flags)
+	canStart := !flags.Bool(f.Flags.Started) || !flags.Bool(f.Flags.Tied)
+	if !flags.Bool(f.Flags.Explicit) || flags.Bool(f.Flags.Complete) || !canStart {
+		return false
+	}
+	known := s.tasks[address]
+	return known == nil || known.Status != ompd.Queued && known.OSThread == 0 && len(known.Predecessors) == 0
+}
