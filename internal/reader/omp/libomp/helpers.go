@@ -26,16 +26,21 @@ func (s *sample) restHiddenHelpers() {
 		return
 	}
 	for _, t := range s.threads {
-		if t.Region == team && t.runsOnlyRuntime() && !s.Task(t.Task).Explicit && !s.hasTaskInHand(t) {
-			*t.Thread = ompd.Thread{
-				OSThread: t.OSThread,
-				Region:   t.Region,
-				Number:   t.Number,
-				Task:     t.Task,
-				State:    ompd.Idle,
-				Tool:     t.Tool,
-			}
+		if t.Region == team {
+			s.restHiddenHelper(t)
 		}
+	}
+}
+
+func (s *sample) restHiddenHelper(t *thread) {
+	if t.runsOnlyRuntime() && !s.Task(t.Task).Explicit && !s.hasTaskInHand(t) {
+		t.State = ompd.Idle
+		t.Busy = false
+		t.Held = false
+	}
+	// Their barrier is never meant to be passed, so nobody is missing from it.
+	if t.State != ompd.Barrier {
+		t.Barrier = ""
 	}
 }
 
