@@ -49,7 +49,7 @@ func (t *thread) requestsExplainWait() bool {
 	if t.Call.Awaits.Freed > 0 && t.innerCall().Class != calls.Wait {
 		return false
 	}
-	if t.Call.OwnTransport != "" {
+	if t.Call.OwnTransport != "" || t.awaitsOnlyLeftovers() {
 		return false
 	}
 	return len(t.Call.Awaits.Requests) > 0 || !t.innerCall().Synchronizes()

@@ -23,6 +23,7 @@ func (b *builder) windowWait(t *thread, comm *snapshot.Communicator) *node {
 	}
 	switch t.innerCall().Epoch {
 	case calls.Lock, calls.LockAll:
+		// Evidence: the holder's own state of the window has a lock that excludes this one, and only its call ends that.
 		return b.awaitMembers(t, comm, peerWait{purpose: toUnlockWindow}, func(member windowMember) bool {
 			return member.window != nil && holdsConflictingLock(member.window, t.Call.Arguments)
 		})
@@ -31,6 +32,7 @@ func (b *builder) windowWait(t *thread, comm *snapshot.Communicator) *node {
 			// It may have seen the posts already, and be on its way out.
 			return nil
 		}
+		// Evidence: the target's own state has no exposure to this rank, and one lasts until this rank has completed.
 		return b.awaitMembers(t, comm, peerWait{purpose: toPostWindow}, func(member windowMember) bool {
 			hasNotPosted := member.window != nil && !member.window.Exposure.Contains(t.process.Rank)
 			return window.Access.Contains(member.world) && hasNotPosted
@@ -39,7 +41,8 @@ func (b *builder) windowWait(t *thread, comm *snapshot.Communicator) *node {
 		if window.Completed >= window.Exposure.Size() {
 			return nil
 		}
-		// Only the number of origins that have completed is kept. Once one has, any of them may be the one that lacks.
+		// Evidence: fewer origins have completed than are exposed to. Only their number is kept, so once one has, any
+		// of them may be the one that lacks.
 		wait := peerWait{purpose: toCompleteEpoch, anyOne: window.Completed > 0}
 		return b.awaitMembers(t, comm, wait, func(member windowMember) bool {
 			return window.Exposure.Contains(member.world)
@@ -50,15 +53,27 @@ func (b *builder) windowWait(t *thread, comm *snapshot.Communicator) *node {
 }
 
 // unreadWindowWait is for a component whose epochs cannot be read, so that any member may be the awaited one.
+//
+// Evidence: the call has idled in one place through many passes, and no message of the window is on its way.
 func (b *builder) unreadWindowWait(t *thread, comm *snapshot.Communicator) *node {
 	// A component that works by messages defers its waits to the end of an epoch, and its progress is seen.
 	worksByMessages := len(comm.Receives.Items) > 0
 	mayWait := t.innerCall().Epoch != calls.NoEpoch || worksByMessages
-	if !mayWait || b.singlePass || !t.mostlyIdle() {
+	if !mayWait || b.singlePass || !t.mostlyIdle() || b.hasMessageInFlight(comm) {
 		return nil
 	}
 	wait := peerWait{purpose: toChangeEpoch, anyOne: true}
 	return b.awaitMembers(t, comm, wait, func(windowMember) bool { return true })
+}
+
+// hasMessageInFlight reports whether the counters show a message on its way to any member.
+func (j *job) hasMessageInFlight(comm *snapshot.Communicator) bool {
+	for member := range j.peersOf(comm).Members() {
+		if len(j.join.InFlight(j.join.Counterpart(comm, mpi.Value(member)))) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // holdsConflictingLock reports whether a member holds a lock that keeps a call from getting the one it asks for.
@@ -98,6 +113,11 @@ func (b *builder) awaitMembers(
 	slices.Sort(t.WaitsFor)
 	t.peerWait = wait
 	if wait.anyOne {
+		// The member that lacks may be this rank itself, through another thread.
+		self := windowMember{world: t.process.Rank, window: comm.Window}
+		if len(t.process.threads) > 1 && isAwaited(self) {
+			needs = append(needs, t.process.sender)
+		}
 		return b.anyOf(needs)
 	}
 	return b.allOf(needs)

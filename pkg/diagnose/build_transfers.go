@@ -23,7 +23,7 @@ func (b *builder) completionOfOperation(p *process, op operation) *node {
 	case op.Kind == mpi.Send:
 		return b.sendCompletion(p, op)
 	case op.isReceiveOrProbe():
-		return b.receiveCompletion(p, op)
+		return b.orWhenBacklogClears(p, op, b.receiveCompletion(p, op))
 	default:
 		return b.addSink(sinkOpaque, p, reasonUnknownWait)
 	}

@@ -90,6 +90,8 @@ type Operation struct {
 	Internal bool
 	// Chained means that the library starts more work when this completes.
 	Chained bool
+	// MayBeBacklogged says that a send may not have left, because messages to other ranks fill the library's room.
+	MayBeBacklogged bool
 	// Unanchored says that the request does not keep its communicator alive. It may be of a freed one that had the
 	// same ID.
 	Unanchored bool

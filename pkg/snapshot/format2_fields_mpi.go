@@ -61,6 +61,7 @@ var operationFields = record[mpi.Operation]{
 	flag("freed", func(o *mpi.Operation) *bool { return &o.Freed }),
 	flag("internal", func(o *mpi.Operation) *bool { return &o.Internal }),
 	flag("chained", func(o *mpi.Operation) *bool { return &o.Chained }),
+	essential(flag("may_be_backlogged", func(o *mpi.Operation) *bool { return &o.MayBeBacklogged })),
 	flag("unanchored", func(o *mpi.Operation) *bool { return &o.Unanchored }),
 	flag("inferred", func(o *mpi.Operation) *bool { return &o.Inferred }),
 	number("awaited", func(o *mpi.Operation) *mpi.Answer { return &o.Awaited }),

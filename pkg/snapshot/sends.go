@@ -21,7 +21,8 @@ func requestKnownToReceiver(send *mpi.Operation) target.Address {
 }
 
 func lacksEnvelope(send mpi.Operation) bool {
-	return send.Peer == mpi.Unknown
+	// A schedule may have told the peer, and no more.
+	return send.Peer == mpi.Unknown || send.Inferred && send.Bytes == mpi.Unknown
 }
 
 // completeSends gives each send that does not keep its envelope that of the message which waits at its receiver.

@@ -1,6 +1,9 @@
 package mpich
 
 import (
+	"strconv"
+	"sync"
+
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -33,9 +36,44 @@ func (r *library) cellDigest() mpi.Value {
 	return digest(queues)
 }
 
+// cellQueueArray has the queues of free cells of all ranks on the node.
+type cellQueueArray struct {
+	start     target.Address
+	queuesPer int
+}
+
+// hasFreeCells reports whether every queue on the node is seen to have a cell. Between NUMA domains, a message takes
+// one of its receiver's.
+func (r *library) hasFreeCells() bool {
+	ranks, err := strconv.Atoi(r.Environment("MPI_LOCALNRANKS")["MPI_LOCALNRANKS"])
+	if err != nil || ranks < 1 || ranks > maxItems {
+		return false
+	}
+	for _, array := range r.cellQueueArrays {
+		for i := range int64(ranks * array.queuesPer) {
+			if head := pointerAt(r.At(array.start), i*cellQueueSize); head.Address() == 0 {
+				return false
+			}
+		}
+	}
+	return len(r.cellQueueArrays) > 0
+}
+
+// markBacklog marks the pending sends through shared memory, unless there is room for them. Those that find none
+// wait in one line, whichever rank they are for.
+func (r *library) markBacklog(set *requestSet) {
+	hasRoom := sync.OnceValue(r.hasFreeCells)
+	for _, req := range set.list {
+		if req.kind == SendRequest && req.op != nil && (r.usesCH3() || r.isActiveMessage(r.At(req.address))) {
+			req.op.MayBeBacklogged = !hasRoom()
+		}
+	}
+}
+
 // findCellTransports sets the queues of free cells, and returns the transports that have them.
 func (r *library) findCellTransports(segment Segment) []target.Address {
 	r.freeCellQueues = nil
+	r.cellQueueArrays = nil
 	var transports []target.Address
 	for offset := 0; offset+cellTransportSize <= len(segment.Bytes); offset += word {
 		if looksLikeCellTransport(segment, offset) && r.addCellTransport(segment.Address(offset)) {
@@ -65,17 +103,19 @@ func (r *library) addCellTransport(address target.Address) bool {
 	if pool.Element(0).Address() != target.Address(cellSize) {
 		return false
 	}
-	queues := r.ownCellQueues(pool, int(cellCount))
+	queues, all := r.ownCellQueues(pool, int(cellCount))
+	if len(queues) > 0 {
+		r.cellQueueArrays = append(r.cellQueueArrays, cellQueueArray{start: all, queuesPer: len(queues)})
+	}
 	r.freeCellQueues = append(r.freeCellQueues, queues...)
 	return len(queues) > 0
 }
 
 // ownCellQueues finds the end of a pool, whose start varies. It has five pointers: to its memory, one that
 // is not read, to its memory again, to the list of this process's cells, and to the queues of all processes.
-func (r *library) ownCellQueues(pool layout.Cursor, cellsInQueue int) []target.Address {
+func (r *library) ownCellQueues(pool layout.Cursor, cellsInQueue int) (own []target.Address, all target.Address) {
 	const earliest, latest = 4, 11
 	const mostQueues, queueNumberIndex = 4, 2
-	var own []target.Address
 	for i := earliest; i <= latest; i++ {
 		memory := pool.Element(i).Address()
 		if memory < lowestAddress || pool.Element(i+2).Address() != memory {
@@ -89,8 +129,9 @@ func (r *library) ownCellQueues(pool layout.Cursor, cellsInQueue int) []target.A
 			if cell.Element(0).Address() != cell.Address()-memory+1 {
 				break
 			}
+			all = queues
 			own = append(own, queues.Add(int64(cell.Int32Element(queueNumberIndex))*cellQueueSize))
 		}
 	}
-	return own
+	return own, all
 }

@@ -63,6 +63,9 @@ func (r *library) checkAllocator(f *fields) error {
 }
 
 func (r *library) checkSelf(f *fields) error {
+	if !r.hasSelf() {
+		return nil
+	}
 	const selfContext = 1 << 4
 	comm := f.Communicator
 	self := r.At(r.roots.self())
@@ -81,7 +84,7 @@ func (r *library) checkSelf(f *fields) error {
 func (r *library) checkNoLocalSide(f *fields) error {
 	comm := f.Communicator
 	expect := expecter("a predefined communicator")
-	for _, address := range []target.Address{r.roots.world, r.roots.self()} {
+	for _, address := range r.predefinedCommunicators() {
 		object := r.At(address)
 		var err error
 		switch {
@@ -98,6 +101,9 @@ func (r *library) checkNoLocalSide(f *fields) error {
 }
 
 func (r *library) checkCommunicatorName(f *fields) error {
+	if !r.hasWorld() {
+		return nil
+	}
 	comm := f.Communicator
 	return cmp.Or(
 		r.checkName(r.roots.world, comm.Whole, comm.Name, "MPI_COMM_WORLD"),

@@ -43,6 +43,8 @@ type communicator struct {
 	receiveContext int32
 	// owner is the user's communicator that this one is or serves. It is nil while that is being made.
 	owner *communicator
+	// peersByWorld translates world ranks into those of the peers. It is nil until it is needed.
+	peersByWorld map[mpi.Value]mpi.Value
 }
 
 type communicatorTable struct {
@@ -52,13 +54,25 @@ type communicatorTable struct {
 	byHandle  map[Handle]*communicator
 	// byReceiveContext is by the id that messages to this process carry.
 	byReceiveContext map[int32]*communicator
+	bySender         map[sender]*communicator
 	err              error
+}
+
+// sender is what a message from this process carries: the receiver's context, and this process's rank.
+type sender struct {
+	context int32
+	rank    mpi.Value
 }
 
 func (t *communicatorTable) add(comm *communicator) {
 	t.byAddress[comm.Address] = comm
 	t.byHandle[comm.handle] = comm
 	t.byReceiveContext[comm.receiveContext] = comm
+	// Two intercommunicators may send with one id, but only one communicator receives with it.
+	key := sender{context: comm.sendContext, rank: mpi.Value(comm.Rank)}
+	if t.bySender[key] == nil || comm.receiveContext == comm.sendContext {
+		t.bySender[key] = comm
+	}
 }
 
 // receivingWith finds the communicator of a receive or a message, or gives nil.
@@ -68,17 +82,7 @@ func (t *communicatorTable) receivingWith(context int32) *communicator {
 
 // sendingWith finds the communicator of a send by the receiver's context and the sender's own rank, or gives nil.
 func (t *communicatorTable) sendingWith(context int32, rank mpi.Value) *communicator {
-	var found *communicator
-	for _, comm := range t.byAddress {
-		if comm.sendContext != context&^collectiveBit || mpi.Value(comm.Rank) != rank {
-			continue
-		}
-		// Two intercommunicators may send with one id, but only one communicator receives with it.
-		if found == nil || comm.receiveContext == comm.sendContext {
-			found = comm
-		}
-	}
-	return found
+	return t.bySender[sender{context: context &^ collectiveBit, rank: rank}]
 }
 
 func (t *communicatorTable) fingerprint() uint64 {
@@ -101,13 +105,17 @@ func (r *library) readCommunicators() *communicatorTable {
 		byAddress:        map[target.Address]*communicator{},
 		byHandle:         map[Handle]*communicator{},
 		byReceiveContext: map[int32]*communicator{},
-		err:              r.layout.Err,
+		bySender:         map[sender]*communicator{},
 	}
 	if !r.readable() {
+		table.err = r.whyUnreadable()
 		return table
 	}
 	walk := r.At(0)
-	objects := []layout.Cursor{r.At(r.roots.world), r.At(r.roots.self())}
+	var objects []layout.Cursor
+	for _, address := range r.predefinedCommunicators() {
+		objects = append(objects, r.At(address))
+	}
 	objects = slices.AppendSeq(objects, r.objectsInUse(CommunicatorKind, walk))
 	var all []*communicator
 	for _, object := range objects {

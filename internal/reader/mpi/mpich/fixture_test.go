@@ -39,6 +39,7 @@ type fake struct {
 	intType     target.Address
 	// requestPool is the allocator of requests. All of its objects start on the free list.
 	requestPool target.Address
+	settings    []string
 }
 
 func (p *fake) Arch() target.Arch { return target.AMD64 }
@@ -53,7 +54,9 @@ func (p *fake) ReadMemory(into []byte, address target.Address) error {
 }
 
 // Environment says that all ranks are on one node.
-func (p *fake) Environment() []string { return []string{"PMI_SIZE=4", "MPI_LOCALNRANKS=4"} }
+func (p *fake) Environment() []string {
+	return append([]string{"PMI_SIZE=4", "MPI_LOCALNRANKS=4"}, p.settings...)
+}
 
 func (p *fake) allocate(size int64) target.Address {
 	address := fakeStart.Add(p.used)

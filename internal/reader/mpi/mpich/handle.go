@@ -14,12 +14,17 @@ const (
 	CommunicatorKind ObjectKind = 1
 	DatatypeKind     ObjectKind = 3
 	RequestKind      ObjectKind = 11
+
+	sessionKind ObjectKind = 14
 )
 
 // The handles of predefined objects.
 const (
 	WorldHandle Handle = 0x44000000
 	SelfHandle  Handle = 0x44000001
+
+	worldGroupHandle  Handle = 0x48000001
+	nullRequestHandle Handle = 0x2c000000
 
 	intHandle      Handle = 0x4c000405
 	unsignedHandle Handle = 0x4c000406

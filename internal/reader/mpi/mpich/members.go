@@ -33,16 +33,14 @@ func (r *library) readMembers(comm *communicator, isInter bool) error {
 	if object.Err() != nil {
 		return object.Err()
 	}
-	f := r.layout.Fields.Communicator
-	world := r.At(r.roots.world)
-	if comm.Local.WorldRank(mpi.Value(comm.Rank)) != mpi.Value(world.Int32(f.Rank)) {
+	place := r.place()
+	if comm.Local.WorldRank(mpi.Value(comm.Rank)) != place.rank {
 		return reader.Inconsistent("they lack the process itself")
 	}
-	worldSize := mpi.Value(world.Int32(f.LocalSize))
-	if last := worldSize - 1; comm.Address == r.roots.world && comm.Local.WorldRank(last) != last {
+	if last := place.size - 1; comm.Address == r.roots.world && comm.Local.WorldRank(last) != last {
 		return reader.Inconsistent("they are not the ranks of the job")
 	}
-	return cmp.Or(checkGroup(comm.Local, worldSize), checkGroup(comm.Remote, worldSize))
+	return cmp.Or(checkGroup(comm.Local, place.size), checkGroup(comm.Remote, place.size))
 }
 
 func checkGroup(group *mpi.Group, worldSize mpi.Value) error {

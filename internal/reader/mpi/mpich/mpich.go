@@ -6,6 +6,7 @@
 //   - roots.go finds the allocators in the library's variables, and layout.go a table of offsets that fits them.
 //   - pools.go walks the objects that are in use, and request.go lists the requests among them.
 //   - ch3.go, shm.go, self.go or network.go decodes each, according to the path that its message takes.
+//   - schedule.go finds the nonblocking collective, if any, of which it is a step.
 //   - wait.go says which of them each thread waits for, and queues.go hands them out by communicator.
 //
 // Package learn makes the tables of offsets.
@@ -42,9 +43,12 @@ type library struct {
 	layout    resolve.Bound[fields]
 	network   network
 	// freeCellQueues are those from which this process takes the cells for its messages through shared memory.
-	freeCellQueues []target.Address
+	freeCellQueues  []target.Address
+	cellQueueArrays []cellQueueArray
 	// searchedWhileStopped says that a transport which the last search did not find is not there.
 	searchedWhileStopped bool
+	// searchedBeforeWorld says that the last search found only the communicators of sessions.
+	searchedBeforeWorld bool
 	// lastListed is the fingerprint of the communicators when they were last listed.
 	lastListed uint64
 	sample     sample
@@ -56,6 +60,11 @@ type sample struct {
 	requests      *requestSet
 	calls         *mpicall.Set
 	datatypes     map[Handle]datatype
+	// operations and collectives are by the address of their communicator.
+	operations           map[target.Address][]*operation
+	collectives          map[target.Address][]mpi.Collective
+	hasPendingCollective *bool
+	networkIsUnused      *bool
 }
 
 // Open returns a reader if the process has loaded MPICH.
@@ -94,7 +103,7 @@ func (r *library) Refresh() {
 	r.sample = sample{}
 	// A process that was opened while it ran may have been half-way through MPI_Init, where the
 	// world gets its handle and UCX its worker.
-	if r.layout.Fields != nil && (!r.network.mayBeStarting() || r.searchedWhileStopped) {
+	if r.isSettled() && (!r.network.mayBeStarting() || r.searchedWhileStopped) {
 		return
 	}
 	r.searchedWhileStopped = false
@@ -130,19 +139,10 @@ func (r *library) Info() mpi.Info {
 	if !r.readable() {
 		return info
 	}
-	f := r.layout.Fields
-	world := r.At(r.roots.world)
-	rank := world.Int32(f.Communicator.Rank)
-	size := world.Int32(f.Communicator.LocalSize)
-	if world.Err() == nil {
-		info.Rank = mpi.Value(rank)
-		info.Size = mpi.Value(size)
-	}
-	level := r.At(r.learnedVariable(f.ThreadLevel))
-	provided := level.Int32Element(0)
-	if level.Err() == nil {
-		info.ThreadLevel = reader.ThreadLevel(provided)
-	}
+	place := r.place()
+	info.Rank = place.rank
+	info.Size = place.size
+	info.ThreadLevel = r.threadLevel()
 	info.Activity = r.activity()
 	return info
 }
@@ -157,29 +157,5 @@ func (r *library) transportName() string {
 	default:
 		// ch4 has two network modules, and nothing recognises OFI's.
 		return "ch4:ofi"
-	}
-}
-
-// readable reports whether the library's objects exist, and their layout is known.
-func (r *library) readable() bool { return r.layout.Fields != nil && r.worldIsAlive() }
-
-// worldIsAlive needs no layout. The world's last reference goes in MPI_Finalize.
-func (r *library) worldIsAlive() bool {
-	// Every object starts with two ints: its handle and its count of references.
-	const referenceCountIndex = 1
-	return r.roots.world != 0 && r.At(r.roots.world).Int32Element(referenceCountIndex) > 0
-}
-
-func (r *library) phase() mpi.Phase {
-	if phase := mpicall.PhaseOf(r.Image, r.Traces); phase != "" {
-		return phase
-	}
-	switch {
-	case r.roots.world == 0:
-		return mpi.NotInitialized
-	case r.worldIsAlive():
-		return mpi.Running
-	default:
-		return mpi.Finalized
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/rankscope/rankscope/internal/reader/transport"
 	"github.com/rankscope/rankscope/pkg/mpi"
@@ -145,14 +146,45 @@ func (r *library) networkLimit() error {
 		"and its unexpected messages, to itself", mpi.ErrPartial)
 }
 
-// networkIsUnused reports whether the process is alone, or reaches all others through shared memory.
 func (r *library) networkIsUnused() bool {
-	f := r.layout.Fields
-	if r.At(r.roots.world).Int32(f.Communicator.LocalSize) == 1 {
+	if r.sample.networkIsUnused == nil {
+		r.sample.networkIsUnused = new(r.reachesAllLocally())
+	}
+	return *r.sample.networkIsUnused
+}
+
+// reachesAllLocally reports whether the process is alone, or reaches all others through shared memory.
+//
+// Evidence: the launcher puts all ranks on this node, no setting divides it, and no communicator leaves the job.
+func (r *library) reachesAllLocally() bool {
+	if slices.ContainsFunc(r.communicators().listed, reachesOtherJob) {
+		return false
+	}
+	if r.place().size == 1 {
 		return true
 	}
-	environment := r.Environment("MPI_LOCALNRANKS", "PMI_SIZE", "MPIR_CVAR_NOLOCAL", "MPIR_CVAR_NO_LOCAL")
-	// Any variable besides the two counts may turn shared memory off.
-	onOneNode := len(environment) == 2 && environment["MPI_LOCALNRANKS"] == environment["PMI_SIZE"]
-	return f.CH4.Type.Present && onOneNode
+	counts := r.Environment("MPI_LOCALNRANKS", "PMI_SIZE")
+	onOneNode := counts["PMI_SIZE"] != "" && counts["MPI_LOCALNRANKS"] == counts["PMI_SIZE"]
+	return r.layout.Fields.CH4.Type.Present && onOneNode && !r.mayDivideNode()
+}
+
+func reachesOtherJob(comm *communicator) bool {
+	return slices.ContainsFunc(comm.Peers().Runs, func(run mpi.Run) bool { return !run.World.IsNumber() })
+}
+
+// mayDivideNode reports whether a setting makes ranks of one node use the network. The library's own variables also
+// show what a file or MPI_T has set. In the environment, each setting has several prefixes and spellings.
+func (r *library) mayDivideNode() bool {
+	const noLocal, oddEven, cliques = "MPIR_CVAR_NOLOCAL", "MPIR_CVAR_ODD_EVEN_CLIQUES", "MPIR_CVAR_NUM_CLIQUES"
+	valueOf := func(name string) int32 { return r.At(r.variable(name)).Int32Element(0) }
+	if r.variable(noLocal) != 0 {
+		return valueOf(noLocal) != 0 || valueOf(oddEven) != 0 || valueOf(cliques) > 1
+	}
+	for name := range r.Environment("MPIR_", "MPICH_", "MVP_") {
+		plain := strings.ReplaceAll(name, "_", "")
+		if strings.HasSuffix(plain, "NOLOCAL") || strings.HasSuffix(plain, "CLIQUES") {
+			return true
+		}
+	}
+	return false
 }

@@ -62,17 +62,20 @@ func (e envelope) forUser() mpi.Envelope {
 		shown.Tag = -1 - e.tag
 	}
 	if e.comm != e.comm.owner && e.peer.IsNumber() {
-		shown.Peer = localRank(e.comm.owner.Peers(), shown.PeerWorld)
+		shown.Peer = e.comm.owner.peerWith(shown.PeerWorld)
 	}
 	return shown
 }
 
-func localRank(group *mpi.Group, world mpi.Value) mpi.Value {
-	found := mpi.Unknown
-	for local, member := range group.Members() {
-		if member == world {
-			found = mpi.Value(local)
+func (c *communicator) peerWith(world mpi.Value) mpi.Value {
+	if c.peersByWorld == nil {
+		c.peersByWorld = map[mpi.Value]mpi.Value{}
+		for peer, member := range c.Peers().Members() {
+			c.peersByWorld[member] = mpi.Value(peer)
 		}
 	}
-	return found
+	if peer, isMember := c.peersByWorld[world]; isMember {
+		return peer
+	}
+	return mpi.Unknown
 }

@@ -27,12 +27,25 @@ func checkPeer(comm *communicator, peer mpi.Value, member string) error {
 // outlivesCommunicator is for an envelope whose communicator is known only by its context id. A message, and
 // in some devices a receive, stays queued when its communicator is freed, and a later one gets the same id.
 // That shows only if the later one is too small to have the peer.
+//
+// Evidence: no entry of the later one can have that peer, so its queues are complete without it. A call that waits
+// for such a receive counts it among the requests that no queue describes.
 func (r *library) outlivesCommunicator(e envelope) bool {
 	if e.comm.owner.handle.isBuiltin() || !e.peer.IsNumber() {
 		return false
 	}
-	worldSize := r.At(r.roots.world).Int32(r.layout.Fields.Communicator.LocalSize)
-	return mpi.Value(e.comm.Peers().Size()) <= e.peer && e.peer < mpi.Value(worldSize)
+	return mpi.Value(e.comm.Peers().Size()) <= e.peer && e.peer < r.place().size
+}
+
+// markUnanchored marks the receives that do not keep their communicator alive. If that has been freed, they are shown
+// under a later one with its id, whose rank of that number may be another process.
+func (r *library) markUnanchored(set *requestSet) {
+	for _, req := range set.list {
+		if req.op != nil && req.op.Kind == mpi.Receive && req.op.Request == req.address {
+			isPredefined := req.op.comm.handle.isBuiltin()
+			req.op.Unanchored = !isPredefined && !req.op.Internal && r.communicatorOf(r.At(req.address)) == nil
+		}
+	}
 }
 
 // checkTag is for a tag as the library has it. Even those of collectives are not negative.

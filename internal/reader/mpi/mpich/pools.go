@@ -28,6 +28,11 @@ func (r *library) objectsInUse(kind ObjectKind, walk layout.Cursor) iter.Seq[lay
 // walkPool reports whether yield wants more.
 func (r *library) walkPool(kind ObjectKind, allocator layout.Cursor, yield func(layout.Cursor) bool) bool {
 	r.checkAllocatorStart(allocator)
+	f := r.layout.Fields.Allocator
+	// Most virtual interfaces are never used.
+	if allocator.Int32(f.DirectCount) == 0 && allocator.Int32(f.BlockCount) == 0 {
+		return true
+	}
 	free := r.freeObjects(kind, allocator)
 	for first, most := range r.blocks(allocator) {
 		if allocator.Err() != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
 )
 
 func (r *library) Sends(comm mpi.Communicator) iter.Seq2[mpi.Operation, error] {
@@ -36,18 +37,32 @@ func (*library) Channels(mpi.Communicator) iter.Seq2[mpi.Channel, error] {
 }
 
 func (r *library) queue(comm mpi.Communicator, kinds ...mpi.Kind) ([]mpi.Operation, error) {
-	// The calls add the probes, and say which operations are awaited.
-	r.readCalls()
+	if r.sample.operations == nil {
+		r.sample.operations = r.operationsByCommunicator()
+	}
 	var list []mpi.Operation
-	for _, op := range r.requests().operations {
-		if op.comm.Address == comm.Address && slices.Contains(kinds, op.Kind) {
+	for _, op := range r.sample.operations[comm.Address] {
+		if slices.Contains(kinds, op.Kind) {
 			list = append(list, op.Operation)
 		}
 	}
 	return list, r.queueProblem()
 }
 
+func (r *library) operationsByCommunicator() map[target.Address][]*operation {
+	// The calls add the probes, and say which operations are awaited.
+	r.readCalls()
+	lists := map[target.Address][]*operation{}
+	for _, op := range r.requests().operations {
+		lists[op.comm.Address] = append(lists[op.comm.Address], op)
+	}
+	return lists
+}
+
 // queueProblem says why no queue is complete, or gives nil.
+//
+// Evidence: every pool of requests was walked to its end, each pending receive is in a queue, and the network is
+// either read or unused.
 func (r *library) queueProblem() error {
 	set := r.requests()
 	if set.err != nil {

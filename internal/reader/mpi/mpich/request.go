@@ -19,6 +19,11 @@ const (
 	persistentSendRequest
 	persistentReceiveRequest
 
+	// These came with MPI 4. Before, their numbers were those of later types.
+	persistentCollectiveRequest RequestType = 5
+	partitionedSendRequest      RequestType = 6
+	partitionedReceiveRequest   RequestType = 7
+
 	// requestTypeLimit is above every type of every release.
 	requestTypeLimit RequestType = 32
 )
@@ -36,12 +41,35 @@ type request struct {
 	handedTo *request
 	// op is nil if no queue shows the request.
 	op *operation
+	// schedule is nil, except for a pending nonblocking collective.
+	schedule *schedule
+	// isStep says that a schedule has started this transfer.
+	isStep bool
 }
 
 func (req *request) isTransfer() bool { return req.kind == SendRequest || req.kind == ReceiveRequest }
 
 func (req *request) isPersistent() bool {
 	return req.kind == persistentSendRequest || req.kind == persistentReceiveRequest
+}
+
+// hasMPI4Requests tells the releases from 4.0 on by their longer list of types.
+func (r *library) hasMPI4Requests() bool {
+	return r.layout.Fields.CollectiveKind.Value > int64(partitionedReceiveRequest)
+}
+
+// isStartable reports whether MPI_Start makes another request to do this one's work.
+func (r *library) isStartable(req *request) bool {
+	return req.isPersistent() || req.kind == persistentCollectiveRequest && r.hasMPI4Requests()
+}
+
+func (r *library) isPartitioned(req *request) bool {
+	return (req.kind == partitionedSendRequest || req.kind == partitionedReceiveRequest) && r.hasMPI4Requests()
+}
+
+// isGeneralized knows the type as the one before that of collectives, as it is in every release.
+func (r *library) isGeneralized(req *request) bool {
+	return int64(req.kind) == r.layout.Fields.CollectiveKind.Value-1
 }
 
 // direction is for a transfer.
@@ -59,6 +87,8 @@ type requestSet struct {
 	byHandle  map[Handle]*request
 	// operations are in the order of their queues.
 	operations []*operation
+	// collectives are the pending requests that have a schedule.
+	collectives []*request
 	// posted counts the receives that the network's transport ever had to queue.
 	posted uint64
 	// unplacedSends counts pending sends whose communicator nothing tells.
@@ -107,6 +137,9 @@ func (r *library) readRequests() *requestSet {
 	if !r.usesCH3() {
 		r.explainRemaining(set)
 	}
+	r.readSchedules(set)
+	r.markUnanchored(set)
+	r.markBacklog(set)
 	return set
 }
 

@@ -9,8 +9,12 @@ type roots struct {
 	sizes      map[ObjectKind]int64
 	// kindToDirect is how far an allocator's "direct" lies behind its "kind".
 	kindToDirect int64
-	// world is MPI_COMM_WORLD, and is 0 before MPI_Init. MPI_COMM_SELF is the next object.
+	// world is the place of MPI_COMM_WORLD, or 0. MPI_COMM_SELF is the next object. Neither need be made yet.
 	world target.Address
+	// worldGroup is the predefined group of the job, which only 5.0 has.
+	worldGroup target.Address
+	// sessions is the "kind" member of their allocator, or 0.
+	sessions target.Address
 	// nullReceive and intType serve to check a layout. They are 0 in a build that does not have them.
 	nullReceive target.Address
 	intType     target.Address
@@ -22,7 +26,12 @@ func findRoots(segment Segment) roots {
 	found := roots{allocators: map[ObjectKind][]target.Address{}, sizes: map[ObjectKind]int64{}}
 	found.findAllocators(segment)
 	found.findBareDatatypeAllocator(segment)
+	found.findFurtherRequestAllocators(segment)
 	found.world = segment.findPredefined(WorldHandle, SelfHandle, found.sizes[CommunicatorKind])
+	if found.world == 0 {
+		found.world = segment.findNamed(WorldHandle, "MPI_COMM_WORLD", found.sizes[CommunicatorKind])
+	}
+	found.worldGroup = segment.findWorldGroup()
 	found.nullReceive = segment.findPredefined(nullReceiveHandle, completeSendHandle, found.sizes[RequestKind])
 	found.intType = segment.findPredefined(intHandle, unsignedHandle, found.sizes[DatatypeKind])
 	return found
@@ -54,6 +63,9 @@ func (r *roots) findAllocators(segment Segment) {
 func (r *roots) addAllocator(segment Segment, kindOffset int) bool {
 	kind := ObjectKind(segment.Int32(kindOffset))
 	size := int64(segment.Int32(kindOffset + 4))
+	if kind == sessionKind && size > 0 && size%word == 0 {
+		r.sessions = segment.Address(kindOffset)
+	}
 	isRead := kind == CommunicatorKind || kind == DatatypeKind || kind == RequestKind
 	agrees := r.sizes[kind] == 0 || r.sizes[kind] == size
 	if !isRead || !isObjectSize(size) || !agrees {
@@ -93,6 +105,21 @@ func (r *roots) findBareDatatypeAllocator(segment Segment) {
 	}
 }
 
+// findFurtherRequestAllocators finds those of the other virtual interfaces. They follow the first in an array, and
+// have no direct objects.
+func (r *roots) findFurtherRequestAllocators(segment Segment) {
+	if len(r.allocators[RequestKind]) != 1 {
+		return
+	}
+	const largestAllocator = 256
+	last := int(r.allocators[RequestKind][0] - segment.Start)
+	for offset := last + word; offset <= last+largestAllocator && offset+word <= len(segment.Bytes); offset += word {
+		if ObjectKind(segment.Int32(offset)) == RequestKind && r.addAllocator(segment, offset) {
+			last = offset
+		}
+	}
+}
+
 func isObjectSize(size int64) bool {
 	const smallest, largest = 128, 16 << 10
 	return size >= smallest && size <= largest && size%word == 0
@@ -108,6 +135,8 @@ func (r *roots) movedBy(shift target.Address) roots {
 	}
 	moved := *r
 	moved.world = move(r.world)
+	moved.worldGroup = move(r.worldGroup)
+	moved.sessions = move(r.sessions)
 	moved.nullReceive = move(r.nullReceive)
 	moved.intType = move(r.intType)
 	moved.allocators = map[ObjectKind][]target.Address{}

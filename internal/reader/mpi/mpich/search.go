@@ -27,20 +27,33 @@ func (r *library) jobSettings() map[string]string {
 		"MPIR_", "MPICH_", "MVP_", "UCX_", "MPI_LOCALNRANKS", "PMI_SIZE", "PMI_JOBID", "PMIX_NAMESPACE")
 }
 
+// isSettled reports whether another search would find no more. A session sets shared memory up only when it
+// needs that, and a stripped build does not tell where a later MPI_Init would put the world.
+func (r *library) isSettled() bool {
+	if r.layout.Fields == nil {
+		return false
+	}
+	return !r.searchedBeforeWorld || r.roots.world != 0 && len(r.freeCellQueues) > 0
+}
+
 // search finds the roots, the layout and the transports. It reports whether the library has made its objects.
 func (r *library) search() bool {
 	segment := readSegment(r.Image, r.module)
 	r.roots = findRoots(segment)
 	if r.roots.world == 0 {
+		r.roots.world = r.variable("MPIR_Comm_builtin")
+	}
+	if !r.hasWorld() && !r.runsWithoutWorld() {
 		return false
 	}
+	r.searchedBeforeWorld = !r.hasWorld()
 	r.resolveLayout()
 	found := &cachedRoots{libraryStart: r.module.Start, settings: r.jobSettings(), roots: r.roots}
 	if r.layout.Fields != nil && r.layout.Fields.CellsTurn.Present {
 		found.cellTransports = r.findCellTransports(segment)
 	}
 	r.network, found.workerVariables = findWorkers(r.Process, segment)
-	if r.layout.Fields != nil && r.phase() == mpi.Running && !r.network.mayBeStarting() {
+	if r.isSettled() && r.phase() == mpi.Running && !r.network.mayBeStarting() {
 		image.Share(r.Image, found)
 	}
 	return true
@@ -54,9 +67,10 @@ func (r *library) useCachedRoots() bool {
 	}
 	shift := r.module.Start - cached.libraryStart
 	r.roots = cached.roots.movedBy(shift)
-	if Handle(r.At(r.roots.world).Uint32Element(0)) != WorldHandle {
+	if !r.hasWorld() && !r.runsWithoutWorld() {
 		return false
 	}
+	r.searchedBeforeWorld = !r.hasWorld()
 	r.resolveLayout()
 	var hasWorkers bool
 	r.network, hasWorkers = workersAt(r.Process, cached.workerVariables, shift)
@@ -64,6 +78,7 @@ func (r *library) useCachedRoots() bool {
 		return false
 	}
 	r.freeCellQueues = nil
+	r.cellQueueArrays = nil
 	for _, address := range cached.cellTransports {
 		if !r.addCellTransport(address + shift) {
 			return false

@@ -75,25 +75,60 @@ func (s Segment) HeapPointers() iter.Seq2[int, target.Address] {
 	}
 }
 
+// placesOf ranges over the offsets at which an object with a handle could start.
+func (s Segment) placesOf(handle Handle) iter.Seq[int] {
+	pattern := binary.LittleEndian.AppendUint32(nil, uint32(handle))
+	return func(yield func(int) bool) {
+		for offset := 0; ; offset++ {
+			skipped := bytes.Index(s.Bytes[offset:], pattern)
+			offset += skipped
+			if skipped < 0 || offset%word == 0 && !yield(offset) {
+				return
+			}
+		}
+	}
+}
+
+func (s Segment) holds(offset int, size int64) bool {
+	return size > 0 && offset >= 0 && offset+int(size) <= len(s.Bytes)
+}
+
+func (s Segment) hasHandle(offset int, handle Handle) bool {
+	return s.holds(offset, word) && Handle(s.Int32(offset)) == handle
+}
+
 // findPredefined returns the address of the object with one handle, or 0. A handle alone may be any variable's
 // value, so its neighbour in the array of such objects must be there too.
 func (s Segment) findPredefined(wanted, neighbour Handle, objectSize int64) target.Address {
-	if objectSize == 0 {
-		return 0
-	}
 	distance := (int(neighbour) - int(wanted)) * int(objectSize)
-	pattern := binary.LittleEndian.AppendUint32(nil, uint32(wanted))
-	holdsObject := func(offset int) bool {
-		return offset >= 0 && offset%word == 0 && offset+int(objectSize) <= len(s.Bytes)
-	}
-	for offset := 0; ; offset++ {
-		skipped := bytes.Index(s.Bytes[offset:], pattern)
-		if skipped < 0 {
-			return 0
-		}
-		offset += skipped
-		if holdsObject(offset) && holdsObject(offset+distance) && Handle(s.Int32(offset+distance)) == neighbour {
+	for offset := range s.placesOf(wanted) {
+		bothFit := s.holds(offset, objectSize) && s.holds(offset+distance, objectSize)
+		if bothFit && s.hasHandle(offset+distance, neighbour) {
 			return s.Address(offset)
 		}
 	}
+	return 0
+}
+
+// findNamed is for an object without a neighbour. It must hold its name instead.
+func (s Segment) findNamed(wanted Handle, name string, objectSize int64) target.Address {
+	for offset := range s.placesOf(wanted) {
+		if s.holds(offset, objectSize) && bytes.Contains(s.Bytes[offset:offset+int(objectSize)], []byte(name+"\x00")) {
+			return s.Address(offset)
+		}
+	}
+	return 0
+}
+
+// findWorldGroup knows it by the two other predefined groups, which lie equally far before and after it.
+func (s Segment) findWorldGroup() target.Address {
+	const largestGroup = 256
+	for offset := range s.placesOf(worldGroupHandle) {
+		for size := word; size <= largestGroup; size += word {
+			if s.hasHandle(offset-size, worldGroupHandle-1) && s.hasHandle(offset+size, worldGroupHandle+1) {
+				return s.Address(offset)
+			}
+		}
+	}
+	return 0
 }

@@ -17,6 +17,7 @@ func (r *library) Calls() iter.Seq2[mpi.Call, error] { return r.readCalls().All(
 func (r *library) readCalls() *mpicall.Set {
 	if r.sample.calls == nil {
 		r.sample.calls = mpicall.Read(r.Image, r.Traces, r.judge)
+		r.doubtCallsBehindLock(r.sample.calls)
 		markAwaited(r.requests().operations, r.sample.calls)
 	}
 	return r.sample.calls
@@ -46,6 +47,9 @@ func markAwaited(operations []*operation, set *mpicall.Set) {
 }
 
 // judge is the [mpicall.Judge] of MPICH.
+//
+// Evidence: a call waits only if it cannot return before a request completes whose counter is not 0. Where that
+// request is not known for sure, it waits for any one of a set that has it.
 func (r *library) judge(call *mpi.Call, found mpicall.Call, trace stack.Trace) {
 	if !r.readable() {
 		return
@@ -67,7 +71,9 @@ func (r *library) judge(call *mpi.Call, found mpicall.Call, trace stack.Trace) {
 	case calls.Probe:
 		w.awaitProbe()
 	case calls.BufferDetach:
-		w.awaitOneOf(func(req *request) bool { return req.kind == SendRequest })
+		w.awaitOneOf(filter(r.requests().list, func(req *request) bool { return req.kind == SendRequest }))
+	case calls.NeighborCollective:
+		w.awaitOwnSchedule()
 	case calls.Init, calls.Finalize:
 		return
 	default:
@@ -75,100 +81,82 @@ func (r *library) judge(call *mpi.Call, found mpicall.Call, trace stack.Trace) {
 			w.awaitSteps()
 		}
 	}
-	if w.awaitedCount() > 0 {
+	if w.awaits.count() > 0 {
 		call.State = mpi.CallWaiting
+		call.Awaits = w.awaits.Awaited
+		// The application's function may itself start what lets the other requests complete.
+		call.Awaits.Any = call.Awaits.Any || w.awaits.runsApplication
 	}
 }
 
-func (w *waiter) awaitedCount() int { return len(w.call.Awaits.Requests) + w.call.Awaits.Others }
-
-// await adds a request, or the one that does its work, unless that is complete.
-func (w *waiter) await(req *request) {
-	if req.isPersistent() {
-		started := w.At(req.address).Pointer(w.layout.Fields.Request.Started)
-		req = w.requests().byAddress[started]
+// awaitOneOf is for a wait whose request is not known, but is among some candidates.
+func (w *waiter) awaitOneOf(candidates []*request) {
+	for _, req := range candidates {
+		w.addAwaited(&w.awaits, req)
 	}
-	awaits := &w.call.Awaits
-	switch {
-	case req == nil || !req.pending:
-		return
-	case req.op != nil:
-		// The twins of a wildcard receive have one operation.
-		if !slices.Contains(awaits.Requests, req.op.Request) {
-			awaits.Requests = append(awaits.Requests, req.op.Request)
-		}
-	case w.scheduleOf(req) != nil:
-		awaits.Requests = append(awaits.Requests, req.address)
-	default:
-		awaits.Others++
-	}
-}
-
-// awaitOneOf is for a wait whose request is not known: it is one of those that pass a test.
-func (w *waiter) awaitOneOf(isCandidate func(*request) bool) {
-	for _, req := range w.requests().list {
-		if isCandidate(req) {
-			w.await(req)
-		}
-	}
-	w.call.Awaits.Any = w.awaitedCount() > 1
+	w.awaits.Any = w.awaits.count() > 1
 }
 
 // mayBeUsers reports whether the application can have started a request.
 func mayBeUsers(req *request) bool {
-	return req.op == nil || !req.op.Internal && req.op.Kind != mpi.Message
+	return !req.isStep && (req.op == nil || !req.op.Internal && req.op.Kind != mpi.Message)
 }
 
-// awaitHandles is for MPI_Wait and its kind. It reads the array that the call was given.
+// awaitHandles is for MPI_Wait and its kind.
+//
+// Evidence: the array that the call was given, if it holds nothing but handles of requests.
 func (w *waiter) awaitHandles() {
-	handles, count, found := w.findHandles()
+	handles, found := w.findHandles()
 	if !found {
 		w.guessHandles()
 		return
 	}
-	w.call.Awaits.Any = w.facts.AnyOf
-	for i := range count {
-		handle := Handle(handles.Uint32Element(i))
+	w.awaits.Any = w.facts.AnyOf
+	for _, handle := range handles {
+		if handle == nullRequestHandle {
+			continue
+		}
+		// A send that needed no request has a built-in one, and a request in no pool is just being freed.
 		req := w.requests().byHandle[handle]
-		// A send that needed no request has a built-in one. A persistent one that is not pending is inactive.
-		isComplete := handle.isBuiltin() || req != nil && req.kind < persistentSendRequest && !req.pending
-		if w.facts.AnyOf && isComplete {
-			w.call.Awaits = mpi.Awaited{}
+		if w.facts.AnyOf && (req == nil || w.endsWaitForAny(req)) {
+			w.awaits = awaitList{}
 			break
 		}
 		if req != nil {
-			w.await(req)
+			w.addAwaited(&w.awaits, req)
 		}
 	}
-	if w.awaitedCount() == 0 {
+	if w.awaits.count() == 0 {
 		w.call.State = mpi.CallBusy
 	}
 }
 
 // guessHandles is for a call whose arguments are lost. The library holds the request of MPI_Wait in its frames.
 func (w *waiter) guessHandles() {
+	candidates := w.requests().list
 	if !w.facts.RequestCount.Present() {
 		if held := w.heldRequests(); len(held) > 0 {
-			w.awaitOneOf(func(req *request) bool { return held[req] && mayBeUsers(req) })
-			return
+			candidates = held
 		}
 	}
-	w.awaitOneOf(mayBeUsers)
+	w.awaitOneOf(filter(candidates, mayBeUsers))
 }
 
 // awaitOwnRequests finds the request that a blocking send or receive has made for itself.
+//
+// Evidence: the call needs it after its wait, so its frames hold it. They may also hold the application's other
+// requests, from earlier calls, and those only add to the candidates.
 func (w *waiter) awaitOwnRequests() {
-	held := w.heldRequests()
-	candidates := filter(w.requests().list, func(req *request) bool { return held[req] && w.couldHaveMade(req) })
-	if len(candidates) == 0 {
-		// The call has yet to make its request, or that is complete.
-		return
-	}
+	candidates := filter(w.heldRequests(), w.couldHaveMade)
 	if w.facts.Buffer.Present() {
 		candidates = w.narrowToOne(candidates)
 	}
-	w.awaitOneOf(func(req *request) bool { return slices.Contains(candidates, req) })
-	if op := candidates[0].op; len(candidates) == 1 && op != nil && op.Kind == mpi.Send {
+	// Without any, the call has yet to make its request, or that is complete.
+	w.awaitOneOf(candidates)
+	if len(candidates) != 1 {
+		return
+	}
+	if op := candidates[0].op; op != nil && op.Kind == mpi.Send {
 		op.Mode = sendMode(w.facts.Mode)
 	}
 }
@@ -182,12 +170,23 @@ func (w *waiter) couldHaveMade(req *request) bool {
 // narrowToOne is for a call that makes one request. It prefers those with the call's buffer, then those in a register.
 func (w *waiter) narrowToOne(candidates []*request) []*request {
 	if buffer, known := w.pointerArgument(w.facts.Buffer); known {
+		// The device keeps the application's own address, so a request with another is not this call's.
+		candidates = filter(candidates, func(req *request) bool {
+			return req.op == nil || req.op.Buffer == 0 || req.op.Buffer == buffer || w.facts.Sends
+		})
 		candidates = prefer(candidates, func(req *request) bool {
 			return req.op != nil && cmp.Or(req.op.Buffer, req.op.networkBuffer) == buffer
 		})
 	}
-	registers := w.savedRegisters()
-	return prefer(candidates, func(req *request) bool { return slices.Contains(registers, req.address) })
+	// The inner frames are those of progress, which passes other requests through its registers.
+	for i := range slices.Backward(w.found.Frames) {
+		registers := w.savedRegistersOf(i)
+		inRegister := filter(candidates, func(req *request) bool { return slices.Contains(registers, req.address) })
+		if len(inRegister) > 0 {
+			return inRegister
+		}
+	}
+	return candidates
 }
 
 func filter(requests []*request, keep func(*request) bool) []*request {
@@ -220,6 +219,8 @@ func sendMode(mode calls.SendMode) mpi.Mode {
 }
 
 // awaitProbe makes up the entry that a probe does not have, from its arguments.
+//
+// Evidence: the call returns only with a message. An argument that is lost may be anything.
 func (w *waiter) awaitProbe() {
 	e := envelope{comm: w.comm, peer: mpi.Unknown, tag: mpi.Unknown}
 	if !e.isListed() {
@@ -237,24 +238,41 @@ func (w *waiter) awaitProbe() {
 	op.Request = w.found.Frames[len(w.found.Frames)-1].CFA
 	set := w.requests()
 	set.operations = append(set.operations, op)
-	w.call.Awaits.Requests = []target.Address{op.Request}
+	w.awaits.add(op.Request)
 }
 
-// awaitSteps is for a collective, or any other call that communicates inside. It takes the library's
-// own requests, other than those of nonblocking collectives. A collective in shared memory has none.
+// awaitOwnSchedule is for a call that MPICH makes of its nonblocking form and a wait.
+//
+// Evidence: its request is among the pending schedules. The frames cannot tell which, as progress visits them all.
+func (w *waiter) awaitOwnSchedule() {
+	w.awaitOneOf(w.requests().collectives)
+}
+
+// firstScheduleTag is below the tags of nonblocking collectives, and above those of blocking ones.
+const firstScheduleTag = 256
+
+// awaitSteps is for a collective, or any other call that communicates inside. A collective in shared memory has
+// no requests.
+//
+// Evidence: a request of the library's own that belongs to no schedule has been made by a call that is still under
+// way. It is this call's if it is on its communicator, or in its frames.
 func (w *waiter) awaitSteps() {
-	held := w.heldRequests()
 	isOnCommunicator := func(req *request) bool {
-		return req.op != nil && req.op.Kind != mpi.Message && (w.comm == nil || req.op.comm == w.comm)
+		return !req.isStep && req.op != nil && req.op.Kind != mpi.Message && (w.comm == nil || req.op.comm == w.comm)
 	}
-	for req := range held {
-		// A send through shared memory does not say whose it is.
-		if isOnCommunicator(req) && req.op.Kind == mpi.Send && req.op.Tag == mpi.Unknown {
+	held := filter(w.heldRequests(), isOnCommunicator)
+	for _, req := range held {
+		// A send through shared memory does not say whose it is. Its message does, and has the last word.
+		if req.op.Kind == mpi.Send && req.op.Tag == mpi.Unknown {
 			req.op.Internal = true
 		}
 	}
-	w.awaitOneOf(func(req *request) bool {
-		isBlockingStep := isOnCommunicator(req) && req.op.Internal && req.op.stepTag < firstScheduleTag
-		return isBlockingStep && (w.comm != nil || held[req])
-	})
+	if w.comm == nil {
+		w.awaitOneOf(filter(held, func(req *request) bool { return req.op.Internal }))
+		return
+	}
+	w.awaitOneOf(filter(w.requests().list, func(req *request) bool {
+		// MPI_Comm_create_group has a high tag of its own, and other threads may make it on the same communicator.
+		return isOnCommunicator(req) && req.op.Internal && (req.op.stepTag < firstScheduleTag || isAmong(held, req))
+	}))
 }

@@ -1,11 +1,13 @@
 package mpich
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/rankscope/rankscope/internal/catalog/calls"
 	"github.com/rankscope/rankscope/internal/proc/dataflow"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
-	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -21,6 +23,8 @@ type waiter struct {
 	frames []stack.Frame
 	// comm is the communicator that the call was given, or nil.
 	comm *communicator
+	// awaits is what has been found so far.
+	awaits awaitList
 }
 
 func (w *waiter) intArgument(position calls.Position) (int32, bool) {
@@ -65,37 +69,63 @@ func (w *waiter) findRoot() mpi.Value {
 func (w *waiter) isPeer(rank int32) bool { return rank >= 0 && int(rank) < w.comm.Peers().Size() }
 
 // findHandles recovers the array of requests that a wait was given.
-func (w *waiter) findHandles() (handles layout.Cursor, count int, found bool) {
-	array, found := w.pointerArgument(w.facts.Requests)
-	handles = w.At(array)
-	if !w.facts.RequestCount.Present() {
-		return handles, 1, found
+func (w *waiter) findHandles() (handles []Handle, found bool) {
+	address, found := w.pointerArgument(w.facts.Requests)
+	count, counted := int32(1), true
+	if w.facts.RequestCount.Present() {
+		count, counted = w.intArgument(w.facts.RequestCount)
 	}
-	given, counted := w.intArgument(w.facts.RequestCount)
-	return handles, int(given), found && counted && given >= 0 && given <= maxItems
+	if !found || !counted || count < 0 || count > maxItems {
+		return nil, false
+	}
+	array := w.At(address)
+	for i := range int(count) {
+		handle := Handle(array.Uint32Element(i))
+		if handle.Kind() != RequestKind {
+			return nil, false
+		}
+		handles = append(handles, handle)
+	}
+	return handles, true
 }
 
 // savedRegisters lists the values that the library's frames keep in registers across their calls.
 func (w *waiter) savedRegisters() []target.Address {
 	var values []target.Address
 	for i := range w.found.Frames {
-		for value := range w.frames[i].CalleeSaved(w.Image) {
-			values = append(values, target.Address(value))
-		}
+		values = append(values, w.savedRegistersOf(i)...)
 	}
 	return values
 }
 
-// heldRequests finds the pending requests that the library's frames point at. Some may be left from earlier calls.
-func (w *waiter) heldRequests() map[*request]bool {
+func (w *waiter) savedRegistersOf(frame int) []target.Address {
+	var values []target.Address
+	for value := range w.frames[frame].CalleeSaved(w.Image) {
+		values = append(values, target.Address(value))
+	}
+	return values
+}
+
+// heldRequests finds the pending requests that the library's frames point at, in the order of their addresses.
+// Some may be left from earlier calls.
+func (w *waiter) heldRequests() []*request {
 	byAddress := w.requests().byAddress
-	held := map[*request]bool{}
+	var held []*request
 	for i := range w.found.Frames {
 		for address := range w.frames[i].PointerCandidates(w.Image) {
 			if req := byAddress[address]; req != nil && req.pending {
-				held[req] = true
+				held = append(held, req)
 			}
 		}
 	}
-	return held
+	slices.SortFunc(held, compareAddresses)
+	return slices.Compact(held)
+}
+
+func compareAddresses(a, b *request) int { return cmp.Compare(a.address, b.address) }
+
+// isAmong takes requests in the order of their addresses.
+func isAmong(sorted []*request, req *request) bool {
+	_, found := slices.BinarySearchFunc(sorted, req, compareAddresses)
+	return found
 }
