@@ -70,7 +70,9 @@ func (p threadsProcess) reports() map[int]selfReport {
 }
 
 // longSetting is as long as OMP_PLACES on a large node.
-func longSetting() setting { return setting{Name: "OMP_NOTE", Value: strings.Repeat("{0},", 1000)} }
+func longSetting() setting {
+	return setting{Name: "OMP_PLACES_DEV_7", Value: strings.Repeat("{0},", 1000) + "{0}"}
+}
 
 func distinctiveSettings() []string {
 	return []string{

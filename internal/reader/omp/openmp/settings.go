@@ -18,6 +18,7 @@ func (s *State) AddSetting(name, value string) {
 // ReadEnvironment takes the runtimes' variables, and infers from them the control variables that are not set yet.
 func (s *State) ReadEnvironment(img *image.Image) {
 	environment := img.Environment("OMP_", "GOMP_", "KMP_", "LIBOMP_")
+	maps.DeleteFunc(environment, func(name, _ string) bool { return !isDefinedVariable(name) })
 	for _, name := range slices.Sorted(maps.Keys(environment)) {
 		s.Environment = append(s.Environment, ompd.Setting{Name: name, Value: environment[name]})
 	}
