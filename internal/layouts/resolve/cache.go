@@ -14,7 +14,7 @@ type finder = func() map[string]layout.Entry
 // fileCache keeps entries that depend on a library's file alone, so that the ranks of a node share the work.
 type fileCache struct {
 	mu      sync.Mutex
-	finders map[fileKey]finder
+	results map[fileKey]*fileResult
 }
 
 type fileKey struct {
@@ -22,22 +22,39 @@ type fileKey struct {
 	file    *elffile.File
 }
 
-func (c *fileCache) get(runtime string, file *elffile.File, find finder) map[string]layout.Entry {
-	key := fileKey{runtime, file}
+// fileResult is locked while it is worked out.
+type fileResult struct {
+	sync.Mutex
+	known   bool
+	entries map[string]layout.Entry
+}
+
+func (c *fileCache) resultFor(key fileKey) *fileResult {
 	c.mu.Lock()
-	if c.finders == nil {
-		c.finders = map[fileKey]finder{}
+	defer c.mu.Unlock()
+	if c.results == nil {
+		c.results = map[fileKey]*fileResult{}
 	}
-	if c.finders[key] == nil {
-		c.finders[key] = sync.OnceValue(find)
+	if c.results[key] == nil {
+		c.results[key] = &fileResult{}
 	}
-	once := c.finders[key]
-	c.mu.Unlock()
-	return once()
+	return c.results[key]
+}
+
+// get keeps nothing that was found in a process which has ended meanwhile, because code is read from its memory.
+func (c *fileCache) get(runtime string, module *image.Module, find finder) map[string]layout.Entry {
+	file, _ := module.File()
+	result := c.resultFor(fileKey{runtime, file})
+	result.Lock()
+	defer result.Unlock()
+	if !result.known {
+		result.entries = find()
+		result.known = module.IsStillLoaded()
+	}
+	return result.entries
 }
 
 // Derive calls derive once for each file, for entries that depend on its code alone.
 func (s *Sources) Derive(runtime string, module *image.Module, derive finder) map[string]layout.Entry {
-	file, _ := module.File()
-	return s.derived.get(runtime, file, derive)
+	return s.derived.get(runtime, module, derive)
 }

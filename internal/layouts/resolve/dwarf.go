@@ -19,7 +19,7 @@ func (s *Sources) fromDWARF(need Need) map[string]layout.Entry {
 			continue
 		}
 		read := func() map[string]layout.Entry { return FromDWARF(file, need.Declarations) }
-		maps.Copy(entries, s.dwarf.get(need.Runtime, file, read))
+		maps.Copy(entries, s.dwarf.get(need.Runtime, module, read))
 	}
 	return entries
 }

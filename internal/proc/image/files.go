@@ -1,6 +1,7 @@
 package image
 
 import (
+	"debug/elf"
 	"errors"
 	"sync"
 
@@ -24,18 +25,28 @@ type Files struct {
 	sparePages sync.Pool
 }
 
+// sharedFile is empty until some process has given the file.
 type sharedFile struct {
-	once    sync.Once
+	mu sync.Mutex
+	openFile
+}
+
+type openFile struct {
 	handle  target.File
 	parsed  *elffile.File
-	err     error
 	rebuilt bool
 }
 
-func (files *Files) open(source target.Modules, memory target.Memory, module target.Module) *sharedFile {
+// open keeps no failure, which may be that of one process: it may have ended, or see other files.
+func (files *Files) open(source target.Modules, memory target.Memory, module target.Module) (openFile, error) {
 	shared := files.entry(module.FileKey)
-	shared.once.Do(func() { shared.err = shared.load(source, memory, module) })
-	return shared
+	shared.mu.Lock()
+	defer shared.mu.Unlock()
+	var err error
+	if shared.parsed == nil {
+		shared.openFile, err = load(source, memory, module)
+	}
+	return shared.openFile, err
 }
 
 func (files *Files) entry(key string) *sharedFile {
@@ -53,23 +64,41 @@ func (files *Files) entry(key string) *sharedFile {
 	return shared
 }
 
-func (s *sharedFile) load(source target.Modules, memory target.Memory, module target.Module) error {
+func load(source target.Modules, memory target.Memory, module target.Module) (openFile, error) {
 	handle, err := source.OpenModule(module)
 	if err != nil {
-		return err
+		return openFile{}, err
 	}
-	s.handle = handle
-	_, s.rebuilt = handle.(linkmap.Rebuilt)
+	file := openFile{handle: handle}
+	_, file.rebuilt = handle.(linkmap.Rebuilt)
+	if err := file.parse(memory, module); err != nil {
+		_ = handle.Close()
+		return openFile{}, err
+	}
+	return file, nil
+}
 
+func (f *openFile) parse(memory target.Memory, module target.Module) (err error) {
 	// A rebuilt file has a header of its own, and a core may lack the loaded one.
 	var loaded [elffile.HeaderPage]byte
-	if !s.rebuilt && memory.ReadMemory(loaded[:], module.Start) == nil {
-		if err := elffile.CheckSame(handle, loaded[:]); err != nil {
+	if !f.rebuilt && memory.ReadMemory(loaded[:], module.Start) == nil {
+		if err := elffile.CheckSame(f.handle, loaded[:]); err != nil {
 			return err
 		}
 	}
-	s.parsed, err = elffile.New(handle, module.Path)
+	f.parsed, err = elffile.New(f.handle, module.Path)
 	return err
+}
+
+// IsStillLoaded reports whether the process still has the module in memory. If not, it has ended or started
+// another program, and what was worked out from its memory must not be kept for other processes.
+func (m *Module) IsStillLoaded() bool {
+	var magic [len(elf.ELFMAG)]byte
+	err := m.image.Target.ReadMemory(magic[:], m.Start)
+	if err != nil {
+		return errors.Is(err, target.ErrNotSaved)
+	}
+	return string(magic[:]) == elf.ELFMAG
 }
 
 // Close closes every file.
@@ -79,10 +108,7 @@ func (files *Files) Close() error {
 	var errs []error
 	for _, shared := range files.all {
 		if shared.parsed != nil {
-			errs = append(errs, shared.parsed.Close())
-		}
-		if shared.handle != nil {
-			errs = append(errs, shared.handle.Close())
+			errs = append(errs, shared.parsed.Close(), shared.handle.Close())
 		}
 	}
 	files.byKey = nil

@@ -31,10 +31,10 @@ func (m *Module) File() (*elffile.File, error) {
 }
 
 func (m *Module) open() {
-	shared := m.image.files.open(m.image.moduleSource, m.image.Target, m.Module)
+	shared, err := m.image.files.open(m.image.moduleSource, m.image.Target, m.Module)
 	m.opened = true
 	m.file = shared.parsed
-	m.err = shared.err
+	m.err = err
 	m.rebuilt = shared.rebuilt
 	if m.err == nil {
 		m.bias = target.Address(m.file.Bias(uint64(m.Start)))

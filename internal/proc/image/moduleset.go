@@ -21,7 +21,12 @@ type moduleSet struct {
 const undefined = ""
 
 // Share leaves a value for all processes that have loaded the same files, in place of any earlier one of its type.
-func Share[T any](img *Image, value *T) { img.moduleSet.shared.Store(reflect.TypeFor[T](), value) }
+// A process that has ended leaves nothing, because its search may have missed what the others have.
+func Share[T any](img *Image, value *T) {
+	if len(img.modules) == 0 || img.modules[0].IsStillLoaded() {
+		img.moduleSet.shared.Store(reflect.TypeFor[T](), value)
+	}
+}
 
 // Shared gives what [Share] has left, which must not be changed, or nil.
 func Shared[T any](img *Image) *T {
