@@ -42,7 +42,9 @@ func (t *thread) countPasses(test func(*snapshot.Thread) bool) int {
 
 // hadChanceToRun reports whether a thread would have moved on between two passes, had it been able to.
 func hadChanceToRun(before, after *snapshot.Thread) bool {
-	return after.Activity == target.Sleeping || after.CPUTime-before.CPUTime >= ChanceToRun
+	// Evidence: it has used the processor, or it sleeps and was not stopped or frozen for part of the time.
+	sleptByChoice := after.Activity == target.Sleeping && before.Activity != target.Stopped
+	return sleptByChoice || after.CPUTime-before.CPUTime >= ChanceToRun
 }
 
 // stayedInCall reports whether a thread was in the same call, for the same requests, in the last two passes. The same
