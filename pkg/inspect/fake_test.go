@@ -12,6 +12,7 @@ import (
 
 // Nothing else would notice if package live renamed one of these methods.
 var (
+	_ execNoticer   = (*live.Process)(nil)
 	_ pauseTimer    = (*live.Process)(nil)
 	_ threadSkipper = (*live.Process)(nil)
 )

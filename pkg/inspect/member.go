@@ -58,6 +58,10 @@ type member struct {
 	process *Process
 	// arch is empty until the process has been opened.
 	arch target.Arch
+	// gone is the error that has shown the process to have ended. Its pid may be another's by now.
+	gone error
+	// wasLive says that the last pass has found the process running.
+	wasLive bool
 }
 
 // ownsTarget reports whether the target comes from Open, so that no caller uses it.
@@ -71,12 +75,21 @@ func (m *member) describe(ctx context.Context, builder *snapshot.Builder, t *tic
 	if err != nil {
 		entry = m.unreadEntry(err)
 	}
+	if entry.State == snapshot.Exited {
+		m.gone = err
+	}
+	m.wasLive = entry.State == snapshot.Live
+	// A process that has lost its launcher's variables knows its job only by MPI's name, which its peers do not use.
+	if entry.MPI != nil && entry.Job == entry.MPI.Info.Job {
+		entry.Job = cmp.Or(m.Known.Job, entry.Job)
+	}
 	m.Known.fillIn(&entry)
 	return entry, err
 }
 
 func (m *member) unreadEntry(cause error) snapshot.Process {
 	entry := snapshot.Process{Rank: mpi.Unknown, PID: m.Known.PID, Host: m.Known.Host}
+	// Evidence: a target gives this error only for a process that it knows to have ended.
 	if errors.Is(cause, target.ErrGone) {
 		entry.State = snapshot.Exited
 	} else {
@@ -102,17 +115,13 @@ func (m *member) sampleOrRecover(
 	}
 	defer m.closeTarget()
 
-	entry, err = m.sample(ctx, builder, t)
-	_, canRun := m.target.(target.Stopper)
-	if err == nil && canRun && m.process.endsInUnknownCode() {
-		// Opening the process again finds the libraries that it has loaded meanwhile.
-		m.process = nil
-		return m.sample(ctx, builder, t)
-	}
-	return entry, err
+	return m.sample(ctx, builder, t)
 }
 
 func (m *member) openTarget() error {
+	if m.gone != nil {
+		return m.gone
+	}
 	if m.target != nil {
 		return nil
 	}
@@ -136,22 +145,61 @@ func (m *member) closeTarget() {
 	}
 }
 
+// sample opens the process anew if it has loaded a library or started another program since it was opened.
 func (m *member) sample(ctx context.Context, builder *snapshot.Builder, t *ticket) (snapshot.Process, error) {
-	if m.process == nil {
-		process, err := m.inspector.Open(m.target)
-		if err != nil {
+	for attempt := 1; ; attempt++ {
+		if err := m.openProcess(); err != nil {
 			return snapshot.Process{}, err
 		}
-		m.process = process
-		m.arch = process.image.ABI().Name()
+		entry, err := m.process.sample(ctx, builder, t)
+		hasRunExec := generationOf(m.target) != m.process.generation
+		if !hasRunExec && (err != nil || !m.runsNewCode()) {
+			return entry, err
+		}
+		m.process = nil
+		if !t.isLast(attempt) && t.mayRepeatAlone() {
+			continue
+		}
+		// The next pass may be one with all processes stopped, which should not wait for this. It reports a failure.
+		_ = m.openProcess()
+		if hasRunExec && err == nil {
+			return snapshot.Process{}, errors.New("it has started another program while it was read")
+		}
+		return entry, err
 	}
-	return m.process.sample(ctx, builder, t)
+}
+
+func (m *member) openProcess() error {
+	if m.process != nil {
+		return nil
+	}
+	process, err := m.inspector.Open(m.target)
+	if err != nil {
+		return err
+	}
+	m.process = process
+	m.arch = process.image.ABI().Name()
+	return nil
+}
+
+// generationOf is always 0 for a target that cannot tell.
+func generationOf(t target.Target) int {
+	if noticer, ok := t.(execNoticer); ok {
+		return noticer.Generation()
+	}
+	return 0
+}
+
+// runsNewCode reports whether the last sample has met a library that was not there when the process was opened.
+func (m *member) runsNewCode() bool {
+	_, canRun := m.target.(target.Stopper)
+	return canRun && m.process.endsInUnknownCode() && m.process.image.Outdated()
 }
 
 // hadChanceToRun reports whether each thread has used the processor since the last sample, or does not want it.
 func (m *member) hadChanceToRun() bool {
 	source, ok := m.target.(target.Threads)
-	if !ok || m.process == nil {
+	if !ok || m.process == nil || m.gone != nil {
 		return true
 	}
 	usedBefore := map[int]time.Duration{}
@@ -159,7 +207,9 @@ func (m *member) hadChanceToRun() bool {
 		usedBefore[trace.Thread.ID] = trace.Thread.CPUTime
 	}
 	isKeptWaiting := func(thread target.Thread) bool {
-		return thread.Activity == target.Runnable && thread.CPUTime-usedBefore[thread.ID] < diagnose.ChanceToRun
+		// One that has been stopped since, by a signal, a freezer or another tracer, may soon go on.
+		wantsToRun := thread.Activity == target.Runnable || thread.Activity == target.Stopped && m.wasLive
+		return wantsToRun && thread.CPUTime-usedBefore[thread.ID] < diagnose.ChanceToRun
 	}
 	// The next pass reports a process whose threads cannot be listed.
 	threads, _ := source.Threads()

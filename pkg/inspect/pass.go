@@ -11,22 +11,20 @@ import (
 
 	"github.com/rankscope/rankscope/pkg/fabric"
 	"github.com/rankscope/rankscope/pkg/snapshot"
+	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // pass is one sample of each member, in their order. A member that could not be read has an entry too.
 type pass struct {
 	processes []snapshot.Process
 	errs      []error
+	// wantsRepeat says that a process was caught in the middle of a change while all were stopped.
+	wantsRepeat bool
 }
 
 // sampleSeparately stops each process only while it is read itself.
 func (c *capture) sampleSeparately(ctx context.Context) (pass, error) {
 	return c.sampleMembers(ctx, runtime.GOMAXPROCS(0), make([]ticket, len(c.members)))
-}
-
-// sampleAllStopped reads no process until all are stopped, and lets none go until all are read.
-func (c *capture) sampleAllStopped(ctx context.Context) (pass, error) {
-	return c.sampleMembers(ctx, len(c.members), newAllStop(len(c.members)))
 }
 
 // sampleRequiringOne is sampleSeparately, but fails if no process can be read.
@@ -39,9 +37,19 @@ func (c *capture) sampleRequiringOne(ctx context.Context) ([]snapshot.Process, e
 		return nil, err
 	}
 	if !slices.Contains(taken.errs, nil) {
-		return nil, taken.errs[0]
+		return nil, mostTelling(taken.errs)
 	}
 	return taken.processes, nil
+}
+
+// mostTelling picks an error for a job of which no process was read. It says "gone" only if all are.
+func mostTelling(errs []error) error {
+	for _, err := range errs {
+		if !errors.Is(err, target.ErrGone) {
+			return err
+		}
+	}
+	return errs[0]
 }
 
 // sampleMembers fails only if ctx ends. There is a ticket for each member.

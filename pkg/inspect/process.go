@@ -27,6 +27,8 @@ type Process struct {
 	inspector *Inspector
 	image     *image.Image
 	readers   readers
+	// generation is the target's when its modules were listed.
+	generation int
 
 	// unwound says that stacks and stackErr are those of the present stop.
 	unwound  bool
@@ -59,7 +61,7 @@ func (p *Process) open(t target.Target) error {
 	if err != nil {
 		return err
 	}
-	*p = Process{inspector: in, image: img}
+	*p = Process{inspector: in, image: img, generation: generationOf(t)}
 	p.readers = openReaders(reader.Process{Image: img, Layouts: &in.layouts, Traces: p.traces})
 	// A reader may have asked for the stacks while the process was running.
 	p.unwound = false

@@ -33,9 +33,11 @@ type sample struct {
 	inconsistent bool
 }
 
+// mostAttempts bounds how often a process is read for one pass.
+const mostAttempts = 4
+
 // sample reads the process. One that is caught while it changes a list is read again.
 func (p *Process) sample(ctx context.Context, builder *snapshot.Builder, t *ticket) (snapshot.Process, error) {
-	const mostAttempts = 4
 	for attempt := 1; ; attempt++ {
 		s := &sample{Process: p, builder: builder, result: snapshot.Process{Rank: mpi.Unknown}}
 		if err := s.stopAndRead(ctx, t); err != nil {
@@ -48,9 +50,12 @@ func (p *Process) sample(ctx context.Context, builder *snapshot.Builder, t *tick
 		if !mayBeChanging {
 			return s.finish(), nil
 		}
-		if attempt == mostAttempts {
+		if t.isLast(attempt) {
 			s.warn(fmt.Sprintf("its lists contradict themselves in %d looks: "+
 				"they change all the time, or the program has overwritten them", mostAttempts))
+			return s.finish(), nil
+		}
+		if !t.mayRepeatAlone() {
 			return s.finish(), nil
 		}
 		time.Sleep(time.Duration(attempt) * time.Millisecond)

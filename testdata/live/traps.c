@@ -24,6 +24,25 @@ static void *rest(void *unused) {
   return unused;
 }
 
+static void *idle(void *unused) {
+  for (;;) pause();
+  return unused;
+}
+
+/* Each thread starts the next and ends, so a list of the threads is out of date as soon as it is made. */
+static void *relay(void *unused) {
+  pthread_t next;
+  pthread_detach(pthread_self());
+  while (pthread_create(&next, NULL, relay, NULL) != 0) continue;
+  return unused;
+}
+
+static void *start_again(void *program) {
+  usleep(1000);
+  execl(program, program, "exec-again", (char *)NULL);
+  return NULL;
+}
+
 int main(int argc, char **argv) {
   pthread_t thread;
   char byte;
@@ -45,6 +64,16 @@ int main(int argc, char **argv) {
   } else if (strcmp(argv[1], "headless") == 0) {
     pthread_create(&thread, NULL, rest, NULL);
     pthread_exit(NULL);
+  } else if (strcmp(argv[1], "relay") == 0) {
+    ready(0);
+    pthread_create(&thread, NULL, relay, NULL);
+    pthread_exit(NULL);
+  } else if (strcmp(argv[1], "exec") == 0 || strcmp(argv[1], "exec-again") == 0) {
+    /* The last of several threads runs the exec, which kills the others and takes the main thread's id. */
+    if (strcmp(argv[1], "exec") == 0) ready(0);
+    for (int i = 0; i < 16; i++) pthread_create(&thread, NULL, idle, NULL);
+    pthread_create(&thread, NULL, start_again, argv[0]);
+    idle(NULL);
   }
   return 0;
 }

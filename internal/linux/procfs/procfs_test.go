@@ -24,8 +24,11 @@ func expect[T any](t *testing.T, what string, got, want T) {
 }
 
 func TestANameWithSpacesAndParenthesesDoesNotShiftTheFields(t *testing.T) {
-	stat, _ := parseStat("41 (a) R (b) Z 40 41 40 0 -1 4194304 100 0 0 0 150 25 0 0 20 0 1 0 98765 0 0\n")
-	want := Stat{Name: "a) R (b", State: 'Z', Parent: 40, CPUTime: 1750 * time.Millisecond, StartTicks: 98765}
+	stat, _ := parseStat("41 (a) R (b) Z 40 41 40 0 -1 4194308 100 0 0 0 150 25 0 0 20 0 3 0 98765 0 0 0 16 32 64\n")
+	want := Stat{
+		Name: "a) R (b", State: 'Z', Parent: 40, CPUTime: 1750 * time.Millisecond, StartTicks: 98765,
+		Exiting: true, Threads: 3, Program: Program{CodeStart: 16, CodeEnd: 32, StackStart: 64},
+	}
 	expect(t, "stat", stat, want)
 	expect(t, "dead", stat.Dead(), true)
 	for _, damaged := range []string{"", "41 (a", "41 (a) R 40"} {

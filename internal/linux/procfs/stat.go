@@ -16,7 +16,16 @@ type Stat struct {
 	CPUTime time.Duration
 	// StartTicks tells a process from a later one with the same id.
 	StartTicks uint64
+	// Exiting says that the thread has begun to exit. It may have lost its memory long before it is a zombie.
+	Exiting bool
+	// Threads counts the process's threads, zombies among them.
+	Threads int
+	// Program changes with an exec.
+	Program Program
 }
+
+// Program is where the kernel has put a process's executable and stack.
+type Program struct{ CodeStart, CodeEnd, StackStart uint64 }
 
 // Dead reports whether the thread has exited and only waits to be reaped.
 func (s Stat) Dead() bool { return s.State == 'Z' || s.State == 'X' }
@@ -39,10 +48,18 @@ func ReadStat(pid, tid int) (Stat, error) {
 const (
 	stateField       = 0
 	parentField      = 1
+	flagsField       = 6
 	userTicksField   = 11
 	systemTicksField = 12
+	threadsField     = 17
 	startTicksField  = 19
+	codeStartField   = 23
+	codeEndField     = 24
+	stackStartField  = 25
 )
+
+// exitingFlag is the kernel's PF_EXITING.
+const exitingFlag = 0x4
 
 const clockTick = 10 * time.Millisecond
 
@@ -51,7 +68,7 @@ func parseStat(text string) (Stat, bool) {
 	opening := strings.IndexByte(text, '(')
 	closing := strings.LastIndexByte(text, ')')
 	fields := strings.Fields(text[closing+1:])
-	if opening < 0 || closing < opening || len(fields) <= startTicksField {
+	if opening < 0 || closing < opening || len(fields) <= stackStartField {
 		return Stat{}, false
 	}
 	number := func(field int) uint64 {
@@ -64,6 +81,13 @@ func parseStat(text string) (Stat, bool) {
 		Parent:     int(number(parentField)),
 		CPUTime:    time.Duration(number(userTicksField)+number(systemTicksField)) * clockTick,
 		StartTicks: number(startTicksField),
+		Exiting:    number(flagsField)&exitingFlag != 0,
+		Threads:    int(number(threadsField)),
+		Program: Program{
+			CodeStart:  number(codeStartField),
+			CodeEnd:    number(codeEndField),
+			StackStart: number(stackStartField),
+		},
 	}, true
 }
 

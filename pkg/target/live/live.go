@@ -4,11 +4,17 @@
 // it was, even if the reader is killed half-way: a stopped process stays
 // stopped and no signal is lost.
 //
+// A process that another reader holds for a moment is waited for.
+//
+// This package catches no signal. If the reader is suspended, as by Ctrl-Z, a
+// process that it holds stays held until the reader goes on or ends.
+//
 // Do not wait for a child of your own while you read it: the wait would take the
 // kernel's report that the child has stopped.
 package live
 
 import (
+	"cmp"
 	"context"
 	"debug/elf"
 	"encoding/binary"
@@ -16,8 +22,11 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"syscall"
 	"time"
 
+	"github.com/rankscope/rankscope/internal/base/transient"
+	"github.com/rankscope/rankscope/internal/linux/jobcontrol"
 	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/arch/processors"
@@ -34,6 +43,13 @@ type Process struct {
 	processor arch.Processor
 	// livingThread is the thread through which memory and files are reached. The main thread may have exited.
 	livingThread int
+	// program is the one that was last seen, and generation counts those seen.
+	program    procfs.Program
+	generation int
+	// outwaited says that the process has been exiting for longer than was worth waiting.
+	outwaited bool
+	// frozen says that the process's cgroup was frozen when its threads were last listed.
+	frozen bool
 	// heldThreads is nil except inside WhileStopped.
 	heldThreads []target.Thread
 	// passedOver are the ids of threads that are neither stopped nor listed.
@@ -51,36 +67,47 @@ func Open(pid int) (*Process, error) {
 		return nil, fmt.Errorf("live processes can be read only on linux/%s, not on %s/%s",
 			processors.Names(), runtime.GOOS, runtime.GOARCH)
 	}
-	status, err := procfs.ReadStatus(pid)
-	if err != nil {
-		return nil, goneError(pid)
+	p := &Process{processor: processor}
+	if err := transient.Retry(context.Background(), func() error { return p.identify(pid) }); err != nil {
+		return nil, err
 	}
-	stat, err := procfs.ReadStat(status.Process, status.Process)
-	if err != nil {
-		return nil, goneError(pid)
-	}
-	p := &Process{pid: status.Process, startTicks: stat.StartTicks, processor: processor}
 	if p.pid == os.Getpid() {
 		return nil, fmt.Errorf("pid %d is this process itself, which it cannot stop", pid)
 	}
-	if err := p.findLivingThread(); err != nil {
-		return nil, err
-	}
-	// The kernel shows this link only to those who may read the process.
-	_, err = os.Readlink(p.executableLink())
-	if errors.Is(err, os.ErrPermission) {
-		return nil, explainRefusal(p.pid, p.livingThread)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("pid %d (%s) runs no program: it is a kernel thread, or it is exiting", pid, stat.Name)
-	}
-	if err := p.checkProcessor(); err != nil {
+	if err := p.throughLivingThread(p.checkProgram); err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
-func goneError(pid int) error { return fmt.Errorf("pid %d: %w", pid, target.ErrGone) }
+// identify finds the process of a thread.
+func (p *Process) identify(tid int) error {
+	status, err := procfs.ReadStatus(tid)
+	if err != nil {
+		return explainAbsence(tid, err)
+	}
+	stat, err := procfs.ReadStat(status.Process, status.Process)
+	if err != nil {
+		return explainAbsence(tid, err)
+	}
+	p.pid = status.Process
+	p.startTicks = stat.StartTicks
+	return nil
+}
+
+// checkProgram refuses a process that runs no program which can be read.
+func (p *Process) checkProgram() error {
+	// The kernel shows this link only to those who may read the process.
+	_, err := os.Readlink(p.executableLink())
+	if errors.Is(err, os.ErrPermission) {
+		return explainRefusal(p.pid, p.livingThread)
+	}
+	if err != nil {
+		stat, _ := procfs.ReadStat(p.pid, p.pid)
+		return fmt.Errorf("pid %d (%s) runs no program: it is a kernel thread, or it is exiting", p.pid, stat.Name)
+	}
+	return p.checkProcessor()
+}
 
 func (p *Process) executableLink() string { return procfs.Path(p.livingThread, "exe") }
 
@@ -112,7 +139,13 @@ func (p *Process) ReadMemory(buffer []byte, addr target.Address) error {
 	if len(buffer) == 0 {
 		return nil
 	}
-	if err := readMemory(p.livingThread, buffer, addr); err != nil {
+	read := func() error { return readMemory(p.livingThread, buffer, addr) }
+	err := read()
+	// A thread that is held ends only with its process.
+	if errors.Is(err, syscall.ESRCH) && p.heldThreads == nil {
+		err = p.throughLivingThread(read)
+	}
+	if err != nil {
 		return fmt.Errorf("%w at %v: %w", target.ErrUnreadable, addr, err)
 	}
 	return nil
@@ -120,22 +153,50 @@ func (p *Process) ReadMemory(buffer []byte, addr target.Address) error {
 
 // Describe implements [target.Describer].
 func (p *Process) Describe() target.Description {
-	if p.description.Command != "" {
-		return p.description
+	if p.description.Command == "" {
+		host, _ := os.Hostname()
+		p.description = target.Description{PID: p.pid, Host: host}
+		arguments, _ := procfs.Strings(p.livingThread, "cmdline")
+		if len(arguments) > 0 {
+			p.description.Command = arguments[0]
+		}
 	}
-	host, _ := os.Hostname()
-	p.description = target.Description{PID: p.pid, Host: host}
-	arguments, _ := procfs.Strings(p.livingThread, "cmdline")
-	if len(arguments) > 0 {
-		p.description.Command = arguments[0]
+	description := p.description
+	if p.frozen {
+		description.Warnings = []string{"its cgroup is frozen, so it cannot run"}
 	}
-	return p.description
+	return description
 }
 
 // WhileStopped implements [target.Stopper]. A thread that
 // does not stop, because it is stuck in the kernel, is listed without registers.
-// It calls read on another goroutine, and waits for it.
+// It calls read on another goroutine, and waits for it. It fails if the process is killed meanwhile.
 func (p *Process) WhileStopped(ctx context.Context, read func() error) error {
+	wasRead := false
+	var readErr error
+	readOnce := func() {
+		wasRead = true
+		readErr = read()
+	}
+	err := transient.Retry(ctx, func() error {
+		if !wasRead {
+			return p.stopOnce(ctx, readOnce)
+		}
+		// The process was lost while it was read, and only the cause remains to be found.
+		return cmp.Or(p.findLivingThread(), errLost)
+	})
+	if errors.Is(err, errLost) {
+		return changingError(p.pid)
+	}
+	return cmp.Or(err, readErr)
+}
+
+var errLost = errors.New("the process has changed while it was held")
+
+// stopOnce holds nothing when it returns, so that no thread stands still during the wait for another attempt.
+func (p *Process) stopOnce(ctx context.Context, read func()) error {
+	ctx, done := jobcontrol.Postpone(ctx)
+	defer done()
 	if err := ctx.Err(); err != nil {
 		return err
 	}

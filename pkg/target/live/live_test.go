@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/rankscope/rankscope/internal/base/transient"
 	"github.com/rankscope/rankscope/internal/dev/testjob"
 	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -228,7 +229,7 @@ func TestAnotherTracerIsNamed(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.whileStopped(t, func([]target.Thread) {
-		err = second.WhileStopped(t.Context(), readNothing)
+		err = second.WhileStopped(transient.WithLimit(t.Context(), 0), readNothing)
 	})
 	want := fmt.Sprintf("already traced by live.test (pid %d)", os.Getpid())
 	if !errors.Is(err, os.ErrPermission) || !strings.Contains(err.Error(), want) {

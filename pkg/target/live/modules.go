@@ -6,6 +6,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/linux/linkmap"
@@ -17,10 +18,15 @@ import (
 
 // Modules implements [target.Modules].
 func (p *Process) Modules() ([]target.Module, error) {
-	if err := p.findLivingThread(); err != nil {
-		return nil, err
-	}
-	return procfs.Modules(p.livingThread)
+	var modules []target.Module
+	err := p.throughLivingThread(func() (err error) {
+		modules, err = procfs.Modules(p.livingThread)
+		if err == nil && len(modules) == 0 {
+			return changingError(p.pid)
+		}
+		return err
+	})
+	return modules, err
 }
 
 // OpenModule implements [target.Modules]. It looks through the process's own root, so paths
@@ -33,6 +39,25 @@ func (p *Process) OpenModule(module target.Module) (target.File, error) {
 	if err := p.ReadMemory(firstPage, module.Start); err != nil {
 		return nil, err
 	}
+	file, err := p.openFile(module, firstPage)
+	if err == nil {
+		return file, nil
+	}
+	// The paths lead through a thread, which may have ended.
+	err = p.throughLivingThread(func() (err error) {
+		file, err = p.openFile(module, firstPage)
+		return err
+	})
+	if err == nil {
+		return file, nil
+	}
+	if rebuilt, ok := p.rebuild(module); ok {
+		return rebuilt, nil
+	}
+	return nil, err
+}
+
+func (p *Process) openFile(module target.Module, firstPage []byte) (target.File, error) {
 	var firstErr error
 	for path := range p.candidatePaths(module) {
 		file, err := openIfSame(path, firstPage)
@@ -41,11 +66,17 @@ func (p *Process) OpenModule(module target.Module) (target.File, error) {
 		}
 		firstErr = cmp.Or(firstErr, err)
 	}
-	rebuilt, err := linkmap.FromMemory(p, module, p.processor)
+	return nil, cmp.Or(firstErr, os.ErrNotExist)
+}
+
+// rebuild makes a module's file from memory. Other processes will use it too, so the module must have stayed loaded.
+func (p *Process) rebuild(module target.Module) (file target.File, ok bool) {
+	file, err := linkmap.FromMemory(p, module, p.processor)
 	if err != nil {
-		return nil, cmp.Or(firstErr, err)
+		return nil, false
 	}
-	return rebuilt, nil
+	loaded, _ := p.Modules()
+	return file, slices.Contains(loaded, module)
 }
 
 // openIfSame refuses a file that does not start as the loaded module does.

@@ -3,6 +3,7 @@ package live
 import (
 	"runtime"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -43,6 +44,15 @@ func onDisposableThread(work func() (reusable bool)) {
 	if !end.kept {
 		awaitThreadExit(end.tid)
 	}
+}
+
+// nameThread renames the OS thread, which must be locked.
+func nameThread(name string) (restore func()) {
+	var previous, next [16]byte
+	copy(next[:len(next)-1], name)
+	_ = unix.Prctl(unix.PR_GET_NAME, uintptr(unsafe.Pointer(&previous)), 0, 0, 0)
+	_ = unix.Prctl(unix.PR_SET_NAME, uintptr(unsafe.Pointer(&next)), 0, 0, 0)
+	return func() { _ = unix.Prctl(unix.PR_SET_NAME, uintptr(unsafe.Pointer(&previous)), 0, 0, 0) }
 }
 
 // awaitThreadExit waits for a thread of this process to go, since only then are its tracees free.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/base/transient"
 	"github.com/rankscope/rankscope/internal/linux/procfs"
 )
 
@@ -23,9 +24,19 @@ func (refusal) Unwrap() error { return os.ErrPermission }
 func explainRefusal(pid, tid int) error {
 	status, err := procfs.ReadStatus(tid)
 	if err != nil {
-		return goneError(pid)
+		return explainAbsence(pid, err)
 	}
 	return refusal{pid: pid, reason: refusalReason(tid, status)}
+}
+
+// explainRefusedSeize gives a transient error even if no tracer shows, because one may just have let go.
+func explainRefusedSeize(pid, tid int) error {
+	status, err := procfs.ReadStatus(tid)
+	if err != nil {
+		return changingError(pid)
+	}
+	cause := refusal{pid: pid, reason: refusalReason(tid, status)}
+	return transient.Error{Cause: cause, Patience: patienceWith(status.Tracer)}
 }
 
 func refusalReason(tid int, status procfs.Status) string {

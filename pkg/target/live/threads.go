@@ -3,6 +3,7 @@ package live
 import (
 	"slices"
 
+	"github.com/rankscope/rankscope/internal/linux/freezer"
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -16,12 +17,19 @@ func (p *Process) Threads() ([]target.Thread, error) {
 	}
 	tids, err := p.threadIDs()
 	if err != nil {
-		return nil, goneError(p.pid)
+		return nil, explainAbsence(p.pid, err)
 	}
 	var threads []target.Thread
 	for _, tid := range tids {
 		if thread, alive := p.observe(tid); alive {
 			threads = append(threads, thread)
+		}
+	}
+	// The scheduler shows a frozen thread as one that sleeps.
+	p.frozen = freezer.IsFrozen(p.livingThread)
+	if p.frozen {
+		for i := range threads {
+			threads[i].Activity = target.Stopped
 		}
 	}
 	linuxabi.SortThreads(threads, p.pid)
@@ -37,24 +45,6 @@ func (p *Process) threadIDs() ([]int, error) {
 	tids, err := procfs.ThreadIDs(p.pid)
 	isPassedOver := func(tid int) bool { return slices.Contains(p.passedOver, tid) }
 	return slices.DeleteFunc(tids, isPassedOver), err
-}
-
-// findLivingThread prefers the main thread. It fails if the pid now belongs to another process.
-func (p *Process) findLivingThread() error {
-	mainThread, err := procfs.ReadStat(p.pid, p.pid)
-	if err != nil || mainThread.StartTicks != p.startTicks {
-		return goneError(p.pid)
-	}
-	if !mainThread.Dead() {
-		p.livingThread = p.pid
-		return nil
-	}
-	tid, found := procfs.LivingThread(p.pid)
-	if !found {
-		return goneError(p.pid)
-	}
-	p.livingThread = tid
-	return nil
 }
 
 // observe asks the scheduler about a thread, without stopping it.

@@ -24,6 +24,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -38,6 +39,8 @@ const (
 	// runnableDeadline is longer, because any other thread stops as soon as it is scheduled.
 	runnableDeadline = 5 * time.Second
 	maxPollInterval  = 5 * time.Millisecond
+	// usualStop is the time within which nearly every thread stops.
+	usualStop = 10 * time.Millisecond
 )
 
 // outcome is how the work on the tracer's goroutine ended.
@@ -62,21 +65,26 @@ func (o *outcome) replay() error {
 
 // trace stops the threads, calls read, and detaches. A panic or an exit of the
 // goroutine in read reaches the caller only once the process is free.
-func (p *Process) trace(ctx context.Context, threads []target.Thread, read func() error) error {
+func (p *Process) trace(ctx context.Context, threads []target.Thread, read func()) error {
 	var result outcome
 	onDisposableThread(func() (reusable bool) {
-		t := &tracer{process: p, tried: map[int]bool{}}
+		t := &tracer{process: p, seized: map[int]*tracee{}}
+		restoreName := nameThread(tracerName)
+		defer restoreName()
 		start := time.Now()
 		defer func() {
 			reusable = t.detachAll()
 			p.lastPause = time.Since(start)
+			if result.err == nil && t.wasKilled() {
+				result.err = changingError(p.pid)
+			}
 			if cause := recover(); cause != nil {
 				result.panicText = fmt.Sprintf("%v\n\n%s", cause, debug.Stack())
 			}
 		}()
 		result.err = t.stopAll(ctx, threads)
 		if result.err == nil {
-			result.err = read()
+			read()
 		}
 		result.returned = true
 		return false // The deferred function decides.
@@ -89,17 +97,15 @@ func (p *Process) trace(ctx context.Context, threads []target.Thread, read func(
 type tracer struct {
 	process *Process
 	tracees []*tracee
-	// tried has the id of each thread that was seized, or had died when its turn came.
-	tried map[int]bool
+	// seized has the same by their ids.
+	seized map[int]*tracee
 }
 
 // stopAll seizes threads until a listing shows no new one, and then gives them to the process.
 func (t *tracer) stopAll(ctx context.Context, threads []target.Thread) error {
 	for len(threads) > 0 {
-		for _, thread := range threads {
-			if err := t.seize(thread); err != nil {
-				return err
-			}
+		if err := t.seizeAll(threads); err != nil {
+			return err
 		}
 		if err := t.awaitStops(ctx); err != nil {
 			return err
@@ -108,26 +114,40 @@ func (t *tracer) stopAll(ctx context.Context, threads []target.Thread) error {
 	}
 	held := t.livingThreads()
 	if len(held) == 0 {
-		return goneError(t.process.pid)
+		return changingError(t.process.pid)
 	}
 	t.process.heldThreads = held
 	t.process.livingThread = held[0].ID
 	return nil
 }
 
+// newThreads lists the living threads that are not seized.
 func (t *tracer) newThreads() []target.Thread {
+	// A thread that ends during a listing can hide another, and one that ends after it may have started another.
+	const mostListings = 8
+	for range mostListings {
+		threads, anyVanished := t.listUnseized()
+		if len(threads) > 0 || !anyVanished {
+			return threads
+		}
+	}
+	return nil
+}
+
+func (t *tracer) listUnseized() (threads []target.Thread, anyVanished bool) {
 	// A process that has gone has no new threads.
 	tids, _ := t.process.threadIDs()
-	var threads []target.Thread
 	for _, tid := range tids {
-		if t.tried[tid] {
+		if t.seized[tid] != nil {
 			continue
 		}
 		if thread, alive := t.process.observe(tid); alive {
 			threads = append(threads, thread)
+		} else if tid != t.process.pid {
+			anyVanished = true
 		}
 	}
-	return threads
+	return threads, anyVanished
 }
 
 func (t *tracer) livingThreads() []target.Thread {
@@ -141,15 +161,39 @@ func (t *tracer) livingThreads() []target.Thread {
 	return threads
 }
 
+func (t *tracer) seizeAll(threads []target.Thread) error {
+	var tids []int
+	for _, thread := range slices.Concat(t.livingThreads(), threads) {
+		if thread.ID != t.process.pid {
+			tids = append(tids, thread.ID)
+		}
+	}
+	stopReaping := reapIfSlow(tids)
+	defer stopReaping()
+	for _, thread := range threads {
+		if err := t.seize(thread); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // seize asks a thread to stop, and does not wait for that. A thread that has died is no error.
 func (t *tracer) seize(thread target.Thread) error {
-	t.tried[thread.ID] = true
 	if err := unix.PtraceSeize(thread.ID); err != nil {
 		return t.explainFailedSeize(thread.ID, err)
 	}
-	t.tracees = append(t.tracees, &tracee{thread: thread, abi: t.process.processor})
-	// This fails only if the thread has died, which the wait will report.
-	_ = unix.PtraceInterrupt(thread.ID)
+	// The stop's report tells a signal's stop from another tracer's, which has ended.
+	if thread.Activity == target.Stopped && !t.process.frozen {
+		thread.Activity = target.Runnable
+	}
+	seized := &tracee{thread: thread, abi: t.process.processor}
+	t.tracees = append(t.tracees, seized)
+	t.seized[thread.ID] = seized
+	// This fails if the thread has run an exec, which gives it the main thread's id.
+	if unix.PtraceInterrupt(thread.ID) != nil {
+		return changingError(t.process.pid)
+	}
 	return nil
 }
 
@@ -161,7 +205,7 @@ func (t *tracer) explainFailedSeize(tid int, err error) error {
 	case !alive || errors.Is(err, unix.ESRCH):
 		return nil
 	case errors.Is(err, unix.EPERM):
-		return explainRefusal(t.process.pid, tid)
+		return explainRefusedSeize(t.process.pid, tid)
 	default:
 		return fmt.Errorf("cannot attach to pid %d: %w", t.process.pid, err)
 	}
@@ -186,6 +230,10 @@ func (t *tracer) awaitStops(ctx context.Context) error {
 func (t *tracer) pollAll(waited time.Duration) (keepWaiting bool) {
 	for _, tracee := range t.tracees {
 		tracee.poll()
+		// An exec waits until the other threads are reaped.
+		if tracee.dead && tracee.thread.ID != t.process.pid {
+			reapIfDead(tracee.thread.ID)
+		}
 		if !tracee.reported && t.mayStillStop(tracee, waited) {
 			keepWaiting = true
 		}
@@ -195,8 +243,8 @@ func (t *tracer) pollAll(waited time.Duration) (keepWaiting bool) {
 
 // mayStillStop also marks a thread that has died without a report.
 func (t *tracer) mayStillStop(tracee *tracee, waited time.Duration) bool {
-	// Nearly every thread stops at once, so the usual pause reads no state from /proc here.
-	if waited < uninterruptibleDeadline {
+	// The usual pause reads no state from /proc here.
+	if waited < usualStop {
 		return true
 	}
 	now, alive := t.process.observe(tracee.thread.ID)
@@ -204,7 +252,11 @@ func (t *tracer) mayStillStop(tracee *tracee, waited time.Duration) bool {
 		tracee.dead = true
 		return false
 	}
-	return now.Activity != target.InIO && waited < runnableDeadline
+	if now.Activity != target.InIO {
+		return waited < runnableDeadline
+	}
+	// The freezer of cgroups v1 keeps a thread in an uninterruptible sleep.
+	return !t.process.frozen && waited < uninterruptibleDeadline
 }
 
 // sleepBetweenPolls sleeps for an eighth of the time so far, which bounds what polling adds to a pause.
@@ -221,9 +273,15 @@ func (t *tracer) detachAll() (allFree bool) {
 	for _, tracee := range t.tracees {
 		// A thread may have stopped since the last poll, with a signal that it must get back.
 		tracee.poll()
-		if !tracee.detach() {
-			allFree = false
-		}
+		tracee.detach()
+		allFree = allFree && tracee.detached
 	}
 	return allFree
+}
+
+// wasKilled reports whether a thread has left its stop before it was let go. Only the end of its program does that.
+func (t *tracer) wasKilled() bool {
+	return slices.ContainsFunc(t.tracees, func(tracee *tracee) bool {
+		return tracee.reported && !tracee.dead && !tracee.detached
+	})
 }

@@ -11,6 +11,6 @@ import (
 
 func readMemory(int, []byte, target.Address) error { return errors.ErrUnsupported }
 
-func (*Process) trace(context.Context, []target.Thread, func() error) error {
+func (*Process) trace(context.Context, []target.Thread, func()) error {
 	return errors.ErrUnsupported
 }

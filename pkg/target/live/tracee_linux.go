@@ -18,6 +18,7 @@ type tracee struct {
 	// reported means that waitid has told of the thread's stop or death.
 	reported bool
 	dead     bool
+	detached bool
 	// pendingSignal was about to be delivered when the thread stopped. It is 0 for none.
 	pendingSignal unix.Signal
 }
@@ -37,15 +38,21 @@ type waitInfo struct {
 // cldTrapped is the si_code of a tracee's stop.
 const cldTrapped = 4
 
+// askForReport does not wait.
+func askForReport(tid, options int) (waitInfo, error) {
+	options |= unix.WSTOPPED | unix.WEXITED | unix.WALL | unix.WNOHANG
+	var info waitInfo
+	err := unix.Waitid(unix.P_PID, tid, (*unix.Siginfo)(unsafe.Pointer(&info)), options, nil)
+	return info, err
+}
+
 // poll looks for the thread's stop without reaping it. A reaped signal stop
 // would lose its signal if this process were killed before the detach.
 func (t *tracee) poll() {
 	if t.reported {
 		return
 	}
-	const options = unix.WSTOPPED | unix.WEXITED | unix.WALL | unix.WNOHANG | unix.WNOWAIT
-	var info waitInfo
-	err := unix.Waitid(unix.P_PID, t.thread.ID, (*unix.Siginfo)(unsafe.Pointer(&info)), options, nil)
+	info, err := askForReport(t.thread.ID, unix.WNOWAIT)
 	stillRunning := err == nil && info.pid == 0
 	if stillRunning || errors.Is(err, unix.EINTR) {
 		return
@@ -89,8 +96,8 @@ func (t *tracee) readRegisters() {
 }
 
 // detach fails for a thread that is not stopped. It does not use unix.PtraceDetach, which cannot pass a signal.
-func (t *tracee) detach() (detached bool) {
+func (t *tracee) detach() {
 	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_DETACH,
 		uintptr(t.thread.ID), 0, uintptr(t.pendingSignal), 0, 0)
-	return errno == 0
+	t.detached = errno == 0
 }

@@ -1,0 +1,129 @@
+package live
+
+// This file follows a process through its life: threads end, the main one too, it runs other programs, and it exits.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/rankscope/rankscope/internal/base/transient"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// changePatience is enough for an exec, and for the exit of all but a very large process.
+const changePatience = 250 * time.Millisecond
+
+func goneError(pid int) error { return fmt.Errorf("pid %d: %w", pid, target.ErrGone) }
+
+// changingError is for a process that was caught between two states, and of which nothing can be said yet.
+func changingError(pid int) error {
+	cause := fmt.Errorf("pid %d is exiting, or starting another program", pid)
+	return transient.Error{Cause: cause, Patience: changePatience}
+}
+
+// explainAbsence says why a process's entry in /proc cannot be read.
+//
+// Evidence: it is gone only if the kernel knows no such pid. /proc also hides living processes (hidepid).
+func explainAbsence(pid int, cause error) error {
+	if pid <= 0 {
+		return goneError(pid)
+	}
+	// The null signal is never delivered.
+	err := syscall.Kill(pid, 0)
+	if errors.Is(err, syscall.ESRCH) {
+		return goneError(pid)
+	}
+	absence := fmt.Errorf("pid %d exists, but cannot be read: %w", pid, cause)
+	if errors.Is(cause, os.ErrNotExist) || errors.Is(cause, os.ErrPermission) {
+		absence = refusal{pid: pid, reason: "it exists, but /proc hides it (hidepid). Run rankscope as root."}
+	}
+	// An exec can hide it for a moment as well.
+	return transient.Error{Cause: absence, Patience: changePatience / 10}
+}
+
+// findLivingThread prefers the main thread.
+func (p *Process) findLivingThread() error {
+	mainThread, err := procfs.ReadStat(p.pid, p.pid)
+	if err != nil {
+		return explainAbsence(p.pid, err)
+	}
+	// Evidence: a pid is given out again only after its process has gone, and an exec keeps the time of the start.
+	if mainThread.StartTicks != p.startTicks {
+		return goneError(p.pid)
+	}
+	if mainThread.Dead() || mainThread.Exiting {
+		return p.findOtherThread(mainThread)
+	}
+	p.useThread(p.pid, mainThread)
+	return nil
+}
+
+// findOtherThread is for a process whose main thread has ended, as by pthread_exit or by another thread's exec.
+func (p *Process) findOtherThread(mainThread procfs.Stat) error {
+	// The count of threads makes up for a list that is cut short.
+	tids, _ := procfs.ThreadIDs(p.pid)
+	zombies := 0
+	for _, tid := range tids {
+		stat, err := procfs.ReadStat(p.pid, tid)
+		switch {
+		case err != nil:
+			// It has ended since the listing.
+		case stat.Dead():
+			zombies++
+		case !stat.Exiting:
+			p.useThread(tid, stat)
+			return nil
+		}
+	}
+	// Evidence: every thread that the kernel counts was seen as a zombie. A list alone would not prove it,
+	// because each thread on it may have started another before it ended.
+	now, err := procfs.ReadStat(p.pid, p.pid)
+	countHeld := mainThread.Threads == zombies && now.Threads == zombies
+	if err == nil && now.Dead() && countHeld {
+		return goneError(p.pid)
+	}
+	return changingError(p.pid)
+}
+
+func (p *Process) useThread(tid int, stat procfs.Stat) {
+	p.livingThread = tid
+	if stat.Program != p.program {
+		p.program = stat.Program
+		p.generation++
+		p.description = target.Description{}
+	}
+}
+
+// Generation changes when the process is seen to have started another program. What was found in it before is void.
+func (p *Process) Generation() int { return p.generation }
+
+// throughLivingThread calls read, and again with another thread if the one that it used has ended meanwhile.
+func (p *Process) throughLivingThread(read func() error) error {
+	ctx := context.Background()
+	if p.outwaited {
+		ctx = transient.WithLimit(ctx, 0)
+	}
+	err := transient.Retry(ctx, func() error {
+		if err := p.findLivingThread(); err != nil {
+			return err
+		}
+		err := read()
+		if err != nil && !p.threadStillServes() {
+			return changingError(p.pid)
+		}
+		return err
+	})
+	_, p.outwaited = errors.AsType[transient.Error](err)
+	return err
+}
+
+// threadStillServes reports whether the chosen thread lives, and runs the program that it did.
+func (p *Process) threadStillServes() bool {
+	stat, err := procfs.ReadStat(p.pid, p.livingThread)
+	return err == nil && !stat.Dead() && !stat.Exiting && stat.Program == p.program
+}

@@ -1,0 +1,79 @@
+package live_test
+
+import (
+	"errors"
+	"syscall"
+	"testing"
+
+	"github.com/rankscope/rankscope/pkg/target"
+	"github.com/rankscope/rankscope/pkg/target/live"
+)
+
+func TestAProcessThatKeepsChangingIsNeverGoneAndNeverLeftHeld(t *testing.T) {
+	for _, mode := range []string{"exec", "relay"} {
+		t.Run(mode, func(t *testing.T) {
+			s := start(t, mode)
+			const rounds = 300
+			stops := 0
+			for range rounds {
+				_, openErr := live.Open(s.pid)
+				_, listErr := s.process.Modules()
+				stopErr := s.process.WhileStopped(t.Context(), readNothing)
+				if err := errors.Join(openErr, listErr, stopErr); errors.Is(err, target.ErrGone) {
+					t.Fatal(err)
+				}
+				if stopErr == nil {
+					stops++
+				}
+				s.expectUntraced(t)
+			}
+			if stops < rounds/2 {
+				t.Errorf("only %d of %d stops succeeded", stops, rounds)
+			}
+			if hasRunExec := s.process.Generation() > 1; hasRunExec != (mode == "exec") {
+				t.Errorf("the generation is %d", s.process.Generation())
+			}
+		})
+	}
+}
+
+func TestAProcessThatIsKilledWhileItIsHeldIsGone(t *testing.T) {
+	s := start(t, "churn")
+	err := s.process.WhileStopped(t.Context(), func() error { return syscall.Kill(s.pid, syscall.SIGKILL) })
+	if !errors.Is(err, target.ErrGone) {
+		t.Errorf("the error is %v", err)
+	}
+	// Its parent still gets its status.
+	if status := s.job.Wait(); status != 128+int(syscall.SIGKILL) {
+		t.Errorf("the status is %d", status)
+	}
+}
+
+func TestReadersOfOneProcessTakeTurns(t *testing.T) {
+	s := start(t, "churn")
+	const readers, rounds = 3, 100
+	results := make(chan error)
+	for range readers {
+		go func() { results <- stopAgainAndAgain(t, s.pid, rounds) }()
+	}
+	for range readers {
+		if err := <-results; err != nil {
+			t.Error(err)
+		}
+	}
+	s.expectUntraced(t)
+}
+
+func stopAgainAndAgain(t *testing.T, pid, rounds int) error {
+	process, err := live.Open(pid)
+	for i := 0; i < rounds && err == nil; i++ {
+		err = process.WhileStopped(t.Context(), func() error {
+			threads, err := process.Threads()
+			if err == nil && threads[0].Activity == target.Stopped {
+				return errors.New("another reader's stop was taken for a signal's")
+			}
+			return err
+		})
+	}
+	return err
+}
