@@ -28,7 +28,7 @@ func legalRows(t *testing.T, build testjob.MPI, features ...string) ([]string, *
 
 func TestUnusualRequestsLeaveTheQueuesCompleteAndTheDeadlockFound(t *testing.T) {
 	builds := testjob.Tiered(
-		[]testjob.MPI{testjob.MPICH("mpich-4.3")},
+		[]testjob.MPI{testjob.MPICH("mpich-4.3"), testjob.OpenMPI5()},
 		testjob.MPICH("debian-mpich"), testjob.MPICH("mpich-3.4.3"), testjob.MPICH("mpich-5.0"),
 		testjob.Debian(), testjob.Debian().OverUCX(), testjob.OpenMPI5().OverUCX(),
 	)

@@ -296,6 +296,8 @@ func (b *builder) suspectMembers(c *collective, ranks []int) {
 		case !t.collectiveInferred:
 		case len(suspects) == 0:
 			t.markOpaque(t.whyStepsAreUnseen())
+			// It may stand back for other work of its process, whose own wait then explains the stall.
+			t.node.lastResort = true
 		default:
 			t.unproven = true
 			sink := b.addSink(sinkOpaque, t.process, t.whyStepsAreUnseen())

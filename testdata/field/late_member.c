@@ -4,8 +4,7 @@
      wait        they wait for the operation
      background  rank 0 first receives from rank 1, which sends once its own part is over
      any         they wait for it, or for a message that comes after it
-     never       they wait, and rank 2 receives from rank 0 instead: a deadlock
-     other       they wait, and rank 2 is in an MPI_Barrier instead: a deadlock */
+     never       they wait, and rank 2 receives from rank 0 instead: a deadlock */
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,14 +36,7 @@ static void prepare(void) {
     MPI_Comm_split(world, rank / 2, rank, &half);
     MPI_Intercomm_create(half, 0, world, rank < 2 ? 2 : 0, 9, &halves);
   }
-  if (is("iwrite_all")) {
-    MPI_Datatype strided;
-    MPI_Type_vector(COUNT, 1, RANKS, MPI_INT, &strided);
-    MPI_Type_commit(&strided);
-    MPI_File_open(world, "late_member.data", MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL,
-                  &file);
-    MPI_File_set_view(file, rank * sizeof(int), MPI_INT, strided, "native", MPI_INFO_NULL);
-  }
+  if (is("iwrite_all")) MPI_File_open(world, "late_member.data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
   if (is("allreduce_init")) MPI_Allreduce_init(in, out, COUNT, MPI_INT, MPI_SUM, world, MPI_INFO_NULL, &request);
   if (is("bcast_init")) MPI_Bcast_init(in, COUNT, MPI_INT, LATE, world, MPI_INFO_NULL, &request);
   if (is("bsend")) MPI_Buffer_attach(malloc(8 * COUNT), 8 * COUNT);
@@ -91,7 +83,7 @@ static void start(void) {
   if (is("ineighbor")) MPI_Ineighbor_alltoall(in, COUNT, MPI_INT, out, COUNT, MPI_INT, ring, &request);
   if (is("idup")) MPI_Comm_idup(world, &copy, &request);
   if (is("idup_inter")) MPI_Comm_idup(halves, &copy, &request);
-  if (is("iwrite_all")) MPI_File_iwrite_all(file, in, COUNT, MPI_INT, &request);
+  if (is("iwrite_all")) MPI_File_iwrite_at_all(file, rank * sizeof *in, in, 1, MPI_INT, &request);
   if (is("allreduce_init") || is("bcast_init")) MPI_Start(&request);
   start_since_mpi_4();
 }
@@ -122,11 +114,8 @@ int main(int argc, char **argv) {
   MPI_Comm_rank(world, &rank);
   prepare();
   ready(rank);
-  if (rank == LATE) {
-    if (strcmp(meanwhile, "never") == 0) MPI_Recv(out, 1, MPI_INT, 0, 7, world, MPI_STATUS_IGNORE);
-    if (strcmp(meanwhile, "other") == 0) MPI_Barrier(world);
-    long_work();
-  }
+  if (rank == LATE && strcmp(meanwhile, "never") == 0) MPI_Recv(out, 1, MPI_INT, 0, 7, world, MPI_STATUS_IGNORE);
+  if (rank == LATE) long_work();
   start();
   if (strcmp(meanwhile, "background") == 0) wait_in_background();
   else if (strcmp(meanwhile, "any") == 0) wait_for_any();

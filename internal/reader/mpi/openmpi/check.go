@@ -76,14 +76,20 @@ func (o *objects) checkContainers() error {
 	return pool.Err()
 }
 
+// isNullCommID takes an id of MPI_COMM_NULL. Since 5.0 it is derived from the world's, and is the next such one each
+// time that the library starts anew after its last session has closed.
+func isNullCommID(id string) bool {
+	const derivedStep = 1 << 24
+	number, err := strconv.ParseUint(id, 10, 32)
+	isDerived := number > 0 && number%derivedStep == 0
+	return err == nil && (number == nullCommIndex || isDerived)
+}
+
 func (o *objects) checkNullCommunicator() error {
-	// Since 5.0 its id is the first one that is derived from the world's.
-	const derivedID = 1 << 24
 	f := &o.fields.Communicator
 	null := o.expect(o.global(nullCommSymbol), communicatorClass)
 	require(null, f.Name, o.communicatorName(null) == nullCommName)
-	id := o.communicatorID(null)
-	require(null, f.ID, id == strconv.Itoa(nullCommIndex) || id == strconv.Itoa(derivedID))
+	require(null, f.ID, isNullCommID(o.communicatorID(null)))
 	require(null, f.Rank, null.Int32(f.Rank) == procNull)
 	require(null, f.Flags, null.Uint32(f.Flags)&(flagIntrinsic|flagIntercommunicator) == flagIntrinsic)
 	require(null, f.LocalGroup, null.Pointer(f.LocalGroup) == o.address(nullGroupSymbol))

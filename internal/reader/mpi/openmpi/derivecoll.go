@@ -24,9 +24,6 @@ func (d deriver) collComponents() {
 
 // partitionedRequests follows ompi/mca/part/persist/part_persist_request.h.
 func (d deriver) partitionedRequests() {
-	if d.sizeOfClass(partitionedClass) == 0 {
-		return
-	}
 	f := &d.fields.Partitioned
 	s := d.Assumed("mca_part_persist_request_t")
 	s.Skip("req_ompi", d.sizeOf("ompi_request_t"))

@@ -62,7 +62,7 @@ const (
 )
 
 func (r *library) phase() mpi.Phase {
-	state, ok := r.globalInt("ompi_mpi_state")
+	state, ok := r.globalInt(stateSymbol)
 	if !ok {
 		return ""
 	}
@@ -107,7 +107,7 @@ func (r *library) threadLevel() mpi.ThreadLevel {
 	if r.globalFlag("ompi_mpi_thread_multiple") || (hasSessions && r.globalFlag("opal_uses_threads")) {
 		return mpi.ThreadMultiple
 	}
-	state, _ := r.globalInt("ompi_mpi_state")
+	state, _ := r.globalInt(stateSymbol)
 	if onlySessions := state == mpiNotInitialized && r.phase() == mpi.Running; onlySessions {
 		return mpi.ThreadSerialized
 	}

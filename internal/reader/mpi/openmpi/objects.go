@@ -21,6 +21,7 @@ const (
 	nullCommSymbol      = "ompi_mpi_comm_null"
 	nullGroupSymbol     = "ompi_mpi_group_null"
 	processInfoSymbol   = "opal_process_info"
+	stateSymbol         = "ompi_mpi_state"
 	instanceCountSymbol = "ompi_instance_count"
 	libnbcSymbol        = "mca_coll_libnbc_component"
 )

@@ -22,8 +22,7 @@ func (p *pmlUCX) judge(call *mpi.Call, found mpicall.Call, frames []stack.Frame)
 	}
 	if calls.Lookup(call.Inner).Class == calls.BufferDetach {
 		// UCX's requests do not tell which of them use the attached buffer.
-		call.State = mpi.CallWaiting
-		call.Awaits = mpi.Awaited{Others: 1, Remote: 1}
+		awaitUnseen(call)
 		return true
 	}
 	req := p.awaitedBy(found, frames)

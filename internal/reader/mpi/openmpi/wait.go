@@ -27,12 +27,25 @@ func (r *library) readCalls() *mpicall.Set {
 	for i, thread := range r.calls.Stacks {
 		call := &r.calls.List[i]
 		call.Idles = r.idles(thread.Call, thread.Trace)
+		if call.State == mpi.CallUnknown && call.Idles && r.meetsThroughLauncher(call.Inner) {
+			awaitUnseen(call)
+		}
 		r.addArguments(call, thread.Call, thread.Trace.Frames)
+		if call.State == mpi.CallWaiting && r.globalFlag("ompi_ftmpi_enabled") {
+			allowRevocation(&call.Awaits)
+		}
 	}
 	r.markAwaited(r.calls)
 	releaseWaitsBehindCallback(r.calls)
 	r.unseenWork = r.followCreations()
 	return r.calls
+}
+
+// allowRevocation is for a job that tolerates faults, in which any member can end a wait by MPIX_Comm_revoke.
+func allowRevocation(awaited *mpi.Awaited) {
+	awaited.Any = true
+	awaited.Others++
+	awaited.Remote++
 }
 
 // releaseWaitsBehindCallback is for a process in which progress has called the application's code. The other threads

@@ -23,6 +23,9 @@ func (r *library) awaitedThroughSync(frames []stack.Frame) (mpi.Awaited, bool) {
 			search.consider(address, req.completion)
 		}
 	}
+	for address := range r.readCollectives().byAddress {
+		r.considerRequest(&search, address)
+	}
 	// Requests of other kinds are in no pool, but the waiting function holds them.
 	longestArray := 0
 	if waiter := waitingFrame(frames); waiter != nil {
