@@ -34,5 +34,6 @@ func Explain(s *snapshot.Snapshot) *Report {
 	job := newJob(s)
 	graph := buildGraph(job)
 	graph.reduce()
+	graph.allowCancellation(job)
 	return writeReport(conclude(job, graph))
 }

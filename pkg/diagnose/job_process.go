@@ -98,7 +98,7 @@ func (p *process) phase() mpi.Phase {
 // inMPI reports whether the process is driving its transports.
 func (p *process) inMPI() bool {
 	return p.hasThread(func(t *thread) bool {
-		return t.Call != nil && t.Call.State != mpi.CallInCallback
+		return !t.runsOwnCode()
 	})
 }
 

@@ -43,6 +43,8 @@ type thread struct {
 	// initializing and finalizing say that it waits for all ranks, in MPI_Init or MPI_Finalize.
 	initializing bool
 	finalizing   bool
+	// onlyCancellationFrees says that it would be deadlocked if no wait could be cancelled.
+	onlyCancellationFrees bool
 }
 
 // sample returns the thread as the last pass has it.
@@ -94,7 +96,7 @@ func (t *thread) spins() bool {
 	return waits.OfThread(t.Wait).Release == waits.Spins
 }
 
-// runsOwnCode reports whether the thread is outside MPI, or in a callback from it.
+// runsOwnCode reports whether the thread is outside MPI, or in a callout from it: a callback, or I/O.
 func (t *thread) runsOwnCode() bool {
 	return waits.OfCall(t.Call).Release == waits.NoWait
 }

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -62,13 +63,14 @@ func (w *writer) explainSlow() {
 			"No thread of the process is left to change that variable, but a signal or another process still could.")
 		return
 	}
+	advice := cmp.Or(w.adviceOnCancellation(), adviceOnSlow)
 	if inMPI := having(w.blocked, (*thread).waitsInMPI); len(inMPI) > 0 {
-		w.addFinding(SlowRank, describeSlow(slow)+", while "+subject(inMPI, "waits", "wait"), adviceOnSlow)
+		w.addFinding(SlowRank, describeSlow(slow)+", while "+subject(inMPI, "waits", "wait"), advice)
 	}
-	w.explainSlowThread(slow)
+	w.explainSlowThread(slow, advice)
 }
 
-func (w *writer) explainSlowThread(slow []*thread) {
+func (w *writer) explainSlowThread(slow []*thread, advice string) {
 	localWaiters := map[*process][]*thread{}
 	for _, t := range having(w.blocked, (*thread).isLocal) {
 		localWaiters[t.process] = append(localWaiters[t.process], t)
@@ -83,7 +85,7 @@ func (w *writer) explainSlowThread(slow []*thread) {
 	if !slices.ContainsFunc(waiters, func(t *thread) bool { return t.where() != place }) {
 		summary += " " + place
 	}
-	w.addFinding(SlowThread, summary, adviceOnSlow)
+	w.addFinding(SlowThread, summary, advice)
 }
 
 func describeSlow(slow []*thread) string {
@@ -134,4 +136,18 @@ func (w *writer) explainOutside() {
 	w.addFinding(kind,
 		subject(w.blocked, "waits", "wait")+", in the end, for "+outside[0].detail,
 		"What it waits for cannot be seen from here.")
+}
+
+// adviceOnCancellation explains a stall that would be a deadlock in a program that cannot cancel. For others it is
+// empty.
+func (w *writer) adviceOnCancellation() string {
+	cancellable := having(w.blocked, func(t *thread) bool { return t.onlyCancellationFrees })
+	if len(cancellable) == 0 {
+		return ""
+	}
+	means := "pthread_cancel"
+	if t := cancellable[0]; t.process.Cancels.Requests && t.awaitsOwnRequests() {
+		means = "MPI_Cancel"
+	}
+	return "This is a deadlock unless it ends a wait by " + means + ", which the program is able to call."
 }

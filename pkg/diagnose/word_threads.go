@@ -89,6 +89,8 @@ func (t *thread) describeWithoutRequests() string {
 		return "a freed request"
 	case t.node.sink == sinkPolling:
 		return "polling"
+	case t.Callout != nil:
+		return t.describeCallout()
 	case t.spinsThroughout():
 		return "spinning on " + cmp.Or(t.Wait.Name, "the variable at "+t.Wait.Object.String())
 	case t.runsOwnCode():

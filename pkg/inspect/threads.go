@@ -17,8 +17,11 @@ import (
 // threadState is what must be read of a thread, beyond its frames, while it stands still.
 type threadState struct {
 	// call means something only if inMPI.
-	call        mpicall.Call
-	inMPI       bool
+	call  mpicall.Call
+	inMPI bool
+	// callout is nil unless the call runs other code.
+	callout     *callout
+	helper      bool
 	script      script
 	wait        *snapshot.Wait
 	fingerprint uint64
@@ -29,6 +32,8 @@ func (s *sample) readThreads() {
 	for i, trace := range s.stacks {
 		state := &s.threads[i]
 		state.call, state.inMPI = mpicall.Find(s.image, trace)
+		state.helper = !state.inMPI && mpicall.IsHelper(s.image, trace)
+		state.callout = s.readCallout(trace, state)
 		state.script = s.readers.interpreter.Script(trace)
 		if framesOfMPI := len(state.call.Frames); framesOfMPI > 0 {
 			state.fingerprint = s.fingerprint(trace.Frames[framesOfMPI:])
@@ -107,10 +112,11 @@ func (s *sample) addThreads() {
 			Activity:    trace.Thread.Activity,
 			CPUTime:     trace.Thread.CPUTime,
 			Stack:       s.builder.Stack(s.describeStack(trace, state)),
-			Helper:      mpicall.IsHelper(trace),
+			Helper:      state.helper,
 			Call:        s.callOf(trace.Thread.ID),
 			Wait:        state.wait,
 			Fingerprint: state.fingerprint,
+			Callout:     s.describeCallout(state.callout),
 		}
 		s.result.Threads = append(s.result.Threads, thread)
 

@@ -30,8 +30,10 @@ const (
 	CallPolling CallState = "polling"
 	// CallBusy has work to do, or its wait is already over.
 	CallBusy CallState = "busy"
-	// CallInCallback runs the application's own code: a handler or an operator.
+	// CallInCallback runs code that is not MPI's: a handler, an operator or a profiling wrapper.
 	CallInCallback CallState = "callback"
+	// CallInKernel is in a system call that is no wait for another rank, such as one on a file.
+	CallInKernel CallState = "kernel"
 	// CallUnknown may or may not be blocked.
 	CallUnknown CallState = "unknown"
 )

@@ -69,6 +69,10 @@ var processFields = record[Process]{
 	optional("openmp", openMPFields, func(p *Process) **OpenMP { return &p.OpenMP }),
 	optional("crash", crashFields, func(p *Process) **Crash { return &p.Crash }),
 	optional("network", networkFields, func(p *Process) **Network { return &p.Network }),
+	// Without these, a wait that another thread can end would pass for a deadlock.
+	essential(flag("cancels_requests", func(p *Process) *bool { return &p.Cancels.Requests })),
+	essential(flag("cancels_threads", func(p *Process) *bool { return &p.Cancels.Threads })),
+	essential(flag("cancels_asynchronously", func(p *Process) *bool { return &p.Cancels.Asynchronous })),
 }
 
 var moduleFields = record[Module]{
@@ -86,6 +90,13 @@ var threadFields = record[Thread]{
 	optional("wait", waitFields, func(t *Thread) **Wait { return &t.Wait }),
 	number("fingerprint", func(t *Thread) *uint64 { return &t.Fingerprint }),
 	optional("opener", openerFields, func(t *Thread) **Opener { return &t.Opener }),
+	optional("callout", calloutFields, func(t *Thread) **Callout { return &t.Callout }),
+}
+
+var calloutFields = record[Callout]{
+	nested("site", siteFields, func(c *Callout) *Site { return &c.Site }),
+	text("module", func(c *Callout) *string { return &c.Module }),
+	text("system", func(c *Callout) *string { return &c.System }),
 }
 
 var waitFields = record[Wait]{

@@ -53,6 +53,17 @@ type Process struct {
 	Crash *Crash
 	// Network is nil if nothing is known of it.
 	Network *Network
+	// Cancels says by which means one of the application's threads could end another's wait.
+	Cancels Cancellation
+}
+
+// Cancellation lists what a program is able to call. It is looked up only in a process with several threads.
+type Cancellation struct {
+	// Requests stands for MPI_Cancel, and Threads for pthread_cancel.
+	Requests bool
+	Threads  bool
+	// Asynchronous stands for pthread_setcanceltype, after which a thread can be cancelled in any wait.
+	Asynchronous bool
 }
 
 // Module is a loaded file.
@@ -111,6 +122,17 @@ type Thread struct {
 	Fingerprint uint64
 	// Opener is where another thread opened the OpenMP region that this one works for. It may be nil.
 	Opener *Opener
+	// Callout is nil unless the thread's MPI call has passed control to other code.
+	Callout *Callout
+}
+
+// Callout is what an MPI call runs in place of its wait: an operator, a callback, a wrapper or a system call.
+type Callout struct {
+	// Site is in the function that MPI has called, and Module is the path of its file. Either may be zero.
+	Site   Site
+	Module string
+	// System is the function of the C library that the thread is in, such as "open", or empty.
+	System string
 }
 
 // WaitKind says what a [Wait] is. A snapshot of a later release may have kinds that are not listed here.

@@ -158,6 +158,9 @@ func (c Call) Synchronizes() bool { return c.Blocking == OnAllMembers }
 // AwaitsOthers reports whether a thread that stays in the call must be waiting for another rank.
 func (c Call) AwaitsOthers() bool { return c.Blocking == OnPeer || c.Blocking == OnAllMembers }
 
+// IsOnFile reports whether the call belongs to MPI's I/O.
+func (c Call) IsOnFile() bool { return strings.HasPrefix(c.Name, "MPI_File_") }
+
 // Rooted reports whether the call is a collective whose members must all name the same root.
 func (c Call) Rooted() bool { return c.Class == Collective && c.Root.Present() }
 

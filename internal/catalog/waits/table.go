@@ -37,7 +37,7 @@ func OfCall(call *mpi.Call) Kind {
 		return Kind{Release: Polls}
 	case mpi.CallBusy:
 		return Kind{Release: Busy}
-	case mpi.CallInCallback:
+	case mpi.CallInCallback, mpi.CallInKernel:
 		return Kind{Release: NoWait}
 	default:
 		return Kind{}

@@ -28,7 +28,7 @@ type Rule uint8
 const (
 	// NotUnderstood is the default. The thread can still act, and a verdict that depends on it is unknown.
 	NotUnderstood Rule = iota
-	// NoWait is a thread that runs the application's code, or has none to run.
+	// NoWait is a thread that runs the application's code, works on a file, or has nothing to do.
 	NoWait
 	// Spins is a loop on a variable, which a signal handler or another process may change.
 	Spins

@@ -94,6 +94,12 @@ const (
 	Sleep
 	// Restart is restart_syscall, by which the kernel resumes a timed wait.
 	Restart
+	// Poll watches several descriptors: poll, select and the calls of epoll.
+	Poll
+	// Receive takes from one descriptor, which may be a file, a pipe or a socket: read, recv, accept and their like.
+	Receive
+	// Inquiry returns a value at once, such as the time, an id or a socket's state.
+	Inquiry
 )
 
 // Syscall is a system call in progress.
@@ -101,4 +107,6 @@ type Syscall struct {
 	Kind SyscallKind
 	// Arguments are all 0 if the target gives too few registers.
 	Arguments [6]uint64
+	// Slept says that the stop has interrupted the call, which had therefore blocked.
+	Slept bool
 }

@@ -23,6 +23,12 @@ func (f *File) Imports(prefixes ...string) bool {
 	})
 }
 
+// Needs reports whether the file leaves any of some names to the dynamic linker. Unlike [File.Imports] it reads no
+// relocations, so it is quick for any file, and it also sees a function whose address is only stored.
+func (f *File) Needs(names ...string) bool {
+	return slices.ContainsFunc(names, f.dynamicSymbols().leavesUndefined)
+}
+
 // InGOT reports whether an address is a slot of the global offset table.
 func (f *File) InGOT(address uint64) bool {
 	return slices.ContainsFunc(f.elf.Sections, func(section *elf.Section) bool {

@@ -88,3 +88,17 @@ func (t symbolTable) scan(name string) (Symbol, bool) {
 	}
 	return Symbol{}, false
 }
+
+// leavesUndefined reports whether the table has a name that another file must define.
+func (t symbolTable) leavesUndefined(name string) bool {
+	if !bytes.Contains(t.names, []byte(name+"\x00")) {
+		return false
+	}
+	for i := range t.count() {
+		section := elf.SectionIndex(binary.LittleEndian.Uint16(t.entries[i*elf.Sym64Size+symbolSection:]))
+		if section == elf.SHN_UNDEF && string(t.name(i)) == name {
+			return true
+		}
+	}
+	return false
+}

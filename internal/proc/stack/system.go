@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+	"github.com/rankscope/rankscope/internal/proc/image"
 )
 
 // systemLibraries start the names of those libraries' files.
@@ -11,19 +12,21 @@ var systemLibraries = []string{
 	"libc.so", "libc-2", "libpthread", "librt.", "librt-", "libm.so", "libm-2", "libdl",
 	"ld-linux", "ld-2", "ld-musl", linuxabi.VDSO,
 	"libgcc_s", "libstdc++", "libc++", "libgfortran", "libifcore", "libflang",
+	"libasan.", "libtsan.", "liblsan.", "libubsan.", "libclang_rt.",
 }
 
 // InSystemLibrary reports whether a frame is in the C library, the loader, the
 // vdso or a compiler's support library.
 func (f *Frame) InSystemLibrary() bool {
-	switch {
-	case f.Module == nil:
-		return false
-	case f.Module.IsStaticProgram():
+	if f.Module != nil && f.Module.IsStaticProgram() {
 		return isSystemFunction(f.Symbol)
-	default:
-		return !f.Module.IsExecutable() && f.Module.NameHasPrefix(systemLibraries...)
 	}
+	return IsSystemLibrary(f.Module)
+}
+
+// IsSystemLibrary reports whether a module is one of those libraries. It takes nil.
+func IsSystemLibrary(module *image.Module) bool {
+	return module != nil && !module.IsExecutable() && module.NameHasPrefix(systemLibraries...)
 }
 
 // isSystemFunction is for a static program, where only the names that C and POSIX reserve mark the C library.

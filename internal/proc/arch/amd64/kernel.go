@@ -88,68 +88,6 @@ func collectRegisters(valueOf func(savedRegister) (uint64, bool)) (*target.Regis
 	return registers, nil
 }
 
-// Syscall implements [arch.KernelABI].
-func (Processor) Syscall(memory target.Memory, registers *target.Registers) arch.Syscall {
-	call := arch.Syscall{Kind: syscallKindOf(memory, registers)}
-	if call.Kind == arch.NoSyscall || len(registers.General) < int(registerCount) {
-		return call
-	}
-	for i, register := range [...]arch.Register{rdi, rsi, rdx, r10, r8, r9} {
-		call.Arguments[i] = registers.General[register]
-	}
-	return call
-}
-
-const syscallLength = 2
-
-func syscallKindOf(memory target.Memory, registers *target.Registers) arch.SyscallKind {
-	if registers.InSyscall {
-		return syscallKind(registers.Syscall)
-	}
-	if len(registers.General) < int(registerCount) {
-		return arch.NoSyscall
-	}
-	result := int(registers.General[rax])
-	// After a signal, the kernel sends a sleeper back to the instruction, with the number in rax again.
-	if isSyscallInstruction(memory, registers.PC) {
-		return syscallKind(result)
-	}
-	// Until then rax holds ERESTARTSYS or ERESTART_RESTARTBLOCK.
-	const restart, restartByBlock = -512, -516
-	interrupted := result == restart || result == restartByBlock
-	if interrupted && isSyscallInstruction(memory, registers.PC-syscallLength) {
-		return arch.UnknownSleep
-	}
-	return arch.NoSyscall
-}
-
-func isSyscallInstruction(memory target.Memory, at target.Address) bool {
-	var code [syscallLength]byte
-	return memory.ReadMemory(code[:], at) == nil && code == [...]byte{0x0f, 0x05}
-}
-
-func syscallKind(number int) arch.SyscallKind {
-	const (
-		schedYield     = 24
-		nanosleep      = 35
-		futex          = 202
-		restartSyscall = 219
-		clockNanosleep = 230
-	)
-	switch number {
-	case schedYield:
-		return arch.Yield
-	case nanosleep, clockNanosleep:
-		return arch.Sleep
-	case futex:
-		return arch.Futex
-	case restartSyscall:
-		return arch.Restart
-	default:
-		return arch.OtherSyscall
-	}
-}
-
 // SignalFrame implements [arch.KernelABI]. The frame is a ucontext_t followed by a siginfo_t.
 func (Processor) SignalFrame() arch.SignalFrame {
 	return arch.SignalFrame{SavedSP: 160, SavedPC: 168, Info: 304, Alignment: 16}

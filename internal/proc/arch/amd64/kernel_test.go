@@ -55,7 +55,9 @@ func TestASystemCallIsRecognisedHoweverTheThreadWasStopped(t *testing.T) {
 	}{
 		{name: "sched_yield", registers: target.Registers{InSyscall: true, Syscall: 24}, want: arch.Yield},
 		{name: "clock_nanosleep", registers: target.Registers{InSyscall: true, Syscall: 230}, want: arch.Sleep},
-		{name: "read", registers: target.Registers{InSyscall: true, Syscall: 0}, want: arch.OtherSyscall},
+		{name: "read", registers: target.Registers{InSyscall: true, Syscall: 0}, want: arch.Receive},
+		{name: "openat", registers: target.Registers{InSyscall: true, Syscall: 257}, want: arch.OtherSyscall},
+		{name: "blocked poll", registers: target.Registers{InSyscall: true, Syscall: 7}, rax: -516, want: arch.Poll},
 		{name: "about to repeat", registers: target.Registers{PC: atSyscall}, rax: 202, want: arch.Futex},
 		{name: "number hidden", registers: target.Registers{PC: afterSyscall}, rax: -512, want: arch.UnknownSleep},
 		{name: "returned", registers: target.Registers{PC: afterSyscall}, want: arch.NoSyscall},
@@ -66,6 +68,7 @@ func TestASystemCallIsRecognisedHoweverTheThreadWasStopped(t *testing.T) {
 		want := arch.Syscall{Kind: c.want}
 		if c.want != arch.NoSyscall {
 			want.Arguments = [6]uint64{1, 2, 3, 4, 5, 6}
+			want.Slept = c.rax < 0
 		}
 		expect(t, c.name, Processor{}.Syscall(memory, &c.registers), want)
 	}

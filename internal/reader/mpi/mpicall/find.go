@@ -3,9 +3,8 @@
 package mpicall
 
 import (
-	"slices"
-
 	"github.com/rankscope/rankscope/internal/catalog/calls"
+	"github.com/rankscope/rankscope/internal/proc/callsite"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -21,66 +20,82 @@ type Call struct {
 	// now without a frame, entered MPI.
 	TailCall target.Address
 
-	// Inner is the call made by the innermost callback; without one it is Name.
+	// Inner is the call made by the innermost callback or wrapper; without one it is Name.
 	Inner string
-	// Frames are those of the Inner call. There are none while a callback or a
+	// Frames are those of the Inner call. There are none while a callback, a wrapper or a
 	// signal handler runs its own code.
 	Frames []stack.Frame
+	// Callout is then the index of that code's outermost frame.
+	Callout int
 }
 
 // Find returns the call of a thread that is inside MPI.
 func Find(img *image.Image, trace stack.Trace) (Call, bool) {
-	if IsHelper(trace) {
+	if IsHelper(img, trace) {
 		return Call{}, false
 	}
-	call, inMPI := outermostCall(img, trace.Frames, len(trace.Frames))
+	frames := trace.Frames
+	call, inMPI := outermostCall(img, frames, len(frames))
 	if !inMPI {
 		return Call{}, false
 	}
 	inner := call
-	if callback, inCallback := innermostCallback(img, trace.Frames, call.Entry); inCallback {
-		inner, inMPI = outermostCall(img, trace.Frames, callback)
+	for {
+		callout, found := firstCallout(img, frames, inner.Entry)
+		if !found {
+			break
+		}
+		inner, inMPI = outermostCall(img, frames, callout)
+		if !inMPI {
+			call.Callout = callout
+			return call, true
+		}
 	}
-	if inMPI {
-		call.Inner = inner.Name
-		call.Frames = trace.Frames[:inner.Entry+1]
-	}
+	inner = callOfErasedCode(img, frames, inner)
+	call.Inner = inner.Name
+	call.Frames = frames[:inner.Entry+1]
 	return call, true
 }
 
 // outermostCall searches the frames below index limit.
 func outermostCall(img *image.Image, frames []stack.Frame, limit int) (Call, bool) {
 	for entry := limit - 1; entry >= 0; entry-- {
+		module := frames[entry].Module
 		_, isBinding := callName(img, frames[entry].Symbol)
-		if isBinding || IsLibrary(frames[entry].Module) {
-			call := identify(img, frames, entry)
-			return call, calls.Lookup(call.Name).Class != calls.Query
+		if !isBinding && !IsLibrary(module) {
+			continue
 		}
+		call := identify(img, frames, entry)
+		// A thread of a lower layer, which no binding has led into, may be a helper whose start routine is hidden.
+		isCall := call.Name != "" || hasBindings(module)
+		return call, isCall && calls.Lookup(call.Name).Class != calls.Query
 	}
 	return Call{}, false
 }
 
-// innermostCallback returns the innermost frame of the application's code that lies inside the MPI call at entry.
-func innermostCallback(img *image.Image, frames []stack.Frame, entry int) (index int, found bool) {
-	init, _ := img.Lookup("PMPI_Init")
-	callers := frames[entry+1:]
-	for i, frame := range frames[:entry] {
-		if frame.Signal {
-			return i, true
-		}
-		// With MPI linked statically, a module says nothing of whose code this is.
-		ownerUnknown := frame.Module == nil || frame.Module == init.Module
-		if ownerUnknown || frame.InSystemLibrary() || IsSupport(frame.Module) {
-			continue
-		}
-		// A profiling wrapper is part of the call, and a stub is on its way there.
-		if _, isWrapper := callName(img, frame.Symbol); isWrapper {
-			continue
-		}
-		callsMPI := slices.ContainsFunc(callers, func(caller stack.Frame) bool { return caller.Module == frame.Module })
-		if callsMPI || frame.Module.IsExecutable() {
-			return i, true
+// callOfErasedCode looks inside a call, all of whose frames are MPI's, for another one. A callback or a wrapper whose
+// last statement is an MPI call leaves no frame, and that call seems to be part of the one outside it.
+func callOfErasedCode(img *image.Image, frames []stack.Frame, outer Call) Call {
+	// MPI's I/O is itself written in MPI, behind tables of functions.
+	if calls.Lookup(outer.Name).IsOnFile() {
+		return outer
+	}
+	for entry := range min(outer.Entry+1, len(frames)-1) {
+		name, isBinding := callName(img, frames[entry].Symbol)
+		if isBinding && name != outer.Name && !callsBinding(img, &frames[entry+1]) {
+			return Call{Name: name, Entry: entry}
 		}
 	}
-	return 0, false
+	return outer
+}
+
+// callsBinding reports whether a frame has called, by its name, an MPI function that no wrapper replaces.
+func callsBinding(img *image.Image, frame *stack.Frame) bool {
+	callee, _ := callsite.Callee(img, frame)
+	_, isBinding := callName(img, callee.Name)
+	if !isBinding {
+		return false
+	}
+	definition, _ := img.Lookup(callee.Name)
+	return !isWrapper(img, definition.Module, callee.Name)
 }

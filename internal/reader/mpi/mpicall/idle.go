@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/catalog/calls"
 	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 )
 
@@ -31,6 +33,32 @@ func yieldsOrSleeps(syscall arch.SyscallKind) bool {
 }
 
 // copiesData reports whether a call is in memcpy, memmove or their like.
-func copiesData(call Call) bool {
-	return strings.Contains(call.Frames[0].Symbol, "mem")
+func copiesData(img *image.Image, call Call) bool {
+	return strings.Contains(SystemFunction(img, call.Frames), "mem")
+}
+
+// worksInKernel reports whether a call is in a system call other than those by which a library waits for its peers.
+func worksInKernel(trace stack.Trace, call Call) bool {
+	switch trace.Syscall.Kind {
+	case arch.NoSyscall, arch.Yield, arch.Sleep, arch.Futex, arch.Restart, arch.Poll, arch.Inquiry:
+		return false
+	case arch.Receive:
+		return readsFile(trace, call.Inner)
+	default:
+		return true
+	}
+}
+
+// readsFile tells a read of a file from a transport that polls its socket, and from a wait for the launcher.
+func readsFile(trace stack.Trace, call string) bool {
+	facts := calls.Lookup(call)
+	switch {
+	case facts.IsOnFile():
+		return true
+	case facts.Class == calls.Init, facts.Class == calls.Finalize, facts.Class == calls.Other:
+		// MPICH meets the other ranks, also for a session or a spawn, by a blocking read from its launcher.
+		return false
+	default:
+		return trace.Syscall.Slept
+	}
 }

@@ -29,8 +29,10 @@ type Stack struct {
 // Judge sets the State of a call that can block, and what it Awaits. It leaves State alone if it cannot tell.
 type Judge func(call *mpi.Call, found Call, trace stack.Trace)
 
-// Read finds the call of each thread. It asks judge, unless that is nil, about those that neither poll nor run a
-// callback.
+// Read finds the call of each thread. It asks judge, unless that is nil, only about those that may be waiting.
+//
+// Evidence: every frame of such a call is MPI's or the C library's, and it is in no system call but one by which MPI
+// waits. Which wait that is, the judge must show.
 func Read(img *image.Image, traces func() ([]stack.Trace, error), judge Judge) *Set {
 	threads, err := traces()
 	set := &Set{Err: err, Certain: err == nil}
@@ -41,7 +43,7 @@ func Read(img *image.Image, traces func() ([]stack.Trace, error), judge Judge) *
 			set.Certain = set.Certain && trace.Err == nil
 			continue
 		}
-		call := describe(found, trace, judge)
+		call := describe(img, found, trace, judge)
 		mayAwaitAnything := call.State == mpi.CallUnknown && calls.Lookup(call.Inner).Class != calls.Finalize
 		set.Certain = set.Certain && !mayAwaitAnything
 		set.List = append(set.List, call)
@@ -50,16 +52,18 @@ func Read(img *image.Image, traces func() ([]stack.Trace, error), judge Judge) *
 	return set
 }
 
-func describe(found Call, trace stack.Trace, judge Judge) mpi.Call {
+func describe(img *image.Image, found Call, trace stack.Trace, judge Judge) mpi.Call {
 	call := mpi.Call{Thread: trace.Thread.ID, Name: found.Name, Inner: found.Inner, State: mpi.CallUnknown}
 	switch {
 	case len(found.Frames) == 0:
 		call.State = mpi.CallInCallback
 	case calls.Lookup(call.Inner).Polls():
 		call.State = mpi.CallPolling
+	case worksInKernel(trace, found):
+		call.State = mpi.CallInKernel
 	default:
 		// A library that spins gives no sign of waiting, but it does give one of copying.
-		call.Idles = !copiesData(found)
+		call.Idles = !copiesData(img, found)
 		if judge != nil {
 			judge(&call, found, trace)
 		}

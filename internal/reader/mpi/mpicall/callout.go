@@ -1,0 +1,110 @@
+package mpicall
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rankscope/rankscope/internal/proc/callsite"
+	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/internal/proc/stack"
+)
+
+// A callout is code inside an MPI call that is not shown to be MPI's: an operator, a callback, a profiling wrapper or a
+// signal handler. The thread then works, and does not wait.
+
+// firstCallout goes inwards from the frame at entry, and returns the first that is not MPI's.
+func firstCallout(img *image.Image, frames []stack.Frame, entry int) (index int, found bool) {
+	if isWrapper(img, frames[entry].Module, frames[entry].Symbol) {
+		return entry, true
+	}
+	for i := entry - 1; i >= 0; i-- {
+		if !continuesMPI(img, &frames[i+1], &frames[i]) {
+			return i, true
+		}
+	}
+	return 0, false
+}
+
+// continuesMPI reports whether a frame, whose caller works for MPI, does too.
+//
+// Evidence: it lies in one of MPI's own libraries, or MPI's code leads to it by name. Whatever MPI reaches only
+// through a pointer may be the program's, even in the C library: a callback that ends in sleep() leaves no frame.
+func continuesMPI(img *image.Image, caller, frame *stack.Frame) bool {
+	switch {
+	case frame.Signal:
+		return false
+	case frame.Module == nil:
+		// Only a call of a null pointer has a frame outside every file, and callers too.
+		return true
+	case frame.InSystemLibrary():
+		return caller.InSystemLibrary() || returnsAtOnce(frame) || callsite.Reaches(img, caller, stack.IsSystemLibrary) ||
+			callsOwnFunction(img, caller, frame)
+	case isWrapper(img, frame.Module, frame.Symbol):
+		return false
+	case holdsStaticMPI(img, frame.Module):
+		return isNamedLikeMPI(frame.Symbol) || callsOwnFunction(img, caller, frame)
+	case frame.Module == caller.Module || isMachinery(frame.Module):
+		return true
+	default:
+		return isDependency(img, caller, frame)
+	}
+}
+
+// returnsAtOnce recognises the functions of the system that MPI's own functions often end in, and in which no thread
+// can stay. Who has called them does not matter.
+func returnsAtOnce(frame *stack.Frame) bool {
+	if frame.Module.NameHasPrefix("ld-") {
+		return true
+	}
+	return slices.ContainsFunc([]string{"sched_yield", "unlock", "trylock", "gettime"}, func(part string) bool {
+		return strings.Contains(frame.Symbol, part)
+	})
+}
+
+// callsOwnFunction reports whether the caller has called a function of its own module, by its address or its name.
+func callsOwnFunction(img *image.Image, caller, frame *stack.Frame) bool {
+	if caller.Module != frame.Module {
+		return false
+	}
+	_, isDirect := img.Analyser().CallBefore(caller.PC)
+	return isDirect
+}
+
+// isNamedLikeMPI goes by the prefixes that MPICH, Open MPI and their transports give to their functions.
+func isNamedLikeMPI(symbol string) bool {
+	prefixes := []string{
+		"PMPI", "MPID", "MPIR", "MPII", "MPIC", "MPIU", "MPL_", "PMI", "ADIO",
+		"ompi_", "opal_", "orte_", "mca_", "NBC_", "pmix_", "ucp_", "uct_", "ucs_", "ofi_",
+	}
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(symbol, prefix) })
+}
+
+// isDependency reports whether a frame is in a library that MPI was linked with, and has called by name. A library
+// that replaces a function of the C library or of MPI is a wrapper, and no dependency.
+func isDependency(img *image.Image, caller, frame *stack.Frame) bool {
+	if frame.Module.IsExecutable() {
+		return false
+	}
+	if !callsite.Reaches(img, caller, func(module *image.Module) bool { return module == frame.Module }) {
+		return false
+	}
+	callee, _ := callsite.Callee(img, caller)
+	return !slices.ContainsFunc(img.Modules(), func(module *image.Module) bool {
+		return (stack.IsSystemLibrary(module) || isMachinery(module)) && module.Exports(callee.Name, frame.Symbol)
+	})
+}
+
+// SystemFunction names the function by which the innermost frames have entered the C library, or gives "". It prefers
+// the caller's instruction, because a stripped library has no name for the variants of memcpy, for one.
+func SystemFunction(img *image.Image, frames []stack.Frame) string {
+	caller := slices.IndexFunc(frames, func(frame stack.Frame) bool { return frame.Signal || !frame.InSystemLibrary() })
+	if caller <= 0 {
+		return ""
+	}
+	callee, _ := callsite.Callee(img, &frames[caller])
+	definition, _ := img.Lookup(callee.Name)
+	if stack.IsSystemLibrary(definition.Module) {
+		return callee.Name
+	}
+	return frames[caller-1].Symbol
+}
