@@ -49,7 +49,7 @@ func buildGraph(j *job) *waitGraph {
 		b.connectThread(t)
 	}
 	for i := range b.processes {
-		connectSender(&b.processes[i])
+		b.connectSender(&b.processes[i])
 		b.letLaterTasksSend(&b.processes[i])
 	}
 	b.connectCollectives()
@@ -122,7 +122,10 @@ func isStaticAndStripped(frames []snapshot.Frame) bool {
 }
 
 // connectSender says which threads of a process could make an MPI call. A sender that gets none is gone for good.
-func connectSender(p *process) {
+//
+// Evidence: the process was seen to have exited, or the library's state says that it has finalized, or a thread is in
+// MPI_Finalize and runs no callback. Else each thread counts that the level of thread support allows to call MPI.
+func (b *builder) connectSender(p *process) {
 	switch {
 	case p.State == snapshot.Exited:
 		// It is gone.
@@ -137,11 +140,16 @@ func connectSender(p *process) {
 				p.sender.needs = append(p.sender.needs, t.node)
 			}
 		}
+		if p.Abilities.HooksIntoProgress && p.inMPI() {
+			p.sender.needs = append(p.sender.needs, b.addSink(sinkOutside, p, phraseProgressHook))
+		}
 	}
 }
 
 // oneCallKeepsOthersOut reports whether the process's level of thread support lets only the thread that is in MPI now
 // make calls. While none is, any thread counts, because programs often take more than they asked for.
+//
+// Evidence: the level that the library has granted. A level that is not known keeps nobody out.
 func (p *process) oneCallKeepsOthersOut() bool {
 	if p.MPI == nil {
 		return false

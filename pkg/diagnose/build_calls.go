@@ -56,6 +56,9 @@ func (t *thread) requestsExplainWait() bool {
 }
 
 // connectRequests makes a thread wait for the requests that its call awaits, if it has stayed in that call.
+//
+// Evidence: the reader has found these requests at the thread's own wait, and two passes, between which it could run,
+// show the same ones with the same sequence numbers. Each request has its own rule.
 func (b *builder) connectRequests(t *thread) {
 	t.node.needs = []*node{b.completionOfRequests(t, t.process, t.Call.Awaits)}
 	switch {
@@ -68,6 +71,8 @@ func (b *builder) connectRequests(t *thread) {
 
 // requireUnchangedPasses is for a wait on messages that nothing counts. One may be on its way at any moment, so only
 // many equal passes show that none is.
+//
+// Evidence: enough passes agree, the last is of one time, and a count exists that a loop of calls would have changed.
 func (b *builder) requireUnchangedPasses(t *thread) {
 	unchanged := t.unchangedPasses()
 	switch {
@@ -95,6 +100,9 @@ func (t *thread) wouldShowProgress() bool {
 }
 
 // connectFinalize makes a thread in MPI_Finalize wait for every rank that has not entered it.
+//
+// Evidence: its innermost call is MPI_Finalize and runs only MPI's code, and the library's phase agrees. The thread
+// itself is never called deadlocked, since a library may let it leave early. It only starts no more communication.
 func (b *builder) connectFinalize(t *thread) {
 	if b.allFinalizing == nil {
 		b.allFinalizing = b.add(node{})
@@ -114,6 +122,9 @@ func (p *process) hasReachedFinalize() bool {
 
 // completionOfRequests is the condition for a set of a process's requests to complete. The waiter gets a note of what
 // stands behind them. It is nil where only the library waits, in the background.
+//
+// Evidence: only a request that is in a queue, or is a schedule with known steps, gives a need. Any other can complete.
+// A freed one is on the library's free list, where nothing but a new use can complete it.
 func (b *builder) completionOfRequests(waiter *thread, p *process, awaits mpi.Awaited) *node {
 	needs := make([]*node, 0, len(awaits.Requests))
 	if waiter != nil {

@@ -126,7 +126,7 @@ func (t *thread) samePlaceInMPI(was, later *snapshot.Thread) bool {
 	switch {
 	case was.Call == nil || t.Call == nil:
 		return was.Call == nil && t.Call == nil
-	case was.Call.Inner != t.Call.Inner:
+	case was.Call.Inner != t.Call.Inner, was.Call.State == mpi.CallInKernel:
 		return false
 	case len(t.awaits) > 0:
 		// Its requests prove that it waits, and another thread may well change its stack.

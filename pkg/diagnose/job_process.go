@@ -31,6 +31,9 @@ func (p *process) sample() *snapshot.Process {
 }
 
 // addThreads takes in the application's threads. A runtime's helpers and idle OpenMP workers can release nobody.
+//
+// Evidence: a helper's start routine is the runtime's, and it runs no other code. An idle worker is in the runtime's
+// pool, and only a thread that acts can give it work.
 func (p *process) addThreads(stacks []snapshot.Stack) {
 	all := p.sample().Threads
 	for i := range all {

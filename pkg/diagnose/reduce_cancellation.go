@@ -9,6 +9,9 @@ import (
 //
 // It comes second, and is taken back where it frees nobody, so that the mere ability to cancel changes neither the
 // culprits of a stall nor the knots of a deadlock.
+//
+// Evidence, where a wait stays deadlocked: no module of the program imports a function that could cancel it, or all
+// threads that could call one are deadlocked too.
 func (g *graph) allowCancellation(j *job) {
 	ownNeeds := map[*thread][]*node{}
 	for i := range j.processes {
@@ -41,11 +44,11 @@ func (g *graph) allowCancellation(j *job) {
 
 // cancellableThreads lists those that are not released so far, and whose wait another thread could end.
 func (p *process) cancellableThreads() []*thread {
-	if !p.Cancels.Requests && !p.Cancels.Threads {
+	if !p.Abilities.CancelsRequests && !p.Abilities.CancelsThreads {
 		return nil
 	}
 	// MPI_Cancel is an MPI call, which must be allowed beside the one that waits.
-	cancelsRequests := p.Cancels.Requests && !p.oneCallKeepsOthersOut()
+	cancelsRequests := p.Abilities.CancelsRequests && !p.oneCallKeepsOthersOut()
 	var cancellable []*thread
 	for i := range p.threads {
 		t := &p.threads[i]
@@ -53,7 +56,7 @@ func (p *process) cancellableThreads() []*thread {
 			continue
 		}
 		byRequest := cancelsRequests && t.awaitsOwnRequests()
-		byThread := p.Cancels.Threads && (p.Cancels.Asynchronous || t.isAtCancellationPoint())
+		byThread := p.Abilities.CancelsThreads && (p.Abilities.CancelsAnywhere || t.isAtCancellationPoint())
 		if byRequest || byThread {
 			cancellable = append(cancellable, t)
 		}

@@ -105,6 +105,7 @@ const (
 	phraseOtherJob      = "a process outside this job"
 	phraseOtherRequest  = "a request that is no message: file I/O, one-sided access or a generalized request"
 	phraseUnreadRequest = "a request that could not be read"
+	phraseProgressHook  = "a function of the program that MPI runs whenever it waits"
 	phraseLibraryThread = "a thread of a library's own"
 	phraseUnseenTask    = "a task that no thread runs, such as a detached one"
 	phraseEvent         = "the event of a detached task"

@@ -11,7 +11,7 @@ import (
 // describeCallout names the code that a thread's MPI call runs in place of its wait.
 func (t *thread) describeCallout() string {
 	if t.Call != nil && t.Call.State == mpi.CallInKernel {
-		return "in a system call" + ofSystemFunction(t.Callout)
+		return "in the kernel" + ofSystemFunction(t.Callout)
 	}
 	running := "running " + calloutName(t.Callout)
 	activity := t.describeActivity()

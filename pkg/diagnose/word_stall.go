@@ -146,7 +146,7 @@ func (w *writer) adviceOnCancellation() string {
 		return ""
 	}
 	means := "pthread_cancel"
-	if t := cancellable[0]; t.process.Cancels.Requests && t.awaitsOwnRequests() {
+	if t := cancellable[0]; t.process.Abilities.CancelsRequests && t.awaitsOwnRequests() {
 		means = "MPI_Cancel"
 	}
 	return "This is a deadlock unless it ends a wait by " + means + ", which the program is able to call."

@@ -127,7 +127,7 @@ func (s *sample) finish() snapshot.Process {
 		s.result.MPI = unreadableMPI(s.image)
 	}
 	s.addThreads()
-	s.addCancellation()
+	s.addAbilities()
 	s.addOpenMP()
 	s.addPlaceInJob()
 	s.addNetwork()

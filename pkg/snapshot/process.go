@@ -53,17 +53,19 @@ type Process struct {
 	Crash *Crash
 	// Network is nil if nothing is known of it.
 	Network *Network
-	// Cancels says by which means one of the application's threads could end another's wait.
-	Cancels Cancellation
+	// Abilities are the ways in which the program could end a wait that its peer does not.
+	Abilities Abilities
 }
 
-// Cancellation lists what a program is able to call. It is looked up only in a process with several threads.
-type Cancellation struct {
-	// Requests stands for MPI_Cancel, and Threads for pthread_cancel.
-	Requests bool
-	Threads  bool
-	// Asynchronous stands for pthread_setcanceltype, after which a thread can be cancelled in any wait.
-	Asynchronous bool
+// Abilities says which functions a program is able to call.
+type Abilities struct {
+	// CancelsRequests stands for MPI_Cancel, and CancelsThreads for pthread_cancel.
+	CancelsRequests bool
+	CancelsThreads  bool
+	// CancelsAnywhere stands for pthread_setcanceltype, after which a thread can be cancelled in any wait.
+	CancelsAnywhere bool
+	// HooksIntoProgress stands for the extensions by which a function of the program runs whenever MPI waits.
+	HooksIntoProgress bool
 }
 
 // Module is a loaded file.

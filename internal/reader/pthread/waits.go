@@ -9,6 +9,9 @@ import (
 )
 
 // Mutex returns the mutex that keeps a thread waiting without a time limit, and the id of its owner.
+//
+// Evidence: the thread sleeps in pthread_mutex_lock, with nothing but the C library inside, on a word that only this
+// process can wake and that still has the value it sleeps on.
 func (r *Reader) Mutex(trace stack.Trace) (mutex target.Address, owner int, ok bool) {
 	wait, ok := r.sleepsOn(trace)
 	if !ok || !wait.Private || !isLockingMutex(trace) {
@@ -50,6 +53,8 @@ func (r *Reader) outerID(inner int32) int {
 
 // Join returns the thread whose end a thread awaits without a time limit. The
 // word that it sleeps on lies in that thread's own control block.
+//
+// Evidence: the kernel clears that word when the thread ends, and it is not clear yet.
 func (r *Reader) Join(trace stack.Trace) (joined int, ok bool) {
 	wait, ok := r.sleepsOn(trace)
 	inLibc := len(trace.Frames) > 0 && trace.Frames[0].InSystemLibrary()

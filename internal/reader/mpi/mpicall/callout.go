@@ -37,8 +37,7 @@ func continuesMPI(img *image.Image, caller, frame *stack.Frame) bool {
 		// Only a call of a null pointer has a frame outside every file, and callers too.
 		return true
 	case frame.InSystemLibrary():
-		return caller.InSystemLibrary() || returnsAtOnce(frame) || callsite.Reaches(img, caller, stack.IsSystemLibrary) ||
-			callsOwnFunction(img, caller, frame)
+		return continuesInSystem(img, caller, frame)
 	case isWrapper(img, frame.Module, frame.Symbol):
 		return false
 	case holdsStaticMPI(img, frame.Module):
@@ -48,6 +47,14 @@ func continuesMPI(img *image.Image, caller, frame *stack.Frame) bool {
 	default:
 		return isDependency(img, caller, frame)
 	}
+}
+
+func continuesInSystem(img *image.Image, caller, frame *stack.Frame) bool {
+	if caller.InSystemLibrary() || returnsAtOnce(frame) {
+		return true
+	}
+	// The C library of a static program is in the caller's own module.
+	return callsite.Reaches(img, caller, stack.IsSystemLibrary) || callsOwnFunction(img, caller, frame)
 }
 
 // returnsAtOnce recognises the functions of the system that MPI's own functions often end in, and in which no thread
@@ -87,6 +94,9 @@ func isDependency(img *image.Image, caller, frame *stack.Frame) bool {
 	}
 	if !callsite.Reaches(img, caller, func(module *image.Module) bool { return module == frame.Module }) {
 		return false
+	}
+	if IsSupport(frame.Module) {
+		return true
 	}
 	callee, _ := callsite.Callee(img, caller)
 	return !slices.ContainsFunc(img.Modules(), func(module *image.Module) bool {

@@ -8,6 +8,7 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // Idles reports whether a call is giving way to others: it yields, sleeps, or runs the library's progress function.
@@ -37,10 +38,14 @@ func copiesData(img *image.Image, call Call) bool {
 	return strings.Contains(SystemFunction(img, call.Frames), "mem")
 }
 
-// worksInKernel reports whether a call is in a system call other than those by which a library waits for its peers.
-func worksInKernel(trace stack.Trace, call Call) bool {
+// worksInKernel reports whether a call is in the kernel for anything but the ways in which a library waits for its peers.
+func worksInKernel(img *image.Image, trace stack.Trace, call Call) bool {
 	switch trace.Syscall.Kind {
-	case arch.NoSyscall, arch.Yield, arch.Sleep, arch.Futex, arch.Restart, arch.Poll, arch.Inquiry:
+	case arch.NoSyscall:
+		// A buffer that is mapped from a file can block a copy in a page fault.
+		asleep := trace.Thread.Activity == target.Sleeping || trace.Thread.Activity == target.InIO
+		return asleep && copiesData(img, call)
+	case arch.Yield, arch.Sleep, arch.Futex, arch.Restart, arch.Poll, arch.Inquiry:
 		return false
 	case arch.Receive:
 		return readsFile(trace, call.Inner)

@@ -52,9 +52,12 @@ func TestACallIsFoundByItsFrames(t *testing.T) {
 		stack        []string
 		outer, inner string
 	}{
-		"C":              {stack: []string{"poll", "PMPI_Recv", "main"}, outer: "MPI_Recv", inner: "MPI_Recv"},
-		"Fortran":        {stack: []string{"poll", "mpi_recv_", "MAIN__"}, outer: "MPI_Recv", inner: "MPI_Recv"},
-		"call in a call": {stack: []string{"PMPI_Recv", "PMPI_Bcast"}, outer: "MPI_Bcast", inner: "MPI_Bcast"},
+		"C":               {stack: []string{"poll", "PMPI_Recv", "main"}, outer: "MPI_Recv", inner: "MPI_Recv"},
+		"Fortran":         {stack: []string{"poll", "mpi_recv_", "MAIN__"}, outer: "MPI_Recv", inner: "MPI_Recv"},
+		"erased callback": {stack: []string{"PMPI_Recv", "PMPI_Comm_free"}, outer: "MPI_Comm_free", inner: "MPI_Recv"},
+		"call within I/O": {
+			stack: []string{"PMPI_Bcast", "PMPI_File_open"}, outer: "MPI_File_open", inner: "MPI_File_open",
+		},
 		"signal handler": {stack: []string{"handler", signalFrame, "PMPI_Recv"}, outer: "MPI_Recv"},
 		"call in a handler": {
 			stack: []string{"PMPI_Ssend", signalFrame, "PMPI_Recv"}, outer: "MPI_Recv", inner: "MPI_Ssend",

@@ -59,7 +59,7 @@ func describe(img *image.Image, found Call, trace stack.Trace, judge Judge) mpi.
 		call.State = mpi.CallInCallback
 	case calls.Lookup(call.Inner).Polls():
 		call.State = mpi.CallPolling
-	case worksInKernel(trace, found):
+	case worksInKernel(img, trace, found):
 		call.State = mpi.CallInKernel
 	default:
 		// A library that spins gives no sign of waiting, but it does give one of copying.

@@ -11,32 +11,39 @@ import (
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
-// addCancellation records by which means one thread could end another's wait. A lone thread needs none.
-func (s *sample) addCancellation() {
-	ownThreads := 0
-	for i := range s.threads {
-		if !s.threads[i].helper {
-			ownThreads++
-		}
+// addAbilities records how the program could end a wait by itself. Its imports are the evidence.
+func (s *sample) addAbilities() {
+	abilities := image.Shared[snapshot.Abilities](s.image)
+	if abilities == nil {
+		abilities = findAbilities(s.image)
+		image.Share(s.image, abilities)
 	}
-	if ownThreads < 2 {
-		return
+	s.result.Abilities = *abilities
+	// Only another thread can cancel. A release that does not know of these abilities refuses a file that has them.
+	if s.countOwnThreads() < 2 {
+		s.result.Abilities = snapshot.Abilities{HooksIntoProgress: abilities.HooksIntoProgress}
 	}
-	means := image.Shared[snapshot.Cancellation](s.image)
-	if means == nil {
-		means = findCancellation(s.image)
-		image.Share(s.image, means)
-	}
-	s.result.Cancels = *means
 }
 
-func findCancellation(img *image.Image) *snapshot.Cancellation {
+func (s *sample) countOwnThreads() int {
+	count := 0
+	for i := range s.threads {
+		if !s.threads[i].helper {
+			count++
+		}
+	}
+	return count
+}
+
+func findAbilities(img *image.Image) *snapshot.Abilities {
 	cancelsThreads := programCanCall(img, "pthread_cancel")
-	return &snapshot.Cancellation{
-		Requests: programCanCall(img, "MPI_Cancel", "PMPI_Cancel",
+	return &snapshot.Abilities{
+		CancelsRequests: programCanCall(img, "MPI_Cancel", "PMPI_Cancel",
 			"mpi_cancel", "mpi_cancel_", "mpi_cancel__", "MPI_CANCEL", "mpi_cancel_f08_"),
-		Threads:      cancelsThreads,
-		Asynchronous: cancelsThreads && programCanCall(img, "pthread_setcanceltype"),
+		CancelsThreads:  cancelsThreads,
+		CancelsAnywhere: cancelsThreads && programCanCall(img, "pthread_setcanceltype"),
+		HooksIntoProgress: programCanCall(img, "MPIX_Async_start", "MPIX_Continue", "MPIX_Continueall",
+			"opal_progress_register"),
 	}
 }
 
