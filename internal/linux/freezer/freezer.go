@@ -14,7 +14,9 @@ import (
 // IsFrozen reports whether a process or thread is frozen, or is being frozen, by cgroups of either version.
 // It is false if the cgroup is mounted nowhere in sight.
 func IsFrozen(id int) bool {
-	return ownMounts().freeze(read(procfs.Path(id, "cgroup")))
+	theirs := read(procfs.Path(id, "cgroup"))
+	// This process runs, so its own cgroups are not frozen.
+	return theirs != read("/proc/self/cgroup") && ownMounts().freeze(theirs)
 }
 
 var ownMounts = sync.OnceValue(func() mounts { return parseMounts(read("/proc/self/mountinfo")) })

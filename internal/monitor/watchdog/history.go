@@ -1,7 +1,6 @@
 package watchdog
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -13,14 +12,17 @@ import (
 // passesPerPeriod keeps the cost to a healthy job at a few short stops for each period.
 const passesPerPeriod = 4
 
-// history is what is known of one job since it was last seen to make progress.
+// history is what is known of one job since it last made progress, or was suspended or resumed.
 type history struct {
 	job job.Started
-	// passes reach back one period, and no further than the last progress.
+	// passes reach back one period, and no further than the last progress. All have the same extent of suspension.
 	passes       []timedPass
+	suspension   suspension
 	lastProgress time.Time
 	// reported is the verdict that the user has been given since then, or empty.
 	reported diagnose.Verdict
+	// explained has the reasons that the user has been given since then for leaving the job alone.
+	explained map[string]bool
 }
 
 type timedPass struct {
@@ -28,48 +30,35 @@ type timedPass struct {
 	snapshot *snapshot.Snapshot
 }
 
-// addPass reads the job once. If the job has made no progress for a whole period,
-// it returns the verdict over that period, and otherwise Running.
-func (h *history) addPass(ctx context.Context, period time.Duration) (diagnose.Verdict, error) {
-	now := time.Now()
-	taken, err := h.job.Source.ReadPass(ctx)
-	if err != nil {
-		return diagnose.Running, err
-	}
+// add returns the diagnosis of the period that ends with a pass.
+func (h *history) add(pass timedPass, period time.Duration) *diagnose.Report {
 	// The oldest pass goes once the next one covers the period, with an interval to spare.
 	covered := period + period/passesPerPeriod
-	for len(h.passes) > 1 && now.Sub(h.passes[1].time) >= covered {
+	for len(h.passes) > 1 && pass.time.Sub(h.passes[1].time) >= covered {
 		h.passes = h.passes[1:]
 	}
-	h.passes = append(h.passes, timedPass{time: now, snapshot: taken})
-
-	verdict := diagnose.Explain(snapshot.Sequence(h.snapshots()...)).Verdict
-	if verdict == diagnose.Running || len(h.passes) == 1 {
-		h.passes = h.passes[len(h.passes)-1:]
-		h.lastProgress = now
+	report := diagnose.Explain(h.followedBy(pass.snapshot))
+	moved := report.Verdict == diagnose.Running && h.suspension.extent != whollySuspended
+	if moved || len(h.passes) == 0 {
+		h.passes = nil
+		h.lastProgress = pass.time
 		h.reported = ""
+		h.explained = map[string]bool{}
 	}
-	if now.Sub(h.lastProgress) < period {
-		return diagnose.Running, nil
-	}
-	return verdict, nil
+	h.passes = append(h.passes, pass)
+	return report
 }
 
-// capture takes the close passes that a verdict needs, and puts those since the last progress before them.
-func (h *history) capture(ctx context.Context) (*snapshot.Snapshot, error) {
-	taken, err := h.job.Source.Capture(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return snapshot.Sequence(append(h.snapshots(), taken)...), nil
-}
+// forget makes the next pass the first of a period.
+func (h *history) forget() { h.passes = nil }
 
-func (h *history) snapshots() []*snapshot.Snapshot {
-	snapshots := make([]*snapshot.Snapshot, len(h.passes))
-	for i, pass := range h.passes {
-		snapshots[i] = pass.snapshot
+// followedBy puts the passes since the last progress before later ones.
+func (h *history) followedBy(later *snapshot.Snapshot) *snapshot.Snapshot {
+	var parts []*snapshot.Snapshot
+	for _, pass := range h.passes {
+		parts = append(parts, pass.snapshot)
 	}
-	return snapshots
+	return snapshot.Sequence(append(parts, later)...)
 }
 
 // historiesOf gives a history for each job. A job keeps its known one if its processes are still the same.

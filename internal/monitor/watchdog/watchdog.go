@@ -1,10 +1,10 @@
-// Package watchdog runs a command, and checks now and then whether the jobs that it starts make progress.
+// Package watchdog checks now and then whether the jobs of a command make progress, and ends one that is deadlocked.
+// Package supervisor runs the command.
 package watchdog
 
 import (
 	"context"
 	"errors"
-	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -21,94 +21,87 @@ type Watchdog struct {
 	HangAfter time.Duration
 	// Kill ends a job that is deadlocked.
 	Kill bool
-	// Env is the command's environment.
-	Env []string
+	// CommandPID is the command's process, and SupervisorPID the one that the user has started.
+	CommandPID, SupervisorPID int
+	// Requests gives SIGUSR1 and SIGTERM, which ask for a report.
+	Requests <-chan syscall.Signal
+	// Reported follows the report for a SIGTERM.
+	Reported func()
+	// Ending comes before the job is ended.
+	Ending func()
 	// Jobs lists the jobs at or below a process.
 	Jobs func(ctx context.Context, pid int) ([]job.Started, error)
 	// Report gives the user a verdict, and why it was made.
 	Report func(reason string, s *snapshot.Snapshot, report *diagnose.Report)
-	// Say gives the user any other message.
+	// Say gives the user any other message. It must not block.
 	Say func(string)
 
-	child     *child
+	pulse     pulse
 	histories []*history
 	hasWarned bool
 }
 
-// Result is how a run ended.
-type Result struct {
-	// Status is the command's exit status, or 128 plus the signal that ended it.
-	Status int
-	// Killed says that the watchdog ended a deadlocked job.
-	Killed bool
-}
-
-// Run starts a command with this process's standard streams, and waits for its end.
-func (w *Watchdog) Run(ctx context.Context, command []string) (Result, error) {
-	// The kernel signals the child when the thread that started it ends.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	signals := catchSignals()
-	defer signals.stop()
-	child, err := startChild(command, w.Env)
-	if err != nil {
-		return Result{}, err
-	}
-	w.child = child
-
+// Watch returns when the context has ended, or it has ended the command.
+func (w *Watchdog) Watch(ctx context.Context) {
+	w.pulse.start(ctx)
 	// With the extra millisecond, a pass cannot come just short of the period and cost another interval.
 	interval := w.HangAfter/passesPerPeriod + time.Millisecond
 	timer := time.NewTimer(interval)
 	defer timer.Stop()
-	for !child.reap() {
+	for {
 		select {
-		case <-signals.childChanged:
-		case received := <-signals.forJob:
-			w.handleSignal(ctx, received.(syscall.Signal))
+		case <-ctx.Done():
+			return
+		case request := <-w.Requests:
+			w.answer(ctx, request)
 		case <-timer.C:
-			if deadlocked := w.checkJobsUntilSignal(ctx, signals); deadlocked != nil {
-				w.Say("ending the deadlocked job")
-				child.terminate(deadlocked.PIDs)
-				return Result{Killed: true}, nil
+			deadlocked, request := w.checkJobsUntilRequest(ctx)
+			if request != 0 {
+				w.answer(ctx, request)
+			} else if deadlocked != nil {
+				w.end(deadlocked)
+				return
 			}
 			timer.Reset(interval)
 		}
 	}
-	return Result{Status: child.status}, nil
 }
 
-func (w *Watchdog) handleSignal(ctx context.Context, received syscall.Signal) {
-	switch received {
-	case syscall.SIGUSR1:
-		const reason = "SIGUSR1 asks for a report"
-		if len(w.findJobs(ctx)) == 0 {
-			w.Say(reason + ", but no job of the command's was found")
-		}
-		w.reportNow(ctx, reason)
-	case syscall.SIGTERM:
-		w.findJobs(ctx)
+func (w *Watchdog) answer(ctx context.Context, request syscall.Signal) {
+	jobs := w.findJobs(ctx)
+	if request == syscall.SIGTERM {
 		w.reportNow(ctx, "SIGTERM is about to end the job")
-		w.child.forward(received)
-	default:
-		w.child.forward(received)
+		w.Reported()
+		return
 	}
+	const reason = "SIGUSR1 asks for a report"
+	if len(jobs) == 0 {
+		w.Say(reason + ", but no job of the command's was found")
+	}
+	w.reportNow(ctx, reason)
 }
 
 // reportNow gives a verdict on each known job, whether or not it has stood still.
 func (w *Watchdog) reportNow(ctx context.Context, reason string) {
 	for _, h := range w.histories {
 		taken, err := h.job.Source.Capture(ctx)
+		if ctx.Err() != nil {
+			return
+		}
 		if err != nil {
 			w.Say(reason + ", but it cannot be read: " + err.Error())
 			continue
 		}
 		w.Report(reason, taken, diagnose.Explain(taken))
+		if suspended := suspensionIn(taken); suspended.extent == whollySuspended {
+			w.Say(suspended.reason + ", so the verdict is of one moment, at which a healthy job can look the same")
+		}
 	}
 }
 
 // findJobs brings the histories up to date, and returns them. A search that is cut short changes nothing.
 func (w *Watchdog) findJobs(ctx context.Context) []*history {
-	jobs, err := w.Jobs(ctx, w.child.pid)
+	jobs, err := w.Jobs(ctx, w.CommandPID)
 	if err != nil {
 		w.warnOnce(err)
 	}
@@ -122,33 +115,45 @@ func (w *Watchdog) findJobs(ctx context.Context) []*history {
 // warnOnce is silent about a job that has just ended, and about a check that was cut short.
 func (w *Watchdog) warnOnce(err error) {
 	expected := errors.Is(err, target.ErrGone) || errors.Is(err, context.Canceled)
-	if w.hasWarned || expected || w.child.reap() {
+	if w.hasWarned || expected || !isAlive(w.CommandPID) {
 		return
 	}
 	w.hasWarned = true
 	w.Say("warning: the job cannot be watched: " + err.Error())
 }
 
-// checkJobsUntilSignal gives up at a signal or at the command's end, because a node that hangs can make a check long.
-func (w *Watchdog) checkJobsUntilSignal(ctx context.Context, signals *signals) *job.Started {
+// checkJobsUntilRequest gives up at a request, because a node that hangs can make a check long. That is 0 for none.
+func (w *Watchdog) checkJobsUntilRequest(ctx context.Context) (toKill *job.Started, request syscall.Signal) {
 	ctx, cancel := context.WithCancel(ctx)
 	var listener sync.WaitGroup
 	listener.Go(func() {
-		signals.await(ctx, w.child.pid)
-		cancel()
+		select {
+		case <-ctx.Done():
+		case request = <-w.Requests:
+			cancel()
+		}
 	})
-	toKill := w.checkJobs(ctx)
+	toKill = w.checkJobs(ctx)
 	cancel()
 	listener.Wait()
-	return toKill
+	return toKill, request
 }
 
 // checkJobs returns a job that is to be ended, or nil.
 func (w *Watchdog) checkJobs(ctx context.Context) *job.Started {
+	if suspensionOf(w.SupervisorPID).extent != notSuspended {
+		// After Ctrl-Z the terminal is the shell's, and nothing is to be said there.
+		w.histories = nil
+		return nil
+	}
 	for _, h := range w.findJobs(ctx) {
 		kill, err := w.checkJob(ctx, h)
 		if err != nil {
 			w.warnOnce(err)
+		}
+		if err != nil && ctx.Err() == nil {
+			// Nothing shows that it could run meanwhile. A debugger may hold it.
+			h.forget()
 		}
 		if kill {
 			return &h.job
@@ -159,29 +164,73 @@ func (w *Watchdog) checkJobs(ctx context.Context) *job.Started {
 
 // checkJob takes a pass, and reports a hang that the user has not been told of.
 func (w *Watchdog) checkJob(ctx context.Context, h *history) (kill bool, err error) {
-	verdict, err := h.addPass(ctx, w.HangAfter)
-	if err != nil || verdict == diagnose.Running {
-		return false, err
-	}
-	// A deadlock that was reported without enough evidence to kill it may have that by now.
-	mayKill := w.Kill && verdict == diagnose.Deadlock
-	if verdict == h.reported && !mayKill {
-		return false, nil
-	}
-
-	taken, err := h.capture(ctx)
+	now := time.Now()
+	pass, err := h.job.Source.ReadPass(ctx)
 	if err != nil {
 		return false, err
 	}
-	report := diagnose.Explain(taken)
-	if report.Verdict == diagnose.Running {
+	w.noteSuspension(h, pass)
+	report := h.add(timedPass{time: now, snapshot: pass}, w.HangAfter)
+	if now.Sub(h.lastProgress) < w.HangAfter {
+		return false, nil
+	}
+	if h.suspension.extent == whollySuspended {
+		w.explainOnce(h, "the job is suspended, which is no hang: "+h.suspension.reason)
 		return false, nil
 	}
 	if report.Verdict != h.reported {
+		report, err = w.reportHang(ctx, h)
+	}
+	if report == nil || !w.Kill {
+		return false, err
+	}
+	return w.decideOnKill(ctx, h, report)
+}
+
+// noteSuspension starts the period again if the job or this process has been suspended or resumed.
+func (w *Watchdog) noteSuspension(h *history, taken *snapshot.Snapshot) {
+	found := widest(suspensionIn(taken), suspensionBelow(w.CommandPID), suspensionOf(w.SupervisorPID))
+	if found.extent != h.suspension.extent {
+		h.forget()
+	}
+	h.suspension = found
+	if found.extent != whollySuspended && h.lastProgress.Before(w.pulse.awakeSince()) {
+		h.forget()
+	}
+}
+
+// capture gives the history, followed by the close passes that a verdict needs. It gives nil if the job has moved, or
+// has been suspended or resumed.
+func (w *Watchdog) capture(ctx context.Context, h *history) (*snapshot.Snapshot, *diagnose.Report, error) {
+	closer, err := h.job.Source.Capture(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	taken := h.followedBy(closer)
+	report := diagnose.Explain(taken)
+	// This comes last, so that nothing slow lies between it and a kill.
+	w.noteSuspension(h, closer)
+	if len(h.passes) == 0 || report.Verdict == diagnose.Running {
+		return nil, nil, nil
+	}
+	return taken, report, nil
+}
+
+// reportHang gives nil if a closer look finds no hang.
+func (w *Watchdog) reportHang(ctx context.Context, h *history) (*diagnose.Report, error) {
+	taken, report, err := w.capture(ctx, h)
+	if report != nil && report.Verdict != h.reported {
 		standstill := time.Since(h.lastProgress).Round(100 * time.Millisecond)
 		w.Report("the job has made no progress for "+standstill.String(), taken, report)
 		h.reported = report.Verdict
 	}
-	certain := report.Confirmed || report.Unchanged >= w.HangAfter
-	return w.Kill && report.Verdict == diagnose.Deadlock && certain, nil
+	return report, err
+}
+
+// explainOnce does not repeat itself during one hang.
+func (w *Watchdog) explainOnce(h *history, explanation string) {
+	if !h.explained[explanation] {
+		h.explained[explanation] = true
+		w.Say(explanation)
+	}
 }

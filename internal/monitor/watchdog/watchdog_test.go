@@ -4,8 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
-	"strings"
+	"os/exec"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -26,6 +25,9 @@ type fakeJob struct {
 	state    diagnose.Verdict
 	err      error
 	computed time.Duration
+	stopped  bool
+	// others are more processes of the job, without threads.
+	others []snapshot.Process
 }
 
 func (j *fakeJob) ReadPass(context.Context) (*snapshot.Snapshot, error) { return j.read(1) }
@@ -46,7 +48,10 @@ func (j *fakeJob) read(passes int) (*snapshot.Snapshot, error) {
 			State:   snapshot.Live,
 			Threads: j.threads(stack),
 		}
-		if err := builder.AddPass([]snapshot.Process{process}); err != nil {
+		if j.stopped {
+			process.State = snapshot.Stopped
+		}
+		if err := builder.AddPass(append([]snapshot.Process{process}, j.others...)); err != nil {
 			return nil, err
 		}
 	}
@@ -81,8 +86,8 @@ type harness struct {
 func newHarness(hangAfter time.Duration, state diagnose.Verdict) *harness {
 	h := &harness{job: fakeJob{state: state}}
 	h.Watchdog = Watchdog{
-		HangAfter: hangAfter,
-		Env:       os.Environ(),
+		HangAfter:  hangAfter,
+		CommandPID: os.Getpid(),
 		Jobs: func(context.Context, int) ([]job.Started, error) {
 			return []job.Started{{Source: &h.job}}, nil
 		},
@@ -90,8 +95,6 @@ func newHarness(hangAfter time.Duration, state diagnose.Verdict) *harness {
 			h.told = append(h.told, string(report.Verdict)+": "+reason)
 		},
 		Say: func(message string) { h.told = append(h.told, message) },
-		// No child has this pid, so it never ends.
-		child: &child{pid: os.Getpid()},
 	}
 	return h
 }
@@ -187,35 +190,100 @@ func TestAJobWithOtherProcessesStartsANewHistory(t *testing.T) {
 
 func TestSIGUSR1GetsAReportOnAJobThatRuns(t *testing.T) {
 	h := newHarness(time.Hour, diagnose.Running)
-	h.handleSignal(t.Context(), syscall.SIGUSR1)
+	h.answer(t.Context(), syscall.SIGUSR1)
 	same(t, "messages", []string{"running: SIGUSR1 asks for a report"}, h.told)
 }
 
-func TestTheStatusIsTheCommandsOwn(t *testing.T) {
-	script := filepath.Join(t.TempDir(), "no-interpreter")
-	if err := os.WriteFile(script, []byte("exit $1\n"), 0o700); err != nil {
+func TestADeadlockedCommandIsEnded(t *testing.T) {
+	command := exec.Command("sleep", "60")
+	if err := command.Start(); err != nil {
 		t.Fatal(err)
 	}
-	for want, command := range map[int][]string{
-		7:       {"sh", "-c", "exit 7"},
-		128 + 9: {"sh", "-c", "kill -9 $$"},
-		5:       {script, "5"},
+	h := newHarness(20*time.Millisecond, diagnose.Deadlock)
+	h.Kill = true
+	h.CommandPID = command.Process.Pid
+	announced := false
+	h.Ending = func() { announced = true }
+	h.Watch(t.Context())
+	same(t, "whether the supervisor was told", true, announced)
+	same(t, "the command's end", "signal: terminated", command.Wait().Error())
+}
+
+func TestThePeriodStartsAgainAfterAnySuspension(t *testing.T) {
+	for name, suspend := range map[string]func(*harness){
+		"the job is stopped":    func(h *harness) { h.job.stopped = true },
+		"a debugger has it":     func(h *harness) { h.job.err = errors.New("already traced") },
+		"this process was held": func(h *harness) { h.pulse.resumed = time.Now().Add(h.HangAfter / passesPerPeriod) },
 	} {
-		result, err := newHarness(time.Hour, diagnose.Running).Run(t.Context(), command)
-		if err != nil {
-			t.Fatal(err)
-		}
-		same(t, strings.Join(command, " "), Result{Status: want}, result)
+		synctest.Test(t, func(t *testing.T) {
+			h := newHarness(time.Minute, diagnose.Deadlock)
+			h.Kill = true
+			h.check(t, passesPerPeriod)
+			suspend(h)
+			same(t, name+": whether it is ended then", false, h.check(t, 1))
+			h.job = fakeJob{state: diagnose.Deadlock}
+			same(t, name+": whether it is ended within a period", false, h.check(t, passesPerPeriod-1))
+			same(t, name+": whether it is ended after one", true, h.check(t, 2))
+		})
 	}
 }
 
-func TestADeadlockedCommandIsEnded(t *testing.T) {
-	h := newHarness(20*time.Millisecond, diagnose.Deadlock)
-	h.Kill = true
-	result, err := h.Run(t.Context(), []string{"sleep", "60"})
-	if err != nil {
-		t.Fatal(err)
+func TestAStoppedJobGetsOneMessageAndNoVerdict(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHarness(time.Minute, diagnose.Deadlock)
+		h.Kill = true
+		h.job.stopped = true
+		same(t, "whether it is ended", false, h.check(t, 20))
+		same(t, "messages", []string{"the job is suspended, which is no hang: pid 1 is stopped or frozen"}, h.told)
+	})
+}
+
+func TestAProcessThatIsHeldOnAnotherNodeSparesAConfirmedDeadlock(t *testing.T) {
+	for state, why := range map[snapshot.State]string{
+		snapshot.Stopped:    "pid 9 is stopped or frozen",
+		snapshot.Unreadable: "pid 9 cannot be read, so a debugger may hold it",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			h := newHarness(time.Minute, diagnose.Deadlock)
+			h.Kill = true
+			h.job.others = []snapshot.Process{{Rank: mpi.Unknown, PID: 9, Host: "far", State: state}}
+			same(t, "whether it is ended", false, h.check(t, 20))
+			want := []string{"deadlock: the job has made no progress for 1m0s", "the job is not ended: " + why}
+			same(t, "messages", want, h.told)
+		})
 	}
-	same(t, "result", Result{Killed: true}, result)
-	same(t, "the command's status", 128+int(syscall.SIGTERM), h.child.status)
+}
+
+func TestWhatHappensDuringTheReportCanSpareTheJob(t *testing.T) {
+	for why, change := range map[string]func(*fakeJob){
+		"pid 1 is stopped or frozen":                     func(j *fakeJob) { j.stopped = true },
+		"it has moved or was suspended since the report": func(j *fakeJob) { j.state = diagnose.Running },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			h := newHarness(time.Minute, diagnose.Deadlock)
+			h.Kill = true
+			h.Report = func(string, *snapshot.Snapshot, *diagnose.Report) { change(&h.job) }
+			same(t, "whether it is ended", false, h.check(t, passesPerPeriod+1))
+			same(t, "messages", []string{"the job is not ended: " + why}, h.told)
+		})
+	}
+}
+
+func TestOnlyThreadsOfTheProcessesInvolvedSpareADeadlock(t *testing.T) {
+	rank := func(number mpi.Value, states ...diagnose.State) diagnose.Process {
+		p := diagnose.Process{Process: &snapshot.Process{Rank: number}}
+		for id, state := range states {
+			p.Threads = append(p.Threads, diagnose.Thread{Thread: &snapshot.Thread{ID: id}, State: state})
+		}
+		return p
+	}
+	for want, other := range map[string]diagnose.Process{
+		"":                   rank(2, diagnose.Free),
+		"thread 0 of rank 1": rank(1, diagnose.Free),
+		"thread 1 of rank 2": rank(2, diagnose.Deadlocked, diagnose.Free),
+		"thread 1 of rank 3": rank(3, diagnose.Deadlocked, diagnose.Blocked),
+	} {
+		report := &diagnose.Report{Culprits: []int{1}, Processes: []diagnose.Process{rank(0, diagnose.Deadlocked), other}}
+		same(t, "the thread that can act", want, threadThatCanAct(report))
+	}
 }
