@@ -73,12 +73,14 @@ func (r *Reading) read(pid int, mayUseUDP bool) (*snapshot.Network, error) {
 		return nil, err
 	}
 	own := socketsAmong(descriptors)
+	ofLauncher := r.socketsOfParentOf(pid)
 	// Hydra leaves its own sockets open in the ranks.
-	for inode := range r.inheritedBy(pid) {
+	for inode := range ofLauncher {
 		delete(own, inode)
 	}
 
 	found := &snapshot.Network{Sockets: table.socketsOf(pid, own)}
+	found.Sockets.StuckAtLauncher = table.stuckBytes(ofLauncher)
 	switch device := rdmaDevice(descriptors); {
 	case device != "":
 		found.Unseen = unseenRDMA + device
@@ -107,8 +109,8 @@ func (r *Reading) tableOf(pid int) (*table, error) {
 	return r.tables[namespace], nil
 }
 
-// inheritedBy gives the sockets that a process's parent holds. There are none if that cannot be read.
-func (r *Reading) inheritedBy(pid int) map[uint64]int {
+// socketsOfParentOf gives none if the parent cannot be read.
+func (r *Reading) socketsOfParentOf(pid int) map[uint64]int {
 	stat, err := procfs.ReadStat(pid, pid)
 	if err != nil {
 		return nil

@@ -54,7 +54,7 @@ func allowsAny(list string, names ...string) bool {
 	return slices.ContainsFunc(strings.Split(list, ","), isNamed) != avoids
 }
 
-// splitsNode reports whether MPICH is told to take ranks of its node for remote ones. Each setting has several prefixes.
+// splitsNode reports whether MPICH is told to take ranks of its node for remote ones. A setting has several prefixes.
 func splitsNode(values map[string]string) bool {
 	for name, value := range values {
 		isSwitch := hasAnySuffix(name, "_NOLOCAL", "_NO_LOCAL", "_ODD_EVEN_CLIQUES", "_EVEN_ODD_CLIQUES")

@@ -84,10 +84,28 @@ func (t *table) socketsOf(pid int, descriptors map[uint64]int) *snapshot.Sockets
 	return found
 }
 
+// stuckBytes counts what the kernel sends in vain, at either end of some sockets. It takes them as socketsOf does.
+func (t *table) stuckBytes(descriptors map[uint64]int) int {
+	bytes := 0
+	for inode := range descriptors {
+		socket := t.byInode[inode]
+		for _, end := range []procfs.Socket{socket, t.otherEnd(socket)} {
+			if end.Retries > 0 {
+				bytes += unacknowledged(end)
+			}
+		}
+	}
+	return bytes
+}
+
+// otherEnd is zero unless it is in the namespace.
+func (t *table) otherEnd(socket procfs.Socket) procfs.Socket {
+	return t.byEnds[ends{local: socket.Remote, remote: socket.Local}]
+}
+
 // matters reports whether a connection may hold something, at this end or at the other.
 func (t *table) matters(socket procfs.Socket) bool {
-	otherEnd := t.byEnds[ends{local: socket.Remote, remote: socket.Local}]
-	return t.leaves(socket) || holdsSomething(socket) || holdsSomething(otherEnd)
+	return t.leaves(socket) || holdsSomething(socket) || holdsSomething(t.otherEnd(socket))
 }
 
 func (t *table) leaves(socket procfs.Socket) bool {

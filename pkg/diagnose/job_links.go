@@ -16,6 +16,8 @@ type link struct {
 	age   int
 	// failing says that the kernel sends in vain.
 	failing bool
+	// ofLauncher says that the link is not the ranks' own, but that of the launcher of from.
+	ofLauncher bool
 }
 
 // isStuck tells a link that holds something up from one at which there was no second look.
@@ -109,6 +111,18 @@ func (l *link) note(f flow, age int, isLatestReading bool) {
 		l.flow = f
 	}
 	l.failing = l.failing || (isLatestReading && f.retried)
+}
+
+// stuckLauncher gives nil unless a launcher sends in vain. Ranks meet through it in MPI_Init and MPI_Finalize, and ask
+// it for each other's addresses. It carries none of their messages, so it casts no doubt on a deadlock.
+func (j *job) stuckLauncher() *link {
+	for i := range j.processes {
+		p := &j.processes[i]
+		if p.Network != nil && p.Network.Sockets != nil && p.Network.Sockets.StuckAtLauncher > 0 {
+			return &link{flow: flow{from: p, bytes: p.Network.Sockets.StuckAtLauncher}, failing: true, ofLauncher: true}
+		}
+	}
+	return nil
 }
 
 // passesInSamePhases counts the passes before the last in which each rank had come as far as it has now. A rank sends

@@ -102,7 +102,8 @@ func (r *socketReading) sameEnd(end *connectionEnd) *connectionEnd {
 // peerAt reports whether a connection leads to a rank, and gives that if it is known.
 //
 // Evidence: a connection between ranks has its other end among their sockets. If that is not made yet, or an address is
-// translated on the way, one of its ports is still a rank's listening one. Any other is the launcher's or the program's.
+// translated on the way, one of its ports is still a rank's listening one. Any other is the launcher's or the
+// program's.
 func (r *socketReading) peerAt(end *connectionEnd) (peer *process, leadsToRank bool) {
 	if other := r.otherEnd(end); other != nil {
 		return other.owner, other.owner != nil || end.owner != nil
@@ -116,36 +117,43 @@ func (r *socketReading) peerAt(end *connectionEnd) (peer *process, leadsToRank b
 	if len(candidates) == 1 {
 		return candidates[0], true
 	}
-	wasAccepted := slices.ContainsFunc(r.listeners[end.LocalPort], func(l listener) bool { return l.owner == end.owner })
+	isOwn := func(l listener) bool { return l.owner == end.owner }
+	wasAccepted := slices.ContainsFunc(r.listeners[end.LocalPort], isOwn)
 	return nil, len(candidates) > 0 || (wasAccepted && end.Leaves && r.spansNodes)
 }
 
 // flows lists what waits between ranks, but for what goes to an end that nobody reads.
 //
-// Evidence: TCP keeps a byte at its sender until the receiver's kernel has it, and there until it is read. A progress
-// loop polls many sockets, and so makes them nonblocking. A blocking one counts only where the link is seen to fail.
+// Evidence: TCP keeps a byte at its sender until the receiver's kernel has it, and there until it is read.
 func (r *socketReading) flows(isNeverRead func(*connectionEnd) bool) []flow {
 	var flows []flow
 	for i := range r.ends {
 		end := &r.ends[i]
-		sends := end.Opening || (end.Unacknowledged > 0 && (!end.Blocking || end.Retried))
+		other := r.otherEnd(end)
+		hasNoReader := other != nil && (other.owner == nil || isNeverRead(other))
+		sends := end.maySendMessage() && !hasNoReader
 		receives := end.Unread > 0 && !end.Blocking && !isNeverRead(end)
 		if !sends && !receives {
 			continue
 		}
 		peer, leadsToRank := r.peerAt(end)
-		if !leadsToRank {
-			continue
-		}
-		other := r.otherEnd(end)
-		if sends && (other == nil || !isNeverRead(other)) {
+		if sends && leadsToRank {
 			flows = append(flows, flow{from: end.owner, to: peer, bytes: end.Unacknowledged, retried: end.Retried})
 		}
-		if receives {
+		if receives && leadsToRank {
 			flows = append(flows, flow{from: peer, to: end.owner, bytes: end.Unread})
 		}
 	}
 	return flows
+}
+
+// maySendMessage reports whether an end has something to deliver that could be MPI's.
+//
+// Evidence: a progress loop polls many sockets, and so makes them nonblocking once they are connected. A blocking one
+// counts only where the link is seen to fail.
+func (end *connectionEnd) maySendMessage() bool {
+	mayBePolled := !end.Blocking || end.Retried
+	return end.Opening || (end.Unacknowledged > 0 && mayBePolled)
 }
 
 // hearingFromUnreadNodes has the processes with an open connection from another node, whose other end was not seen.

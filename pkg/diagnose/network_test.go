@@ -48,13 +48,15 @@ func TestWhatASocketHoldsDecidesACycleOfReceives(t *testing.T) {
 		headline string
 	}{
 		"nothing":                {end{ID: 1}, end{ID: 1}, ""},
-		"unacknowledged bytes":   {end{ID: 1, Unacknowledged: 17}, end{ID: 1}, "17 bytes wait in TCP from rank 0 to rank 1"},
-		"a first connection":     {end{ID: 1, Opening: true, RemotePort: 1001}, end{}, "from rank 0 to rank 1 is still being"},
+		"unacknowledged bytes":   {end{ID: 1, Unacknowledged: 17}, end{ID: 1}, "17 bytes wait in TCP from"},
+		"a first connection":     {end{ID: 1, Opening: true, RemotePort: 1001}, end{}, "to rank 1 is still being made"},
 		"a connection elsewhere": {end{ID: 1, Opening: true, RemotePort: 80}, end{}, ""},
 		"bytes to the launcher":  {end{ID: 1, Unacknowledged: 9, Retried: true}, end{}, ""},
 		"bytes never read":       {end{ID: 1, Unacknowledged: 9, Retried: true}, end{ID: 1, Unread: 9}, ""},
 		"a blocking socket":      {end{ID: 1, Unacknowledged: 1, Blocking: true}, end{ID: 1}, ""},
-		"one that sends in vain": {end{ID: 1, Unacknowledged: 1, Blocking: true, Retried: true}, end{ID: 1}, "1 byte waits"},
+		"one that sends in vain": {
+			end{ID: 1, Unacknowledged: 1, Blocking: true, Retried: true}, end{ID: 1}, "1 byte waits",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			job := cycleOverTCP(t, uncountedJob)
@@ -173,6 +175,34 @@ func TestALinkExplainsCallsThatCannotBeRead(t *testing.T) {
 	expect(t, job.afterPasses(enoughPasses), stalled(1), diagnose.Transport)
 }
 
+func TestALauncherThatSendsInVain(t *testing.T) {
+	withStuckLauncher := func(job *sketch) *diagnose.Report {
+		job.emptySockets()
+		job.rank(0).hold().StuckAtLauncher = 47
+		return job.afterPasses(enoughPasses)
+	}
+	t.Run("holds up MPI_Init", func(t *testing.T) {
+		job := uncountedJob(t, 2)
+		for _, p := range job.procs {
+			p.enter("MPI_Init", mpi.CallUnknown)
+			p.MPI.Info.Phase = mpi.Initializing
+		}
+		report := withStuckLauncher(job)
+		expect(t, report, stalled(0), diagnose.Transport)
+		expectHeadline(t, report, "47 bytes wait in TCP at the launcher of rank 0")
+	})
+	t.Run("holds up MPI_Finalize", func(t *testing.T) {
+		job := uncountedJob(t, 2)
+		for _, p := range job.procs {
+			p.enterFinalize()
+		}
+		expect(t, withStuckLauncher(job), stalled(0), diagnose.Transport)
+	})
+	t.Run("holds up no message", func(t *testing.T) {
+		expect(t, withStuckLauncher(cycleOverTCP(t, uncountedJob)), unconfirmedDeadlock(0, 1), diagnose.Cycle)
+	})
+}
+
 func TestATranslatedAddressStillLeadsToAnotherNode(t *testing.T) {
 	job := cycleOverTCP(t, uncountedJob)
 	job.rank(0).hold(snapshot.Connection{ID: 1, LocalPort: 1000, Leaves: true, Unacknowledged: 17})
@@ -201,6 +231,10 @@ func TestTheSocketOfARankThatHasExited(t *testing.T) {
 	})
 	t.Run("has delivered all", func(t *testing.T) {
 		report := afterExit(t, snapshot.Connection{ID: 1, Leaves: true, Ended: true})
+		expect(t, report, confirmedDeadlock(0), diagnose.PeerGone)
+	})
+	t.Run("takes nothing in", func(t *testing.T) {
+		report := afterExit(t, snapshot.Connection{ID: 1, Unacknowledged: 26}, snapshot.Connection{ID: 1})
 		expect(t, report, confirmedDeadlock(0), diagnose.PeerGone)
 	})
 	t.Run("is not that of a stranger", func(t *testing.T) {

@@ -88,6 +88,9 @@ func (n *networkJudge) findLinks() []*link {
 			}
 		}
 	}
+	if launcher := n.stuckLauncher(); launcher != nil && len(links) == 0 {
+		return []*link{launcher}
+	}
 	return links
 }
 
@@ -128,10 +131,20 @@ func (n *networkJudge) waitForStuckLinks(links []*link) {
 		unexplained.sink = notASink
 		unexplained.needs = sinkOf(cmp.Or(l, links[first]))
 	}
+	if n.allStayInFinalize() {
+		n.graph.allFinalizing.needs = sinkOf(links[first])
+	}
 	for t, l := range exposedThreads(n.deadlockedThreads(), n.stuckLinkBehind) {
 		t.node.needs = sinkOf(l)
 	}
 	n.graph.reduce()
+	n.graph.allowCancellation(n.job)
+}
+
+// allStayInFinalize reports whether every rank has entered MPI_Finalize, and none has come further since.
+func (n *networkJudge) allStayInFinalize() bool {
+	arrival := n.graph.allFinalizing
+	return arrival != nil && len(arrival.needs) == 0 && n.passesInSamePhases() == recentPasses
 }
 
 // stuckLinkAt may give nil.
@@ -160,11 +173,13 @@ func (n *networkJudge) unexplainedWaits() []*node {
 	for t := range n.threads {
 		stays[t.process] = stays[t.process] || staysInCall(t)
 	}
+	unlistedWork := []string{phraseOtherRequest, phraseUnseenRequest, phraseUnseenWork}
 	var found []*node
 	for sink := range n.graph.nodes {
 		isUnread := sink.sink == sinkOpaque && sink.detail != reasonUnknownWait
 		// MPICH lists no send whose connection is still being made.
-		isUnlisted := sink.detail == phraseOtherRequest && n.stuckLinkAt(sink.process) != nil
+		mayBeMessage := slices.Contains(unlistedWork, sink.detail)
+		isUnlisted := mayBeMessage && n.stuckLinkAt(sink.process) != nil
 		ofCall := stays[sink.process] && (sink.thread == nil || staysInCall(sink.thread))
 		if (isUnread || isUnlisted) && ofCall {
 			found = append(found, sink)

@@ -15,6 +15,8 @@ const (
 // phrase completes "a message ...".
 func (l *link) phrase() string {
 	switch {
+	case l.ofLauncher:
+		return "of the launcher's"
 	case l.from == nil && l.to == nil:
 		return "between nodes"
 	case l.from == nil:
@@ -28,6 +30,9 @@ func (l *link) phrase() string {
 
 // describe is a clause on what waits, and where.
 func (l *link) describe() string {
+	if l.ofLauncher {
+		return fmt.Sprintf("%d bytes wait in TCP at the launcher of %s", l.bytes, l.from.name())
+	}
 	from := "a socket that has been closed or was not read"
 	if l.from != nil {
 		from = l.from.name()

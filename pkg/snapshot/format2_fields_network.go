@@ -12,6 +12,7 @@ var socketsFields = record[Sockets]{
 	numbers("listening", func(s *Sockets) *[]uint16 { return &s.Listening }),
 	list("connections", connectionFields, func(s *Sockets) *[]Connection { return &s.Connections }),
 	list("orphans", connectionFields, func(s *Sockets) *[]Connection { return &s.Orphans }),
+	number("stuck_at_launcher", func(s *Sockets) *int { return &s.StuckAtLauncher }),
 }
 
 var connectionFields = record[Connection]{

@@ -21,6 +21,8 @@ type Sockets struct {
 	// Orphans have been closed by their processes, and still have bytes to deliver. One process of each namespace
 	// lists them.
 	Orphans []Connection
+	// StuckAtLauncher counts the bytes that the kernel sends in vain on the connections of the process's parent.
+	StuckAtLauncher int
 }
 
 // Connection is one end of a TCP connection.
