@@ -37,6 +37,23 @@ func TestASuspendedRankscopeHoldsNothingAndGoesOn(t *testing.T) {
 	same(t, "status", 0, o.endBy(syscall.SIGINT).status)
 }
 
+func TestAStopThatIsCalledOffDuringAHoldDoesNotComeLater(t *testing.T) {
+	binary(t)
+	// Its main thread cannot be stopped, so each hold lasts for a quarter of a second.
+	job := testjob.RunAlone(t, nil, testjob.Compile(t, "live/traps.c"), "vfork")
+	o := startOnlooker(t, "stacks", job.Target())
+	testjob.Eventually(t, func() error { return differ(1, len(standingThreads(job.PIDs))) })
+	o.signal(syscall.SIGTSTP)
+	testjob.Eventually(t, func() error {
+		if stateOf(o.command.Process.Pid) != "Z" && hasPendingSignal(o.command.Process.Pid) {
+			return errors.New("rankscope has not taken the signal")
+		}
+		return nil
+	})
+	o.signal(syscall.SIGCONT)
+	same(t, "the stop", 0, o.awaitStop())
+}
+
 func TestCtrlZWhileAllRanksAreStoppedLetsAllGo(t *testing.T) {
 	const ranks = 4
 	binary(t)

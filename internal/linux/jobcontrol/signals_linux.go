@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -11,36 +12,57 @@ import (
 
 // catcher stops this process for each stop signal, as soon as its gate allows.
 type catcher struct {
-	gate     *gate
+	gate *gate
+	// signals are the stop signals that are caught.
 	signals  []unix.Signal
 	received chan os.Signal
+	// lastContinue is when SIGCONT last came to a process that was running.
+	lastContinue time.Time
+	// hasStopped says that the next SIGCONT is the one that has ended a stop.
+	hasStopped bool
 }
 
+// orderUnknownWithin covers two signals that Go has met together. It hands those over by number, SIGCONT first.
+const orderUnknownWithin = 5 * time.Millisecond
+
 func (g *gate) catchSignals() {
-	c := &catcher{gate: g, received: make(chan os.Signal, 1)}
-	for _, stop := range []unix.Signal{unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU} {
+	c := &catcher{gate: g, received: make(chan os.Signal, 16)}
+	for _, number := range []unix.Signal{unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU} {
 		// One that is ignored stops nothing, and children must go on ignoring it.
-		if swapAction(stop, nil).handler != ignoreHandler {
-			c.signals = append(c.signals, stop)
+		if swapAction(number, nil).handler != ignoreHandler {
+			c.signals = append(c.signals, number)
 		}
 	}
 	c.listen()
 	go func() {
 		for received := range c.received {
-			c.stopBy(received.(unix.Signal))
+			if received == unix.SIGCONT {
+				c.noteContinue()
+			} else {
+				c.stopBy(received.(unix.Signal))
+			}
 		}
 	}()
 }
 
+func (c *catcher) noteContinue() {
+	if !c.hasStopped {
+		c.lastContinue = time.Now()
+	}
+	c.hasStopped = false
+}
+
 func (c *catcher) listen() {
-	for _, stop := range c.signals {
-		signal.Notify(c.received, stop)
+	signal.Notify(c.received, unix.SIGCONT)
+	for _, number := range c.signals {
+		signal.Notify(c.received, number)
 	}
 }
 
 // stopBy returns once this process has been continued. It stops by the same signal, not by SIGSTOP, so that the
 // shell names the right cause, and so that a process which has lost its shell does not stop at all.
 func (c *catcher) stopBy(received unix.Signal) {
+	start := time.Now()
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
@@ -48,30 +70,45 @@ func (c *catcher) stopBy(received unix.Signal) {
 	var only unix.Sigset_t
 	only.Val[0] = 1 << (received - 1)
 	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &only, nil)
-	_ = unix.Tgkill(unix.Getpid(), unix.Gettid(), received)
+	raise(received)
 
 	c.gate.Lock()
 	defer c.gate.Unlock()
-	// Package signal cannot give these signals their default action back.
-	handlers := map[unix.Signal]action{}
-	for _, stop := range c.signals {
-		handlers[stop] = swapAction(stop, &action{handler: defaultHandler})
+	restore := c.useDefaultActions()
+	defer restore()
+	c.drain()
+	if start.Sub(c.lastContinue) < orderUnknownWithin {
+		// The stop was called off before it got here, and nobody would end it.
+		raise(unix.SIGCONT)
 	}
 	_ = unix.PthreadSigmask(unix.SIG_UNBLOCK, &only, nil)
+	c.hasStopped = true
+}
 
-	c.forgetReceived()
-	for stop, handler := range handlers {
-		swapAction(stop, &handler)
+func raise(number unix.Signal) { _ = unix.Tgkill(unix.Getpid(), unix.Gettid(), number) }
+
+// useDefaultActions asks the kernel, because package signal cannot give these signals their default back.
+func (c *catcher) useDefaultActions() (restore func()) {
+	handlers := map[unix.Signal]action{}
+	for _, number := range c.signals {
+		handlers[number] = swapAction(number, &action{handler: defaultHandler})
+	}
+	return func() {
+		for number, handler := range handlers {
+			swapAction(number, &handler)
+		}
 	}
 }
 
-// forgetReceived drops the signals from before the stop. A write from the background raises one after another.
-func (c *catcher) forgetReceived() {
+// drain takes the signals that have come so far, since one stop serves for all. A write from the background
+// raises one after another.
+func (c *catcher) drain() {
 	// This waits for those that are on their way to the channel.
 	signal.Stop(c.received)
-	select {
-	case <-c.received:
-	default:
+	for len(c.received) > 0 {
+		if <-c.received == unix.SIGCONT {
+			c.noteContinue()
+		}
 	}
 	c.listen()
 }
