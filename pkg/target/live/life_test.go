@@ -14,20 +14,7 @@ func TestAProcessThatKeepsChangingIsNeverGoneAndNeverLeftHeld(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			s := start(t, mode)
 			const rounds = 300
-			stops := 0
-			for range rounds {
-				_, openErr := live.Open(s.pid)
-				_, listErr := s.process.Modules()
-				stopErr := s.process.WhileStopped(t.Context(), readNothing)
-				if err := errors.Join(openErr, listErr, stopErr); errors.Is(err, target.ErrGone) {
-					t.Fatal(err)
-				}
-				if stopErr == nil {
-					stops++
-				}
-				s.expectUntraced(t)
-			}
-			if stops < rounds/2 {
+			if stops := s.stopWhileItChanges(t, rounds); stops < rounds/2 {
 				t.Errorf("only %d of %d stops succeeded", stops, rounds)
 			}
 			if hasRunExec := s.process.Generation() > 1; hasRunExec != (mode == "exec") {
@@ -35,6 +22,23 @@ func TestAProcessThatKeepsChangingIsNeverGoneAndNeverLeftHeld(t *testing.T) {
 			}
 		})
 	}
+}
+
+// stopWhileItChanges counts the stops that succeed. One may fail, but not by calling the process gone.
+func (s subject) stopWhileItChanges(t *testing.T, rounds int) (stops int) {
+	for range rounds {
+		_, openErr := live.Open(s.pid)
+		_, listErr := s.process.Modules()
+		stopErr := s.process.WhileStopped(t.Context(), readNothing)
+		if err := errors.Join(openErr, listErr, stopErr); errors.Is(err, target.ErrGone) {
+			t.Fatal(err)
+		}
+		if stopErr == nil {
+			stops++
+		}
+		s.expectUntraced(t)
+	}
+	return stops
 }
 
 func TestAProcessThatIsKilledWhileItIsHeldIsGone(t *testing.T) {
