@@ -229,6 +229,8 @@ func (c *conclusion) groundsOfSinks() grounds {
 		return partNotJudged
 	case c.sinks.total == 0 && anyBlocked && severalPasses:
 		return onlyQueuedTasks
+	case c.sinks.total == 0 && anyBlocked:
+		return onePassIsTooFew
 	case c.sinks.total == 0:
 		return nothingWaits
 	case c.waitsMayBeAboutToEnd():

@@ -18,7 +18,8 @@ static void hold_file(int by_lease) {
 }
 
 int main(int argc, char **argv) {
-  int rank, word = 0;
+  int rank, words[2] = {0};
+  MPI_Datatype gapped;
   MPI_File file;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -27,8 +28,11 @@ int main(int argc, char **argv) {
   ready(rank);
   if (rank == 0) {
     MPI_File_open(MPI_COMM_SELF, name, MPI_MODE_RDWR, MPI_INFO_NULL, &file);
-    MPI_File_set_atomicity(file, 1);
-    MPI_File_write_all(file, &word, 1, MPI_INT, MPI_STATUS_IGNORE);
+    /* To write around gaps, the library locks the range. */
+    MPI_Type_vector(2, 1, 2, MPI_INT, &gapped);
+    MPI_Type_commit(&gapped);
+    MPI_File_set_view(file, 0, MPI_INT, gapped, "native", MPI_INFO_NULL);
+    MPI_File_write_all(file, words, 2, MPI_INT, MPI_STATUS_IGNORE);
     MPI_File_close(&file);
   }
   MPI_Barrier(MPI_COMM_WORLD);
