@@ -3,6 +3,7 @@ package test
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/rankscope/rankscope/internal/dev/cases"
 	"github.com/rankscope/rankscope/internal/dev/legalgen"
@@ -23,6 +26,9 @@ const (
 	keepVariable   = "RANKSCOPE_TEST_KEEP"
 	binaryVariable = "RANKSCOPE_TEST_BINARY"
 )
+
+// soakJobsAtOnce overlaps the pauses between the passes of `why`, which are most of a stall's time.
+const soakJobsAtOnce = 3
 
 // generatedPlatforms are taken in turn, one for each seed.
 func generatedPlatforms() []legalgen.Platform {
@@ -47,6 +53,9 @@ func generatedPlatforms() []legalgen.Platform {
 	for _, openMP := range testjob.OpenMPs() {
 		platforms = append(platforms, legalgen.Platform{OpenMP: openMP})
 	}
+	// Any slice of the soak then has a mix, and so have the jobs that run at once.
+	fixed := rand.New(rand.NewPCG(0, 0))
+	fixed.Shuffle(len(platforms), func(i, j int) { platforms[i], platforms[j] = platforms[j], platforms[i] })
 	return platforms
 }
 
@@ -66,39 +75,48 @@ func TestGeneratedProgramsThatEndAreNeverDeadlocked(t *testing.T) {
 	perJob := testjob.Rounds(5, legalgen.MaxStalls)
 	seed := numberFrom(t, seedVariable, 0)
 	counts := newStallCounts()
+	var jobs errgroup.Group
+	jobs.SetLimit(testjob.Rounds(1, soakJobsAtOnce))
 	for left := numberFrom(t, stallsVariable, testjob.Rounds(40, 2000)); left > 0; left -= perJob {
 		program, err := legalgen.Generate(uint64(seed), platforms[seed%len(platforms)], min(left, perJob))
 		must(t, err)
-		t.Run(fmt.Sprintf("%d-%s", seed, program.Platform), func(t *testing.T) {
-			j := generatedJob{t: t, seed: seed, program: program, dir: t.TempDir(), asked: asked, counts: counts}
-			j.run(keeper.NewGates(t))
+		j := generatedJob{seed: seed, program: program, asked: asked, keeper: keeper, counts: counts}
+		jobs.Go(func() error {
+			t.Run(fmt.Sprintf("%d-%s", j.seed, program.Platform), j.run)
+			return nil
 		})
 		seed++
 	}
+	must(t, jobs.Wait())
 	t.Logf("the next seed is %d\n%s", seed, counts)
 	counts.check(t)
 }
 
 // generatedJob takes one program through its stalls.
 type generatedJob struct {
-	t       *testing.T
 	seed    int
 	program *legalgen.Program
-	dir     string
 	asked   string
+	keeper  legalgen.Keeper
 	counts  *stallCounts
-	job     *testjob.Job
+
+	t   *testing.T
+	dir string
+	job *testjob.Job
 	// doubted is set by a verdict that someone will want to look into.
 	doubted bool
 }
 
-func (j *generatedJob) run(gates legalgen.Gates) {
+func (j *generatedJob) run(t *testing.T) {
+	j.t = t
+	j.dir = t.TempDir()
+	gates := j.keeper.NewGates(t)
 	doing := "the build"
 	defer func() { j.report(doing) }()
 	j.timed("compile", func() { j.program.Build(j.t, j.dir) })
 	j.timed("wait for the machine", func() { j.job = j.program.Start(j.t, j.dir, gates) })
 	for _, stall := range j.program.Stalls {
-		doing = fmt.Sprintf("stall %d: %s", stall.Number, stall)
+		doing += fmt.Sprintf("\nstall %d: %s", stall.Number, stall)
 		j.timed("start, and run to a hold", func() { j.awaitHold(stall) })
 		j.timed("come to rest", j.job.AwaitRest)
 		why := j.ask(stall)
@@ -116,7 +134,7 @@ func (j *generatedJob) run(gates legalgen.Gates) {
 func (j *generatedJob) timed(phase string, work func()) {
 	start := time.Now()
 	work()
-	j.counts.spent[phase] += time.Since(start)
+	j.counts.addTime(phase, time.Since(start))
 }
 
 func (j *generatedJob) awaitHold(stall legalgen.Stall) {
@@ -155,9 +173,13 @@ func (j *generatedJob) ask(stall legalgen.Stall) cases.Why {
 	if os.Getenv(keepVariable) != "" {
 		name := fmt.Sprintf("stall-%d", stall.Number)
 		writeFile(j.t, j.dir, name+".json", r.stdout)
-		run(j.t, j.asked, "capture", "-o", filepath.Join(j.dir, name+".snapshot"), j.job.Target())
+		j.saveSnapshot(name)
 	}
 	return why
+}
+
+func (j *generatedJob) saveSnapshot(name string) {
+	run(j.t, j.asked, "capture", "-o", filepath.Join(j.dir, name+".snapshot"), j.job.Target())
 }
 
 // report says how to get the job again, if anything was wrong with it.
@@ -166,7 +188,7 @@ func (j *generatedJob) report(unfinished string) {
 		return
 	}
 	if unfinished != "" {
-		j.t.Logf("it got as far as %s", unfinished)
+		j.t.Logf("it got as far as the last of these:\n%s", unfinished)
 	}
 	repeat := fmt.Sprintf("%s=%d %s=%d", seedVariable, j.seed, stallsVariable, len(j.program.Stalls))
 	if testjob.Exhaustive() {
@@ -177,6 +199,9 @@ func (j *generatedJob) report(unfinished string) {
 	if folder == "" {
 		j.t.Logf("%s=FOLDER keeps the source and a snapshot", keepVariable)
 		return
+	}
+	if j.job != nil && !j.job.Ended() {
+		j.saveSnapshot("unfinished")
 	}
 	kept := filepath.Join(folder, filepath.Base(j.t.Name()))
 	must(j.t, os.RemoveAll(kept))

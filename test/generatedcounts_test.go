@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"text/tabwriter"
 	"time"
@@ -23,6 +24,7 @@ const (
 
 // stallCounts has the answers to generated stalls, by runtime and column.
 type stallCounts struct {
+	mutex sync.Mutex
 	rows  map[string]map[string]int
 	spent map[string]time.Duration
 }
@@ -32,6 +34,8 @@ func newStallCounts() *stallCounts {
 }
 
 func (c *stallCounts) add(platform legalgen.Platform, why cases.Why, held legalgen.Held) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
 	for _, name := range []string{cmp.Or(platform.MPI.Name, platform.OpenMP.Name), allRuntimes} {
 		if c.rows[name] == nil {
 			c.rows[name] = map[string]int{}
@@ -42,6 +46,12 @@ func (c *stallCounts) add(platform legalgen.Platform, why cases.Why, held legalg
 			c.rows[name][heldBlamed]++
 		}
 	}
+}
+
+func (c *stallCounts) addTime(phase string, spent time.Duration) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.spent[phase] += spent
 }
 
 func (c *stallCounts) String() string {

@@ -1,6 +1,25 @@
 package legalgen
 
-// avoids reports whether a runtime has a fault of its own that would make a legal fragment fail.
-func (g *generator) avoids(f fragment, s scope) bool {
-	return false
+import "slices"
+
+// avoids reports whether a runtime has a fault or a gap of its own that would make a legal fragment fail.
+func (g *generator) avoids(f fragment) bool {
+	mpi := g.Platform.MPI
+	switch f.name {
+	case "file_open":
+		// Without MPI_Init, MPICH's MPI_File_open returns at once, and so holds nobody.
+		return mpi.MPICH && !g.start.Init
+	case "local_reduction":
+		// Open MPI's MPI_Reduce_local goes through MPI_COMM_SELF, and dies of SIGSEGV without MPI_Init.
+		return !mpi.MPICH && !g.start.Init
+	case "partitioned":
+		// conda-forge's MPICH 4.0.3 dies of SIGSEGV at the first such message. Open MPI 5.0 now and then
+		// leaves both ranks in MPI_Wait after the last MPI_Pready.
+		return mpi.Name == "mpich-4.0.3" || !mpi.MPICH
+	case "fence", "post_and_start", "contended_lock", "passive_target":
+		// Over TCP, Open MPI 4 has only osc/pt2pt, which refuses MPI_THREAD_MULTIPLE.
+		return mpi.Major == 4 && slices.Contains(g.Env, overTCP) && g.start.Level == multiple
+	default:
+		return false
+	}
 }

@@ -59,12 +59,13 @@ func Generate(seed uint64, platform Platform, stalls int) (*Program, error) {
 		return nil, fmt.Errorf("a program has 1 to %d stalls, not %d", MaxStalls, stalls)
 	}
 	random := rand.New(rand.NewPCG(seed, 0))
+	start := drawStart(random, platform)
 	g := &generator{
 		Program: &Program{
 			Platform: platform,
 			Ranks:    drawRanks(random, platform),
-			Env:      drawSettings(random, platform),
-			start:    drawStart(random, platform),
+			Env:      append(drawOpenMPSettings(random, platform), drawMPISettings(random, platform, start)...),
+			start:    start,
 			modules:  drawModules(random),
 		},
 		random:   random,

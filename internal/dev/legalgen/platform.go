@@ -19,13 +19,16 @@ func (p Platform) String() string { return strings.Trim(p.MPI.Name+"+"+p.OpenMP.
 func (p Platform) hasMPI() bool    { return p.MPI.Name != "" }
 func (p Platform) hasOpenMP() bool { return p.OpenMP.Name != "" }
 
-// hasMPI4 stands for sessions, persistent collectives and partitioned messages.
+// hasMPI4 stands for persistent collectives and partitioned messages.
 func (p Platform) hasMPI4() bool {
 	if p.MPI.MPICH {
 		return p.MPI.Name != "mpich-3.4.3"
 	}
 	return p.MPI.Major >= 5
 }
+
+// hasSessions is false for Open MPI's PML ucx, which refuses MPI_Comm_create_from_group.
+func (p Platform) hasSessions() bool { return p.hasMPI4() && !p.MPI.UCX }
 
 func (p Platform) hasLargeCounts() bool { return p.MPI.MPICH && p.hasMPI4() }
 
@@ -64,7 +67,7 @@ func drawStart(random *rand.Rand, p Platform) start {
 	if !p.hasMPI() {
 		return start{Level: multiple}
 	}
-	if p.hasMPI4() && chance(random, 30) {
+	if p.hasSessions() && chance(random, 30) {
 		// MPICH has one level for the process, which the first call sets.
 		return start{Session: true, Init: !p.MPI.MPICH && chance(random, 40), Level: multiple}
 	}
@@ -82,7 +85,29 @@ func drawRanks(random *rand.Rand, p Platform) int {
 	return oneOf(random, 2, 2, 3, 3, 3, 4)
 }
 
-func drawSettings(random *rand.Rand, p Platform) []string {
+const overTCP = "OMPI_MCA_btl=self,tcp"
+
+// drawMPISettings now and then chooses a part of the library that moves messages in a way of its own.
+func drawMPISettings(random *rand.Rand, p Platform, s start) []string {
+	if !p.hasMPI() || chance(random, 70) {
+		return nil
+	}
+	if !p.MPI.MPICH {
+		return oneOf(random,
+			[]string{overTCP, "OMPI_MCA_btl_tcp_if_include=lo"},
+			[]string{"OMPI_MCA_coll_adapt_priority=100"},
+			[]string{"OMPI_MCA_coll_sm_priority=100"},
+			[]string{"OMPI_MCA_btl_vader_single_copy_mechanism=none", "OMPI_MCA_smsc=^cma"},
+		)
+	}
+	if s.Init && s.Level == multiple {
+		// MPICH's own thread then runs the program's operators.
+		return []string{"MPIR_CVAR_ASYNC_PROGRESS=1"}
+	}
+	return nil
+}
+
+func drawOpenMPSettings(random *rand.Rand, p Platform) []string {
 	if !p.hasOpenMP() {
 		return nil
 	}

@@ -38,7 +38,7 @@ func (g *generator) fits(f fragment, s scope) bool {
 	if s.inHandler && !f.has("signal-safe") {
 		return false
 	}
-	if g.avoids(f, s) {
+	if g.avoids(f) {
 		return false
 	}
 	return !slices.ContainsFunc(f.needs, func(need string) bool { return !g.meets(need, f, s) })
@@ -69,6 +69,8 @@ func (g *generator) meets(need string, f fragment, s scope) bool {
 		return !g.start.Session
 	case "threads":
 		return g.start.Level >= funneled
+	case "serialized":
+		return g.mayMoveMPI(s)
 	case "multiple":
 		return g.start.Level == multiple && g.mayMoveMPI(s)
 	case "openmp":

@@ -67,6 +67,11 @@ static inline void await(atomic_int *flag) {
   while (!*flag) usleep(500);
 }
 
+/* For a task's start: OpenMP does not promise that another thread takes it. */
+static inline void await_briefly(atomic_int *flag) {
+  for (int tries = 0; tries < 100 && !*flag; tries++) usleep(500);
+}
+
 static inline pthread_t spawn(void *(*routine)(void *)) {
   pthread_t thread;
   require(pthread_create(&thread, NULL, routine, NULL) == 0, "pthread_create");
