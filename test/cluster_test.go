@@ -92,6 +92,18 @@ func TestARankThatHasExitedOnAnotherNodeIsTheCulprit(t *testing.T) {
 	l.expectVerdict(rank1IsGone(), "--slurm", "1")
 }
 
+func TestRanksInContainersOnSeveralNodesAreOneJob(t *testing.T) {
+	mpich := testjob.MPICH("debian-mpich")
+	for deed, want := range map[string]answer{"work": behindRank1(), "exit": rank1IsGone()} {
+		t.Run(deed, func(t *testing.T) {
+			l := newLogin(t)
+			launcher := inAllocation(mpich.Tool(t, "mpiexec"), "-disable-auto-cleanup", "-n", "4")
+			l.hang(4, append(launcher, testjob.Source("jobs/wrap"), "container", mpich.Compile(t, elusiveSource), deed)...)
+			l.expectVerdict(want, "--slurm", "1")
+		})
+	}
+}
+
 func TestAJobIsReadOverSSHAndFromPartsThatUsersGather(t *testing.T) {
 	testjob.Need(t, "pdsh")
 	l := newLogin(t)

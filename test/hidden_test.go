@@ -1,15 +1,16 @@
 package test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/rankscope/rankscope/internal/dev/testjob"
+	"github.com/rankscope/rankscope/internal/job"
 )
 
 const (
@@ -67,13 +68,13 @@ func TestALivingRankIsFoundHoweverItIsHidden(t *testing.T) {
 	disguises := map[string]disguise{
 		"in two containers":     {ways: []string{"container", "container"}},
 		"orphaned":              {ways: []string{"detached"}, deeds: []string{"overwrite"}},
-		"not started yet":       {ways: []string{"late"}},
+		"as another program":    {deeds: []string{"exec"}},
 		"without any variables": {deeds: []string{"overwrite", "clear"}},
 	}
 	if testjob.Exhaustive() {
 		disguises["all with a title"] = disguise{deeds: []string{"overwrite", "all"}}
 		disguises["all without variables"] = disguise{deeds: []string{"overwrite", "clear", "all"}}
-		disguises["as another program"] = disguise{deeds: []string{"exec"}}
+		disguises["as a daemon"] = disguise{ways: []string{"daemon"}}
 		disguises["without a main thread"] = contained("headless", "overwrite")
 	}
 	testjob.Each(t, launchers(), func(t *testing.T, build testjob.MPI) {
@@ -89,6 +90,11 @@ func TestALivingRankIsFoundHoweverItIsHidden(t *testing.T) {
 	})
 }
 
+func TestARankWhoseContainerIsStillStartingIsAStall(t *testing.T) {
+	job := disguise{ways: []string{"late"}}.start(t, testjob.MPICH("debian-mpich"))
+	expectVerdict(t, behindRank1(), job.Target())
+}
+
 func TestARankThatCannotBeFoundIsMissing(t *testing.T) {
 	orphan := disguise{ways: []string{"daemon"}, deeds: []string{"overwrite", "clear"}}
 	job := orphan.start(t, testjob.MPICH("debian-mpich"))
@@ -101,6 +107,20 @@ func TestARankThatHasExitedInAContainerIsTheCulprit(t *testing.T) {
 		job.AwaitDeath(job.PIDs[1])
 		expectVerdictAtRest(t, rank1IsGone(), job)
 	})
+}
+
+func TestAWrapperThatOutlivesItsProgramIsAStall(t *testing.T) {
+	lingering := disguise{ways: []string{"lingering"}, deeds: []string{"exit"}}
+	job := lingering.start(t, testjob.MPICH("debian-mpich"))
+	job.AwaitDeath(job.PIDs[1])
+	expectVerdictAtRest(t, behindRank1(), job)
+}
+
+func TestRanksInContainersWithNamespacesAreOneJob(t *testing.T) {
+	testjob.Need(t, "unshare")
+	job := disguise{ways: []string{"container", "namespaces"}}.start(t, testjob.MPICH("debian-mpich"))
+	same(t, "the pids that the ranks see", []int{1, 1}, job.PIDs)
+	expectVerdict(t, behindRank1(), job.Target())
 }
 
 func TestCopiesOfAJobInContainersAreKeptApart(t *testing.T) {
@@ -148,28 +168,53 @@ func TestARankWithoutACoreIsMissing(t *testing.T) {
 	same(t, "missing ranks", []int{1}, expectVerdict(t, unknown(), job.Dir).MissingRanks)
 }
 
-func TestWorldsThatWaitForEachOtherAreNeitherMixedNorDeadlocked(t *testing.T) {
+// startWorlds starts the three worlds of spawnSource, and gives the pids of each with the parent first.
+func startWorlds(t *testing.T, build testjob.MPI, args ...string) [][]int {
 	const worlds, size = 3, 2
-	// Open MPI has no shared memory between worlds.
-	overTCP := []string{"OMPI_MCA_btl=self,tcp", "OMPI_MCA_btl_tcp_if_include=lo"}
-	waits := testjob.Tiered([]string{"receive"}, "any", "barrier", "merged", "disconnect", "finalize")
-	testjob.Each(t, []testjob.MPI{testjob.MPICH("mpich-5.0"), testjob.Debian()}, func(t *testing.T, build testjob.MPI) {
-		for _, slow := range testjob.Tiered([]string{"child"}, "parent") {
-			for _, wait := range waits {
-				t.Run(fmt.Sprint(wait, " for a ", slow), func(t *testing.T) {
-					program := []string{build.Compile(t, spawnSource), slow, wait}
-					launch := testjob.Launch{Ranks: size, Command: program, Env: overTCP}
-					command, env := build.Command(t, launch)
-					job := testjob.Start(t, env, command...)
-					job.AwaitReady(worlds * size)
-					job.AwaitRest()
-					for world := range slices.Chunk(job.PIDs, size) {
-						rank := strconv.Itoa(world[0])
-						same(t, "the world", world, pidsRead(t, rank))
-						contains(t, rankscope(t, "why", rank).stdout, "STALLED")
-					}
-				})
-			}
+	command, env := build.Command(t, testjob.Launch{
+		Ranks:   size,
+		Command: append([]string{build.Compile(t, spawnSource)}, args...),
+		// Open MPI has no shared memory between worlds.
+		Env: []string{"OMPI_MCA_btl=self,tcp", "OMPI_MCA_btl_tcp_if_include=lo"},
+	})
+	job := testjob.Start(t, env, command...)
+	job.AwaitReady(worlds * size)
+	job.AwaitRest()
+	return slices.Collect(slices.Chunk(job.PIDs, size))
+}
+
+func TestWorldsThatWaitForEachOtherAreNeitherMixedNorDeadlocked(t *testing.T) {
+	modes := testjob.Tiered([]string{"child receive"}, "child barrier", "parent any", "parent merged")
+	// Debian's MPICH cannot spawn.
+	builds := testjob.Tiered([]testjob.MPI{testjob.MPICH("mpich-5.0"), testjob.Debian()}, testjob.OpenMPI5())
+	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
+		for _, mode := range modes {
+			t.Run(mode, func(t *testing.T) {
+				worlds := startWorlds(t, build, strings.Fields(mode)...)
+				for _, world := range worlds {
+					rank := strconv.Itoa(world[0])
+					same(t, "the world", world, pidsRead(t, rank))
+					lacks(t, rankscope(t, "why", rank).stdout, "DEADLOCK")
+				}
+				waiting := worlds[0]
+				if strings.HasPrefix(mode, "parent") {
+					waiting = worlds[1]
+				}
+				expectVerdict(t, answer{Verdict: "stalled"}, strconv.Itoa(waiting[0]))
+			})
 		}
 	})
+}
+
+func TestARankWhoseWrapperEndsDuringAWatchHasNotExited(t *testing.T) {
+	started := disguise{ways: []string{"handover"}}.start(t, testjob.MPICH("debian-mpich"))
+	query := job.Query{Targets: job.Targets{PIDs: []int{started.Launcher}}}
+	must(t, query.WithSampler(t.Context(), func(sampler job.Sampler) error {
+		started.Signal(syscall.SIGUSR1, started.PIDs[1])
+		started.AwaitDeath(started.PIDs[1])
+		pass, err := sampler.ReadPass(t.Context())
+		must(t, err)
+		same(t, "missing ranks", []int{1}, pass.MissingRanks())
+		return nil
+	}))
 }

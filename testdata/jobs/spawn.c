@@ -30,7 +30,8 @@ int main(int argc, char **argv) {
   for (int i = 0; i < sides; i++) {
     int number = i + 1;
     others[i] = parent;
-    if (!is_child) MPI_Comm_spawn(argv[0], argv + 1, size, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &others[i], MPI_ERRCODES_IGNORE);
+    if (!is_child)
+      MPI_Comm_spawn(argv[0], argv + 1, size, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &others[i], MPI_ERRCODES_IGNORE);
     MPI_Intercomm_merge(others[i], is_child, &merged[i]);
     MPI_Bcast(&number, 1, MPI_INT, 0, merged[i]);
     if (is_child) world = number;
@@ -42,7 +43,7 @@ int main(int argc, char **argv) {
   for (int i = 0; i < sides; i++) wait_for_other_side(argv[2], others[i], merged[i], is_slow_side);
   for (int i = 0; i < sides; i++) {
     MPI_Comm_free(&merged[i]);
-    if (strcmp(argv[2], "finalize") != 0) MPI_Comm_disconnect(&others[i]);
+    MPI_Comm_disconnect(&others[i]);
   }
   MPI_Finalize();
 }
