@@ -49,7 +49,7 @@ func (q *Query) readCores(ctx context.Context) (*snapshot.Snapshot, error) {
 	return snapshot.Merge(parts...)
 }
 
-// checkOneWorld refuses a spawned world's cores beside others. Their ranks can fit together, and no name says otherwise.
+// checkOneWorld refuses a spawned world's cores beside others. Their ranks can fit together, and neither has a name.
 func checkOneWorld(dumps []coreDump) error {
 	for _, dump := range dumps {
 		if dump.spawned != dumps[0].spawned && !dump.isCutShort() && !dumps[0].isCutShort() {

@@ -17,6 +17,7 @@ import (
 type fakeProcess struct {
 	process
 	threads     []int
+	file        string
 	library     string
 	use         MPIUse
 	onOtherNode bool
@@ -35,6 +36,7 @@ type fakeSystem []*fakeProcess
 
 func (s *fakeSystem) start(pid, parent int, program string) *fakeProcess {
 	p := &fakeProcess{process: process{pid: pid, parent: parent, program: program, startTicks: uint64(len(*s))}}
+	p.file = program
 	*s = append(*s, p)
 	return p
 }
@@ -93,7 +95,7 @@ func (s fakeSystem) modules(pid int) []target.Module {
 	return []target.Module{{Path: s.get(pid).library}}
 }
 
-func (s fakeSystem) executable(pid int) string { return s.get(pid).program }
+func (s fakeSystem) executable(pid int) string { return s.get(pid).file }
 
 func (s fakeSystem) arguments(pid int) []string { return s.get(pid).arguments }
 

@@ -105,7 +105,7 @@ func TestRanksAreSortedIntoTheirJobs(t *testing.T) {
 			start: func(s *fakeSystem) {
 				s.startRank(11, 10, "", 0, 2)
 				orphan := s.startRank(12, initPID, "", 1, 2).loseVariables()
-				orphan.variables = map[string]string{"PMI_RANK": "1", "PMI_SIZE": "2", "MPI_LOCALNRANKS": "2", "PMI_FD": "7"}
+				orphan.variables = launchenv.Pick([]string{"PMI_RANK=1", "PMI_SIZE=2", "MPI_LOCALNRANKS=2", "PMI_FD=7"})
 				orphan.socketMaker = 10
 			},
 			want: [][]int{{11, 12}},
@@ -150,7 +150,7 @@ func TestARankHasNotExitedWhileAnyProcessCouldBeIt(t *testing.T) {
 	reasonsForDoubt := map[string]change{
 		"a container that is starting":   func(s *fakeSystem) { s.start(13, 10, "starter") },
 		"a child that hidepid hides":     func(s *fakeSystem) { s.get(10).hidesChild = true },
-		"a launcher that is not known":   func(s *fakeSystem) { s.get(10).program = "shell" },
+		"a launcher that is not known":   func(s *fakeSystem) { s.get(12).place.Family = launchenv.NoFamily },
 		"a spawned world":                func(s *fakeSystem) { s.get(12).place.Spawned = true },
 		"a survivor in a world of one":   func(s *fakeSystem) { s.get(12).world.Size = 1 },
 		"an orphan with its variables":   func(s *fakeSystem) { s.startRank(14, initPID, "", 1, 2) },
@@ -186,6 +186,33 @@ func TestARankHasNotExitedWhileAnyProcessCouldBeIt(t *testing.T) {
 	}
 	for name, apply := range unrelated {
 		same(t, name, []int{1}, exitedAfter(apply))
+	}
+}
+
+func TestALauncherIsKnownByItsNameOrByWhatItDoes(t *testing.T) {
+	cases := map[string]struct {
+		program, file, firstArgument string
+		readsErrors                  bool
+		want                         []int
+	}{
+		"its file":           {program: "start", file: "/bin/orterun (deleted)", want: []int{2}},
+		"a link":             {program: "orted", file: "/bin/daemon-4", firstArgument: "/bin/orted", want: []int{2}},
+		"a script":           {program: "mpirun", file: "/bin/dash", firstArgument: "/bin/sh"},
+		"its ranks' streams": {program: "start", file: "/bin/start", readsErrors: true, want: []int{2}},
+		"only their parent":  {program: "start", file: "/bin/start"},
+	}
+	for name, c := range cases {
+		var s fakeSystem
+		launcher := s.start(10, initPID, c.program)
+		launcher.file = c.file
+		launcher.arguments = []string{c.firstArgument}
+		for number := range 2 {
+			rank := s.startRank(11+number, 10, "job", number, 3)
+			if c.readsErrors {
+				rank.errorReader = 10
+			}
+		}
+		same(t, name, c.want, s.finder(t).Launched()[0].Exited)
 	}
 }
 

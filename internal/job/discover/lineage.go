@@ -1,12 +1,6 @@
 package discover
 
-import (
-	"cmp"
-	"path"
-	"strings"
-
-	"github.com/rankscope/rankscope/internal/linux/launchenv"
-)
+import "cmp"
 
 // lineage says where a process with a rank's variables has come from.
 type lineage struct {
@@ -70,58 +64,4 @@ func notInit(pid int) int {
 		return 0
 	}
 	return pid
-}
-
-// launcherByPipe gives the only launcher that reads a process's standard error, or 0.
-// Launchers make such a pipe for each rank, and none for ssh.
-func (f *Finder) launcherByPipe(p *process) int {
-	readers := f.launchersByPipe()[f.system.errorPipe(p.pid)]
-	if len(readers) != 1 {
-		return 0
-	}
-	return readers[0]
-}
-
-func (f *Finder) indexLaunchersByPipe() map[string][]int {
-	byPipe := map[string][]int{}
-	for _, p := range f.all {
-		if launchenv.FamilyOfProgram(p.program) == launchenv.NoFamily {
-			continue
-		}
-		for pipe := range f.system.ownPipes(p.pid) {
-			byPipe[pipe] = append(byPipe[pipe], p.pid)
-		}
-	}
-	return byPipe
-}
-
-// isLauncherOf reports whether a process runs a launcher of the family that has set the variables of a rank.
-func (f *Finder) isLauncherOf(rank *process, pid int) bool {
-	return rank.place.Family != launchenv.NoFamily && f.familyOf(pid) == rank.place.Family
-}
-
-// nearestLauncher gives the first ancestor that is a launcher of any family, or 0.
-func (f *Finder) nearestLauncher(p *process) int {
-	for _, pid := range f.ancestors(p.pid) {
-		if f.familyOf(pid) != launchenv.NoFamily {
-			return pid
-		}
-	}
-	return 0
-}
-
-// familyOf goes by the executable if it can, because a wrapper script can have any name.
-func (f *Finder) familyOf(pid int) launchenv.Family {
-	family, known := f.families[pid]
-	p := f.byPID[pid]
-	if known || p == nil {
-		return family
-	}
-	name := p.program
-	if executable := f.system.executable(pid); executable != "" {
-		file := strings.TrimSuffix(path.Base(executable), " (deleted)")
-		name, _, _ = strings.Cut(file, ".")
-	}
-	f.families[pid] = launchenv.FamilyOfProgram(name)
-	return f.families[pid]
 }

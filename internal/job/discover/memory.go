@@ -74,19 +74,18 @@ func (f *Finder) recoverPlaces() {
 	for _, p := range withoutVariables {
 		f.placeByMPI(p)
 	}
-	// A lineage depends on the places of ancestors.
+	// These depend on the places of other processes.
+	clear(f.families)
 	for _, p := range f.all {
 		p.lineage = nil
 	}
 }
 
-// unplacedWithMPI looks only where ranks are to be expected: below launchers, and among orphans.
-func (f *Finder) unplacedWithMPI() []*process {
+// whereRanksAreExpected has the processes below launchers, and those that may be orphans.
+func (f *Finder) whereRanksAreExpected() map[*process]bool {
 	isExpected := map[*process]bool{}
+	adopters := map[int]bool{initPID: true}
 	for _, p := range f.all {
-		if p.parent == initPID {
-			isExpected[p] = true
-		}
 		if launchenv.FamilyOfProgram(p.program) == launchenv.NoFamily {
 			continue
 		}
@@ -95,11 +94,19 @@ func (f *Finder) unplacedWithMPI() []*process {
 		}
 		// Any process above a launcher may have asked to adopt orphans.
 		for _, ancestor := range f.ancestors(p.pid) {
-			for _, child := range f.children[ancestor] {
-				isExpected[child] = true
-			}
+			adopters[ancestor] = true
 		}
 	}
+	for adopter := range adopters {
+		for _, child := range f.children[adopter] {
+			isExpected[child] = true
+		}
+	}
+	return isExpected
+}
+
+func (f *Finder) unplacedWithMPI() []*process {
+	isExpected := f.whereRanksAreExpected()
 	var found []*process
 	for _, p := range f.all {
 		isUnplaced := isExpected[p] && !p.launched && !p.unreadable

@@ -1,5 +1,7 @@
 package launchenv
 
+import "strings"
+
 // Family is a kind of launcher.
 type Family int
 
@@ -13,7 +15,8 @@ const (
 
 // FamilyOfProgram recognises the programs that are the parents of ranks, by their names up to the first dot.
 func FamilyOfProgram(name string) Family {
-	switch name {
+	// Open MPI can install its own copy of PRRTE with this prefix.
+	switch strings.TrimPrefix(name, "ompi-") {
 	case "mpirun", "orterun", "orted", "prterun", "prte", "prted":
 		return OpenMPI
 	case "hydra_pmi_proxy", "pmi_proxy":
