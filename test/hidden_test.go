@@ -186,7 +186,7 @@ func startWorlds(t *testing.T, build testjob.MPI, args ...string) [][]int {
 func TestWorldsThatWaitForEachOtherAreNeitherMixedNorDeadlocked(t *testing.T) {
 	modes := testjob.Tiered([]string{"child receive"}, "child barrier", "parent any", "parent merged")
 	// Debian's MPICH cannot spawn.
-	builds := testjob.Tiered([]testjob.MPI{testjob.MPICH("mpich-5.0"), testjob.Debian()}, testjob.OpenMPI5())
+	builds := testjob.Tiered([]testjob.MPI{testjob.MPICH("mpich-5.0")}, testjob.Debian(), testjob.OpenMPI5())
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
 		for _, mode := range modes {
 			t.Run(mode, func(t *testing.T) {

@@ -63,10 +63,11 @@ func (j *Job) stopLauncher() {
 	if slices.Contains(j.PIDs, j.Launcher) {
 		return
 	}
-	// Hydra has a proxy between its launcher and the ranks.
-	proxy := parentOf(j.PIDs[0])
-	if parentOf(proxy) == j.Launcher {
-		j.Stop(proxy)
+	// Hydra has a proxy between its launcher and the ranks, and wrappers can lie below that.
+	for above := parentOf(j.PIDs[0]); above != 0; above = parentOf(above) {
+		if parentOf(above) == j.Launcher {
+			j.Stop(above)
+		}
 	}
 	j.Stop(j.Launcher)
 }

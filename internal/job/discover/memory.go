@@ -84,7 +84,6 @@ func (f *Finder) recoverPlaces() {
 // whereRanksAreExpected has the processes below launchers, and those that may be orphans.
 func (f *Finder) whereRanksAreExpected() map[*process]bool {
 	isExpected := map[*process]bool{}
-	adopters := map[int]bool{initPID: true}
 	for _, p := range f.all {
 		if launchenv.FamilyOfProgram(p.program) == launchenv.NoFamily {
 			continue
@@ -92,17 +91,24 @@ func (f *Finder) whereRanksAreExpected() map[*process]bool {
 		for _, below := range f.subtree(p)[1:] {
 			isExpected[below] = true
 		}
-		// Any process above a launcher may have asked to adopt orphans.
-		for _, ancestor := range f.ancestors(p.pid) {
-			adopters[ancestor] = true
-		}
-	}
-	for adopter := range adopters {
-		for _, child := range f.children[adopter] {
-			isExpected[child] = true
+		for _, orphan := range f.possibleOrphansOf(p) {
+			isExpected[orphan] = true
 		}
 	}
 	return isExpected
+}
+
+// possibleOrphansOf lists the younger children of a process's ancestors, any of which may have asked to adopt orphans.
+func (f *Finder) possibleOrphansOf(p *process) []*process {
+	var orphans []*process
+	for _, ancestor := range f.ancestors(p.pid) {
+		for _, child := range f.children[ancestor] {
+			if child != p && child.startTicks >= p.startTicks {
+				orphans = append(orphans, child)
+			}
+		}
+	}
+	return orphans
 }
 
 func (f *Finder) unplacedWithMPI() []*process {
