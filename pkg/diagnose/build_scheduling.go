@@ -17,7 +17,7 @@ type taskTaker struct {
 }
 
 func (t *thread) atSchedulingPoint() bool {
-	return t.omp != nil && slices.Contains([]ompd.State{ompd.Barrier, ompd.Taskwait, ompd.Taskgroup}, t.omp.State)
+	return t.omp != nil && t.omp.State.RunsTasks()
 }
 
 func (t *thread) taker() taskTaker {

@@ -57,7 +57,8 @@ type Info struct {
 	Started bool
 	// Debug says that OMP_DEBUG was enabled, so that the Tool fields are filled.
 	Debug bool
-	// MakesTasks says that the program has a construct that generates explicit tasks.
+	// MakesTasks says that the program has a construct that generates explicit tasks. It is looked for only
+	// while a thread could run a new task, and another may be waiting for a mutex.
 	MakesTasks bool
 }
 

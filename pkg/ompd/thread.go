@@ -33,6 +33,9 @@ func (s State) Waits() bool {
 	}
 }
 
+// RunsTasks reports whether a thread in the state runs the tasks that become ready while it waits.
+func (s State) RunsTasks() bool { return s == Barrier || s == Taskwait || s == Taskgroup }
+
 // BarrierKind tells the barriers of a region apart. Threads at different kinds do not release each other.
 type BarrierKind string
 

@@ -150,20 +150,22 @@ static void moved_cycle(void) {
   }
 }
 
-/* Two tied tasks wait for each other, while a third works. The untied one ended before the barrier. */
+/* Two tied tasks wait for each other, while a third works. The untied one has ended. */
 static void tied_cycle(void) {
 #pragma omp parallel num_threads(3)
   {
-#pragma omp single
 #pragma omp task untied
     take_and_release();
+#pragma omp taskwait
+    step();
+    reach(3);
 #pragma omp task
     {
       int number = omp_get_thread_num();
       if (number == 0) take();
       if (number == 1) take_other();
       step();
-      reach(3);
+      reach(6);
       if (number == 0) take_other();
       if (number == 1) take();
       ready(0);

@@ -87,11 +87,11 @@ func (r *runtime) Read() *openmp.State {
 		state.Fail(fmt.Errorf("%w: libgomp is reached through its threads, and %w", ompd.ErrUnsupported, err))
 	}
 	s := newSample(r, state, traces)
-	s.Info.MakesTasks = s.stacks.MakesTasks()
 	s.readSettings()
 	s.readThreads()
 	s.readTasks()
 	s.readWaits()
+	s.stacks.NoteTaskConstructs(state, traces)
 	state.Finish()
 	return state
 }

@@ -1,6 +1,8 @@
 package libomp
 
 import (
+	"slices"
+
 	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/futex"
 	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
@@ -41,8 +43,7 @@ func (s *sample) isOwnFutex(t *thread, segment *openmp.Segment) bool {
 // hasTaskInHand reports a thread that has taken a task from a queue and has not started it. Only its frames know that
 // task then.
 func (s *sample) hasTaskInHand(t *thread) bool {
-	runsTasks := t.State == ompd.Barrier || t.State == ompd.Taskwait || t.State == ompd.Taskgroup
-	if !runsTasks || t.syscall.Kind != arch.NoSyscall || len(s.taskTeams[t.Region]) == 0 {
+	if !t.State.RunsTasks() || t.syscall.Kind != arch.NoSyscall || len(s.taskTeams[t.Region]) == 0 {
 		return false
 	}
 	segment := openmp.CurrentSegment(t.segments)
@@ -70,5 +71,25 @@ func (s *sample) isLoose(address target.Address, t *thread) bool {
 		return false
 	}
 	known := s.tasks[address]
-	return known == nil || known.Status != ompd.Queued && known.OSThread == 0 && len(known.Predecessors) == 0
+	if known == nil {
+		return flags.Bool(f.Flags.Started) || !s.awaitsDependences(s.tasks[record.Pointer(f.Task.Parent)])
+	}
+	return known.Status != ompd.Queued && known.OSThread == 0 && len(known.Predecessors) == 0
+}
+
+// awaitsDependences reports a task that may have made an undeferred child, and waits for what that depends on.
+// Such a child is in no list either, but it is not ready.
+func (s *sample) awaitsDependences(parent *ompd.Task) bool {
+	isDependWait := func(segment openmp.Segment) bool { return segment.Construct == openmp.DependWait }
+	for _, t := range s.threads {
+		if !slices.ContainsFunc(t.segments, isDependWait) {
+			continue
+		}
+		for task := s.Task(t.Task); task != nil; task = s.Task(task.Parent) {
+			if task == parent {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -83,8 +83,10 @@ type thread struct {
 	// gtid is the runtime's global thread id, which is unique in the process.
 	gtid     int32
 	frames   []stack.Frame
-	syscall  arch.Syscall
 	segments []openmp.Segment
+	syscall  arch.Syscall
+	// wholeStack says that no outer frames are missing.
+	wholeStack bool
 }
 
 // byTag finds a thread as locks and tasks name it: by its gtid plus one, so that 0 is none.
@@ -103,11 +105,11 @@ func (r *runtime) Read() *openmp.State {
 	// Without threads there are no stacks, and so no waits, but the rest can be read.
 	traces, _ := r.Traces()
 	s := newSample(r, state, traces)
-	s.Info.MakesTasks = s.stacks.MakesTasks()
 	s.readSettings()
 	s.readThreads()
 	s.readTasks()
 	s.readWaits()
+	s.stacks.NoteTaskConstructs(state, traces)
 	state.Finish()
 	return state
 }

@@ -83,6 +83,7 @@ func (s *sample) addThread(record layout.Cursor, gtid int32, byPthread map[targe
 		t.OSThread = trace.Thread.ID
 		t.frames = trace.Frames
 		t.syscall = trace.Syscall
+		t.wholeStack = trace.Err == nil
 		t.segments = s.stacks.Segments(*trace)
 	}
 	s.threads = append(s.threads, t)

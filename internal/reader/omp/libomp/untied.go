@@ -3,6 +3,7 @@ package libomp
 import (
 	"slices"
 
+	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
 	"github.com/rankscope/rankscope/pkg/ompd"
 )
 
@@ -48,21 +49,44 @@ func (s *sample) membersWithUntiedTasks(region *ompd.Region) []int {
 	anyMayResume := slices.ContainsFunc(s.Tasks, func(task *ompd.Task) bool {
 		return task.Region == region.ID && s.awaitsResumption(task)
 	})
-	// Nothing leads from a task to the one that its thread has suspended for it, so any may lie on an untied one.
-	mayHideUntied := s.taskTeams == nil || s.hasFlag(region, s.Fields.TaskTeam.HadUntied)
+	hadUntied := s.taskTeams == nil || s.hasFlag(region, s.Fields.TaskTeam.HadUntied)
 	isMember := map[int]bool{}
 	for _, member := range region.Members {
 		isMember[member.OSThread] = true
 	}
 	var members []int
 	for _, t := range s.threads {
-		task := s.taskIn(region, t)
-		mayHaveOne := mayHideUntied && (task != nil && task.Explicit || s.hasTaskInHand(t))
-		if isMember[t.OSThread] && (anyMayResume || mayHaveOne) {
+		if !isMember[t.OSThread] {
+			continue
+		}
+		if anyMayResume || hadUntied && s.mayHaveUntiedTask(region, t) {
 			members = append(members, t.OSThread)
 		}
 	}
 	return members
+}
+
+func (s *sample) mayHaveUntiedTask(region *ompd.Region, t *thread) bool {
+	current := s.taskIn(region, t)
+	if current == nil || !current.Explicit {
+		return s.hasTaskInHand(t)
+	}
+	// An undeferred task lies on its parent.
+	for task := current; task != nil; task = s.Task(task.Parent) {
+		if !task.Tied && task.Status != ompd.Complete {
+			return true
+		}
+	}
+	return t.mayHaveSuspendedTask() || s.hasTaskInHand(t)
+}
+
+// mayHaveSuspendedTask goes by the stack, because nothing leads from a task to the one that was suspended for it.
+// Only an implicit task meets a barrier, so a task that is run from one lies on no explicit task.
+func (t *thread) mayHaveSuspendedTask() bool {
+	return !t.wholeStack || slices.ContainsFunc(t.segments, func(segment openmp.Segment) bool {
+		atBarrier := slices.Contains([]openmp.Construct{openmp.Barrier, openmp.Fork, openmp.WorkerBase}, segment.Construct)
+		return !segment.Current && !atBarrier
+	})
 }
 
 // awaitsResumption reports an untied task that has gone back to a queue.

@@ -3,6 +3,7 @@ package openmp
 import (
 	"slices"
 
+	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/pkg/ompd"
@@ -10,9 +11,22 @@ import (
 
 // A compiler turns each directive into a call of the runtime, so a module's imports say which directives it has.
 
-// MakesTasks reports whether any module generates explicit tasks.
-func (s *Stacks) MakesTasks() bool {
-	return s.programImports("GOMP_task", "GOMP_target", "__kmpc_omp_task_alloc", "__kmpc_omp_target_task_alloc")
+// NoteTaskConstructs finds whether any module generates explicit tasks. That matters only if a thread could run one
+// while another sleeps on a mutex, and it takes every module's imports.
+func (s *Stacks) NoteTaskConstructs(state *State, traces []stack.Trace) {
+	inOpenMP := map[int]bool{}
+	anyTakesTasks := false
+	for _, thread := range state.Threads {
+		inOpenMP[thread.OSThread] = thread.State.Waits() || thread.State == ompd.Idle
+		anyTakesTasks = anyTakesTasks || thread.State.RunsTasks()
+	}
+	mayWaitForMutex := func(trace stack.Trace) bool {
+		return trace.Syscall.Kind == arch.Futex && !inOpenMP[trace.Thread.ID]
+	}
+	if anyTakesTasks && slices.ContainsFunc(traces, mayWaitForMutex) {
+		state.Info.MakesTasks = s.programImports(
+			"GOMP_task", "GOMP_target", "__kmpc_omp_task_alloc", "__kmpc_omp_target_task_alloc")
+	}
 }
 
 // MakesDetachedTasks reports whether any module can have a task that is completed from outside its team.
@@ -28,9 +42,11 @@ func (s *Stacks) MayBeCancelled(state *State, segment *Segment) bool {
 	return !disabled && !segment.plainBarrier && s.programImports("GOMP_cancel", "__kmpc_cancel")
 }
 
+// programImports holds also if a module's file cannot be read.
 func (s *Stacks) programImports(prefixes ...string) bool {
 	return slices.ContainsFunc(s.image.Modules(), func(module *image.Module) bool {
-		return s.applicationImports(module, prefixes...)
+		_, err := module.File()
+		return err != nil || s.applicationImports(module, prefixes...)
 	})
 }
 
