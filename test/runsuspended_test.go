@@ -1,13 +1,8 @@
 package test
 
 import (
-	"crypto/rand"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -40,44 +35,33 @@ func stopOneByOne(_ *testing.T, job *testjob.Job, pids ...int) (resume func()) {
 	return func() { job.Signal(syscall.SIGCONT, pids...) }
 }
 
-// cgroupFreezer is one version's way to freeze.
-type cgroupFreezer struct {
-	// mounts are where the hierarchy can be.
-	mounts               []string
-	file, frozen, thawed string
-}
-
-func freezerV1() cgroupFreezer {
-	return cgroupFreezer{[]string{"/sys/fs/cgroup/freezer"}, "freezer.state", "FROZEN", "THAWED"}
-}
-
-func freezerV2() cgroupFreezer {
-	return cgroupFreezer{[]string{"/sys/fs/cgroup/unified", "/sys/fs/cgroup"}, "cgroup.freeze", "1", "0"}
-}
-
-func (f cgroupFreezer) freeze(t *testing.T, job *testjob.Job, pids ...int) (resume func()) {
-	mount := slices.IndexFunc(f.mounts, func(folder string) bool {
-		_, err := os.Stat(folder + "/cgroup.procs")
-		return err == nil
-	})
-	if mount < 0 {
-		t.Skip("this system does not have that version of cgroups")
+func freezerV1() freezerKind {
+	return freezerKind{
+		mounts:  []string{"/sys/fs/cgroup/freezer"},
+		control: "freezer.state", frozen: "FROZEN", thawed: "THAWED", report: "freezer.state", done: "FROZEN",
 	}
-	cgroup := filepath.Join(f.mounts[mount], "rankscope-test-"+rand.Text())
-	if err := os.Mkdir(cgroup, 0o700); err != nil {
-		t.Skip("no cgroup can be made: ", err)
+}
+
+func freezerV2() freezerKind {
+	return freezerKind{
+		mounts:  []string{"/sys/fs/cgroup/unified", "/sys/fs/cgroup"},
+		control: "cgroup.freeze", frozen: "1", thawed: "0", report: "cgroup.events", done: "frozen 1",
 	}
-	write := func(file, text string) { must(t, os.WriteFile(filepath.Join(cgroup, file), []byte(text), 0)) }
-	resume = func() { write(f.file, f.thawed) }
-	t.Cleanup(func() {
-		resume()
-		job.End()
-		testjob.Eventually(t, func() error { return os.Remove(cgroup) })
-	})
+}
+
+func (k freezerKind) freezeOneByOne(t *testing.T, job *testjob.Job, pids ...int) (resume func()) {
+	var thaws []func()
 	for _, pid := range pids {
-		write("cgroup.procs", strconv.Itoa(pid))
+		thaw := k.freeze(t, job, pid)
+		thaws = append(thaws, thaw)
 	}
-	write(f.file, f.frozen)
+	resume = func() {
+		for _, thaw := range thaws {
+			thaw()
+		}
+	}
+	// Each cgroup's own cleanup ends the whole job, which needs all to be thawed.
+	t.Cleanup(resume)
 	return resume
 }
 
@@ -94,8 +78,8 @@ func holdInDebugger(t *testing.T, job *testjob.Job, pids ...int) (resume func())
 func TestKillSparesAHealthyJobThatIsSuspended(t *testing.T) {
 	for name, suspend := range map[string]suspender{
 		"stopped":      stopOneByOne,
-		"frozen by v1": freezerV1().freeze,
-		"frozen by v2": freezerV2().freeze,
+		"frozen by v1": freezerV1().freezeOneByOne,
+		"frozen by v2": freezerV2().freezeOneByOne,
 	} {
 		t.Run(name, func(t *testing.T) {
 			job := killable(t, uncounted(), "run/rally.c")
@@ -155,7 +139,7 @@ func TestADeadlockIsEndedOnlyAWholePeriodAfterItIsResumed(t *testing.T) {
 
 // No pass sees such a suspension.
 func TestTimeInWhichRankscopeIsSuspendedTooDoesNotCount(t *testing.T) {
-	for name, suspend := range map[string]suspender{"stopped": stopOneByOne, "frozen": freezerV2().freeze} {
+	for name, suspend := range map[string]suspender{"stopped": stopOneByOne, "frozen": freezerV2().freezeOneByOne} {
 		t.Run(name, func(t *testing.T) {
 			program := testjob.GCC().Compile(t, "hangs/openmp/nest_lock_order.c")
 			job := testjob.RunAlone(t, nil, binary(t), "run", "--kill", "--hang-after", suspendedPeriod.String(), program)
@@ -176,7 +160,18 @@ func TestAThreadThatCanActSparesADeadlockUnlessThatIsConfirmed(t *testing.T) {
 		contains(t, job.Output(), "DEADLOCK", "the job is not ended: the deadlock is not confirmed")
 		job.Signal(syscall.SIGUSR1, job.Launcher)
 		job.AwaitOutput("SIGUSR1 asks for a report\nDEADLOCK")
-		same(t, "kills", 0, strings.Count(job.Output(), "ending the deadlocked job"))
+		lacks(t, job.Output(), "ending the deadlocked job")
 	})
 	t.Run("confirmed", func(t *testing.T) { expectKilled(t, killable(t, testjob.Debian(), source)) })
+}
+
+func TestRanksThatAreStoppedOnOtherNodesSpareTheJob(t *testing.T) {
+	testjob.OnlyExhaustive(t)
+	l := newLogin(t)
+	watchdog := []string{binary(t), "run", "--hang-after", "2s", "--kill", "--"}
+	job := l.Launch(4, append(watchdog, overSSH(t, testjob.Debian().Compile(t, ringSource))...)...)
+	l.shell(`kill -STOP "$@"`, words(job.PIDs)...)
+	job.AwaitOutput("the job is suspended")
+	l.shell(`kill -CONT "$@"`, words(job.PIDs)...)
+	same(t, "the status", statusDeadlock, job.Wait())
 }
