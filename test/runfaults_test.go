@@ -32,10 +32,10 @@ func stallUnderRun(t *testing.T, setUp string, flags ...string) *testjob.Job {
 	return testjob.RunAlone(t, nil, slices.Concat(shell, watchdog, flags, command)...)
 }
 
-func awaitFile(t *testing.T, job *testjob.Job, name string) {
+func awaitSnapshot(t *testing.T, job *testjob.Job) {
 	t.Helper()
 	testjob.Eventually(t, func() error {
-		_, err := os.Stat(filepath.Join(job.Dir, name))
+		_, err := os.Stat(filepath.Join(job.Dir, "saved"))
 		return err
 	})
 }
@@ -82,11 +82,11 @@ func TestABrokenStandardErrorDoesNotEndTheJob(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			job := stallUnderRun(t, setUp)
-			awaitFile(t, job, "saved")
+			awaitSnapshot(t, job)
 			first := watcherOf(t, job)
 			must(t, os.Remove(filepath.Join(job.Dir, "saved")))
 			job.Signal(syscall.SIGUSR1, job.Launcher)
-			awaitFile(t, job, "saved")
+			awaitSnapshot(t, job)
 			same(t, "the watcher", first, watcherOf(t, job))
 			expectOwnStatus(t, job)
 		})
@@ -103,7 +103,7 @@ func TestTheSupervisorOutlivesItsOwnWarningToAClosedPipe(t *testing.T) {
 func TestAPipeThatIsNeverReadHoldsUpNeitherSignalsNorAKill(t *testing.T) {
 	t.Run("SIGTERM", func(t *testing.T) {
 		job := stallUnderRun(t, fullPipe)
-		awaitFile(t, job, "saved")
+		awaitSnapshot(t, job)
 		job.Signal(syscall.SIGTERM, job.Launcher)
 		same(t, "the status", 128+int(syscall.SIGTERM), job.Wait())
 	})
@@ -162,7 +162,7 @@ func TestAWatcherThatDiesIsReplaced(t *testing.T) {
 			job.AwaitOutput("saved saved")
 			must(t, os.Remove(filepath.Join(job.Dir, "saved")))
 			killWatcher(t, job, signal)
-			awaitFile(t, job, "saved")
+			awaitSnapshot(t, job)
 			expectOwnStatus(t, job)
 			contains(t, job.Output(), "the job goes on, with a new watcher", name)
 		})

@@ -142,7 +142,8 @@ func TestTimeInWhichRankscopeIsSuspendedTooDoesNotCount(t *testing.T) {
 	for name, suspend := range map[string]suspender{"stopped": stopOneByOne, "frozen": freezerV2().freezeOneByOne} {
 		t.Run(name, func(t *testing.T) {
 			program := testjob.GCC().Compile(t, "hangs/openmp/nest_lock_order.c")
-			job := testjob.RunAlone(t, nil, binary(t), "run", "--kill", "--hang-after", suspendedPeriod.String(), program)
+			period := suspendedPeriod.String()
+			job := testjob.RunAlone(t, nil, binary(t), "run", "--kill", "--hang-after", period, program)
 			// These times are the input: half a period of hang, and then more than the rest of it suspended.
 			time.Sleep(suspendedPeriod / 2)
 			resume := suspend(t, job, job.Launcher, watcherOf(t, job), job.PIDs[0])

@@ -283,7 +283,8 @@ func TestOnlyThreadsOfTheProcessesInvolvedSpareADeadlock(t *testing.T) {
 		"thread 1 of rank 2": rank(2, diagnose.Deadlocked, diagnose.Free),
 		"thread 1 of rank 3": rank(3, diagnose.Deadlocked, diagnose.Blocked),
 	} {
-		report := &diagnose.Report{Culprits: []int{1}, Processes: []diagnose.Process{rank(0, diagnose.Deadlocked), other}}
+		processes := []diagnose.Process{rank(0, diagnose.Deadlocked), other}
+		report := &diagnose.Report{Culprits: []int{1}, Processes: processes}
 		same(t, "the thread that can act", want, threadThatCanAct(report))
 	}
 }
