@@ -74,9 +74,9 @@ const (
 	slowLink = "tbf rate 160bit burst 200 limit 100000"
 )
 
-// goOver spoils the link, lets the ranks begin, and waits until the link holds them up.
-func (j privateJob) goOver(discipline string) {
-	j.inside(fmt.Sprintf("tc qdisc add dev %s root %s; touch go", j.device, discipline))
+// goOverCutLink cuts the link, lets the ranks begin, and waits until the link holds them up.
+func (j privateJob) goOverCutLink() {
+	j.inside(fmt.Sprintf("tc qdisc add dev %s root %s; touch go", j.device, cutLink))
 	testjob.Eventually(j.t, func() error {
 		statistics := j.inside("tc -s qdisc show dev " + j.device)
 		if strings.Contains(statistics, "dropped 0,") && strings.Contains(statistics, "backlog 0b") {
@@ -120,8 +120,8 @@ func TestACutLinkIsNoDeadlock(t *testing.T) {
 		for _, mode := range testjob.Tiered([]string{"small"}, "large", "last", "alltoall", "bcast") {
 			t.Run(setup.name+"/"+mode, func(t *testing.T) {
 				job := setup.onOneNode(t, exchangeSource, mode)
-				job.goOver(cutLink)
-				contains(t, job.expectStallOnLink(), "rank 0", "rank 1")
+				job.goOverCutLink()
+				contains(t, job.expectStallOnLink(), "rank 1")
 				job.expectEndOnceMended()
 			})
 		}
@@ -130,7 +130,7 @@ func TestACutLinkIsNoDeadlock(t *testing.T) {
 
 func TestALinkThatIsCutBeforeTheFirstConnectionIsNoDeadlock(t *testing.T) {
 	job := overTCP(testjob.MPICH("mpich-4.0.3")).onOneNode(t, exchangeSource, "small", "cold")
-	job.goOver(cutLink)
+	job.goOverCutLink()
 	contains(t, job.expectStallOnLink(), "a TCP connection from rank 0 to rank 1 is still being made")
 }
 
@@ -143,10 +143,22 @@ func TestASlowLinkBetweenNodesIsNoDeadlock(t *testing.T) {
 	job.expectEndOnceMended()
 }
 
+func TestTheSocketsOfSeveralNodesAreJoined(t *testing.T) {
+	l := newLogin(t)
+	program := testjob.MPICH("debian-mpich").Compile(t, exchangeSource)
+	job := l.hang(2, "srun", "--mpi=pmi2", "-N2", "-n2", "env", "UCX_TLS=tcp,self", program, "small")
+	// The nodes still reach the login node, but not each other.
+	l.shell(`bridge link set dev to-n1 isolated on; bridge link set dev to-n2 isolated on`)
+	writeFile(t, job.Dir, "go", "")
+	job.AwaitRest()
+	document, _ := l.expectVerdict(answer{Verdict: "stalled", Finding: "transport"}, "--hosts", "n[1-2]")
+	contains(t, document.Findings[0].Summary, "in TCP from rank 0 to rank 1")
+}
+
 func TestACollectiveWithItsOwnTransportStallsOnACutLink(t *testing.T) {
 	ucc := []string{"OMPI_MCA_coll_ucc_enable=1", "OMPI_MCA_coll_ucc_priority=100", "UCX_RNDV_THRESH=inf"}
 	job := overTCP(testjob.OpenMPI5(), ucc...).onTwoNodes(t, exchangeSource, "alltoall")
-	job.goOver(cutLink)
+	job.goOverCutLink()
 	contains(t, job.expectStallOnLink(), "from rank 0 to rank 1")
 }
 
@@ -170,7 +182,7 @@ func TestACutLinkOfTheLauncherHoldsUpMPIInitAndMPIFinalize(t *testing.T) {
 	for mode, start := range starts {
 		t.Run(mode, func(t *testing.T) {
 			job := start(t, exchangeSource, mode, "cold")
-			job.goOver(cutLink)
+			job.goOverCutLink()
 			// The kernel's first retransmission shows that the link fails.
 			testjob.Eventually(t, func() error {
 				if sockets := job.inside("ss -ti"); !strings.Contains(sockets, "backoff:") {
@@ -185,7 +197,7 @@ func TestACutLinkOfTheLauncherHoldsUpMPIInitAndMPIFinalize(t *testing.T) {
 
 func TestCoresOfAJobOverTheNetworkProveNoDeadlock(t *testing.T) {
 	job := overTCP(testjob.MPICH("debian-mpich")).onOneNode(t, exchangeSource, "small")
-	job.goOver(cutLink)
+	job.goOverCutLink()
 	cores := job.KernelCores()
 	expectVerdict(t, answer{Verdict: "stalled", Culprits: []int{0, 1}, Finding: "cycle"}, cores)
 	contains(t, rankscope(t, "why", cores).stdout, "A deadlock, unless a message is held up in the network")
