@@ -98,7 +98,8 @@ func TestRanksInContainersOnSeveralNodesAreOneJob(t *testing.T) {
 		t.Run(deed, func(t *testing.T) {
 			l := newLogin(t)
 			launcher := inAllocation(mpich.Tool(t, "mpiexec"), "-disable-auto-cleanup", "-n", "4")
-			l.hang(4, append(launcher, testjob.Source("jobs/wrap"), "container", mpich.Compile(t, elusiveSource), deed)...)
+			program := []string{testjob.Source("jobs/wrap"), "container", mpich.Compile(t, elusiveSource), deed}
+			l.hang(4, append(launcher, program...)...)
 			l.expectVerdict(want, "--slurm", "1")
 		})
 	}

@@ -53,10 +53,10 @@ func (d disguise) command(t *testing.T, build testjob.MPI) (command, env []strin
 	})
 }
 
-// start waits until the job is at rest. prefix is a command that runs the launcher.
-func (d disguise) start(t *testing.T, build testjob.MPI, prefix ...string) *testjob.Job {
+// start waits until the job is at rest.
+func (d disguise) start(t *testing.T, build testjob.MPI) *testjob.Job {
 	command, env := d.command(t, build)
-	job := testjob.Start(t, env, slices.Concat(prefix, command)...)
+	job := testjob.Start(t, env, command...)
 	job.AwaitReady(2)
 	job.AwaitRest()
 	return job

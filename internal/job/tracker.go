@@ -13,7 +13,6 @@ import (
 	"github.com/rankscope/rankscope/internal/base/hostlist"
 	"github.com/rankscope/rankscope/internal/job/cluster"
 	"github.com/rankscope/rankscope/internal/job/discover"
-	"github.com/rankscope/rankscope/internal/linux/launchenv"
 	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/pkg/inspect"
 )
@@ -56,10 +55,6 @@ func NewTracker(nodes Nodes, options inspect.Options, observer Observer) *Tracke
 
 // Close ends the use of every [Source] that the Tracker has given.
 func (t *Tracker) Close() error { return t.inspector.Close() }
-
-// Environment is the one to start the command with. It is this process's, with
-// a mark by which the command's ranks are known on other nodes.
-func (t *Tracker) Environment() []string { return launchenv.Marked(os.Environ(), t.mark) }
 
 // UseMark replaces the mark, for a command that another process starts with it.
 func (t *Tracker) UseMark(mark string) { t.mark = mark }
