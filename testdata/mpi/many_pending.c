@@ -5,7 +5,7 @@
 
 #include "../hangs/ready.h"
 
-enum { TAGS = 30000, NEVER = TAGS, REQUESTS_FOR_A_COMMUNICATOR = 100 };
+enum { TAGS = 30000, NEVER = TAGS, REQUESTS_FOR_A_COMMUNICATOR = 8 };
 
 static const char *kind;
 
