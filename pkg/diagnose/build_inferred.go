@@ -41,8 +41,8 @@ func (b *builder) connectWithoutRequests(t *thread) {
 	switch {
 	case call.Class == calls.Init:
 		b.markInitializing(t, unchanged)
-	case comm == nil && stoodStill && call.AwaitsOthers():
-		t.awaitInferred(b.waitFromCallOnly(t))
+	case comm == nil && stoodStill:
+		t.awaitInferred(b.waitWithoutCommunicator(t))
 	case comm == nil:
 		t.node.markSink(sinkOpaque)
 	case call.Class == calls.Collective:

@@ -29,6 +29,9 @@ type Call struct {
 	// and that the user has never seen.
 	HiddenCommunicator bool
 
+	// Joint says that other ranks take part, in a call whose class does not say so. It is no evidence for a deadlock.
+	Joint bool
+
 	// Handle is the object that the call is made on.
 	Handle Handle
 	// Root is the root of a collective, or the target of a call on a window.
@@ -160,6 +163,12 @@ func (c Call) AwaitsOthers() bool { return c.Blocking == OnPeer || c.Blocking ==
 
 // IsOnFile reports whether the call belongs to MPI's I/O.
 func (c Call) IsOnFile() bool { return strings.HasPrefix(c.Name, "MPI_File_") }
+
+// InvolvesOthers reports whether a late rank is a likely cause for a thread to stay in the call.
+func (c Call) InvolvesOthers() bool {
+	hasPeers := c.Class == Collective || c.Class == NeighborCollective || c.Class == WindowSync
+	return hasPeers || c.Joint || c.AwaitsOthers()
+}
 
 // Rooted reports whether the call is a collective whose members must all name the same root.
 func (c Call) Rooted() bool { return c.Class == Collective && c.Root.Present() }

@@ -23,7 +23,7 @@ func TestNoCallHasTwoRows(t *testing.T) {
 }
 
 func TestACallWithoutARowClaimsNothing(t *testing.T) {
-	for _, name := range []string{"MPI_Ialltoall", "MPI_Session_init", ""} {
+	for _, name := range []string{"MPI_Ialltoall", "MPI_Info_create", ""} {
 		if got := Lookup(name); got != (Call{Name: name}) {
 			t.Errorf("%q gave %+v", name, got)
 		}

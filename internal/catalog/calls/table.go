@@ -90,6 +90,15 @@ var table = []Call{
 	{Name: "MPI_Dist_graph_create", Class: Collective, Blocking: OnAllMembers, Handle: comm(0)},
 	{Name: "MPI_Dist_graph_create_adjacent", Class: Collective, Blocking: OnAllMembers, Handle: comm(0)},
 	{Name: "MPI_Intercomm_merge", Class: Collective, Handle: comm(0)},
+	{Name: "MPI_Comm_create_group", Joint: true},
+	{Name: "MPI_Comm_create_from_group", Joint: true},
+	{Name: "MPI_Intercomm_create", Joint: true},
+	{Name: "MPI_Intercomm_create_from_groups", Joint: true},
+	{Name: "MPI_Comm_disconnect", Joint: true},
+
+	// Sessions. A library may hold these until all ranks have come.
+	{Name: "MPI_Session_init", Joint: true},
+	{Name: "MPI_Session_finalize", Joint: true},
 
 	// Files.
 	{Name: "MPI_File_open", Class: Collective, Blocking: OnAllMembers, Handle: comm(0)},

@@ -1,0 +1,31 @@
+package diagnose
+
+// waitWithoutCommunicator is for a call that has stood still, and shows neither requests nor its communicator, such
+// as MPICH's on a window. It returns nil if nothing can be said.
+//
+// Evidence: beyond waitFromCallOnly there is none, so the call can still act. It is blamed on the ranks that are late,
+// and the verdict is unknown if none is.
+func (b *builder) waitWithoutCommunicator(t *thread) *node {
+	call := t.innerCall()
+	if call.AwaitsOthers() {
+		if need := b.waitFromCallOnly(t); need != nil {
+			return need
+		}
+	}
+	if !call.InvolvesOthers() || !t.mostlyIdle() || !b.anyThreadIsOutsideMPI() {
+		return nil
+	}
+	opaque := b.addSink(sinkOpaque, t.process, "")
+	opaque.thread = t
+	return b.unlessExplained(opaque, b.lateRanks())
+}
+
+func (b *builder) anyThreadIsOutsideMPI() bool {
+	if b.hasThreadOutsideMPI == nil {
+		b.hasThreadOutsideMPI = new(false)
+		for t := range b.threads {
+			*b.hasThreadOutsideMPI = *b.hasThreadOutsideMPI || t.runsOwnCode()
+		}
+	}
+	return *b.hasThreadOutsideMPI
+}
