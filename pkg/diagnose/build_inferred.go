@@ -3,6 +3,7 @@ package diagnose
 import (
 	"github.com/rankscope/rankscope/internal/catalog/calls"
 	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
 // The waits of this file and of build_onesided.go have no request that shows them. They follow from MPI's rules and the
@@ -156,14 +157,15 @@ func (b *builder) findIdleRanks() *idleRanks {
 // waitFromCallOnly is for a library of which only the calls are known. Ranks that are all in calls may be a healthy
 // loop, so it returns nil unless some rank is idle.
 func (b *builder) waitFromCallOnly(t *thread) *node {
-	libraryWasRead := len(t.process.Communicators()) > 0
-	if libraryWasRead {
+	comms := t.process.Communicators()
+	libraryWasRead := len(comms) > 0
+	if libraryWasRead && comms[0].Receives.State != snapshot.Unsupported {
 		return nil
 	}
 	if b.idleRanks == nil {
 		b.idleRanks = b.findIdleRanks()
 	}
-	if b.idleRanks.anyAway != nil {
+	if b.idleRanks.anyAway != nil || libraryWasRead {
 		return b.idleRanks.anyAway
 	}
 

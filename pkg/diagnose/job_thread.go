@@ -101,6 +101,10 @@ func (t *thread) runsOwnCode() bool {
 	return waits.OfCall(t.Call).Release == waits.NoWait
 }
 
+func (t *thread) isInCallback() bool {
+	return t.Call != nil && t.Call.State == mpi.CallInCallback
+}
+
 func (t *thread) isLocal() bool {
 	return t.local
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
 // enterOffloaded puts the main thread into a collective of a component with its own transport.
@@ -104,7 +105,7 @@ func TestUnseenWorkCanSendOnlyTheLibrarysOwnMessages(t *testing.T) {
 		job.rank(1).MPI.Info.UnseenWork = true
 		return job.afterPasses(2)
 	}
-	awaitStep := func(p *proc) { p.block("MPI_Wait", p.startCollective(1, 1)) }
+	awaitStep := func(p *proc) { p.block("MPI_Wait", p.startCollective(2, 1)) }
 	expect(t, withUnseenWork(awaitStep), stalled(1), diagnose.SlowRank)
 
 	receive := func(p *proc) { p.blockInReceive(1) }
@@ -152,4 +153,17 @@ func TestAMemberMayHaveLeftACollectiveThatIsNotAtRest(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAReceiveWhoseQueueCannotBeListedIsStalledBehindTheRankOutsideMPI(t *testing.T) {
+	diagnoseWithPeer := func(arrange func(*proc)) *diagnose.Report {
+		job := uncountedJob(t, 2)
+		job.rank(0).world().Receives.Outcome = &snapshot.Outcome{State: snapshot.Unsupported, Reason: "another PML"}
+		job.rank(0).enter("MPI_Recv", mpi.CallUnknown)
+		arrange(job.rank(1))
+		return job.afterPasses(4)
+	}
+	computes := func(*proc) {}
+	expect(t, diagnoseWithPeer(computes), stalled(1), diagnose.SlowRank)
+	expect(t, diagnoseWithPeer((*proc).enterFinalize), unknown(), diagnose.Incomplete)
 }

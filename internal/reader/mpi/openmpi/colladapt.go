@@ -15,9 +15,10 @@ import (
 type adaptContext struct{ segment, constant class }
 
 func adaptContexts() []adaptContext {
+	const prefix = "ompi_coll_adapt_"
 	return []adaptContext{
-		{segment: "ompi_coll_adapt_bcast_context_t_class", constant: "ompi_coll_adapt_constant_bcast_context_t_class"},
-		{segment: "ompi_coll_adapt_reduce_context_t_class", constant: "ompi_coll_adapt_constant_reduce_context_t_class"},
+		{segment: prefix + "bcast_context_t_class", constant: prefix + "constant_bcast_context_t_class"},
+		{segment: prefix + "reduce_context_t_class", constant: prefix + "constant_reduce_context_t_class"},
 	}
 }
 

@@ -2,7 +2,7 @@ package openmpi
 
 import "github.com/rankscope/rankscope/pkg/mpi"
 
-// meetsThroughLauncher recognises the calls in which ranks wait for each other by way of PMIx, and so without a request.
+// meetsThroughLauncher recognises the calls in which ranks wait for each other through PMIx, without any request.
 func (r *library) meetsThroughLauncher(call string) bool {
 	switch call {
 	case "MPI_Session_init", "MPI_Session_finalize", "MPI_Comm_create_from_group", "MPI_Intercomm_create_from_groups":
