@@ -143,7 +143,17 @@ func (r *library) idles(found mpicall.Call, trace stack.Trace) bool {
 			return true
 		}
 	}
-	return false
+	return len(found.Frames) > 0 && r.pollsFlag(&found.Frames[0])
+}
+
+// pollsFlag recognises a loop that only reads one word. coll/sm goes round such a loop many times for each round of
+// progress.
+func (r *library) pollsFlag(innermost *stack.Frame) bool {
+	if !mpicall.IsLibrary(innermost.Module) {
+		return false
+	}
+	_, spins := r.Analyser().SpinAt(innermost.PC, innermost.Registers)
+	return spins
 }
 
 // markAwaited sets each request's Awaited. "No" for an open one needs every thread's wait to be known.
