@@ -43,3 +43,11 @@ func stepThroughScheduling(t *testing.T, job *testjob.Job) {
 		t.Error("no thread could be stepped")
 	}
 }
+
+func TestALockThatHasMovedIsNotShownAsHeldByTheThreadThatTookIt(t *testing.T) {
+	program := testjob.Clang().Compile(t, "field/moving_locks.c", "-I"+testjob.Source("hangs"))
+	job := testjob.RunAlone(t, nil, program, "moved", "nest")
+	job.AwaitRest()
+	contains(t, rankscope(t, "threads", job.Target()).stdout,
+		"held by a task on one of threads [0-1]; awaited by thread 2")
+}

@@ -85,6 +85,7 @@ func (b *builder) newBarrier(p *process, key barrierKey) *barrier {
 
 	switch {
 	case result.lost > 0:
+		// Evidence: the reader has shown that no thread can become that member.
 		// The node needs itself, so nothing releases it. It needs the team too, so that the threads that wait are in
 		// its knot and take the blame.
 		result.node = b.add(node{})

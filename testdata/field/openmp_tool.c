@@ -5,12 +5,14 @@
 
 enum place { NOWHERE, ACQUIRED, YIELD, BARRIER };
 extern _Thread_local enum place slow_in;
+extern _Atomic int has_yielded;
 
 #ifdef LIBRARY
 #include <dlfcn.h>
 #include <sys/syscall.h>
 
 _Thread_local enum place slow_in;
+_Atomic int has_yielded;
 
 /* The call of long_work() is a tail call, so no frame of the library's is left. */
 static void be_slow_in(enum place place) {
@@ -23,7 +25,9 @@ static void be_slow_in(enum place place) {
 int sched_yield(void) {
   if (slow_in != YIELD) return syscall(SYS_sched_yield);
   slow_in = NOWHERE;
+  has_yielded = 1;
   ready(0);
+  /* This is long_work(), as a tail call. */
   return sleep(3600);
 }
 
@@ -80,7 +84,7 @@ static void yield(void) {
 #pragma omp parallel num_threads(3)
   {
     if (omp_get_thread_num() == 1) slow_in = YIELD;
-    else usleep(100000);
+    while (slow_in == NOWHERE && !has_yielded) usleep(1000);
 #pragma omp barrier
     step();
   }

@@ -83,9 +83,9 @@ func (s *sample) mayHaveUntiedTask(region *ompd.Region, t *thread) bool {
 // mayHaveSuspendedTask goes by the stack, because nothing leads from a task to the one that was suspended for it.
 // Only an implicit task meets a barrier, so a task that is run from one lies on no explicit task.
 func (t *thread) mayHaveSuspendedTask() bool {
+	barriers := []openmp.Construct{openmp.Barrier, openmp.Fork, openmp.WorkerBase}
 	return !t.wholeStack || slices.ContainsFunc(t.segments, func(segment openmp.Segment) bool {
-		atBarrier := slices.Contains([]openmp.Construct{openmp.Barrier, openmp.Fork, openmp.WorkerBase}, segment.Construct)
-		return !segment.Current && !atBarrier
+		return !segment.Current && !slices.Contains(barriers, segment.Construct)
 	})
 }
 

@@ -29,6 +29,8 @@ func (s *State) AwaitLock(thread *ompd.Thread, lock ompd.Lock) {
 }
 
 // AwaitTasks gives a thread the unfinished tasks that pass a test.
+//
+// Evidence: the runtime's own links make each a child, or a member of the taskgroup. To miss one claims less.
 func (s *State) AwaitTasks(thread *ompd.Thread, awaited func(*ompd.Task) bool) {
 	for _, task := range s.Tasks {
 		unfinished := task.Explicit && task.Status != ompd.Complete
@@ -48,6 +50,8 @@ func InTaskgroup(group layout.Cursor, outer layout.Field[layout.Pointer], wanted
 
 // BarrierBelowTask returns the barrier from which a thread runs its explicit task, if
 // it does. Unless a task is deferred, the program may have called it itself.
+//
+// Evidence: the barrier's entry point is on the stack below the task.
 func (s *State) BarrierBelowTask(thread *ompd.Thread, segments []Segment, deferred bool) ompd.BarrierKind {
 	// Only a segment that has called the application can be running a task.
 	callers := slices.DeleteFunc(slices.Clone(segments), func(segment Segment) bool {
