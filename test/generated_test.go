@@ -120,7 +120,7 @@ func (j *generatedJob) run(t *testing.T) {
 		j.timed("start, and run to a hold", func() { j.awaitHold(stall) })
 		j.timed("come to rest", j.job.AwaitRest)
 		why := j.ask(stall)
-		j.counts.add(j.program.Platform, why, gates.Open(j.t, stall))
+		j.record(stall, why, gates.Open(j.t, stall))
 	}
 	j.timed("end", func() {
 		status := j.job.Wait()
@@ -151,31 +151,40 @@ func (j *generatedJob) awaitHold(stall legalgen.Stall) {
 	})
 }
 
+// ask runs `why` once, and saves the job's state before it goes on if the verdict is no stall.
 func (j *generatedJob) ask(stall legalgen.Stall) cases.Why {
 	var r result
 	j.timed("ask", func() { r = run(j.t, j.asked, "why", "--format", "json", j.job.Target()) })
 	why := decode[cases.Why](j.t, r)
-	if why.Verdict == "stalled" {
+	if why.Verdict == "stalled" || why.Verdict == "running" {
 		return why
 	}
-	text := fmt.Sprintf("%s at seed %d, stall %d: %s", why.Verdict, j.seed, stall.Number, stall)
-	for _, finding := range why.Findings {
-		text += "\n" + finding.Kind + ": " + finding.Summary
-	}
-	j.t.Log(text)
-	if why.Verdict == "running" {
-		return why
-	}
+	j.doubted = true
 	if why.Verdict != "unknown" {
 		j.t.Fail()
 	}
-	j.doubted = true
 	if os.Getenv(keepVariable) != "" {
 		name := fmt.Sprintf("stall-%d", stall.Number)
 		writeFile(j.t, j.dir, name+".json", r.stdout)
 		j.saveSnapshot(name)
 	}
 	return why
+}
+
+// record counts an answer, and prints any but a stall behind what was held.
+func (j *generatedJob) record(stall legalgen.Stall, why cases.Why, held legalgen.Held) {
+	blamed := blames(why, j.program.Platform, held)
+	j.counts.add(j.program.Platform, why.Verdict, blamed)
+	if why.Verdict == "stalled" && blamed {
+		return
+	}
+	where := fmt.Sprintf("seed %d on %s, stall %d", j.seed, j.program.Platform, stall.Number)
+	text := fmt.Sprintf("%s at %s: %s", why.Verdict, where, stall)
+	text += fmt.Sprintf("\ntid %d of rank %d was held; the culprits are %v", held.Thread, held.Rank, why.Culprits)
+	for _, finding := range why.Findings {
+		text += "\n" + finding.Kind + ": " + finding.Summary
+	}
+	j.t.Log(text)
 }
 
 func (j *generatedJob) saveSnapshot(name string) {

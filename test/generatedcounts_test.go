@@ -11,7 +11,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/rankscope/rankscope/internal/dev/cases"
 	"github.com/rankscope/rankscope/internal/dev/legalgen"
 )
 
@@ -33,7 +32,7 @@ func newStallCounts() *stallCounts {
 	return &stallCounts{rows: map[string]map[string]int{}, spent: map[string]time.Duration{}}
 }
 
-func (c *stallCounts) add(platform legalgen.Platform, why cases.Why, held legalgen.Held) {
+func (c *stallCounts) add(platform legalgen.Platform, verdict string, blamed bool) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	for _, name := range []string{cmp.Or(platform.MPI.Name, platform.OpenMP.Name), allRuntimes} {
@@ -41,8 +40,8 @@ func (c *stallCounts) add(platform legalgen.Platform, why cases.Why, held legalg
 			c.rows[name] = map[string]int{}
 		}
 		c.rows[name][allStalls]++
-		c.rows[name][why.Verdict]++
-		if blames(why, platform, held) {
+		c.rows[name][verdict]++
+		if blamed {
 			c.rows[name][heldBlamed]++
 		}
 	}
@@ -85,6 +84,6 @@ func (c *stallCounts) check(t *testing.T) {
 	}
 	limit("are unknown", all["unknown"], 3)
 	// Beyond these, either the programs do not really stall or the answers are no use.
-	limit("are running", all["running"], 20)
-	limit("do not blame what was held", all[allStalls]-all[heldBlamed], 30)
+	limit("are running", all["running"], 10)
+	limit("do not blame what was held", all[allStalls]-all[heldBlamed], 20)
 }
