@@ -23,7 +23,7 @@ func (b *builder) windowWait(t *thread, comm *snapshot.Communicator) *node {
 	}
 	switch t.innerCall().Epoch {
 	case calls.Lock, calls.LockAll:
-		// Evidence: the holder's own state of the window has a lock that excludes this one, and only its call ends that.
+		// Evidence: the holder's own state has a lock that excludes this one, and only its call ends that.
 		return b.awaitMembers(t, comm, peerWait{purpose: toUnlockWindow}, func(member windowMember) bool {
 			return member.window != nil && holdsConflictingLock(member.window, t.Call.Arguments)
 		})

@@ -79,7 +79,8 @@ func (r *library) readGentran(set *requestSet, req *request) *schedule {
 		count: int64(array.Int32Element(0)),
 	}
 	const smallestVertex, largestVertex = 96, 256
-	if vertices.count < 1 || vertices.count > maxItems || vertices.size < smallestVertex || vertices.size > largestVertex {
+	sizeFits := vertices.size >= smallestVertex && vertices.size <= largestVertex
+	if !sizeFits || vertices.count < 1 || vertices.count > maxItems {
 		return nil
 	}
 	for _, shape := range r.vertexShapes() {

@@ -258,7 +258,8 @@ const firstScheduleTag = 256
 // way. It is this call's if it is on its communicator, or in its frames.
 func (w *waiter) awaitSteps() {
 	isOnCommunicator := func(req *request) bool {
-		return !req.isStep && req.op != nil && req.op.Kind != mpi.Message && (w.comm == nil || req.op.comm == w.comm)
+		isTransfer := !req.isStep && req.op != nil && req.op.Kind != mpi.Message
+		return isTransfer && (w.comm == nil || req.op.comm == w.comm)
 	}
 	held := filter(w.heldRequests(), isOnCommunicator)
 	for _, req := range held {
