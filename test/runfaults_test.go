@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -248,7 +249,8 @@ func TestTheTerminalWorksThroughRun(t *testing.T) {
 	const ctrlC, ctrlZ = "\x03", "\x1a"
 	command := writeFile(t, t.TempDir(), "command", `#!/bin/sh
 		trap 'exit 42' INT
-		echo ready 0 $$
+		printf $$ >pid
+		echo ready
 		while read word; do echo "got $word"; done`)
 	job := testjob.Start(t, []string{"SHELL=/bin/sh"},
 		"env", "--default-signal", "script", "-qec", "bash --norc --noediting +o history -i", "/dev/null")
@@ -258,9 +260,13 @@ func TestTheTerminalWorksThroughRun(t *testing.T) {
 		must(t, err)
 		job.AwaitOutput(awaited)
 	}
-	press(binary(t)+" run --hang-after 40ms -- "+command+"\n", "ready 0")
+	press(binary(t)+" run --hang-after 40ms -- "+command+"\n", "ready")
 	press("one\n", "got one")
 	press(ctrlZ, "Stopped")
+	// Until it has stopped too, the command can take the keys that are meant for the shell.
+	pid, err := strconv.Atoi(readFile(t, filepath.Join(job.Dir, "pid")))
+	must(t, err)
+	job.AwaitState(pid, 'T')
 	press("fg; echo status $?\ntwo\n", "got two")
 	press(ctrlC, "status 42")
 	same(t, "messages of rankscope", 0, strings.Count(job.Output(), "rankscope: "))
