@@ -101,7 +101,7 @@ func drawMPISettings(random *rand.Rand, p Platform, s start) []string {
 		)
 	}
 	if s.Init && s.Level == multiple {
-		// MPICH's own thread then runs the program's operators.
+		// MPICH's own thread can then run the program's operators.
 		return []string{"MPIR_CVAR_ASYNC_PROGRESS=1"}
 	}
 	return nil
