@@ -26,13 +26,13 @@ type builder struct {
 	*waitGraph
 
 	// These hold what many threads would otherwise work out anew.
-	missingRanks        map[mpi.Value]*node
-	allPeersCount       map[snapshot.Key]bool
-	unknownReceivers    map[snapshot.Key]*node
-	hasThreadOutsideMPI *bool
-	backlogs            *backlogs
-	idleRanks           *idleRanks
-	unseen              unseenWaits
+	missingRanks     map[mpi.Value]*node
+	allPeersCount    map[snapshot.Key]bool
+	unknownReceivers map[snapshot.Key]*node
+	hasLateThread    *bool
+	backlogs         *backlogs
+	idleRanks        *idleRanks
+	unseen           unseenWaits
 }
 
 func buildGraph(j *job) *waitGraph {

@@ -1,5 +1,7 @@
 package diagnose
 
+import "github.com/rankscope/rankscope/pkg/mpi"
+
 // waitWithoutCommunicator is for a call that has stood still, and shows neither requests nor its communicator, such
 // as MPICH's on a window. It returns nil if nothing can be said.
 //
@@ -12,7 +14,7 @@ func (b *builder) waitWithoutCommunicator(t *thread) *node {
 			return need
 		}
 	}
-	if !call.InvolvesOthers() || !t.mostlyIdle() || !b.anyThreadIsOutsideMPI() {
+	if !call.InvolvesOthers() || !t.mostlyIdle() || !b.anyThreadMayBeLate() {
 		return nil
 	}
 	opaque := b.addSink(sinkOpaque, t.process, "")
@@ -20,12 +22,17 @@ func (b *builder) waitWithoutCommunicator(t *thread) *node {
 	return b.unlessExplained(opaque, b.lateRanks())
 }
 
-func (b *builder) anyThreadIsOutsideMPI() bool {
-	if b.hasThreadOutsideMPI == nil {
-		b.hasThreadOutsideMPI = new(false)
+func (b *builder) anyThreadMayBeLate() bool {
+	if b.hasLateThread == nil {
+		b.hasLateThread = new(false)
 		for t := range b.threads {
-			*b.hasThreadOutsideMPI = *b.hasThreadOutsideMPI || t.runsOwnCode()
+			*b.hasLateThread = *b.hasLateThread || t.mayBeLate()
 		}
 	}
-	return *b.hasThreadOutsideMPI
+	return *b.hasLateThread
+}
+
+// mayBeLate reports whether the thread does anything but wait in MPI. It may poll, for example.
+func (t *thread) mayBeLate() bool {
+	return t.Call == nil || t.Call.State != mpi.CallWaiting && t.Call.State != mpi.CallUnknown
 }

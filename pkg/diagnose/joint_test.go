@@ -18,6 +18,10 @@ func TestACallThatShowsNothingIsBlamedOnALateRankOnlyIfOthersTakePart(t *testing
 	expect(t, inCall("MPI_Type_commit").afterPasses(4), unknown(), diagnose.Incomplete)
 	expect(t, inCall("MPI_Win_unlock").fromCores(), unknown(), diagnose.Incomplete)
 
+	polling := inCall("MPI_Intercomm_create")
+	polling.rank(1).enter("MPI_Iprobe", mpi.CallPolling)
+	expect(t, polling.afterPasses(4), stalled(1), diagnose.Polling)
+
 	noneIsLate := inCall("MPI_Win_unlock")
 	noneIsLate.rank(1).blockInReceive(0)
 	noneIsLate.rank(1).addThread()
