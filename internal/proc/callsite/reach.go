@@ -9,38 +9,64 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// Reaches reports whether the call that a frame has made leads into a wanted module by fixed addresses alone: at once,
-// or by tail calls. It is false for a call through a structure's pointer, which anyone may have set.
-func Reaches(img *image.Image, frame *stack.Frame, wanted func(*image.Module) bool) bool {
-	const mostTailCalls = 3
-	if frame.Interrupted || frame.Signal {
+// Reaches reports whether the call that a frame has made leads to the next frame inwards by fixed addresses alone. It
+// must enter that frame's library, or get to its very function by tail calls within trusted modules. It is false for a
+// call through a structure's pointer, which anyone may have set.
+func Reaches(img *image.Image, caller, callee *stack.Frame, trusted func(*image.Module) bool) bool {
+	const mostTailCalls = 4
+	if caller.Interrupted || caller.Signal {
 		return false
 	}
-	call, isFixed := img.Analyser().CallBefore(frame.PC)
-	if isFixed {
-		return leadsInto(img, Resolve(img, call), wanted, mostTailCalls)
+	call, isFixed := img.Analyser().CallBefore(caller.PC)
+	if !isFixed {
+		// A compiler may load the address of an imported function before a loop.
+		pointer, known := CalledPointer(img, caller)
+		return known && bothInSystem(img.ModuleAt(pointer), callee.Module)
 	}
-	// A compiler may load the address of an imported function before a loop.
-	pointer, known := CalledPointer(img, frame)
-	return known && stack.IsSystemLibrary(img.ModuleAt(pointer)) && wanted(img.ModuleAt(pointer))
+	destination := Resolve(img, call)
+	entered := img.ModuleAt(destination)
+	switch {
+	case bothInSystem(entered, callee.Module):
+		return true
+	case goesThroughVariable(img, call) && !trusted(entered):
+		return false
+	case entered == callee.Module:
+		return true
+	}
+	search := tailCallSearch{img: img, goal: callee.Function, trusted: trusted}
+	return search.succeedsFrom(destination, mostTailCalls)
 }
 
-func leadsInto(img *image.Image, address target.Address, wanted func(*image.Module) bool, tailCalls int) bool {
-	module := img.ModuleAt(address)
-	switch {
-	case module == nil:
-		return false
-	case wanted(module):
-		return true
-	case tailCalls == 0:
+// goesThroughVariable tells a call of a stored pointer from one through the GOT, which only the dynamic linker fills.
+func goesThroughVariable(img *image.Image, call arch.Branch) bool {
+	_, isImport := importAt(img, call.Address, call.Slot)
+	return call.Slot != 0 && !isImport
+}
+
+// bothInSystem serves because those libraries pass calls on to each other.
+func bothInSystem(a, b *image.Module) bool {
+	return stack.IsSystemLibrary(a) && stack.IsSystemLibrary(b)
+}
+
+// tailCallSearch follows tail calls to the function that starts at goal.
+type tailCallSearch struct {
+	img     *image.Image
+	goal    target.Address
+	trusted func(*image.Module) bool
+}
+
+func (s tailCallSearch) succeedsFrom(address target.Address, tailCalls int) bool {
+	function, found := stack.FunctionAt(s.img, address)
+	if !found || function.Start == s.goal {
+		return found
+	}
+	module := s.img.ModuleAt(address)
+	mayPassOn := stack.IsSystemLibrary(module) || s.trusted(module)
+	if tailCalls == 0 || !mayPassOn {
 		return false
 	}
-	function, found := stack.FunctionAt(img, address)
-	if !found {
-		return false
-	}
-	for jump := range Exits(img, function) {
-		if leadsInto(img, Resolve(img, jump), wanted, tailCalls-1) {
+	for jump := range Exits(s.img, function) {
+		if s.succeedsFrom(Resolve(s.img, jump), tailCalls-1) {
 			return true
 		}
 	}

@@ -37,11 +37,11 @@ func continuesMPI(img *image.Image, caller, frame *stack.Frame) bool {
 		// Only a call of a null pointer has a frame outside every file, and callers too.
 		return true
 	case frame.InSystemLibrary():
-		return continuesInSystem(img, caller, frame)
+		return caller.InSystemLibrary() || returnsAtOnce(frame) || leadsByName(img, caller, frame)
 	case isWrapper(img, frame.Module, frame.Symbol):
 		return false
 	case holdsStaticMPI(img, frame.Module):
-		return isNamedLikeMPI(frame.Symbol) || callsOwnFunction(img, caller, frame)
+		return isNamedLikeMPI(frame.Symbol) || leadsByName(img, caller, frame)
 	case frame.Module == caller.Module || isMachinery(frame.Module):
 		return true
 	default:
@@ -49,12 +49,11 @@ func continuesMPI(img *image.Image, caller, frame *stack.Frame) bool {
 	}
 }
 
-func continuesInSystem(img *image.Image, caller, frame *stack.Frame) bool {
-	if caller.InSystemLibrary() || returnsAtOnce(frame) {
-		return true
-	}
-	// The C library of a static program is in the caller's own module.
-	return callsite.Reaches(img, caller, stack.IsSystemLibrary) || callsOwnFunction(img, caller, frame)
+// leadsByName reports whether a frame of MPI's has reached the next by addresses that the linkers have fixed.
+func leadsByName(img *image.Image, caller, frame *stack.Frame) bool {
+	return callsite.Reaches(img, caller, frame, func(module *image.Module) bool {
+		return module == caller.Module || IsSupport(module)
+	})
 }
 
 // returnsAtOnce recognises the functions of the system that MPI's own functions often end in, and in which no thread
@@ -66,15 +65,6 @@ func returnsAtOnce(frame *stack.Frame) bool {
 	return slices.ContainsFunc([]string{"sched_yield", "unlock", "trylock", "gettime"}, func(part string) bool {
 		return strings.Contains(frame.Symbol, part)
 	})
-}
-
-// callsOwnFunction reports whether the caller has called a function of its own module, by its address or its name.
-func callsOwnFunction(img *image.Image, caller, frame *stack.Frame) bool {
-	if caller.Module != frame.Module {
-		return false
-	}
-	_, isDirect := img.Analyser().CallBefore(caller.PC)
-	return isDirect
 }
 
 // isNamedLikeMPI goes by the prefixes that MPICH, Open MPI and their transports give to their functions.
@@ -92,7 +82,7 @@ func isDependency(img *image.Image, caller, frame *stack.Frame) bool {
 	if frame.Module.IsExecutable() {
 		return false
 	}
-	if !callsite.Reaches(img, caller, func(module *image.Module) bool { return module == frame.Module }) {
+	if !leadsByName(img, caller, frame) {
 		return false
 	}
 	if IsSupport(frame.Module) {
