@@ -81,7 +81,7 @@ func (s *stepper) step(t *testing.T, job *testjob.Job, pid, tid int, check func(
 	for len(seen) < longestLoop && job.Step(pid, tid, seen) {
 		s.instants++
 		if err := check(); err != nil {
-			t.Fatalf("%v\n%s", err, rankscope(t, "stacks", strconv.Itoa(pid), "--only").stdout)
+			t.Fatalf("%v\n%s", err, rankscope(t, "stacks", strconv.Itoa(pid), "--only", "--all").stdout)
 		}
 	}
 }
