@@ -11,18 +11,28 @@ import (
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
+// The answers are the same for all processes that have loaded the same files. Each has a type to be shared under.
+type (
+	cancellation snapshot.Abilities
+	progressHook bool
+)
+
 // addAbilities records how the program could end a wait by itself. Its imports are the evidence.
 func (s *sample) addAbilities() {
-	abilities := image.Shared[snapshot.Abilities](s.image)
-	if abilities == nil {
-		abilities = findAbilities(s.image)
-		image.Share(s.image, abilities)
+	// Only another thread can cancel.
+	if s.countOwnThreads() > 1 {
+		s.result.Abilities = snapshot.Abilities(sharedOrFound(s.image, findCancellation))
 	}
-	s.result.Abilities = *abilities
-	// Only another thread can cancel. A release that does not know of these abilities refuses a file that has them.
-	if s.countOwnThreads() < 2 {
-		s.result.Abilities = snapshot.Abilities{HooksIntoProgress: abilities.HooksIntoProgress}
+	s.result.Abilities.HooksIntoProgress = bool(sharedOrFound(s.image, findProgressHook))
+}
+
+func sharedOrFound[T cancellation | progressHook](img *image.Image, find func(*image.Image) T) T {
+	known := image.Shared[T](img)
+	if known == nil {
+		known = new(find(img))
+		image.Share(img, known)
 	}
+	return *known
 }
 
 func (s *sample) countOwnThreads() int {
@@ -35,27 +45,41 @@ func (s *sample) countOwnThreads() int {
 	return count
 }
 
-func findAbilities(img *image.Image) *snapshot.Abilities {
-	cancelsThreads := programCanCall(img, "pthread_cancel")
-	return &snapshot.Abilities{
-		CancelsRequests: programCanCall(img, "MPI_Cancel", "PMPI_Cancel",
-			"mpi_cancel", "mpi_cancel_", "mpi_cancel__", "MPI_CANCEL", "mpi_cancel_f08_"),
+func findCancellation(img *image.Image) cancellation {
+	requests := callersOf(img, "MPI_Cancel", "PMPI_Cancel",
+		"mpi_cancel", "mpi_cancel_", "mpi_cancel__", "MPI_CANCEL", "mpi_cancel_f08_")
+	requests = slices.DeleteFunc(requests, func(module *image.Module) bool {
+		return mpicall.CancelsOnlyInUnusedBinding(img, module)
+	})
+	cancelsThreads := len(callersOf(img, "pthread_cancel")) > 0
+	return cancellation{
+		CancelsRequests: len(requests) > 0,
 		CancelsThreads:  cancelsThreads,
-		CancelsAnywhere: cancelsThreads && programCanCall(img, "pthread_setcanceltype"),
-		HooksIntoProgress: programCanCall(img, "MPIX_Async_start", "MPIX_Continue", "MPIX_Continueall",
-			"opal_progress_register"),
+		CancelsAnywhere: cancelsThreads && len(callersOf(img, "pthread_setcanceltype")) > 0,
 	}
 }
 
-// programCanCall reports whether any code but the runtimes' refers to a function, by any of its names.
-func programCanCall(img *image.Image, names ...string) bool {
-	return slices.ContainsFunc(img.Modules(), func(module *image.Module) bool {
-		isRuntime := stack.IsSystemLibrary(module) || mpicall.IsSupport(module) || openmp.IsRuntime(module)
-		if module.IsExecutable() {
-			return executableCanCall(module, names)
+func findProgressHook(img *image.Image) progressHook {
+	return len(callersOf(img, "MPIX_Async_start", "MPIX_Continue", "MPIX_Continueall", "opal_progress_register")) > 0
+}
+
+// callersOf lists the modules, other than the runtimes', that refer to a function by any of its names.
+func callersOf(img *image.Image, names ...string) []*image.Module {
+	var callers []*image.Module
+	for _, module := range img.Modules() {
+		if canCall(module, names) {
+			callers = append(callers, module)
 		}
-		return !isRuntime && libraryCanCall(module, names)
-	})
+	}
+	return callers
+}
+
+func canCall(module *image.Module, names []string) bool {
+	if module.IsExecutable() {
+		return executableCanCall(module, names)
+	}
+	isRuntime := stack.IsSystemLibrary(module) || mpicall.IsSupport(module) || openmp.IsRuntime(module)
+	return !isRuntime && libraryCanCall(module, names)
 }
 
 func libraryCanCall(module *image.Module, names []string) bool {
@@ -68,6 +92,7 @@ func libraryCanCall(module *image.Module, names []string) bool {
 	return file.Needs(names...) && !module.Exports(names...)
 }
 
+// executableCanCall also counts a function that is linked in, and a name that the program may give to dlsym.
 func executableCanCall(module *image.Module, names []string) bool {
 	file, err := module.File()
 	if err != nil || file.Needs(names...) {

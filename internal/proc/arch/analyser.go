@@ -75,6 +75,9 @@ type Branch struct {
 type AccessorAnalyser interface {
 	// References ranges over the fixed addresses that some code names, in the order of its instructions.
 	References(code Code) iter.Seq[Reference]
+	// MayMention reports whether some code could name any of some addresses. It decodes nothing, so it may see a
+	// mention that is none, and misses none.
+	MayMention(code Code, addresses ...target.Address) bool
 	// FirstAddressTaken gives the first static object whose address a function,
 	// or a small helper that it calls, computes. It gives 0 if there is none.
 	FirstAddressTaken(function Code) target.Address

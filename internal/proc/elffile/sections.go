@@ -20,6 +20,15 @@ func sectionData(section *elf.Section) []byte {
 // ReadOnlyData returns the file's .rodata, which holds its constant texts.
 func (f *File) ReadOnlyData() []byte { return f.readOnlyData() }
 
+// Text gives the address and the size of the file's .text, which holds its functions but not its PLT. Both may be 0.
+func (f *File) Text() (address, size uint64) {
+	section := f.elf.Section(".text")
+	if section == nil {
+		return 0, 0
+	}
+	return section.Addr, section.Size
+}
+
 // Section is the content of a section, and the address at which it is loaded.
 type Section struct {
 	Data    []byte

@@ -18,8 +18,26 @@ func firstCallout(img *image.Image, frames []stack.Frame, entry int) (index int,
 		return entry, true
 	}
 	for i := entry - 1; i >= 0; i-- {
-		if !continuesMPI(img, &frames[i+1], &frames[i]) {
+		if continuesMPI(img, &frames[i+1], &frames[i]) {
+			continue
+		}
+		original, isPassedOn := passedOnTo(img, frames, i)
+		if !isPassedOn {
 			return i, true
+		}
+		i = original
+	}
+	return 0, false
+}
+
+// passedOnTo takes a frame that is not MPI's. If it belongs to a tracer of the C library that has handed MPI's call on
+// to the function that it replaces, the result is that function's frame. The tracer then no longer runs.
+func passedOnTo(img *image.Image, frames []stack.Frame, first int) (original int, found bool) {
+	called, _ := callsite.Callee(img, &frames[first+1])
+	for i := first; i >= 0 && !frames[i].Signal; i-- {
+		if frames[i].InSystemLibrary() {
+			function, known := frames[i].Module.Lookup(called.Name)
+			return i, known && function.Address == frames[i].Function
 		}
 	}
 	return 0, false
@@ -43,6 +61,9 @@ func continuesMPI(img *image.Image, caller, frame *stack.Frame) bool {
 	case holdsStaticMPI(img, frame.Module):
 		return isNamedLikeMPI(frame.Symbol) || leadsByName(img, caller, frame)
 	case frame.Module == caller.Module || isMachinery(frame.Module):
+		return true
+	case isOfFamily(caller.Module, commonLibraries) && isOfFamily(frame.Module, commonLibraries):
+		// libevent takes its locks through pointers to another of its files.
 		return true
 	default:
 		return isDependency(img, caller, frame)
