@@ -55,7 +55,7 @@ func continuesMPI(img *image.Image, caller, frame *stack.Frame) bool {
 		// Only a call of a null pointer has a frame outside every file, and callers too.
 		return true
 	case frame.InSystemLibrary():
-		return caller.InSystemLibrary() || returnsAtOnce(frame) || leadsByName(img, caller, frame)
+		return !mayCallProgram(caller) || returnsAtOnce(frame) || leadsByName(img, caller, frame)
 	case isWrapper(img, frame.Module, frame.Symbol):
 		return false
 	case holdsStaticMPI(img, frame.Module):
@@ -68,6 +68,12 @@ func continuesMPI(img *image.Image, caller, frame *stack.Frame) bool {
 	default:
 		return isDependency(img, caller, frame)
 	}
+}
+
+// mayCallProgram reports whether a frame could have called a function of the program. Only MPI itself is given those,
+// and not the libraries below it.
+func mayCallProgram(frame *stack.Frame) bool {
+	return !frame.InSystemLibrary() && (IsLibrary(frame.Module) || !isSharedLibrary(frame.Module))
 }
 
 // leadsByName reports whether a frame of MPI's has reached the next by addresses that the linkers have fixed.
