@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/proc/image"
@@ -59,48 +58,41 @@ func findCancellation(img *image.Image) cancellation {
 	}
 }
 
+// findProgressHook runs for every job, and so reads no more than imports.
 func findProgressHook(img *image.Image) progressHook {
-	return len(callersOf(img, "MPIX_Async_start", "MPIX_Continue", "MPIX_Continueall", "opal_progress_register")) > 0
+	hooks := []string{"MPIX_Async_start", "MPIX_Continue", "MPIX_Continueall", "opal_progress_register"}
+	return progressHook(slices.ContainsFunc(programModules(img), func(module *image.Module) bool {
+		file, err := module.File()
+		return err == nil && file.Needs(hooks...)
+	}))
 }
 
-// callersOf lists the modules, other than the runtimes', that refer to a function by any of its names.
+// programModules leaves out the libraries of the system, MPI and OpenMP.
+func programModules(img *image.Image) []*image.Module {
+	return slices.DeleteFunc(slices.Clone(img.Modules()), func(module *image.Module) bool {
+		isRuntime := stack.IsSystemLibrary(module) || mpicall.IsSupport(module) || openmp.IsRuntime(module)
+		return isRuntime && !module.IsExecutable()
+	})
+}
+
+// callersOf lists the program's modules that refer to a function by any of its names.
 func callersOf(img *image.Image, names ...string) []*image.Module {
-	var callers []*image.Module
-	for _, module := range img.Modules() {
-		if canCall(module, names) {
-			callers = append(callers, module)
-		}
-	}
-	return callers
+	return slices.DeleteFunc(programModules(img), func(module *image.Module) bool { return !canCall(module, names) })
 }
 
 func canCall(module *image.Module, names []string) bool {
-	if module.IsExecutable() {
-		return executableCanCall(module, names)
-	}
-	isRuntime := stack.IsSystemLibrary(module) || mpicall.IsSupport(module) || openmp.IsRuntime(module)
-	return !isRuntime && libraryCanCall(module, names)
-}
-
-func libraryCanCall(module *image.Module, names []string) bool {
 	file, err := module.File()
 	if err != nil {
 		// What cannot be read may call anything.
 		return true
 	}
-	// A profiling library only passes on the calls that it gets.
-	return file.Needs(names...) && !module.Exports(names...)
-}
-
-// executableCanCall also counts a function that is linked in, and a name that the program may give to dlsym.
-func executableCanCall(module *image.Module, names []string) bool {
-	file, err := module.File()
-	if err != nil || file.Needs(names...) {
-		return true
+	refersToIt := file.Needs(names...) || file.MayLookUp(names...)
+	if !module.IsExecutable() {
+		// A profiling library only passes on the calls that it gets.
+		return refersToIt && !module.Exports(names...)
 	}
-	return slices.ContainsFunc(names, func(name string) bool {
+	return refersToIt || slices.ContainsFunc(names, func(name string) bool {
 		_, isLinkedIn := module.Lookup(name)
-		mayLookUp := file.Needs("dlsym") && bytes.Contains(file.ReadOnlyData(), []byte(name+"\x00"))
-		return isLinkedIn || mayLookUp
+		return isLinkedIn
 	})
 }

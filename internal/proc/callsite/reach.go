@@ -9,11 +9,12 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
+const mostTailCalls = 4
+
 // Reaches reports whether the call that a frame has made leads to the next frame inwards by fixed addresses alone. It
 // must enter that frame's library, or get to its very function by tail calls within trusted modules. It is false for a
 // call through a structure's pointer, which anyone may have set.
 func Reaches(img *image.Image, caller, callee *stack.Frame, trusted func(*image.Module) bool) bool {
-	const mostTailCalls = 4
 	if caller.Interrupted || caller.Signal {
 		return false
 	}
@@ -23,7 +24,7 @@ func Reaches(img *image.Image, caller, callee *stack.Frame, trusted func(*image.
 		pointer, known := CalledPointer(img, caller)
 		return known && bothInSystem(img.ModuleAt(pointer), callee.Module)
 	}
-	destination := Resolve(img, call)
+	destination := resolve(img, call)
 	entered := img.ModuleAt(destination)
 	switch {
 	case bothInSystem(entered, callee.Module):
@@ -48,6 +49,12 @@ func bothInSystem(a, b *image.Module) bool {
 	return stack.IsSystemLibrary(a) && stack.IsSystemLibrary(b)
 }
 
+// Enters reports whether a jump leads to a function, at once or by tail calls within the system's libraries.
+func Enters(img *image.Image, jump arch.Branch, function target.Address) bool {
+	search := tailCallSearch{img: img, goal: function, trusted: stack.IsSystemLibrary}
+	return search.succeedsFrom(resolve(img, jump), mostTailCalls)
+}
+
 // tailCallSearch follows tail calls to the function that starts at goal.
 type tailCallSearch struct {
 	img     *image.Image
@@ -66,7 +73,7 @@ func (s tailCallSearch) succeedsFrom(address target.Address, tailCalls int) bool
 		return false
 	}
 	for jump := range Exits(s.img, function) {
-		if s.succeedsFrom(Resolve(s.img, jump), tailCalls-1) {
+		if s.succeedsFrom(resolve(s.img, jump), tailCalls-1) {
 			return true
 		}
 	}
@@ -87,8 +94,8 @@ func Exits(img *image.Image, function arch.Code) iter.Seq[arch.Branch] {
 	}
 }
 
-// Resolve gives the address at which a call or jump arrives, through the PLT and the GOT if need be, or 0.
-func Resolve(img *image.Image, branch arch.Branch) target.Address {
+// resolve gives the address at which a call or jump arrives, through the PLT and the GOT if need be, or 0.
+func resolve(img *image.Image, branch arch.Branch) target.Address {
 	slot := branch.Slot
 	if branch.Destination != 0 {
 		stubSlot, isStub := img.Analyser().StubSlot(branch.Destination)

@@ -1,6 +1,10 @@
 package elffile
 
-import "debug/elf"
+import (
+	"bytes"
+	"debug/elf"
+	"slices"
+)
 
 // maxSectionSize bounds what one compressed section may expand to.
 const maxSectionSize = 4 << 30
@@ -19,6 +23,19 @@ func sectionData(section *elf.Section) []byte {
 
 // ReadOnlyData returns the file's .rodata, which holds its constant texts.
 func (f *File) ReadOnlyData() []byte { return f.readOnlyData() }
+
+// MayLookUp reports whether the file imports dlsym, and has any of some names among its constant texts. It passes over
+// a file with very much of those, which is a vendor's library of kernels or tables.
+func (f *File) MayLookUp(names ...string) bool {
+	const mostSearched = 32 << 20
+	section := f.elf.Section(".rodata")
+	if section == nil || section.Size > mostSearched || !f.Needs("dlsym") {
+		return false
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		return bytes.Contains(f.ReadOnlyData(), []byte(name+"\x00"))
+	})
+}
 
 // Text gives the address and the size of the file's .text, which holds its functions but not its PLT. Both may be 0.
 func (f *File) Text() (address, size uint64) {

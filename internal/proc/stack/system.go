@@ -7,11 +7,11 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/image"
 )
 
-// systemLibraries start the names of those libraries' files.
+// systemLibraries start the names of those libraries' files. Each is long enough to leave out others, such as libdlb.
 var systemLibraries = []string{
-	"libc.so", "libc-2", "libpthread", "librt.", "librt-", "libm.so", "libm-2", "libdl",
+	"libc.so", "libc-2", "libpthread.", "libpthread-", "librt.", "librt-", "libm.so", "libm-2", "libdl.", "libdl-",
 	"ld-linux", "ld-2", "ld-musl", linuxabi.VDSO,
-	"libgcc_s", "libstdc++", "libc++", "libgfortran", "libifcore", "libflang",
+	"libgcc_s", "libstdc++", "libc++.", "libc++abi.", "libgfortran", "libifcore", "libflang",
 	"libasan.", "libtsan.", "liblsan.", "libubsan.", "libclang_rt.",
 }
 

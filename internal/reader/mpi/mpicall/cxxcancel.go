@@ -30,6 +30,9 @@ func CancelsOnlyInUnusedBinding(img *image.Image, module *image.Module) bool {
 	if file.Needs(cxxWorld, "PMPI_Cancel", "mpi_cancel_", "mpi_cancel_f08_") || module.Exports(cxxWorld) {
 		return false
 	}
+	if file.MayLookUp("MPI_Cancel") {
+		return false
+	}
 	address, size := file.Text()
 	text := arch.Code{Start: module.LoadedAddress(address), Size: int64(size)}
 	ways := waysToCancel(img, binding)

@@ -63,7 +63,7 @@ func jumpTo(img *image.Image, start, destination target.Address) target.Address 
 		return 0
 	}
 	for jump := range callsite.Exits(img, function) {
-		if callsite.Resolve(img, jump) == destination {
+		if callsite.Enters(img, jump, destination) {
 			return jump.Address
 		}
 	}
