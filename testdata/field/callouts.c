@@ -14,6 +14,7 @@ void slow_signal_handler(int number);
 int slow_copy(MPI_Comm comm, int key, void *state, void *in, void *out, int *flag);
 int slow_delete(MPI_Comm comm, int key, void *value, void *state);
 int receiving_delete(MPI_Comm comm, int key, void *value, void *state);
+int any_delete(MPI_Comm comm, int key, void *value, void *state);
 int sending_delete(MPI_Comm comm, int key, void *value, void *state);
 void library_start(int rank);
 
@@ -57,6 +58,14 @@ int receiving_delete(MPI_Comm comm, int key, void *value, void *state) {
   static MPI_Request request;
   MPI_Irecv(&word, 1, MPI_INT, 2, 0, MPI_COMM_WORLD, &request);
   return MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* In Debian's MPICH, MPI_Waitany is itself only a jump. */
+int any_delete(MPI_Comm comm, int key, void *value, void *state) {
+  static MPI_Request request;
+  static int index;
+  MPI_Irecv(&word, 1, MPI_INT, 2, 0, MPI_COMM_WORLD, &request);
+  return MPI_Waitany(1, &request, &index, MPI_STATUS_IGNORE);
 }
 
 int sending_delete(MPI_Comm comm, int key, void *value, void *state) {
@@ -146,6 +155,7 @@ int main(int argc, char **argv) {
   if (!strcmp(mode, "signal")) interrupt_call();
   if (!strcmp(mode, "slow_hook")) finalize_with_hooks(slow_delete);
   if (!strcmp(mode, "receiving_hook")) finalize_with_hooks(receiving_delete);
+  if (!strcmp(mode, "any_hook")) finalize_with_hooks(any_delete);
   if (!strstr(mode, "hook")) MPI_Barrier(MPI_COMM_WORLD);
   MPI_Finalize();
 }

@@ -1,12 +1,17 @@
 /* A profiling library wraps some calls.
    before, after, finalize: legal. It flushes its log around a call of rank 0, while rank 1 waits.
-   ring: it only passes the calls on, and the program deadlocks. */
+   ring: it only passes the calls on, and the program deadlocks.
+   With -DBOTH_NAMES it defines names of the profiling interface too. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
 #include "ready.h"
 
 #ifdef LIBRARY
+#define ORIGINAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+
 static long calls;
 
 __attribute__((noinline)) static void flush_log(const char *moment) {
@@ -32,8 +37,14 @@ int MPI_Finalize(void) {
   PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
   flush_log("finalize");
   PMPI_Bcast(&word, 1, MPI_INT, 0, MPI_COMM_WORLD);
-  return PMPI_Finalize();
+  return ORIGINAL(PMPI_Finalize)();
 }
+
+#ifdef BOTH_NAMES
+int PMPI_Finalize(void) __attribute__((alias("MPI_Finalize")));
+
+int PMPI_Init(int *argc, char ***argv) { return ORIGINAL(PMPI_Init)(argc, argv); }
+#endif
 
 int MPI_Cancel(MPI_Request *request) { return PMPI_Cancel(request); }
 #else

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"iter"
 )
 
 // symbolTable decodes entries on demand. debug/elf would build a string for
@@ -101,4 +102,20 @@ func (t symbolTable) leavesUndefined(name string) bool {
 		}
 	}
 	return false
+}
+
+// ExportedWithPrefix ranges over the functions and variables that the file offers under a prefix.
+func (f *File) ExportedWithPrefix(prefix string) iter.Seq[Symbol] {
+	return func(yield func(Symbol) bool) {
+		table := f.dynamicSymbols()
+		for i := range table.count() {
+			if !bytes.HasPrefix(table.name(i), []byte(prefix)) {
+				continue
+			}
+			symbol, isDefined := table.defined(i)
+			if isDefined && !yield(symbol) {
+				return
+			}
+		}
+	}
 }

@@ -128,6 +128,12 @@ func (m *Module) Exports(names ...string) bool {
 	})
 }
 
+// AloneExports reports whether the module offers a name that no other does.
+func (m *Module) AloneExports(name string) bool {
+	isRival := func(other *Module) bool { return other != m && other.Exports(name) }
+	return m.Exports(name) && !slices.ContainsFunc(m.image.modules, isRival)
+}
+
 func (m *Module) relocate(symbol elffile.Symbol) Symbol {
 	return Symbol{Name: symbol.Name, Address: m.LoadedAddress(symbol.Address), Size: int64(symbol.Size), Module: m}
 }

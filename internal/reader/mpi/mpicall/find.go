@@ -3,6 +3,8 @@
 package mpicall
 
 import (
+	"cmp"
+
 	"github.com/rankscope/rankscope/internal/catalog/calls"
 	"github.com/rankscope/rankscope/internal/proc/callsite"
 	"github.com/rankscope/rankscope/internal/proc/image"
@@ -52,6 +54,7 @@ func Find(img *image.Image, trace stack.Trace) (Call, bool) {
 		}
 	}
 	inner = callOfErasedCode(img, frames, inner)
+	call.Name = cmp.Or(call.Name, inner.Name)
 	call.Inner = inner.Name
 	call.Frames = frames[:inner.Entry+1]
 	return call, true
@@ -82,11 +85,21 @@ func callOfErasedCode(img *image.Image, frames []stack.Frame, outer Call) Call {
 	}
 	for entry := range min(outer.Entry+1, len(frames)-1) {
 		name, isBinding := callName(img, frames[entry].Symbol)
+		if !isBinding && mayRunCallbacks(outer.Name) {
+			name, isBinding = bindingThatJumpedTo(img, &frames[entry+1], &frames[entry])
+		}
 		if isBinding && name != outer.Name && !callsBinding(img, &frames[entry+1]) {
 			return Call{Name: name, Entry: entry}
 		}
 	}
 	return outer
+}
+
+// mayRunCallbacks leaves out the calls that jobs mostly hang in. They run only operators, which must not communicate,
+// and error handlers.
+func mayRunCallbacks(name string) bool {
+	class := calls.Lookup(name).Class
+	return class != calls.Transfer && class != calls.Probe && class != calls.Wait
 }
 
 // callsBinding reports whether a frame has called, by its name, an MPI function that no wrapper replaces.

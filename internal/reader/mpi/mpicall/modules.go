@@ -31,9 +31,15 @@ func IsLibrary(module *image.Module) bool {
 	return hasBindings(module) || module.Exports("opal_progress") || module.NameHasPrefix("mca_", "libmca_")
 }
 
-// hasBindings reports whether a module has MPI's functions for some language.
+// hasBindings reports whether a module has MPI's functions for some language. A profiler may define the same names, as
+// Darshan does, so of two modules with one name only that counts which has an implementation's internals too.
 func hasBindings(module *image.Module) bool {
-	return module != nil && module.Exports("PMPI_Init", "pmpi_init_", "pmpi_init_f08_", "pmpir_init_f08_")
+	names := []string{"PMPI_Init", "pmpi_init_", "pmpi_init_f08_", "pmpir_init_f08_"}
+	if module == nil || !module.Exports(names...) {
+		return false
+	}
+	internals := []string{"ompi_request_functions", "ompi_init_f", "MPIR_Dup_fn", "mpirinitf_"}
+	return module.Exports(internals...) || slices.ContainsFunc(names, module.AloneExports)
 }
 
 // IsSupport reports whether a module is MPI or a library that MPI stands on.
@@ -75,8 +81,10 @@ func holdsStaticMPI(img *image.Image, module *image.Module) bool {
 	if module == nil || !module.IsExecutable() {
 		return false
 	}
-	init, _ := img.Lookup("PMPI_Init")
-	return init.Module == module
+	return slices.ContainsFunc([]string{"PMPI_Init", "PMPI_Init_thread"}, func(name string) bool {
+		init, _ := img.Lookup(name)
+		return init.Module == module
+	})
 }
 
 // isWrapper reports whether a module's function has the name of an MPI call, and is not MPI's own.
@@ -91,5 +99,5 @@ func isWrapper(img *image.Image, module *image.Module, symbol string) bool {
 	// MPI's own function is another name for the one of its profiling interface.
 	plain, _ := img.Lookup(name)
 	profiled, _ := img.Lookup("P" + name)
-	return symbol == name && plain.Address != profiled.Address
+	return symbol == name && profiled.Address != 0 && plain.Address != profiled.Address
 }
