@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/rankscope/rankscope/internal/dev/cases"
 	"github.com/rankscope/rankscope/internal/dev/legalgen"
 	"github.com/rankscope/rankscope/internal/dev/testjob"
@@ -26,9 +24,6 @@ const (
 	keepVariable   = "RANKSCOPE_TEST_KEEP"
 	binaryVariable = "RANKSCOPE_TEST_BINARY"
 )
-
-// soakJobsAtOnce overlaps the pauses between the passes of `why`, which are most of a stall's time.
-const soakJobsAtOnce = 3
 
 // generatedPlatforms are taken in turn, one for each seed.
 func generatedPlatforms() []legalgen.Platform {
@@ -53,7 +48,7 @@ func generatedPlatforms() []legalgen.Platform {
 	for _, openMP := range testjob.OpenMPs() {
 		platforms = append(platforms, legalgen.Platform{OpenMP: openMP})
 	}
-	// Any slice of the soak then has a mix, and so have the jobs that run at once.
+	// Any slice of the soak then has a mix.
 	fixed := rand.New(rand.NewPCG(0, 0))
 	fixed.Shuffle(len(platforms), func(i, j int) { platforms[i], platforms[j] = platforms[j], platforms[i] })
 	return platforms
@@ -75,19 +70,13 @@ func TestGeneratedProgramsThatEndAreNeverDeadlocked(t *testing.T) {
 	perJob := testjob.Rounds(5, legalgen.MaxStalls)
 	seed := numberFrom(t, seedVariable, 0)
 	counts := newStallCounts()
-	var jobs errgroup.Group
-	jobs.SetLimit(testjob.Rounds(1, soakJobsAtOnce))
 	for left := numberFrom(t, stallsVariable, testjob.Rounds(40, 2000)); left > 0; left -= perJob {
 		program, err := legalgen.Generate(uint64(seed), platforms[seed%len(platforms)], min(left, perJob))
 		must(t, err)
 		j := generatedJob{seed: seed, program: program, asked: asked, keeper: keeper, counts: counts}
-		jobs.Go(func() error {
-			t.Run(fmt.Sprintf("%d-%s", j.seed, program.Platform), j.run)
-			return nil
-		})
+		t.Run(fmt.Sprintf("%d-%s", j.seed, program.Platform), j.run)
 		seed++
 	}
-	must(t, jobs.Wait())
 	t.Logf("the next seed is %d\n%s", seed, counts)
 	counts.check(t)
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
-// networkEvidence continues a sentence with what the sockets and the fabric show.
+// networkEvidence continues a sentence with what the fabric and the sockets show.
 func (w *writer) networkEvidence() string {
-	signs := append(w.signsInSockets(), signsInFabric(w.snapshot)...)
+	signs := append(signsInFabric(w.snapshot), w.signsInSockets()...)
 	if len(signs) == 0 {
 		return ""
 	}

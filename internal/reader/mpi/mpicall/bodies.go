@@ -14,7 +14,7 @@ import (
 // bodies has the name of each such call, by the distance of its body from the start of the library.
 type bodies map[target.Address]string
 
-// bindingThatJumpedTo names the call whose body a frame runs. A body that its caller calls directly serves another call.
+// bindingThatJumpedTo names the call whose body a frame runs. A body that is called directly serves another call.
 func bindingThatJumpedTo(img *image.Image, caller, frame *stack.Frame) (name string, found bool) {
 	wait, _ := img.Lookup("PMPI_Wait")
 	library := wait.Module

@@ -38,7 +38,7 @@ func copiesData(img *image.Image, call Call) bool {
 	return strings.Contains(SystemFunction(img, call.Frames), "mem")
 }
 
-// worksInKernel reports whether a call is in the kernel for anything but the ways in which a library waits for its peers.
+// worksInKernel reports whether a call is in the kernel, other than in the ways in which a library waits for its peers.
 func worksInKernel(img *image.Image, trace stack.Trace, call Call) bool {
 	switch trace.Syscall.Kind {
 	case arch.NoSyscall:
