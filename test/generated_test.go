@@ -144,6 +144,9 @@ func (j *generatedJob) awaitHold(stall legalgen.Stall) {
 func (j *generatedJob) ask(stall legalgen.Stall) cases.Why {
 	var r result
 	j.timed("ask", func() { r = run(j.t, j.asked, "why", "--format", "json", j.job.Target()) })
+	if j.job.Ended() {
+		j.t.Fatalf("the job ended with %d while a thread was held:\n%s", j.job.Wait(), j.job.Output())
+	}
 	why := decode[cases.Why](j.t, r)
 	if why.Verdict == "stalled" || why.Verdict == "running" {
 		return why

@@ -3,12 +3,15 @@ package legalgen
 import "slices"
 
 // avoids reports whether a runtime has a fault or a gap of its own that would make a legal fragment fail.
-func (g *generator) avoids(f fragment) bool {
+func (g *generator) avoids(f fragment, s scope) bool {
 	mpi := g.Platform.MPI
 	switch f.name {
 	case "file_open":
 		// Without MPI_Init, MPICH's MPI_File_open returns at once, and so holds nobody.
 		return mpi.MPICH && !g.start.Init
+	case "cancelled_receives":
+		// On a communicator of one rank, MPICH 4.0 can leave the thread in its wait after MPI_Cancel.
+		return mpi.MPICH && !s.hasRanks(2)
 	case "local_reduction":
 		// Open MPI's MPI_Reduce_local goes through MPI_COMM_SELF, and dies of SIGSEGV without MPI_Init.
 		return !mpi.MPICH && !g.start.Init

@@ -27,8 +27,9 @@ func (p Platform) hasMPI4() bool {
 	return p.MPI.Major >= 5
 }
 
-// hasSessions is false for Open MPI's PML ucx, which refuses MPI_Comm_create_from_group.
-func (p Platform) hasSessions() bool { return p.hasMPI4() && !p.MPI.UCX }
+// hasSessions is false for Open MPI's PML ucx, which refuses MPI_Comm_create_from_group. It is false
+// for MVAPICH too, which without MPI_Init dies of SIGSEGV at a message on a communicator of one rank.
+func (p Platform) hasSessions() bool { return p.hasMPI4() && !p.MPI.UCX && p.MPI.Name != "mvapich" }
 
 func (p Platform) hasLargeCounts() bool { return p.MPI.MPICH && p.hasMPI4() }
 

@@ -38,7 +38,7 @@ func (g *generator) fits(f fragment, s scope) bool {
 	if s.inHandler && !f.has("signal-safe") {
 		return false
 	}
-	if g.avoids(f) {
+	if g.avoids(f, s) {
 		return false
 	}
 	return !slices.ContainsFunc(f.needs, func(need string) bool { return !g.meets(need, f, s) })
