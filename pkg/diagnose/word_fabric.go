@@ -9,9 +9,12 @@ import (
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
-// networkEvidence continues a sentence with what the fabric and the sockets show.
+// networkEvidence continues a sentence with the cause that the fabric shows, or else with what waits in the sockets.
 func (w *writer) networkEvidence() string {
-	signs := append(signsInFabric(w.snapshot), w.signsInSockets()...)
+	signs := signsInFabric(w.snapshot)
+	if len(signs) == 0 {
+		signs = w.signsInSockets()
+	}
 	if len(signs) == 0 {
 		return ""
 	}
