@@ -70,10 +70,14 @@ func continuesMPI(img *image.Image, caller, frame *stack.Frame) bool {
 	}
 }
 
-// mayCallProgram reports whether a frame could have called a function of the program. Only MPI itself is given those,
-// and not the libraries below it.
+// mayCallProgram reports whether a frame could have called a function of the program. Only MPI and its bindings are
+// given those, and not the libraries below them.
 func mayCallProgram(frame *stack.Frame) bool {
-	return !frame.InSystemLibrary() && (IsLibrary(frame.Module) || !isSharedLibrary(frame.Module))
+	if frame.InSystemLibrary() {
+		return false
+	}
+	isStaticMPI := !isSharedLibrary(frame.Module)
+	return isStaticMPI || IsLibrary(frame.Module) || isOfFamily(frame.Module, cxxBindings)
 }
 
 // leadsByName reports whether a frame of MPI's has reached the next by addresses that the linkers have fixed.

@@ -10,9 +10,11 @@ import (
 
 // The families of libraries. A file belongs to one if its name starts with it, and goes on with no letter.
 var (
+	// cxxBindings call the program's operators and callbacks, as MPI itself does.
+	cxxBindings = []string{"libmpi_cxx", "libmpicxx", "libmpichcxx"}
 	// lowerLayers are parts of an MPI, and the libraries for start-up, transports and collectives that it stands on.
 	lowerLayers = []string{
-		"libmpi_cxx", "libmpicxx", "libmpichcxx", "libmpi_gtl", "libopen-rte", "libprrte", "libpmi", "libpmix",
+		"libmpi_gtl", "libopen-rte", "libprrte", "libpmi", "libpmix",
 		"libucp", "libucs", "libuct", "libucm", "libucc", "libhcoll", "hmca", "libocoms", "libsharp_coll",
 		"libfabric", "libpsm", "libibverbs", "librdmacm", "libmlx", "libefa", "libcxi",
 	}
@@ -49,7 +51,8 @@ func IsSupport(module *image.Module) bool {
 
 // isMachinery reports whether a module's code is MPI's wherever it shows inside a call.
 func isMachinery(module *image.Module) bool {
-	return IsLibrary(module) || isOfFamily(module, lowerLayers) || isNetworkProvider(module)
+	isMPI := IsLibrary(module) || isOfFamily(module, cxxBindings)
+	return isMPI || isOfFamily(module, lowerLayers) || isNetworkProvider(module)
 }
 
 // isNetworkProvider recognises the plug-ins of libibverbs and libfabric.
