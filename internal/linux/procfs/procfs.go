@@ -19,25 +19,6 @@ func PIDs() ([]int, error) { return numberedEntries("/proc") }
 // ThreadIDs lists a process's threads.
 func ThreadIDs(pid int) ([]int, error) { return numberedEntries(Path(pid, "task")) }
 
-// LivingThread returns a thread through which the process's memory can be
-// reached. A main thread that has exited has no memory.
-func LivingThread(pid int) (int, bool) {
-	mainThread, err := ReadStat(pid, pid)
-	if err != nil {
-		return pid, false
-	}
-	if !mainThread.Dead() {
-		return pid, true
-	}
-	tids, _ := ThreadIDs(pid)
-	for _, tid := range tids {
-		if stat, err := ReadStat(pid, tid); err == nil && !stat.Dead() {
-			return tid, true
-		}
-	}
-	return 0, false
-}
-
 // Strings reads a file of NUL-ended strings, such as cmdline or environ.
 func Strings(pid int, name string) ([]string, error) {
 	text, err := readFile(Path(pid, name))

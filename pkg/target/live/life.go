@@ -57,34 +57,30 @@ func (p *Process) findLivingThread() error {
 		return goneError(p.pid)
 	}
 	if mainThread.Dead() || mainThread.Exiting {
-		return p.findOtherThread(mainThread)
+		return p.findOtherThread()
 	}
 	p.useThread(p.pid, mainThread)
 	return nil
 }
 
 // findOtherThread is for a process whose main thread has ended, as by pthread_exit or by another thread's exec.
-func (p *Process) findOtherThread(mainThread procfs.Stat) error {
+func (p *Process) findOtherThread() error {
 	// The count of threads makes up for a list that is cut short.
 	tids, _ := procfs.ThreadIDs(p.pid)
-	zombies := 0
+	var zombies []int
 	for _, tid := range tids {
 		stat, err := procfs.ReadStat(p.pid, tid)
 		switch {
 		case err != nil:
 			// It has ended since the listing.
 		case stat.Dead():
-			zombies++
+			zombies = append(zombies, tid)
 		case !stat.Exiting:
 			p.useThread(tid, stat)
 			return nil
 		}
 	}
-	// Evidence: every thread that the kernel counts was seen as a zombie. A list alone would not prove it,
-	// because each thread on it may have started another before it ended.
-	now, err := procfs.ReadStat(p.pid, p.pid)
-	countHeld := mainThread.Threads == zombies && now.Threads == zombies
-	if err == nil && now.Dead() && countHeld {
+	if procfs.HasOnlyZombies(p.pid, zombies) {
 		return goneError(p.pid)
 	}
 	return changingError(p.pid)

@@ -2,9 +2,11 @@ package live_test
 
 import (
 	"errors"
+	"math"
 	"syscall"
 	"testing"
 
+	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/pkg/target"
 	"github.com/rankscope/rankscope/pkg/target/live"
 )
@@ -39,6 +41,25 @@ func (s subject) stopWhileItChanges(t *testing.T, rounds int) (stops int) {
 		s.expectUntraced(t)
 	}
 	return stops
+}
+
+func TestAProcessWhoseThreadsKeepEndingAlwaysHasALivingOne(t *testing.T) {
+	s := start(t, "relay")
+	for look := range 5000 {
+		if _, alive := procfs.LivingThread(s.pid); !alive {
+			t.Fatalf("look %d found the process dead", look)
+		}
+	}
+}
+
+func TestALivingThreadDoesNotStandInForAZombieThatWasReaped(t *testing.T) {
+	// The kernel counts two threads here: the main one, a zombie, and one that lives.
+	s := start(t, "headless")
+	s.job.AwaitState(s.pid, 'S')
+	const reaped = math.MaxInt32
+	if procfs.HasOnlyZombies(s.pid, []int{s.pid, reaped}) {
+		t.Error("the process was taken for dead")
+	}
 }
 
 func TestAProcessThatIsKilledWhileItIsHeldIsGone(t *testing.T) {
