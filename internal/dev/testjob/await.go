@@ -114,7 +114,7 @@ func (j *Job) AwaitState(pid int, state byte) {
 func (j *Job) AwaitDeath(pid int) {
 	j.t.Helper()
 	Eventually(j.t, func() error {
-		if len(livingThreads(pid)) > 0 {
+		if !looksDead(pid) {
 			return fmt.Errorf("pid %d still lives", pid)
 		}
 		return nil

@@ -34,6 +34,8 @@ func livingThreads(pid int) []thread {
 	return living
 }
 
+func looksDead(pid int) bool { return len(livingThreads(pid)) == 0 }
+
 // parentOf gives 0 for a process that is gone.
 func parentOf(pid int) int {
 	proc, err := procfs.NewProc(pid)
@@ -44,7 +46,7 @@ func parentOf(pid int) int {
 	return stat.PPID
 }
 
-// processes lists the living processes that the job has started. They are known by
+// processes lists the processes that the job has started, zombies too. They are known by
 // the working folder that only this job has, or by descent.
 func (j *Job) processes() []int {
 	all, err := procfs.AllProcs()
@@ -73,7 +75,6 @@ func (j *Job) processes() []int {
 			pending = append(pending, children[pid]...)
 		}
 	}
-	maps.DeleteFunc(family, func(pid int, _ bool) bool { return len(livingThreads(pid)) == 0 })
 	return slices.Sorted(maps.Keys(family))
 }
 
@@ -82,10 +83,14 @@ func (j *Job) End() {
 	var dying []int
 	Eventually(j.t, func() error {
 		// A process that is being killed has lost its folder, and perhaps its parent.
-		dying = slices.DeleteFunc(dying, func(pid int) bool { return len(livingThreads(pid)) == 0 })
+		dying = slices.DeleteFunc(dying, looksDead)
 		for _, pid := range j.processes() {
+			lived := !looksDead(pid)
+			// One whose threads end faster than they can be listed only looks dead.
 			_ = syscall.Kill(pid, syscall.SIGKILL)
-			dying = append(dying, pid)
+			if lived {
+				dying = append(dying, pid)
+			}
 		}
 		if len(dying) > 0 {
 			return fmt.Errorf("pids %v are still there", dying)
