@@ -9,7 +9,7 @@ package live
 //     could outlive the tracer and leave the job stopped.
 //  2. waitid with WNOWAIT, and then PTRACE_GETREGSET. A stop that is not reaped
 //     keeps the signal that the thread was about to take.
-//  3. The threads are listed again, and new ones go through steps 1 and 2. Once
+//  3. The threads are counted again, and new ones go through steps 1 and 2. Once
 //     all have stopped, none can start another.
 //  4. The caller reads.
 //  5. PTRACE_DETACH hands back the signal of step 2. Nothing sends SIGCONT, so a
@@ -30,6 +30,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -126,28 +127,38 @@ func (t *tracer) newThreads() []target.Thread {
 	// A thread that ends during a listing can hide another, and one that ends after it may have started another.
 	const mostListings = 8
 	for range mostListings {
-		threads, anyVanished := t.listUnseized()
-		if len(threads) > 0 || !anyVanished {
+		threads, isWhole := t.listUnseized()
+		if len(threads) > 0 || isWhole {
 			return threads
 		}
 	}
 	return nil
 }
 
-func (t *tracer) listUnseized() (threads []target.Thread, anyVanished bool) {
+// listUnseized also reports whether its listing has missed no thread.
+//
+// Evidence: the kernel's count, which is taken first, has no more threads than the listing, and none on it has
+// vanished. The listing alone can break off, without a trace, at a thread that ends.
+func (t *tracer) listUnseized() (threads []target.Thread, isWhole bool) {
+	pid := t.process.pid
 	// A process that has gone has no new threads.
-	tids, _ := t.process.threadIDs()
+	stat, err := procfs.ReadStat(pid, pid)
+	if err != nil || stat.Threads == len(t.livingThreads()) {
+		return nil, true
+	}
+	tids, _ := procfs.ThreadIDs(pid)
+	isWhole = len(tids) >= stat.Threads
 	for _, tid := range tids {
-		if t.seized[tid] != nil {
+		if t.seized[tid] != nil || slices.Contains(t.process.passedOver, tid) {
 			continue
 		}
 		if thread, alive := t.process.observe(tid); alive {
 			threads = append(threads, thread)
-		} else if tid != t.process.pid {
-			anyVanished = true
+		} else if tid != pid {
+			isWhole = false
 		}
 	}
-	return threads, anyVanished
+	return threads, isWhole
 }
 
 func (t *tracer) livingThreads() []target.Thread {
