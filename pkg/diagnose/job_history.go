@@ -42,8 +42,9 @@ func (t *thread) countPasses(test func(*snapshot.Thread) bool) int {
 
 // hadChanceToRun reports whether a thread would have moved on between two passes, had it been able to.
 func hadChanceToRun(before, after *snapshot.Thread) bool {
-	// Evidence: it has used the processor, or it sleeps and was not stopped or frozen for part of the time.
-	sleptByChoice := after.Activity == target.Sleeping && before.Activity != target.Stopped
+	// Evidence: it has used the processor, or it has slept and was not stopped or frozen for part of the time.
+	slept := after.Activity == target.Sleeping || after.JustWoke
+	sleptByChoice := slept && before.Activity != target.Stopped
 	return sleptByChoice || after.CPUTime-before.CPUTime >= ChanceToRun
 }
 

@@ -21,3 +21,19 @@ func TestAThreadThatWasStoppedInThePassBeforeHasNotHadTheChanceToRun(t *testing.
 	}
 	expect(t, job.afterPasses(1), confirmedDeadlock(0, 1), diagnose.Cycle)
 }
+
+func TestAThreadThatHasJustWokenHasHadTheChanceToRun(t *testing.T) {
+	for _, justWoke := range []bool{false, true} {
+		job := receiveFromEachOther(countedJob(t, 2))
+		job.takePasses(2)
+		taken := job.builder.Snapshot()
+		napper := &taken.Latest()[1].Threads[0]
+		napper.Activity = target.Runnable
+		napper.CPUTime = taken.Passes[0].Processes[1].Threads[0].CPUTime
+		napper.JustWoke = justWoke
+		verdict := diagnose.Explain(taken).Verdict
+		if (verdict == diagnose.Deadlock) != justWoke {
+			t.Errorf("with JustWoke %v the verdict is %s", justWoke, verdict)
+		}
+	}
+}

@@ -3,7 +3,6 @@ package inspect
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/snapshot"
@@ -113,31 +112,6 @@ func (c *capture) addLaterPass(ctx context.Context, sample func(context.Context)
 	}
 	c.readNetwork(taken.processes)
 	return c.builder.AddPass(taken.processes, c.readFabric(taken.processes)...)
-}
-
-// letRun waits until every thread has had the chance to act: it has used the
-// processor, or it is asleep. An overloaded node can take long to give that.
-func (c *capture) letRun(ctx context.Context) error {
-	const (
-		shortest = 80 * time.Millisecond
-		poll     = 20 * time.Millisecond
-		longest  = 3 * time.Second
-	)
-	start := time.Now()
-	pause := shortest
-	pending := c.members
-	for len(pending) > 0 && time.Since(start) < longest {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
-		}
-		pause = poll
-		for len(pending) > 0 && pending[0].hadChanceToRun() {
-			pending = pending[1:]
-		}
-	}
-	return nil
 }
 
 // snapshot returns the passes so far.

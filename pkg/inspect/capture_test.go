@@ -193,6 +193,26 @@ func TestTheNextPassWaitsForAThreadThatHasNotHadTheProcessor(t *testing.T) {
 	}
 }
 
+func TestAThreadThatWakesJustBeforeAPassIsMarked(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		process := &liveTarget{}
+		process.threads = []target.Thread{{ID: 1, Activity: target.Runnable}}
+		// It is awake whenever it is read, and asleep at all other times.
+		process.onStop = func(stopped bool) {
+			process.threads[0].Activity = target.Sleeping
+			if stopped {
+				process.threads[0].Activity = target.Runnable
+			}
+		}
+		taken := must(newTestInspector(t).Capture(t.Context(), membersOf(process)))
+		first := taken.Passes[0].Processes[0].Threads[0]
+		last := taken.Latest()[0].Threads[0]
+		if first.JustWoke || !last.JustWoke {
+			t.Errorf("the first pass has %+v, and the last %+v", first, last)
+		}
+	})
+}
+
 func TestAContextEndsACaptureBetweenPasses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)

@@ -7,10 +7,7 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
-	"slices"
-	"time"
 
-	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -62,6 +59,8 @@ type member struct {
 	gone error
 	// wasLive says that the last pass has found the process running.
 	wasLive bool
+	// seenAsleep has the threads that have slept since the last pass, by their ids.
+	seenAsleep map[int]bool
 }
 
 // ownsTarget reports whether the target comes from Open, so that no caller uses it.
@@ -79,6 +78,7 @@ func (m *member) describe(ctx context.Context, builder *snapshot.Builder, t *tic
 		m.gone = err
 	}
 	m.wasLive = entry.State == snapshot.Live
+	m.markJustWoken(entry.Threads)
 	// A process that has lost its launcher's variables knows its job only by MPI's name, which its peers do not use.
 	if entry.MPI != nil && entry.Job == entry.MPI.Info.Job {
 		entry.Job = cmp.Or(m.Known.Job, entry.Job)
@@ -194,26 +194,6 @@ func generationOf(t target.Target) int {
 func (m *member) runsNewCode() bool {
 	_, canRun := m.target.(target.Stopper)
 	return canRun && m.process.endsInUnknownCode() && m.process.image.Outdated()
-}
-
-// hadChanceToRun reports whether each thread has used the processor since the last sample, or does not want it.
-func (m *member) hadChanceToRun() bool {
-	source, ok := m.target.(target.Threads)
-	if !ok || m.process == nil || m.gone != nil {
-		return true
-	}
-	usedBefore := map[int]time.Duration{}
-	for _, trace := range m.process.stacks {
-		usedBefore[trace.Thread.ID] = trace.Thread.CPUTime
-	}
-	isKeptWaiting := func(thread target.Thread) bool {
-		// One that has been stopped since, by a signal, a freezer or another tracer, may soon go on.
-		wantsToRun := thread.Activity == target.Runnable || thread.Activity == target.Stopped && m.wasLive
-		return wantsToRun && thread.CPUTime-usedBefore[thread.ID] < diagnose.ChanceToRun
-	}
-	// The next pass reports a process whose threads cannot be listed.
-	threads, _ := source.Threads()
-	return !slices.ContainsFunc(threads, isKeptWaiting)
 }
 
 // commonArch gives the processor of the members that have been opened, or nothing if they have several kinds.

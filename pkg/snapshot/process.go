@@ -116,6 +116,8 @@ type Thread struct {
 	Stack int
 	// Helper marks a thread that a runtime started for its own work.
 	Helper bool
+	// JustWoke marks a runnable thread that was seen asleep after the pass before had ended.
+	JustWoke bool
 	// Call is nil outside MPI.
 	Call *mpi.Call
 	// Wait is nil unless the thread waits in a way that neither MPI nor OpenMP knows of.
