@@ -137,9 +137,18 @@ func TestADeadlockIsEndedOnlyAWholePeriodAfterItIsResumed(t *testing.T) {
 	})
 }
 
+// stopWithWatcher takes the program last. The watcher may be stopped while it holds the program,
+// which then stands in the tracer's stop and never reaches the signal's.
+func stopWithWatcher(_ *testing.T, job *testjob.Job, pids ...int) (resume func()) {
+	last := len(pids) - 1
+	job.Stop(pids[:last]...)
+	job.Signal(syscall.SIGSTOP, pids[last])
+	return func() { job.Signal(syscall.SIGCONT, pids...) }
+}
+
 // No pass sees such a suspension.
 func TestTimeInWhichRankscopeIsSuspendedTooDoesNotCount(t *testing.T) {
-	for name, suspend := range map[string]suspender{"stopped": stopOneByOne, "frozen": freezerV2().freezeOneByOne} {
+	for name, suspend := range map[string]suspender{"stopped": stopWithWatcher, "frozen": freezerV2().freezeOneByOne} {
 		t.Run(name, func(t *testing.T) {
 			program := testjob.GCC().Compile(t, "hangs/openmp/nest_lock_order.c")
 			period := suspendedPeriod.String()
