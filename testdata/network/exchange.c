@@ -131,6 +131,8 @@ int main(int argc, char **argv) {
   if (!is(mode, "init"))
     await_go();
   exchange(mode);
+  printf("rank %d has exchanged\n", rank);
+  fflush(stdout);
   if (window != MPI_WIN_NULL)
     MPI_Win_free(&window);
   MPI_Finalize();
