@@ -58,12 +58,13 @@ func findCancellation(img *image.Image) cancellation {
 	}
 }
 
-// findProgressHook runs for every job, and so reads no more than imports.
+// findProgressHook counts only a name that it finds. A hook needs no free thread, so a mere doubt about one file
+// would rule out every deadlock of the job.
 func findProgressHook(img *image.Image) progressHook {
 	hooks := []string{"MPIX_Async_start", "MPIX_Continue", "MPIX_Continueall", "opal_progress_register"}
 	return progressHook(slices.ContainsFunc(programModules(img), func(module *image.Module) bool {
 		file, err := module.File()
-		return err == nil && file.Needs(hooks...)
+		return err == nil && (file.Needs(hooks...) || file.LooksUp(hooks...))
 	}))
 }
 
@@ -86,12 +87,11 @@ func canCall(module *image.Module, names []string) bool {
 		// What cannot be read may call anything.
 		return true
 	}
-	refersToIt := file.Needs(names...) || file.MayLookUp(names...)
-	if !module.IsExecutable() {
-		// A profiling library only passes on the calls that it gets.
-		return refersToIt && !module.Exports(names...)
+	// A library that wraps the function counts too: nothing shows that it only passes calls on.
+	if file.Needs(names...) || file.MayLookUp(names...) {
+		return true
 	}
-	return refersToIt || slices.ContainsFunc(names, func(name string) bool {
+	return module.IsExecutable() && slices.ContainsFunc(names, func(name string) bool {
 		_, isLinkedIn := module.Lookup(name)
 		return isLinkedIn
 	})

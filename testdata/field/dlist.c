@@ -1,4 +1,5 @@
-/* Legal. A library cancels the receive that rank 0 waits for. It finds MPI_Cancel by dlsym, and its name begins as libdl's does. */
+/* Legal. A library cancels the receive that rank 0 waits for. It finds MPI_Cancel by dlsym, and its name begins as libdl's does.
+   With -DLARGE it has very many constants. With -DWRAPS it wraps MPI_Cancel, as a profiler does, and needs no dlsym. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <mpi.h>
@@ -8,8 +9,19 @@
 void *cancel_later(void *request);
 
 #ifdef LIBRARY
+#ifdef LARGE
+const char table[40 << 20] = {1};
+#endif
+
+#ifdef WRAPS
+int MPI_Cancel(MPI_Request *request) { return PMPI_Cancel(request); }
+#define FIND(function) function
+#else
+#define FIND(function) dlsym(RTLD_DEFAULT, #function)
+#endif
+
 void *cancel_later(void *request) {
-  int (*cancel)(MPI_Request *) = dlsym(RTLD_DEFAULT, "MPI_Cancel");
+  int (*cancel)(MPI_Request *) = FIND(MPI_Cancel);
   long_work();
   cancel(request);
   return NULL;

@@ -24,17 +24,30 @@ func sectionData(section *elf.Section) []byte {
 // ReadOnlyData returns the file's .rodata, which holds its constant texts.
 func (f *File) ReadOnlyData() []byte { return f.readOnlyData() }
 
-// MayLookUp reports whether the file imports dlsym, and has any of some names among its constant texts. It passes over
-// a file with very much of those, which is a vendor's library of kernels or tables.
-func (f *File) MayLookUp(names ...string) bool {
-	const mostSearched = 32 << 20
-	section := f.elf.Section(".rodata")
-	if section == nil || section.Size > mostSearched || !f.Needs("dlsym") {
+// largestSearchedConstants passes over a vendor's library of kernels or tables, which would take long to read.
+const largestSearchedConstants = 32 << 20
+
+// LooksUp reports whether the file imports dlsym, and one of some names was found among its constant texts.
+func (f *File) LooksUp(names ...string) bool {
+	if !f.Needs("dlsym") || f.hasTooManyConstants() {
 		return false
 	}
 	return slices.ContainsFunc(names, func(name string) bool {
 		return bytes.Contains(f.ReadOnlyData(), []byte(name+"\x00"))
 	})
+}
+
+// MayLookUp is like [File.LooksUp], but a file that is too large to be searched may hold any name.
+func (f *File) MayLookUp(names ...string) bool {
+	if f.hasTooManyConstants() {
+		return f.Needs("dlsym")
+	}
+	return f.LooksUp(names...)
+}
+
+func (f *File) hasTooManyConstants() bool {
+	section := f.elf.Section(".rodata")
+	return section != nil && section.Size > largestSearchedConstants
 }
 
 // Text gives the address and the size of the file's .text, which holds its functions but not its PLT. Both may be 0.
