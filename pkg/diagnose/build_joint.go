@@ -34,5 +34,8 @@ func (b *builder) anyThreadMayBeLate() bool {
 
 // mayBeLate reports whether the thread does anything but wait in MPI. It may poll, for example.
 func (t *thread) mayBeLate() bool {
-	return t.Call == nil || t.Call.State != mpi.CallWaiting && t.Call.State != mpi.CallUnknown
+	if t.Call == nil {
+		return true
+	}
+	return t.Call.State != mpi.CallWaiting && t.Call.State != mpi.CallUnknown
 }

@@ -10,7 +10,8 @@ import (
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
-// The answers are the same for all processes that have loaded the same files. Each has a type to be shared under.
+// The answers are the same for all processes that have loaded the same files, so they are shared.
+// Package image tells shared values apart by their types, which is why each answer has one of its own.
 type (
 	cancellation snapshot.Abilities
 	progressHook bool
@@ -20,18 +21,9 @@ type (
 func (s *sample) addAbilities() {
 	// Only another thread can cancel.
 	if s.countOwnThreads() > 1 {
-		s.result.Abilities = snapshot.Abilities(sharedOrFound(s.image, findCancellation))
+		s.result.Abilities = snapshot.Abilities(image.SharedOrFound(s.image, findCancellation))
 	}
-	s.result.Abilities.HooksIntoProgress = bool(sharedOrFound(s.image, findProgressHook))
-}
-
-func sharedOrFound[T cancellation | progressHook](img *image.Image, find func(*image.Image) T) T {
-	known := image.Shared[T](img)
-	if known == nil {
-		known = new(find(img))
-		image.Share(img, known)
-	}
-	return *known
+	s.result.Abilities.HooksIntoProgress = bool(image.SharedOrFound(s.image, findProgressHook))
 }
 
 func (s *sample) countOwnThreads() int {

@@ -14,9 +14,9 @@ func LivingThread(pid int) (int, bool) {
 		if !mainThread.Dead() {
 			return pid, true
 		}
-		living, zombies := splitByLife(pid)
-		if len(living) > 0 {
-			return living[0], true
+		living, zombies := FindThread(pid, func(Stat) bool { return true })
+		if living != nil {
+			return living.ID, true
 		}
 		if HasOnlyZombies(pid, zombies) {
 			return 0, false
@@ -25,21 +25,28 @@ func LivingThread(pid int) (int, bool) {
 	return pid, true
 }
 
-// splitByLife leaves out the threads that vanish while it reads.
-func splitByLife(pid int) (living, zombies []int) {
+// Thread is a thread with its state.
+type Thread struct {
+	ID   int
+	Stat Stat
+}
+
+// FindThread gives the first living thread that is wanted. If there is none, it gives the zombies that it has seen.
+func FindThread(pid int, wanted func(Stat) bool) (living *Thread, zombies []int) {
+	// HasOnlyZombies makes up for a list that is cut short.
 	tids, _ := ThreadIDs(pid)
 	for _, tid := range tids {
 		stat, err := ReadStat(pid, tid)
-		if err != nil {
-			continue
-		}
-		if stat.Dead() {
+		switch {
+		case err != nil:
+			// It has ended since the listing.
+		case stat.Dead():
 			zombies = append(zombies, tid)
-		} else {
-			living = append(living, tid)
+		case wanted(stat):
+			return &Thread{ID: tid, Stat: stat}, nil
 		}
 	}
-	return living, zombies
+	return nil, zombies
 }
 
 // HasOnlyZombies reports whether the given threads, which were just seen dead, are all that the process has.

@@ -44,7 +44,7 @@ func goesThroughVariable(img *image.Image, call arch.Branch) bool {
 	return call.Slot != 0 && !isImport
 }
 
-// bothInSystem serves because those libraries pass calls on to each other.
+// bothInSystem treats the system's libraries as one, because they pass calls on to each other.
 func bothInSystem(a, b *image.Module) bool {
 	return stack.IsSystemLibrary(a) && stack.IsSystemLibrary(b)
 }
@@ -64,8 +64,11 @@ type tailCallSearch struct {
 
 func (s tailCallSearch) succeedsFrom(address target.Address, tailCalls int) bool {
 	function, found := stack.FunctionAt(s.img, address)
-	if !found || function.Start == s.goal {
-		return found
+	if !found {
+		return false
+	}
+	if function.Start == s.goal {
+		return true
 	}
 	module := s.img.ModuleAt(address)
 	mayPassOn := stack.IsSystemLibrary(module) || s.trusted(module)

@@ -35,6 +35,16 @@ func Shared[T any](img *Image) *T {
 	return value
 }
 
+// SharedOrFound gives the shared value of a type. The first process that asks finds it, and shares it.
+func SharedOrFound[T any](img *Image, find func(*Image) T) T {
+	known := Shared[T](img)
+	if known == nil {
+		known = new(find(img))
+		Share(img, known)
+	}
+	return *known
+}
+
 // moduleSetOf gives a set of its own to a process whose files cannot all be identified.
 func (files *Files) moduleSetOf(modules []*Module) *moduleSet {
 	if len(modules) == 0 {

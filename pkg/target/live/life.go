@@ -65,20 +65,10 @@ func (p *Process) findLivingThread() error {
 
 // findOtherThread is for a process whose main thread has ended, as by pthread_exit or by another thread's exec.
 func (p *Process) findOtherThread() error {
-	// The count of threads makes up for a list that is cut short.
-	tids, _ := procfs.ThreadIDs(p.pid)
-	var zombies []int
-	for _, tid := range tids {
-		stat, err := procfs.ReadStat(p.pid, tid)
-		switch {
-		case err != nil:
-			// It has ended since the listing.
-		case stat.Dead():
-			zombies = append(zombies, tid)
-		case !stat.Exiting:
-			p.useThread(tid, stat)
-			return nil
-		}
+	living, zombies := procfs.FindThread(p.pid, func(stat procfs.Stat) bool { return !stat.Exiting })
+	if living != nil {
+		p.useThread(living.ID, living.Stat)
+		return nil
 	}
 	if procfs.HasOnlyZombies(p.pid, zombies) {
 		return goneError(p.pid)

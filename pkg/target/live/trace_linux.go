@@ -141,9 +141,13 @@ func (t *tracer) newThreads() []target.Thread {
 // vanished. The listing alone can break off, without a trace, at a thread that ends.
 func (t *tracer) listUnseized() (threads []target.Thread, isWhole bool) {
 	pid := t.process.pid
-	// A process that has gone has no new threads.
 	stat, err := procfs.ReadStat(pid, pid)
-	if err != nil || stat.Threads == len(t.livingThreads()) {
+	if err != nil {
+		// A process that has gone has no new threads.
+		return nil, true
+	}
+	allAreSeized := stat.Threads == len(t.livingThreads())
+	if allAreSeized {
 		return nil, true
 	}
 	tids, _ := procfs.ThreadIDs(pid)

@@ -24,12 +24,8 @@ func bindingThatJumpedTo(img *image.Image, caller, frame *stack.Frame) (name str
 	if call, isFixed := img.Analyser().CallBefore(caller.PC); isFixed && call.Slot == 0 {
 		return "", false
 	}
-	known := image.Shared[bodies](img)
-	if known == nil {
-		known = new(findBodies(img, library))
-		image.Share(img, known)
-	}
-	name, found = (*known)[frame.Function-library.Start]
+	known := image.SharedOrFound(img, func(img *image.Image) bodies { return findBodies(img, library) })
+	name, found = known[frame.Function-library.Start]
 	return name, found
 }
 
