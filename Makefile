@@ -55,6 +55,9 @@ snapshots: runtimes
 vet:
 	go vet ./...
 
+# The linter's cache holds absolute paths. Filled from another folder, it makes the linter miss `nolint` and report
+# generated files. So each checkout has its own, and starts a new one when it is moved.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.golangci_cache/$(subst /,_,$(CURDIR))
 lint: vet
 	go run ./internal/dev/density cmd examples internal pkg test
 	PATH="$$(scripts/install-runtimes lint):$$PATH"; golangci-lint run && \
