@@ -1,4 +1,4 @@
-# With the same flags everywhere, each package is compiled once for the tests, the linters and the binary.
+# With the same flags everywhere, each package is compiled once for the tests and the binary.
 export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 # `make lint` runs vet.
 GOTEST = go test -vet=off -count=1
@@ -51,6 +51,10 @@ golden:
 snapshots: runtimes
 	$(GOTEST) -timeout 28m ./test/golden -run TestEveryCaseHasASnapshot -record
 	$(MAKE) golden
+
+# The checks open the source files that cgo's output names. With -trimpath, Go's cache may give them the output of
+# another checkout, whose files are different or gone.
+vet lint: export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS))
 
 vet:
 	go vet ./...
