@@ -1,9 +1,14 @@
-/* Legal. Rank 0 finds Open MPI's progress hook by dlsym. The hook sends what rank 1 waits for, once its time has come. */
+/* Legal. Rank 0 finds Open MPI's progress hook by dlsym. The hook sends what rank 1 waits for, once its time has come.
+   With -DLARGE the program has very many constants. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <mpi.h>
 #include <time.h>
 #include "ready.h"
+
+#ifdef LARGE
+const char table[40 << 20] = {1};
+#endif
 
 static time_t due;
 static int word;

@@ -1,10 +1,6 @@
 package elffile
 
-import (
-	"bytes"
-	"debug/elf"
-	"slices"
-)
+import "debug/elf"
 
 // maxSectionSize bounds what one compressed section may expand to.
 const maxSectionSize = 4 << 30
@@ -23,32 +19,6 @@ func sectionData(section *elf.Section) []byte {
 
 // ReadOnlyData returns the file's .rodata, which holds its constant texts.
 func (f *File) ReadOnlyData() []byte { return f.readOnlyData() }
-
-// largestSearchedConstants passes over a vendor's library of kernels or tables, which would take long to read.
-const largestSearchedConstants = 32 << 20
-
-// LooksUp reports whether the file imports dlsym, and one of some names was found among its constant texts.
-func (f *File) LooksUp(names ...string) bool {
-	if !f.Needs("dlsym") || f.hasTooManyConstants() {
-		return false
-	}
-	return slices.ContainsFunc(names, func(name string) bool {
-		return bytes.Contains(f.ReadOnlyData(), []byte(name+"\x00"))
-	})
-}
-
-// MayLookUp is like [File.LooksUp], but a file that is too large to be searched may hold any name.
-func (f *File) MayLookUp(names ...string) bool {
-	if f.hasTooManyConstants() {
-		return f.Needs("dlsym")
-	}
-	return f.LooksUp(names...)
-}
-
-func (f *File) hasTooManyConstants() bool {
-	section := f.elf.Section(".rodata")
-	return section != nil && section.Size > largestSearchedConstants
-}
 
 // Text gives the address and the size of the file's .text, which holds its functions but not its PLT. Both may be 0.
 func (f *File) Text() (address, size uint64) {
