@@ -68,6 +68,9 @@ int main(int argc, char **argv) {
     ready(0);
     pthread_create(&thread, NULL, relay, NULL);
     pthread_exit(NULL);
+  } else if (strcmp(argv[1], "relay-beside-main") == 0) {
+    pthread_create(&thread, NULL, relay, NULL);
+    rest(NULL);
   } else if (strcmp(argv[1], "exec") == 0 || strcmp(argv[1], "exec-again") == 0) {
     /* The last of several threads runs the exec, which kills the others and takes the main thread's id. */
     if (strcmp(argv[1], "exec") == 0) ready(0);

@@ -43,6 +43,30 @@ func (s subject) stopWhileItChanges(t *testing.T, rounds int) (stops int) {
 	return stops
 }
 
+// A stop that held only the main thread would hide the one thread that can still act.
+func TestAStopNeverMissesAThreadThatKeepsReplacingItself(t *testing.T) {
+	s := start(t, "relay-beside-main")
+	const rounds = 300
+	stops := 0
+	for round := range rounds {
+		var held []target.Thread
+		err := s.process.WhileStopped(t.Context(), func() (err error) {
+			held, err = s.process.Threads()
+			return err
+		})
+		if err != nil {
+			continue
+		}
+		stops++
+		if len(held) < 2 {
+			t.Fatalf("round %d held only %+v", round, held)
+		}
+	}
+	if stops < rounds/2 {
+		t.Errorf("only %d of %d stops succeeded", stops, rounds)
+	}
+}
+
 func TestAProcessWhoseThreadsKeepEndingAlwaysHasALivingOne(t *testing.T) {
 	s := start(t, "relay")
 	for look := range 5000 {

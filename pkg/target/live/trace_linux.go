@@ -29,6 +29,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/rankscope/rankscope/internal/base/transient"
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -111,7 +112,11 @@ func (t *tracer) stopAll(ctx context.Context, threads []target.Thread) error {
 		if err := t.awaitStops(ctx); err != nil {
 			return err
 		}
-		threads = t.newThreads()
+		var err error
+		threads, err = t.newThreads()
+		if err != nil {
+			return err
+		}
 	}
 	held := t.livingThreads()
 	if len(held) == 0 {
@@ -122,17 +127,18 @@ func (t *tracer) stopAll(ctx context.Context, threads []target.Thread) error {
 	return nil
 }
 
-// newThreads lists the living threads that are not seized.
-func (t *tracer) newThreads() []target.Thread {
+// newThreads lists the living threads that are not seized. It fails if it finds none, but may have missed one.
+func (t *tracer) newThreads() ([]target.Thread, error) {
 	// A thread that ends during a listing can hide another, and one that ends after it may have started another.
 	const mostListings = 8
 	for range mostListings {
 		threads, isWhole := t.listUnseized()
 		if len(threads) > 0 || isWhole {
-			return threads
+			return threads, nil
 		}
 	}
-	return nil
+	cause := fmt.Errorf("the threads of pid %d start and end too quickly to be stopped", t.process.pid)
+	return nil, transient.Error{Cause: cause, Patience: changePatience}
 }
 
 // listUnseized also reports whether its listing has missed no thread.
@@ -143,8 +149,8 @@ func (t *tracer) listUnseized() (threads []target.Thread, isWhole bool) {
 	pid := t.process.pid
 	stat, err := procfs.ReadStat(pid, pid)
 	if err != nil {
-		// A process that has gone has no new threads.
-		return nil, true
+		// If the process has gone, the next attempt to stop it says so.
+		return nil, false
 	}
 	allAreSeized := stat.Threads == len(t.livingThreads())
 	if allAreSeized {
