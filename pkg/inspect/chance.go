@@ -38,6 +38,7 @@ func (c *capture) letRun(ctx context.Context) error {
 }
 
 // hadChanceToRun reports whether each thread has used the processor since the last sample, or does not want it.
+// It also notes which threads sleep, for markJustWoken.
 func (m *member) hadChanceToRun() bool {
 	source, ok := m.target.(target.Threads)
 	if !ok || m.process == nil || m.gone != nil {
@@ -69,8 +70,9 @@ func (m *member) noteSleepers(threads []target.Thread) {
 	}
 }
 
-// markJustWoken hands what noteSleepers saw to a new sample. A wait that naps uses hardly any processor time,
-// so a sample that catches it between two naps would take it for one that has not run.
+// markJustWoken marks the runnable threads of a new sample that were seen asleep since the last one.
+// A wait that naps uses hardly any processor time.
+// Without the mark, a sample that catches it between two naps would take it for one that has not run.
 func (m *member) markJustWoken(threads []snapshot.Thread) {
 	for i := range threads {
 		thread := &threads[i]
