@@ -128,6 +128,8 @@ type Thread struct {
 	Opener *Opener
 	// Callout is nil unless the thread's MPI call has passed control to other code.
 	Callout *Callout
+	// System is nil unless the thread is known to sleep in a system call.
+	System *SystemCall
 }
 
 // Callout is what an MPI call runs in place of its wait: an operator, a callback, a wrapper or a system call.
