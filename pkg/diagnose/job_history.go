@@ -190,38 +190,6 @@ func (t *thread) spinsThroughout() bool {
 	return t.spins() && t.countPasses(t.sameThreadWait) > len(t.process.earlier)
 }
 
-// timesPolling counts the signs that a thread tests for something. One that sleeps between its tests is caught inside
-// MPI only now and then.
-func (t *thread) timesPolling() int {
-	times := t.countPasses(func(was *snapshot.Thread) bool {
-		return was.Call != nil && was.Call.State == mpi.CallPolling
-	})
-	p := t.process
-	isFirstThread := t == &p.threads[0]
-	if isFirstThread && p.probesInVain() {
-		times += len(p.earlier)
-	}
-	return times
-}
-
-// probesInVain reports whether a process that is outside MPI has probed between the passes, and found nothing. Such a
-// probe still takes a place in the order of receives.
-func (p *process) probesInVain() bool {
-	if len(p.earlier) == 0 || p.inMPI() || p.progressed() {
-		return false
-	}
-	return receivesPosted(p.earlier[0]) != receivesPosted(p.sample())
-}
-
-func receivesPosted(sample *snapshot.Process) mpi.Value {
-	var sum mpi.Value
-	comms := sample.Communicators()
-	for i := range comms {
-		sum += comms[i].Posted
-	}
-	return sum
-}
-
 // changedCalls reports whether the thread was seen in two different blocking calls.
 func (t *thread) changedCalls() bool {
 	first := ""

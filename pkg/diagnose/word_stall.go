@@ -97,17 +97,6 @@ func describeSlow(slow []*thread) string {
 	return text + likewise(slow)
 }
 
-func (w *writer) explainPolling() {
-	polling := w.sinks.threads(sinkPolling)
-	if len(polling) == 0 {
-		return
-	}
-	w.addFinding(Polling,
-		subject(polling, "polls", "poll")+polling[0].at()+" and no message moves"+w.whileOthersWait(),
-		"A loop that polls can still give up, so this is no proven deadlock. "+
-			"See what it polls for with `rankscope queues`.")
-}
-
 func (w *writer) explainStuckMessage() {
 	messages := w.stuckMessages()
 	if len(messages) == 0 {
