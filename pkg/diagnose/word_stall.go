@@ -63,7 +63,7 @@ func (w *writer) explainSlow() {
 			"No thread of the process is left to change that variable, but a signal or another process still could.")
 		return
 	}
-	advice := cmp.Or(w.adviceOnCancellation(), adviceOnSlow)
+	advice := cmp.Or(w.adviceOnCancellation(), slow[0].adviceOnCause(), adviceOnSlow)
 	if inMPI := having(w.blocked, (*thread).waitsInMPI); len(inMPI) > 0 {
 		w.addFinding(SlowRank, describeSlow(slow)+", while "+subject(inMPI, "waits", "wait"), advice)
 	}

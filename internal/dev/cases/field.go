@@ -121,7 +121,7 @@ func parseSetup(t testing.TB, column string) map[string][]string {
 	for word := range strings.FieldsSeq(column) {
 		key, value, _ := strings.Cut(word, "=")
 		switch key {
-		case "args", "flags", "env", "wrap", "library", "cores":
+		case "args", "flags", "env", "wrap", "library", "cores", "stop":
 			current = key
 			word = value
 		}

@@ -27,8 +27,24 @@ func (f Field) Start(t testing.TB, runtime string) *testjob.Job {
 		command := f.build(t, build.Compile)
 		job = testjob.RunAlone(t, append(build.Nesting(), f.Setup["env"]...), command...)
 	}
+	f.stopProcesses(t, job)
 	job.AwaitRest()
 	return job
+}
+
+func (f Field) stopProcesses(t testing.TB, job *testjob.Job) {
+	for _, word := range f.Setup["stop"] {
+		switch word {
+		case "all":
+			job.Stop()
+		case "launcher":
+			job.Stop(job.Launcher)
+		case "parent":
+			job.Stop(job.ParentOfRanks())
+		default:
+			job.Stop(job.PIDs[numbers(t, word)[0]])
+		}
+	}
 }
 
 // build compiles the program, and returns its command line.
@@ -37,6 +53,9 @@ func (f Field) build(t testing.TB, compile compiler) []string {
 	var command []string
 	for _, script := range f.Setup["wrap"] {
 		command = append(command, testjob.Source("field/"+script))
+	}
+	if filepath.Ext(f.Source) == ".py" {
+		return slices.Concat(command, testjob.MPI4Py(t, f.Source), f.arguments(t))
 	}
 	if f.hasLibrary(t) {
 		library := f.buildLibrary(t, compile, flags)

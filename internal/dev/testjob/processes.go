@@ -21,6 +21,14 @@ func (t thread) contextSwitches() uint64 {
 	return status.TotalCtxtSwitches()
 }
 
+// awaitsChildOrFUSE goes by the kernel's function in which the thread sleeps.
+func (t thread) awaitsChildOrFUSE() bool {
+	channel, _ := t.proc.Wchan()
+	return slices.ContainsFunc([]string{"clone", "fork", "fuse", "request_wait_answer"}, func(part string) bool {
+		return strings.Contains(channel, part)
+	})
+}
+
 // livingThreads is empty for a process that has ended.
 func livingThreads(pid int) []thread {
 	procs, _ := procfs.AllThreads(pid)
@@ -45,6 +53,9 @@ func parentOf(pid int) int {
 	stat, _ := proc.Stat()
 	return stat.PPID
 }
+
+// ParentOfRanks is the launcher's process that has started the first rank, such as Hydra's proxy.
+func (j *Job) ParentOfRanks() int { return parentOf(j.PIDs[0]) }
 
 // processes lists the processes that the job has started, zombies too. They are known by
 // the working folder that only this job has, or by descent.

@@ -45,6 +45,8 @@ type threadActivity struct {
 	faults   uint
 	ticks    uint
 	switches uint64
+	// heldByTest tells a thread that a test keeps in state D from one that waits for the disk.
+	heldByTest bool
 }
 
 func (j *Job) activity() activity {
@@ -56,6 +58,8 @@ func (j *Job) activity() activity {
 				faults:   thread.MinFlt + thread.MajFlt,
 				ticks:    thread.UTime + thread.STime,
 				switches: thread.contextSwitches(),
+
+				heldByTest: thread.State == "D" && thread.awaitsChildOrFUSE(),
 			}
 		}
 	}
@@ -74,7 +78,7 @@ func (a activity) changeSince(earlier activity) error {
 			return fmt.Errorf("thread %d is new", id)
 		case thread.faults != before.faults:
 			return fmt.Errorf("thread %d touches new pages", id)
-		case thread.state == "D":
+		case thread.state == "D" && !thread.heldByTest:
 			return fmt.Errorf("thread %d waits for the kernel", id)
 		}
 	}

@@ -1,0 +1,13 @@
+package diagnose
+
+import "github.com/rankscope/rankscope/pkg/snapshot"
+
+// adviceOnCause is the next step for a thread at the end of a chain. It is empty if the thread may only be slow.
+func (t *thread) adviceOnCause() string {
+	switch {
+	case t.process.State == snapshot.Stopped:
+		return "It may have been at work when it was stopped."
+	default:
+		return ""
+	}
+}
