@@ -46,6 +46,9 @@ func (p *Process) sample(ctx context.Context, builder *snapshot.Builder, t *tick
 		if err := ctx.Err(); err != nil {
 			return snapshot.Process{}, err
 		}
+		if p.wasDisturbed() && !t.isLast(attempt) && t.mayRepeatAlone() {
+			continue
+		}
 		mayBeChanging := s.inconsistent && s.result.State == snapshot.Live
 		if !mayBeChanging {
 			return s.finish(), nil
@@ -60,6 +63,11 @@ func (p *Process) sample(ctx context.Context, builder *snapshot.Builder, t *tick
 		}
 		time.Sleep(time.Duration(attempt) * time.Millisecond)
 	}
+}
+
+func (p *Process) wasDisturbed() bool {
+	noticer, ok := p.image.Target.(disturbanceNoticer)
+	return ok && noticer.WasDisturbed()
 }
 
 func (s *sample) warn(problems ...string) {

@@ -19,3 +19,8 @@ type threadSkipper interface {
 	// PassOver names the threads that are from now on neither stopped nor listed.
 	PassOver(threads []int)
 }
+
+// disturbanceNoticer knows when a thread that it could not stop has run while the process was read.
+type disturbanceNoticer interface {
+	WasDisturbed() bool
+}

@@ -113,12 +113,28 @@ const (
 	Stopped Activity = "stopped"
 )
 
+// KernelWait is what the kernel tells of a thread that sleeps in it, and cannot be stopped.
+type KernelWait struct {
+	// PC and SP are where the thread has entered the kernel.
+	PC, SP Address
+	// ThreadPointer is the base of thread-local storage, or 0 if unknown.
+	ThreadPointer Address
+	// InSyscall says that it has done so by system call number Syscall, and not by a page fault.
+	InSyscall bool
+	Syscall   int
+	Arguments [6]uint64
+	// Channel is the kernel's function in which it sleeps, or empty.
+	Channel string
+}
+
 // Thread is one thread of a target.
 type Thread struct {
 	// ID is the operating system's thread id.
 	ID int
 	// Registers is nil for a thread that could not be stopped.
 	Registers *Registers
+	// KernelWait may stand in for Registers that are nil.
+	KernelWait *KernelWait
 	// Activity and CPUTime are taken just before the thread was stopped.
 	Activity Activity
 	CPUTime  time.Duration

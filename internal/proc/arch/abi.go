@@ -45,6 +45,8 @@ type KernelABI interface {
 	// NamedRegisters takes registers by the names that debuggers use. Those for
 	// the thread pointer and the system call may be missing.
 	NamedRegisters(values map[string]uint64) (*target.Registers, error)
+	// RegistersOfWait gives the registers of a thread that cannot be stopped, and says which of them are known.
+	RegistersOfWait(wait *target.KernelWait) (*target.Registers, RegisterSet)
 	// Syscall gives the system call that a stopped thread is in, or is about to repeat.
 	Syscall(memory target.Memory, registers *target.Registers) Syscall
 	// SignalFrame describes what the kernel puts on the stack for a signal handler.
@@ -71,6 +73,8 @@ type ThreadABI interface {
 	Pthread(threadPointer target.Address) target.Address
 	// PthreadIDOffset is where a struct pthread holds the kernel's id of the thread.
 	PthreadIDOffset() int64
+	// ThreadPointerOfRobustList gives the thread pointer that belongs to the head of a list of robust mutexes.
+	ThreadPointerOfRobustList(head target.Address) target.Address
 	// IsThreadLocalOffset reports whether a thread-local variable can lie at an offset from the thread pointer.
 	IsThreadLocalOffset(offset int64) bool
 }

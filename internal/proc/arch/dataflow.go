@@ -18,6 +18,8 @@ type State interface {
 	// Describes reports whether a frame has the size that the state expects. That
 	// of a function's cold part, which is not entered by a call, does not.
 	Describes(activation Activation) bool
+	// DistanceToCFA gives how far below the CFA a register points, if it points into the stack.
+	DistanceToCFA(register Register) (int64, bool)
 	// Received gives the function's own argument n, if it has kept a copy.
 	Received(activation Activation, n, width int) (uint64, bool)
 	// Passed gives argument n of the call that is about to be made.

@@ -54,19 +54,34 @@ func (u *Unwinder) All(img *image.Image) ([]Trace, error) {
 // Unwind walks one thread's stack. It stops, rather than guess, where a frame
 // has no unwind information.
 func (u *Unwinder) Unwind(img *image.Image, thread target.Thread) Trace {
-	if thread.Registers == nil {
+	if thread.Registers == nil && thread.KernelWait == nil {
 		return Trace{Thread: thread, Err: errors.New("the thread could not be stopped")}
 	}
 	abi := img.ABI()
+	registers := thread.Registers
+	known := ^arch.RegisterSet(0)
+	if registers == nil {
+		registers, known = abi.RegistersOfWait(thread.KernelWait)
+	}
 	w := walk{img: img, convention: abi.Convention(), cache: &u.cache}
-	frames, err := w.framesFrom(thread.Registers)
+	frames, err := w.framesFrom(registers, known)
 	return Trace{
 		Thread:  thread,
 		Frames:  frames,
-		Syscall: futex.Identify(img, abi.Syscall(img, thread.Registers)),
-		Pthread: abi.Pthread(thread.Registers.ThreadPointer),
+		Syscall: syscallOf(img, thread, registers),
+		Pthread: abi.Pthread(registers.ThreadPointer),
 		Err:     err,
 	}
+}
+
+func syscallOf(img *image.Image, thread target.Thread, registers *target.Registers) arch.Syscall {
+	wait := thread.KernelWait
+	if wait != nil && !wait.InSyscall {
+		return arch.Syscall{}
+	}
+	call := futex.Identify(img, img.ABI().Syscall(img, registers))
+	call.Slept = call.Slept || wait != nil
+	return call
 }
 
 // walk is the unwinding of one thread.
@@ -76,11 +91,12 @@ type walk struct {
 	cache      *ruleCache
 }
 
-func (w walk) framesFrom(registers *target.Registers) ([]Frame, error) {
+func (w walk) framesFrom(registers *target.Registers, known arch.RegisterSet) ([]Frame, error) {
 	frame := Frame{PC: registers.PC, Interrupted: true}
 	for i := range min(len(registers.General), int(w.convention.RegisterCount)) {
 		frame.Registers.Set(arch.Register(i), registers.General[i])
 	}
+	frame.Registers.Forget(^known)
 	const usualDepth = 16
 	frames := make([]Frame, 0, usualDepth)
 	for len(frames) < MaxDepth {
@@ -111,6 +127,7 @@ func (w walk) leave(frame *Frame) (Frame, error) {
 	if returnRule.Kind == ehframe.Undefined {
 		return Frame{}, nil
 	}
+	w.recoverFramePointer(frame, &row.CFA)
 	cfa, ok := w.apply(&row.CFA, frame)
 	if !ok {
 		return Frame{}, fmt.Errorf("the caller of %v cannot be found", frame.PC)

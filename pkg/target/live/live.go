@@ -55,6 +55,10 @@ type Process struct {
 	// passedOver are the ids of threads that are neither stopped nor listed.
 	passedOver []int
 	lastPause  time.Duration
+	// stuckAt has the processor time of each thread that did not stop the last time, by its id.
+	stuckAt map[int]time.Duration
+	// disturbed says that a thread which was not asked to stop has woken during the last stop.
+	disturbed bool
 	// description is empty until it is asked for.
 	description target.Description
 }
@@ -169,7 +173,7 @@ func (p *Process) Describe() target.Description {
 }
 
 // WhileStopped implements [target.Stopper]. A thread that
-// does not stop, because it is stuck in the kernel, is listed without registers.
+// does not stop, because it is stuck in the kernel, has a [target.KernelWait] in place of registers.
 // It calls read on another goroutine, and waits for it. It fails if the process is killed meanwhile.
 func (p *Process) WhileStopped(ctx context.Context, read func() error) error {
 	wasRead := false
@@ -214,3 +218,7 @@ func (p *Process) stopOnce(ctx context.Context, read func()) error {
 
 // LastPause is how long the last stop took, from the first attach to the last detach.
 func (p *Process) LastPause() time.Duration { return p.lastPause }
+
+// WasDisturbed reports whether a thread that FUSE held has woken during the last stop, so that what was read may not
+// fit together. The next stop interrupts such threads.
+func (p *Process) WasDisturbed() bool { return p.disturbed }

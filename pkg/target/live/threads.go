@@ -66,7 +66,7 @@ func activityOf(state byte) target.Activity {
 	switch state {
 	case 'R':
 		return target.Runnable
-	case 'D':
+	case 'D', 'I':
 		return target.InIO
 	case 'T', 't':
 		return target.Stopped

@@ -38,6 +38,8 @@ import (
 const (
 	// uninterruptibleDeadline bounds the wait for a thread in an uninterruptible sleep, which may never stop.
 	uninterruptibleDeadline = 250 * time.Millisecond
+	// stuckDeadline is for one that was in that sleep before. It cannot leave the kernel while the others are read.
+	stuckDeadline = 5 * time.Millisecond
 	// runnableDeadline is longer, because any other thread stops as soon as it is scheduled.
 	runnableDeadline = 5 * time.Second
 	maxPollInterval  = 5 * time.Millisecond
@@ -69,8 +71,10 @@ func (o *outcome) replay() error {
 // goroutine in read reaches the caller only once the process is free.
 func (p *Process) trace(ctx context.Context, threads []target.Thread, read func()) error {
 	var result outcome
+	threads, aside := p.setAside(threads)
+	defer func() { p.disturbed = slices.ContainsFunc(aside, p.hasRun) }()
 	onDisposableThread(func() (reusable bool) {
-		t := &tracer{process: p, seized: map[int]*tracee{}}
+		t := &tracer{process: p, seized: map[int]*tracee{}, aside: aside}
 		restoreName := nameThread(tracerName)
 		defer restoreName()
 		start := time.Now()
@@ -101,6 +105,8 @@ type tracer struct {
 	tracees []*tracee
 	// seized has the same by their ids.
 	seized map[int]*tracee
+	// aside are the threads that are listed, but not seized.
+	aside []target.Thread
 }
 
 // stopAll seizes threads until a listing shows no new one, and then gives them to the process.
@@ -118,6 +124,7 @@ func (t *tracer) stopAll(ctx context.Context, threads []target.Thread) error {
 			return err
 		}
 	}
+	t.describeStuckThreads()
 	held := t.livingThreads()
 	if len(held) == 0 {
 		return changingError(t.process.pid)
@@ -125,6 +132,22 @@ func (t *tracer) stopAll(ctx context.Context, threads []target.Thread) error {
 	t.process.heldThreads = held
 	t.process.livingThread = held[0].ID
 	return nil
+}
+
+// describeStuckThreads asks the kernel about those that have not stopped.
+func (t *tracer) describeStuckThreads() {
+	p := t.process
+	p.stuckAt = nil
+	for _, tracee := range t.tracees {
+		if tracee.reported || tracee.dead || p.frozen {
+			continue
+		}
+		if p.stuckAt == nil {
+			p.stuckAt = map[int]time.Duration{}
+		}
+		p.stuckAt[tracee.thread.ID] = tracee.thread.CPUTime
+		p.describeStuck(&tracee.thread)
+	}
 }
 
 // newThreads lists the living threads that are not seized. It fails if it finds none, but may have missed one.
@@ -159,7 +182,8 @@ func (t *tracer) listUnseized() (threads []target.Thread, isWhole bool) {
 	tids, _ := procfs.ThreadIDs(pid)
 	isWhole = len(tids) >= stat.Threads
 	for _, tid := range tids {
-		if t.seized[tid] != nil || slices.Contains(t.process.passedOver, tid) {
+		isAside := slices.ContainsFunc(t.aside, func(thread target.Thread) bool { return thread.ID == tid })
+		if t.seized[tid] != nil || isAside || slices.Contains(t.process.passedOver, tid) {
 			continue
 		}
 		if thread, alive := t.process.observe(tid); alive {
@@ -172,7 +196,7 @@ func (t *tracer) listUnseized() (threads []target.Thread, isWhole bool) {
 }
 
 func (t *tracer) livingThreads() []target.Thread {
-	var threads []target.Thread
+	threads := slices.Clone(t.aside)
 	for _, tracee := range t.tracees {
 		if !tracee.dead {
 			threads = append(threads, tracee.thread)
@@ -264,8 +288,9 @@ func (t *tracer) pollAll(waited time.Duration) (keepWaiting bool) {
 
 // mayStillStop also marks a thread that has died without a report.
 func (t *tracer) mayStillStop(tracee *tracee, waited time.Duration) bool {
+	deadline := t.deadlineInSleep(tracee.thread)
 	// The usual pause reads no state from /proc here.
-	if waited < usualStop {
+	if waited < min(usualStop, deadline) {
 		return true
 	}
 	now, alive := t.process.observe(tracee.thread.ID)
@@ -273,11 +298,24 @@ func (t *tracer) mayStillStop(tracee *tracee, waited time.Duration) bool {
 		tracee.dead = true
 		return false
 	}
-	if now.Activity != target.InIO {
+	if now.Activity == target.Runnable || now.Activity == target.Stopped {
 		return waited < runnableDeadline
 	}
 	// The freezer of cgroups v1 keeps a thread in an uninterruptible sleep.
-	return !t.process.frozen && waited < uninterruptibleDeadline
+	return !t.process.frozen && waited < deadline
+}
+
+// deadlineInSleep is how long a thread that sleeps on is waited for. It takes the thread as it was before the stop.
+func (t *tracer) deadlineInSleep(thread target.Thread) time.Duration {
+	cpuTime, wasStuck := t.process.stuckAt[thread.ID]
+	switch {
+	case wasStuck && cpuTime == thread.CPUTime:
+		return 0
+	case wasStuck || thread.Activity == target.InIO:
+		return stuckDeadline
+	default:
+		return uninterruptibleDeadline
+	}
 }
 
 // sleepBetweenPolls sleeps for an eighth of the time so far, which bounds what polling adds to a pause.

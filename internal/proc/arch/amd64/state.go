@@ -89,6 +89,12 @@ func (s *abstractState) Describes(activation arch.Activation) bool {
 	return sp.origin != stackAddress || slotAddress(&activation, sp.offset) == activation.SP
 }
 
+// DistanceToCFA implements [arch.State].
+func (s *abstractState) DistanceToCFA(register arch.Register) (int64, bool) {
+	held := s.registers[register]
+	return arch.WordSize - held.offset, held.origin == stackAddress && !held.narrow
+}
+
 // Received implements [arch.State].
 func (s *abstractState) Received(activation arch.Activation, n, width int) (uint64, bool) {
 	number, ok := s.findCopy(&activation, value{origin: received, id: uint64(n)}, width)

@@ -40,6 +40,9 @@ func copiesData(img *image.Image, call Call) bool {
 
 // worksInKernel reports whether a call is in the kernel, other than in the ways in which a library waits for its peers.
 func worksInKernel(img *image.Image, trace stack.Trace, call Call) bool {
+	if trace.Thread.KernelWait != nil {
+		return true
+	}
 	switch trace.Syscall.Kind {
 	case arch.NoSyscall:
 		// A buffer that is mapped from a file can block a copy in a page fault.

@@ -112,7 +112,7 @@ func (r *library) Refresh() {
 	}
 	if r.useCachedRoots() || r.search() {
 		traces, _ := r.Traces()
-		r.searchedWhileStopped = len(traces) > 0 && traces[0].Thread.Registers != nil
+		r.searchedWhileStopped = len(traces) > 0 && len(traces[0].Frames) > 0
 	}
 }
 

@@ -37,8 +37,7 @@ func (s *sample) readThreads() {
 // addThread passes over a thread that has never used OpenMP, unless it is the main one.
 func (s *sample) addThread(trace stack.Trace, isMain bool) {
 	f := s.Fields
-	registers := trace.Thread.Registers
-	if registers == nil || registers.ThreadPointer == 0 {
+	if trace.ThreadPointer() == 0 {
 		s.Fail(fmt.Errorf("%w: the registers of thread %d are not known", ompd.ErrUnsupported, trace.Thread.ID))
 		return
 	}
@@ -62,7 +61,7 @@ func (s *sample) addThread(trace stack.Trace, isMain bool) {
 
 // recordOf gives the gomp_thread of a thread whose registers are known.
 func (s *sample) recordOf(trace stack.Trace) layout.Cursor {
-	return s.At(trace.Thread.Registers.ThreadPointer.Add(s.statics.threadOffset))
+	return s.At(trace.ThreadPointer().Add(s.statics.threadOffset))
 }
 
 // atDock reports whether a thread waits at its pool's barrier, where workers rest between regions.

@@ -1,0 +1,75 @@
+package live
+
+// This file deals with threads that sleep in the kernel, and do not stop.
+
+import (
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/rankscope/rankscope/internal/linux/procfs"
+	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// setAside takes out the threads that must not be asked to stop, and describes them.
+//
+// The kernel passes that request on to a FUSE server, which may then fail the program's call with EINTR.
+func (p *Process) setAside(threads []target.Thread) (toStop, aside []target.Thread) {
+	// A thread that wakes so often would never be read at rest.
+	if p.disturbed {
+		return threads, nil
+	}
+	for _, thread := range threads {
+		if thread.Activity == target.Sleeping && awaitsFUSE(procfs.WaitChannel(p.pid, thread.ID)) {
+			p.describeStuck(&thread)
+		}
+		if thread.KernelWait != nil {
+			aside = append(aside, thread)
+		} else {
+			toStop = append(toStop, thread)
+		}
+	}
+	return toStop, aside
+}
+
+// awaitsFUSE tells a client of FUSE from a server, which sleeps in fuse_dev_do_read.
+func awaitsFUSE(channel string) bool {
+	return channel == "request_wait_answer" || strings.Contains(channel, "fuse_") && !strings.Contains(channel, "fuse_dev")
+}
+
+// describeStuck leaves alone a thread that runs.
+func (p *Process) describeStuck(thread *target.Thread) {
+	wait := procfs.KernelWait(p.pid, thread.ID)
+	if wait == nil {
+		return
+	}
+	wait.ThreadPointer = p.threadPointerOf(thread.ID)
+	thread.KernelWait = wait
+	thread.Activity = target.InIO
+}
+
+// threadPointerOf finds a thread's own storage by its list of robust mutexes, whose head glibc keeps there and tells
+// the kernel of. It gives 0 unless that storage has the thread's id.
+func (p *Process) threadPointerOf(tid int) target.Address {
+	var head, size uintptr
+	_, _, errno := unix.Syscall(unix.SYS_GET_ROBUST_LIST,
+		uintptr(tid), uintptr(unsafe.Pointer(&head)), uintptr(unsafe.Pointer(&size)))
+	if errno != 0 {
+		return 0
+	}
+	pointer := p.processor.ThreadPointerOfRobustList(target.Address(head))
+	const idSize = 4
+	id, readable := arch.Load(p, p.processor.Pthread(pointer).Add(p.processor.PthreadIDOffset()), idSize)
+	if !readable || id != uint64(tid) {
+		return 0
+	}
+	return pointer
+}
+
+// hasRun reports whether a thread has had the processor since it was observed.
+func (p *Process) hasRun(thread target.Thread) bool {
+	now, alive := p.observe(thread.ID)
+	return !alive || now.Activity == target.Runnable || now.CPUTime != thread.CPUTime
+}
