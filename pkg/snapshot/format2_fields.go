@@ -33,6 +33,12 @@ var tables = []table{
 		lists:   inEachPass(func(p *Pass) *[]Process { return &p.Processes }),
 		compare: func(a, b *Process) int { return cmp.Compare(a.Rank, b.Rank) },
 	},
+	&tableOf[Child]{
+		name:    "children",
+		fields:  childFields,
+		lists:   inEachPass(func(p *Pass) *[]Child { return &p.Children }),
+		compare: byPosition[Child],
+	},
 	&tableOf[Node]{
 		name:    "nodes",
 		fields:  nodeFields,
@@ -94,6 +100,7 @@ var threadFields = record[Thread]{
 	optional("callout", calloutFields, func(t *Thread) **Callout { return &t.Callout }),
 	optional("system", systemCallFields, func(t *Thread) **SystemCall { return &t.System }),
 	flag("just_woke", func(t *Thread) *bool { return &t.JustWoke }),
+	flag("undisturbed", func(t *Thread) *bool { return &t.Undisturbed }),
 }
 
 var calloutFields = record[Callout]{

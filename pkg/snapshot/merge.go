@@ -28,6 +28,7 @@ func Merge(parts ...*Snapshot) (*Snapshot, error) {
 		for i, pass := range b.adopt(part) {
 			aligned[i].Processes = append(aligned[i].Processes, pass.Processes...)
 			aligned[i].Nodes = append(aligned[i].Nodes, pass.Nodes...)
+			aligned[i].Children = append(aligned[i].Children, pass.Children...)
 		}
 	}
 	for i, pass := range passes {
@@ -89,6 +90,7 @@ func (b *Builder) adopt(source *Snapshot) []Pass {
 			processes[i].MPI = r.library(processes[i].MPI)
 		}
 		passes[n].Processes = processes
+		passes[n].Children = r.children(passes[n].Children)
 	}
 	return passes
 }

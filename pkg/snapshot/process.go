@@ -118,6 +118,8 @@ type Thread struct {
 	Helper bool
 	// JustWoke marks a runnable thread that was seen asleep after the pass before had ended.
 	JustWoke bool
+	// Undisturbed marks a thread that waits for another process, and has not woken since before the pass began.
+	Undisturbed bool
 	// Call is nil outside MPI.
 	Call *mpi.Call
 	// Wait is nil unless the thread waits in a way that neither MPI nor OpenMP knows of.

@@ -33,6 +33,8 @@ type Pass struct {
 	Overlaps bool
 	// Nodes are the hosts that have InfiniBand or other RDMA ports. Core files have none.
 	Nodes []Node
+	// Children are the descendants of the processes that threads wait for. Parents come first.
+	Children []Child
 }
 
 // Node is one reading of a node's ports.

@@ -33,6 +33,9 @@ func (s *Snapshot) validate() error {
 		if err := s.validatePass(pass.Processes); err != nil {
 			return err
 		}
+		if err := s.validateChildren(pass.Children); err != nil {
+			return err
+		}
 	}
 	return nil
 }
