@@ -25,7 +25,7 @@ func TestARequestThatWasUsedAgainIsProgress(t *testing.T) {
 func TestARankThatGotNoProcessorMayYetMove(t *testing.T) {
 	job := receiveFromEachOther(countedJob(t, 2))
 	job.rank(1).starved = true
-	expect(t, job.afterPasses(2), running())
+	expect(t, job.afterPasses(2), unknown(), diagnose.Incomplete)
 }
 
 func TestOnlyProofSettlesAVerdict(t *testing.T) {

@@ -21,6 +21,8 @@ type process struct {
 	sender *node
 	// background is the condition that its application or its library can. It is nil until a wait needs it.
 	background *node
+	// canceller is the condition that a thread can cancel another's wait. It is nil unless that matters.
+	canceller *node
 	// shared is nil until a thread waits for others of the process.
 	shared *sharedWaits
 }

@@ -250,7 +250,7 @@ func TestAStoppedJobWithBytesInASocketIsNoDeadlock(t *testing.T) {
 	for _, p := range job.procs {
 		p.State = snapshot.Stopped
 	}
-	expect(t, job.afterPasses(1), stalled(0, 1), diagnose.Cycle, diagnose.Transport)
+	expect(t, job.afterPasses(1), stalled(0, 1), diagnose.Cycle, diagnose.Transport, diagnose.StoppedRank)
 }
 
 // useRDMA puts each rank on a host, which a letter names.

@@ -21,6 +21,7 @@ func (g *graph) allowCancellation(j *job) {
 			continue
 		}
 		canceller := g.add(node{anyOf: true})
+		p.canceller = canceller
 		for n := range p.threads {
 			canceller.needs = append(canceller.needs, p.threads[n].node)
 		}

@@ -143,6 +143,16 @@ func (c *conclusion) blameStall() {
 	}
 }
 
+// blameStoppedRanks is for a job whose other ranks go on for now.
+func (c *conclusion) blameStoppedRanks() {
+	for _, p := range c.stoppedProcesses() {
+		c.blameProcess(p)
+		if focus := p.Focus(); focus != nil {
+			focus.Culprit = true
+		}
+	}
+}
+
 // stuckMessages returns the sinks that stand for messages which do not arrive. In a single pass, none had the time.
 func (c *conclusion) stuckMessages() []*node {
 	if c.singlePass {

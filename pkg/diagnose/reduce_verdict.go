@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/rankscope/rankscope/internal/base/rankset"
-	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
 // conclusion is what the reduced graph of a job proves. It holds no sentence.
@@ -25,6 +24,9 @@ type conclusion struct {
 	knots        []knot
 	rootMismatch *rootMismatch
 	unchanged    time.Duration
+
+	// bystanders are the threads that keep the knots from being a deadlock.
+	bystanders []*thread
 
 	// sinks are where the waits end, if there is no deadlock.
 	sinks sinks
@@ -51,15 +53,20 @@ const (
 	callsChange
 	waitsChange
 	nothingWaits
+	threadsGetOn
 
 	// Stalled.
 	waitsEndAtSinks
 	onlyQueuedTasks
 	deadlockUnlessInNetwork
+	deadlockUnlessThreadsAct
+	nothingMoves
+	jobIsStopped
 
 	// Unknown.
 	partNotJudged
 	onePassIsTooFew
+	noChanceToRun
 	inFlightWithoutConsistentCut
 )
 
@@ -69,9 +76,9 @@ func (g grounds) verdict() Verdict {
 		return Deadlock
 	case deadlockWithoutConsistentCut, deadlockInOneUncountedPass, deadlockWithoutCounters:
 		return Deadlock
-	case messagesMoved, callsChange, waitsChange, nothingWaits:
+	case messagesMoved, callsChange, waitsChange, nothingWaits, threadsGetOn:
 		return Running
-	case waitsEndAtSinks, onlyQueuedTasks, deadlockUnlessInNetwork:
+	case waitsEndAtSinks, onlyQueuedTasks, deadlockUnlessInNetwork, deadlockUnlessThreadsAct, nothingMoves, jobIsStopped:
 		return Stalled
 	default:
 		return Unknown
@@ -91,6 +98,7 @@ func conclude(j *job, graph *waitGraph) *conclusion {
 		c.concludeDeadlock()
 	case c.progressed():
 		c.grounds = messagesMoved
+		c.blameStoppedRanks()
 	default:
 		c.concludeWithoutDeadlock()
 	}
@@ -144,12 +152,16 @@ func (c *conclusion) concludeDeadlock() {
 		c.unchanged = min(c.unchanged, t.unchangedFor())
 	}
 
+	c.knots = findKnots(nodesOf(c.deadlocked))
+	c.blameKnots()
+}
+
+func (c *conclusion) blameKnots() {
 	c.rootMismatch = c.findRootMismatch()
 	if c.rootMismatch != nil {
 		c.blameThreads(c.rootMismatch.minority())
 		return
 	}
-	c.knots = findKnots(nodesOf(c.deadlocked))
 	for _, knot := range c.knots {
 		c.blameKnot(knot)
 	}
@@ -171,132 +183,5 @@ func (c *conclusion) groundsOfDeadlock() grounds {
 		return deadlockInOneUncountedPass
 	default:
 		return deadlockWithoutCounters
-	}
-}
-
-// sinks are the ends of the chains of waits.
-type sinks struct {
-	byKind map[sinkKind][]*node
-	total  int
-}
-
-func (s sinks) has(kind sinkKind) bool {
-	return len(s.byKind[kind]) > 0
-}
-
-// areAll reports whether every sink is of one of some kinds.
-func (s sinks) areAll(kinds ...sinkKind) bool {
-	count := 0
-	for _, kind := range kinds {
-		count += len(s.byKind[kind])
-	}
-	return count == s.total
-}
-
-// threads returns, sorted, the threads that are sinks of a kind.
-func (s sinks) threads(kind sinkKind) []*thread {
-	return threadsAt(s.byKind[kind])
-}
-
-func (c *conclusion) concludeWithoutDeadlock() {
-	var found []*node
-	if len(c.blocked) > 0 {
-		found = withoutLastResorts(sinksBehind(c.blocked))
-	} else {
-		found = c.sinksWithoutWaiters()
-	}
-	c.sinks = sinks{byKind: map[sinkKind][]*node{}, total: len(found)}
-	for _, n := range found {
-		c.sinks.byKind[n.sink] = append(c.sinks.byKind[n.sink], n)
-	}
-
-	c.grounds = c.groundsOfSinks()
-	if c.grounds.verdict() == Stalled {
-		c.blameStall()
-	}
-}
-
-func (c *conclusion) groundsOfSinks() grounds {
-	anyBlocked := len(c.blocked) > 0
-	severalPasses := len(c.snapshot.Passes) > 1
-	switch {
-	case c.sinks.has(sinkMissing):
-		return partNotJudged
-	case c.sinks.has(sinkOpaque) && c.anyThreadChangedCalls():
-		// Calls on a window move no message, so one rank can look the same by chance.
-		return callsChange
-	case c.sinks.has(sinkOpaque):
-		return partNotJudged
-	case c.sinks.total == 0 && anyBlocked && severalPasses:
-		return onlyQueuedTasks
-	case c.sinks.total == 0 && anyBlocked:
-		return onePassIsTooFew
-	case c.sinks.total == 0:
-		return nothingWaits
-	case c.waitsMayBeAboutToEnd():
-		return onePassIsTooFew
-	case !c.consistentCut && c.sinks.has(sinkInFlight):
-		return inFlightWithoutConsistentCut
-	case c.waitsKeepChanging():
-		return waitsChange
-	default:
-		return waitsEndAtSinks
-	}
-}
-
-// waitsMayBeAboutToEnd reports whether it would take a second pass to tell a stall from a job that runs.
-func (c *conclusion) waitsMayBeAboutToEnd() bool {
-	if c.singlePass {
-		return c.sinks.areAll(sinkMoving, sinkInFlight)
-	}
-	return len(c.snapshot.Passes) == 1
-}
-
-func (c *conclusion) waitsKeepChanging() bool {
-	if len(c.blocked) > 0 {
-		return c.sinks.areAll(sinkMoving)
-	}
-	return c.sinks.has(sinkMoving) && !c.sinks.has(sinkStopped)
-}
-
-// sinksWithoutWaiters lists, for a job in which no thread is known to be blocked, what keeps that from meaning that it
-// runs.
-func (c *conclusion) sinksWithoutWaiters() []*node {
-	var found []*node
-	anyUnreadable := false
-	for i := range c.processes {
-		p := &c.processes[i]
-		anyUnreadable = anyUnreadable || p.State == snapshot.Unreadable
-		if p.onlySpins() {
-			for n := range p.threads {
-				found = append(found, p.threads[n].node)
-			}
-		}
-	}
-	for t := range c.threads {
-		if t.isNotPlainlyWorking() {
-			found = append(found, t.node)
-		}
-	}
-	if anyUnreadable || c.hasMissingRank() {
-		found = append(found, &node{runnable: true, sink: sinkMissing})
-	}
-	return found
-}
-
-// onlySpins reports whether all threads of a process spin, so that none is left to change their variables.
-func (p *process) onlySpins() bool {
-	return !p.hasThread(func(t *thread) bool { return !t.spinsThroughout() })
-}
-
-func (t *thread) isNotPlainlyWorking() bool {
-	switch t.node.sink {
-	case sinkOpaque, sinkStopped, sinkMoving:
-		return true
-	case sinkPolling:
-		// A thread at work tests its requests now and then.
-		return t.isMostPasses(t.timesPolling())
-	default:
-		return false
 	}
 }

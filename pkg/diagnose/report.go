@@ -14,9 +14,9 @@ type Verdict string
 const (
 	// Deadlock means that some threads can never be released.
 	Deadlock Verdict = "deadlock"
-	// Stalled means that threads stay blocked, behind something that could still act.
+	// Stalled means that threads stay blocked, or that nothing moves, and that something could still act.
 	Stalled Verdict = "stalled"
-	// Running means that the job makes progress, or that nothing waits.
+	// Running means that messages move, or that threads compute and nothing waits.
 	Running Verdict = "running"
 	// Unknown means that missing ranks or unreadable state leave it open.
 	Unknown Verdict = "unknown"
@@ -43,6 +43,7 @@ const (
 	SlowThread           Kind = "slow-thread"
 	Polling              Kind = "polling"
 	StoppedRank          Kind = "stopped-rank"
+	StoppedLauncher      Kind = "stopped-launcher"
 	Transport            Kind = "transport"
 	Crashed              Kind = "crashed"
 	// Incomplete names what is missing for a verdict.
@@ -52,7 +53,7 @@ const (
 // Finding is one thing that is wrong.
 type Finding struct {
 	Kind Kind
-	// Summary is one sentence.
+	// Summary is one sentence, and a second if it holds only on a condition.
 	Summary string
 	// Advice is one more, on the usual cause or the next step.
 	Advice string

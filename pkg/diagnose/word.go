@@ -41,16 +41,25 @@ func writeReport(c *conclusion) *Report {
 	}
 }
 
+// explainVerdict puts what is stopped first, unless a cycle explains more.
 func (w *writer) explainVerdict() {
-	switch w.grounds.verdict() {
-	case Deadlock:
+	switch {
+	case w.grounds == deadlockUnlessInNetwork:
+		w.explainDoubtedDeadlock()
+	case w.grounds == deadlockUnlessThreadsAct:
+		w.explainDeadlockButForBystanders()
+	case w.grounds.verdict() == Deadlock:
 		w.explainDeadlock()
-	case Stalled:
+	}
+	w.explainStopped()
+	w.explainStoppedLauncher()
+	switch {
+	case w.grounds == nothingMoves:
+		w.explainStandstill()
+	case w.grounds.verdict() == Stalled:
 		w.explainStall()
-	case Unknown:
+	case w.grounds.verdict() == Unknown:
 		w.explainUnknown()
-	case Running:
-		// Nothing is wrong.
 	}
 }
 
@@ -83,6 +92,16 @@ func (g grounds) sentence() string {
 		return "The waits change between the looks."
 	case nothingWaits:
 		return "Nothing waits."
+	case threadsGetOn:
+		return "Threads are at work, but an OpenMP runtime could not be read."
+	case nothingMoves:
+		return "Nothing moves, and no thread computes."
+	case jobIsStopped:
+		return "Nothing can move while it is stopped."
+	case deadlockUnlessThreadsAct:
+		return "A deadlock, unless another thread acts."
+	case noChanceToRun:
+		return "The threads got no processor between the looks."
 	case waitsEndAtSinks:
 		return "No deadlock: the waits end at something that can still act."
 	case onlyQueuedTasks:

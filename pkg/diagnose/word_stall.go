@@ -8,12 +8,9 @@ import (
 
 // explainStall has a finding for each kind of sink at which the waits end.
 func (w *writer) explainStall() {
-	if w.grounds == deadlockUnlessInNetwork {
-		w.explainDoubtedDeadlock()
-		return
+	if w.grounds != deadlockUnlessThreadsAct && w.grounds != deadlockUnlessInNetwork {
+		w.explainSelfLocks(w.blocked)
 	}
-	w.explainStopped()
-	w.explainSelfLocks(w.blocked)
 	if w.grounds == onlyQueuedTasks && len(w.findings) == 0 {
 		w.explainQueuedTasks()
 	}
@@ -29,16 +26,6 @@ func (w *writer) whileOthersWait() string {
 		return ""
 	}
 	return ", while " + subject(w.blocked, "waits", "wait")
-}
-
-func (w *writer) explainStopped() {
-	stopped := w.sinks.threads(sinkStopped)
-	if len(stopped) == 0 {
-		return
-	}
-	w.addFinding(StoppedRank,
-		subject(stopped, "is", "are")+" stopped by a signal"+w.whileOthersWait(),
-		fmt.Sprintf("Resume it with `kill -CONT %d`.", stopped[0].process.PID))
 }
 
 // explainQueuedTasks is for waits that lead only to each other, and to tasks that no thread takes up.
@@ -118,6 +105,11 @@ func (w *writer) explainOutside() {
 	if len(outside) == 0 {
 		return
 	}
+	if len(w.blocked) == 0 {
+		w.addFinding(SlowThread, "the job waits, in the end, for "+outside[0].detail,
+			"What it waits for cannot be seen from here.")
+		return
+	}
 	kind := SlowRank
 	if w.blocked[0].local {
 		kind = SlowThread
@@ -130,13 +122,21 @@ func (w *writer) explainOutside() {
 // adviceOnCancellation explains a stall that would be a deadlock in a program that cannot cancel. For others it is
 // empty.
 func (w *writer) adviceOnCancellation() string {
+	means := w.meansToCancel()
+	if means == "" {
+		return ""
+	}
+	return "This is a deadlock unless it ends a wait by " + means + ", which the program is able to call."
+}
+
+// meansToCancel names the function that alone could end some wait, or gives "".
+func (w *writer) meansToCancel() string {
 	cancellable := having(w.blocked, func(t *thread) bool { return t.onlyCancellationFrees })
 	if len(cancellable) == 0 {
 		return ""
 	}
-	means := "pthread_cancel"
 	if t := cancellable[0]; t.process.Abilities.CancelsRequests && t.awaitsOwnRequests() {
-		means = "MPI_Cancel"
+		return "MPI_Cancel"
 	}
-	return "This is a deadlock unless it ends a wait by " + means + ", which the program is able to call."
+	return "pthread_cancel"
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/rankscope/rankscope/internal/catalog/calls"
 	"github.com/rankscope/rankscope/internal/catalog/waits"
@@ -171,20 +170,4 @@ func (t *thread) describeActivity() string {
 	default:
 		return "sleeping"
 	}
-}
-
-// usesCPU reports whether a thread has had a tenth of a processor since the first pass. On a crowded node it may get
-// less, so it also counts if it was runnable both then and now.
-func (t *thread) usesCPU() bool {
-	runnableNow := t.Activity == target.Runnable
-	if len(t.process.earlier) == 0 {
-		return runnableNow
-	}
-	oldest := t.process.earlier[0]
-	was := threadIn(oldest, t.ID)
-	if was == nil {
-		return runnableNow
-	}
-	elapsed := max(t.process.Time.Sub(oldest.Time), time.Millisecond)
-	return t.CPUTime-was.CPUTime > elapsed/10 || (runnableNow && was.Activity == target.Runnable)
 }

@@ -14,6 +14,10 @@ func (w *writer) explainUnknown() {
 		w.addFinding(Incomplete,
 			"The waits may be about to end: messages are in flight, or the job was running.",
 			"Run `rankscope why` on the running job, which takes several looks.")
+	case noChanceToRun:
+		w.addFinding(Incomplete,
+			subject(w.sinks.threads(sinkMoving), "has", "have")+" had no processor, so nothing shows whether the job moves",
+			"The node is overloaded, or the job's share of it is used up. Look for longer with `--for`.")
 	case inFlightWithoutConsistentCut:
 		w.addFinding(Incomplete,
 			"A message seems to be in flight, but may have been sent after its receiver was read.",

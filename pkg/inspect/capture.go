@@ -99,6 +99,7 @@ func (c *capture) addFirstPass(ctx context.Context) error {
 		return err
 	}
 	c.readNetwork(processes)
+	readLaunchers(processes)
 	return c.builder.AddPass(processes, c.readFabric(processes)...)
 }
 
@@ -111,6 +112,7 @@ func (c *capture) addLaterPass(ctx context.Context, sample func(context.Context)
 		return err
 	}
 	c.readNetwork(taken.processes)
+	readLaunchers(taken.processes)
 	return c.builder.AddPass(taken.processes, c.readFabric(taken.processes)...)
 }
 

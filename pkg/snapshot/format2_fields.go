@@ -75,11 +75,16 @@ var processFields = record[Process]{
 	optional("openmp", openMPFields, func(p *Process) **OpenMP { return &p.OpenMP }),
 	optional("crash", crashFields, func(p *Process) **Crash { return &p.Crash }),
 	optional("network", networkFields, func(p *Process) **Network { return &p.Network }),
+	optional("launcher", launcherFields, func(p *Process) **Launcher { return &p.Launcher }),
 	// Without these, a wait that the program can end would pass for a deadlock.
 	essential(flag("cancels_requests", func(p *Process) *bool { return &p.Abilities.CancelsRequests })),
 	essential(flag("cancels_threads", func(p *Process) *bool { return &p.Abilities.CancelsThreads })),
 	essential(flag("cancels_anywhere", func(p *Process) *bool { return &p.Abilities.CancelsAnywhere })),
 	essential(flag("hooks_into_progress", func(p *Process) *bool { return &p.Abilities.HooksIntoProgress })),
+}
+
+var launcherFields = record[Launcher]{
+	list("stopped", peerFields, func(l *Launcher) *[]Peer { return &l.Stopped }),
 }
 
 var moduleFields = record[Module]{

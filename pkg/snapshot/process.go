@@ -53,8 +53,16 @@ type Process struct {
 	Crash *Crash
 	// Network is nil if nothing is known of it.
 	Network *Network
+	// Launcher is nil unless something is wrong with the processes that have launched this rank.
+	Launcher *Launcher
 	// Abilities are the ways in which the program could end a wait that its peer does not.
 	Abilities Abilities
+}
+
+// Launcher describes the processes above a rank on its node, such as mpirun and its proxy.
+type Launcher struct {
+	// Stopped are those that a signal has stopped, the nearest first.
+	Stopped []Peer
 }
 
 // Abilities says which functions a program is able to call.

@@ -39,3 +39,9 @@ func familyOfVariables(environment map[string]string) Family {
 		return NoFamily
 	}
 }
+
+// IsLauncher recognises, by its name, any program on the way from the user's command to a rank.
+func IsLauncher(name string) bool {
+	program, _, _ := strings.Cut(name, ".")
+	return FamilyOfProgram(program) != NoFamily || program == "mpiexec" || program == "srun"
+}
