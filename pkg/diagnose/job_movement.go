@@ -89,8 +89,11 @@ func (t *thread) changedPlaces() bool {
 	return false
 }
 
-func transferredBy(*snapshot.Thread) uint64 {
-	return 0
+func transferredBy(t *snapshot.Thread) uint64 {
+	if t.System == nil {
+		return 0
+	}
+	return t.System.Transferred
 }
 
 // wasStarved reports a thread that has wanted the processor between the last two passes, and did not get it.
