@@ -93,7 +93,7 @@ func (t *thread) markOpaque(reason string) {
 // wait would have been seen.
 func (b *builder) sinkOutsideMPI(t *thread) sinkKind {
 	stack := b.stackOf(t)
-	unwindingFailed := stack.Incomplete != "" && t.Site == (snapshot.Site{})
+	unwindingFailed := stack.Incomplete != "" && stack.Site == (snapshot.Site{})
 	switch {
 	case t.process.hasUnidentifiedMPI():
 		return sinkOpaque

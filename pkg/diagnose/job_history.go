@@ -63,7 +63,8 @@ func (j *job) stayedInCall(t *thread) bool {
 	if was == nil || was.Call == nil || !hadChanceToRun(was, t.sample()) {
 		return false
 	}
-	sameSite := j.snapshot.Stacks[was.Stack].Site == t.Site
+	// The user's line would be weaker evidence: a library can make many calls for it.
+	sameSite := j.snapshot.Stacks[was.Stack].Site == j.snapshot.Stacks[t.Stack].Site
 	return sameSite && sameCall(was.Call, t.Call) && t.awaitsUnchangedSince(previous)
 }
 

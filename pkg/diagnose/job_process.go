@@ -44,11 +44,13 @@ func (p *process) addThreads(stacks []snapshot.Stack) {
 		if all[i].Helper || idleWorker {
 			continue
 		}
+		stack := &stacks[all[i].Stack]
 		p.Threads = append(p.Threads, Thread{
-			Thread: &all[i],
-			Number: mpi.Unknown,
-			Site:   stacks[all[i].Stack].Site,
-			State:  Free,
+			Thread:      &all[i],
+			Number:      mpi.Unknown,
+			Site:        stack.UserLine().Site,
+			LibraryCall: libraryCallOf(stack),
+			State:       Free,
 		})
 	}
 

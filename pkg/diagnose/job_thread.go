@@ -52,6 +52,14 @@ func (t *thread) sample() *snapshot.Thread {
 	return t.Thread.Thread
 }
 
+// libraryCallOf points into the stack, so that threads share the names. It gives nil if there is no call.
+func libraryCallOf(stack *snapshot.Stack) *snapshot.LibraryCall {
+	if stack.User == nil || stack.User.Call == (snapshot.LibraryCall{}) {
+		return nil
+	}
+	return &stack.User.Call
+}
+
 // placeInTeam gives an OpenMP thread its number.
 func (t *thread) placeInTeam() {
 	if t.omp == nil || t.omp.Region == 0 || !t.process.OpenMP.Info.Started {
@@ -60,10 +68,10 @@ func (t *thread) placeInTeam() {
 	t.Number = mpi.Value(t.omp.Number)
 
 	// At the barriers that start and end a region a worker's stack has only runtime frames, so report the parallel
-	// directive.
+	// directive. A region that a library has opened is reported as the call of that library.
 	atEdgeOfRegion := t.omp.State == ompd.Barrier && t.omp.Barrier != ompd.InnerBarrier
 	directive := t.process.OpenMP.Region(t.omp.Region).Code
-	if atEdgeOfRegion && directive.File != "" {
+	if atEdgeOfRegion && directive.File != "" && t.LibraryCall == nil {
 		t.Site = snapshot.Site{Function: directive.Function, File: directive.File, Line: directive.Line}
 	}
 }

@@ -124,10 +124,13 @@ type Thread struct {
 	// Number is the thread's in its innermost OpenMP team, or Unknown.
 	Number mpi.Value
 	// In is the MPI call or the construct that it is in, such as "omp barrier", or empty.
-	In      string
-	Site    snapshot.Site
-	State   State
-	Culprit bool
+	In string
+	// Site is the user's own line.
+	Site snapshot.Site
+	// LibraryCall is what that line has called. It is nil for no call, and for a direct one of MPI or OpenMP.
+	LibraryCall *snapshot.LibraryCall
+	State       State
+	Culprit     bool
 	// Doing says in a few words what the thread waits for, or what it does instead.
 	Doing string
 	// WaitsFor are the world ranks that it waits for, sorted. Threads may share the slice.

@@ -116,8 +116,19 @@ func fileAndLine(file string, line int) string {
 	return fmt.Sprintf("%s:%d", path.Base(file), line)
 }
 
-// at gives " at main.c:41", or as much of it as is known.
+// at gives " at main.c:41" or " in MatAssemblyBegin at solve.py:14", or as much of it as is known.
 func (t *thread) at() string {
+	switch {
+	case t.LibraryCall == nil:
+		return t.atSite()
+	case t.In != "":
+		return " via " + t.LibraryCall.String() + t.atSite()
+	default:
+		return " in " + t.LibraryCall.String() + t.atSite()
+	}
+}
+
+func (t *thread) atSite() string {
 	switch {
 	case t.Site.File != "" && t.Site.Line != 0:
 		return " at " + fileAndLine(t.Site.File, t.Site.Line)

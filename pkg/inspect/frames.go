@@ -20,10 +20,13 @@ func (s *sample) describeStack(trace stack.Trace, state *threadState) snapshot.S
 	if trace.Err != nil {
 		described.Incomplete = trace.Err.Error()
 	}
-	if jump := s.tailCallOf(trace.Thread.ID, state); jump != 0 {
+	jump := s.tailCallOf(trace.Thread.ID, state)
+	if jump != 0 {
 		described.Site = snapshot.Site(namer.locate(s.image.ModuleAt(jump), jump, true)[0])
 	}
 
+	// ends has for each machine frame the number of source frames up to its last.
+	ends := make([]int, len(trace.Frames))
 	for i := range trace.Frames {
 		machine := &trace.Frames[i]
 		frame := snapshot.Frame{
@@ -41,6 +44,13 @@ func (s *sample) describeStack(trace stack.Trace, state *threadState) snapshot.S
 		}
 		isUsersCode := isApplication(machine) && !isInterpreter(machine.Module)
 		addSourceFrames(&described, frame, namer.locate(machine.Module, machine.Position(), isUsersCode))
+		ends[i] = len(described.Frames)
+	}
+
+	frames := pairFrames(described.Frames, ends, trace, state.script)
+	line := s.findUserLine(s.withErasedFrame(frames, jump))
+	if line != nil && *line != (snapshot.UserLine{Site: described.Site}) {
+		described.User = line
 	}
 	return described
 }

@@ -49,7 +49,7 @@ func (b *Builder) Stack(stack Stack) int {
 
 // stackKey has all that tells two stacks apart. A frame's flags follow from its place, so they are left out.
 func stackKey(stack Stack) []byte {
-	key := fmt.Appendln(nil, stack.Site, stack.Incomplete)
+	key := fmt.Appendln(nil, stack.Site, stack.User, stack.Incomplete)
 	for _, frame := range stack.Frames {
 		key = binary.AppendUvarint(key, frame.Offset)
 		key = binary.AppendUvarint(key, uint64(frame.Line))

@@ -138,6 +138,17 @@ var stackFields = record[Stack]{
 	list("frames", frameFields, func(s *Stack) *[]Frame { return &s.Frames }),
 	nested("site", siteFields, func(s *Stack) *Site { return &s.Site }),
 	text("incomplete", func(s *Stack) *string { return &s.Incomplete }),
+	optional("user", userLineFields, func(s *Stack) **UserLine { return &s.User }),
+}
+
+var userLineFields = record[UserLine]{
+	nested("site", siteFields, func(u *UserLine) *Site { return &u.Site }),
+	nested("call", libraryCallFields, func(u *UserLine) *LibraryCall { return &u.Call }),
+}
+
+var libraryCallFields = record[LibraryCall]{
+	text("script", func(c *LibraryCall) *string { return &c.Script }),
+	text("compiled", func(c *LibraryCall) *string { return &c.Compiled }),
 }
 
 var siteFields = record[Site]{
@@ -154,6 +165,7 @@ var frameFields = record[Frame]{
 	flag("application", func(f *Frame) *bool { return &f.Application }),
 	flag("in_mpi", func(f *Frame) *bool { return &f.InMPI }),
 	flag("in_openmp", func(f *Frame) *bool { return &f.InOpenMP }),
+	flag("library", func(f *Frame) *bool { return &f.Library }),
 }
 
 var outcomeFields = record[Outcome]{

@@ -5,11 +5,44 @@ import "slices"
 // Stack is a thread's frames, innermost first.
 type Stack struct {
 	Frames []Frame
-	// Site is the application's own place: where it made its MPI call, or else
-	// its innermost frame. It is zero if there is none.
+	// Site is the application's innermost place, which may be in one of its libraries: where it made its MPI call, or
+	// else its innermost frame. It is zero if there is none. To show a place, use [Stack.UserLine].
 	Site Site
+	// User is nil if the user's line is Site, and has called no library.
+	User *UserLine
 	// Incomplete says why outer frames are missing.
 	Incomplete string
+}
+
+// UserLine is the place at which a thread has left the user's own code.
+type UserLine struct {
+	// Site has a module and an offset, as in "solver+0x11a9", for a function without a name.
+	Site Site
+	Call LibraryCall
+}
+
+// LibraryCall is what a line has called. It is zero for a direct call of MPI or OpenMP.
+type LibraryCall struct {
+	// Script is a function of a script's library, such as "Popen.wait".
+	Script string
+	// Compiled is the entry of a compiled library, such as "MatAssemblyBegin". A script reaches it through a binding.
+	Compiled string
+}
+
+// String gives both names if there are two, as in "File.close/H5Fclose".
+func (c LibraryCall) String() string {
+	if c.Script != "" && c.Compiled != "" {
+		return c.Script + "/" + c.Compiled
+	}
+	return c.Script + c.Compiled
+}
+
+// UserLine gives the user's own line, and the library call that it has made.
+func (s *Stack) UserLine() UserLine {
+	if s.User == nil {
+		return UserLine{Site: s.Site}
+	}
+	return *s.User
 }
 
 // Site is a place in the source. Any field may be zero.
@@ -29,10 +62,17 @@ type Frame struct {
 	Inlined bool
 	// Application is false in system libraries, MPI and OpenMP.
 	Application bool
+	// Library marks a frame of the application that is a library's, in a stack that also has the user's own.
+	Library bool
 	// InMPI marks the frames of the thread's MPI call, from its entry inwards.
 	InMPI bool
 	// InOpenMP marks the frames of an OpenMP runtime, and of the system libraries that it has called.
 	InOpenMP bool
+}
+
+// IsUsers reports whether the frame is the user's own code.
+func (f Frame) IsUsers() bool {
+	return f.Application && !f.Library
 }
 
 // Opener is the place in another thread's stack where it opened a region.

@@ -134,7 +134,7 @@ func (r *Recorder) recordStates(
 	onlyOpenMP := process.MPI == nil && process.OpenMP != nil
 	switch {
 	case thread.Call != nil:
-		r.setCall(track, cmp.Or(thread.Call.Name, "in MPI"), siteText(s.Stacks[thread.Stack].Site))
+		r.setCall(track, cmp.Or(thread.Call.Name, "in MPI"), userLineText(s.Stacks[thread.Stack].UserLine()))
 	case process.State == snapshot.Stopped:
 		r.setCall(track, "stopped", "")
 	case !onlyOpenMP:
@@ -145,6 +145,18 @@ func (r *Recorder) recordStates(
 		openMPState = string(openMPThread.State)
 	}
 	r.setOpenMPState(track, openMPState)
+}
+
+func userLineText(line snapshot.UserLine) string {
+	call := line.Call.String()
+	switch {
+	case call == "":
+		return siteText(line.Site)
+	case line.Site.File == "":
+		return call + " in " + siteText(line.Site)
+	default:
+		return call + " at " + siteText(line.Site)
+	}
 }
 
 func siteText(site snapshot.Site) string {

@@ -1,6 +1,7 @@
 package json
 
 import (
+	"cmp"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
@@ -62,6 +63,16 @@ type siteKeys struct {
 
 func newSiteKeys(site snapshot.Site) siteKeys {
 	return siteKeys{Function: orNull(site.Function), File: orNull(site.File), Line: orNull(site.Line)}
+}
+
+// libraryKeys say what the line of a site has called.
+type libraryKeys struct {
+	LibraryCall *string `json:"library_call"`
+	PythonCall  *string `json:"python_call"`
+}
+
+func newLibraryKeys(call snapshot.LibraryCall) libraryKeys {
+	return libraryKeys{LibraryCall: orNull(cmp.Or(call.Compiled, call.Script)), PythonCall: orNull(call.Script)}
 }
 
 // outcomeKeys say how much of a list could be read.

@@ -47,7 +47,8 @@ type openMPThread struct {
 	Object      *string           `json:"object"`
 	Awaits      []ompd.TaskID     `json:"awaited_tasks"`
 	Site        *siteKeys         `json:"site"`
-	Tool        *toolThread       `json:"ompt"`
+	libraryKeys
+	Tool *toolThread `json:"ompt"`
 }
 
 type toolThread struct {
@@ -179,16 +180,17 @@ func newOpenMPRuntime(info ompd.Info) *openMPRuntime {
 	}
 }
 
-func newOpenMPThread(state *snapshot.OpenMP, thread *ompd.Thread, site snapshot.Site) openMPThread {
+func newOpenMPThread(state *snapshot.OpenMP, thread *ompd.Thread, line snapshot.UserLine) openMPThread {
 	object := openMPThread{
-		OSThread: orNull(thread.OSThread),
-		State:    orNull(thread.State),
-		Team:     orNull(thread.Region),
-		Task:     orNull(thread.Task),
-		Barrier:  orNull(thread.Barrier),
-		Lock:     hexOrNull(thread.Lock),
-		Awaits:   orEmpty(thread.Awaits),
-		Site:     orNull(newSiteKeys(site)),
+		OSThread:    orNull(thread.OSThread),
+		State:       orNull(thread.State),
+		Team:        orNull(thread.Region),
+		Task:        orNull(thread.Task),
+		Barrier:     orNull(thread.Barrier),
+		Lock:        hexOrNull(thread.Lock),
+		Awaits:      orEmpty(thread.Awaits),
+		Site:        orNull(newSiteKeys(line.Site)),
+		libraryKeys: newLibraryKeys(line.Call),
 	}
 	if region := state.Region(thread.Region); region != nil {
 		object.Number = &thread.Number

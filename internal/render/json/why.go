@@ -35,6 +35,7 @@ type finding struct {
 type callKeys struct {
 	Call *string   `json:"call"`
 	Site *siteKeys `json:"site"`
+	libraryKeys
 }
 
 type whyProcess struct {
@@ -118,6 +119,9 @@ func newWhyThread(thread *diagnose.Thread) whyThread {
 
 func newCallKeys(thread *diagnose.Thread) callKeys {
 	keys := callKeys{Site: orNull(newSiteKeys(thread.Site))}
+	if thread.LibraryCall != nil {
+		keys.libraryKeys = newLibraryKeys(*thread.LibraryCall)
+	}
 	if thread.Call != nil {
 		keys.Call = orNull(thread.Call.Name)
 	}

@@ -101,8 +101,8 @@ func chooseTopFrames(frames []snapshot.Frame) []snapshot.Frame {
 	frames = slices.DeleteFunc(slices.Clone(frames), func(frame snapshot.Frame) bool {
 		return frame.InOpenMP && frame.Function == ""
 	})
-	// The frames of the application matter most, however deep a library has gone.
-	application := slices.IndexFunc(frames, func(frame snapshot.Frame) bool { return frame.Application })
+	// The user's own frames matter most, however deep a library has gone.
+	application := slices.IndexFunc(frames, snapshot.Frame.IsUsers)
 	if application > maxFrames/2 {
 		gap := snapshot.Frame{Site: snapshot.Site{Function: "..."}}
 		frames = slices.Replace(frames, 1, application-1, gap)

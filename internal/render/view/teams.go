@@ -55,10 +55,10 @@ func asSentence(reason string) string {
 }
 
 // ThreadSites gives the application's place in each thread, by thread id.
-func ThreadSites(s *snapshot.Snapshot, process *snapshot.Process) map[int]snapshot.Site {
-	sites := make(map[int]snapshot.Site, len(process.Threads))
+func ThreadSites(s *snapshot.Snapshot, process *snapshot.Process) map[int]snapshot.UserLine {
+	sites := make(map[int]snapshot.UserLine, len(process.Threads))
 	for _, thread := range process.Threads {
-		sites[thread.ID] = s.Stacks[thread.Stack].Site
+		sites[thread.ID] = s.Stacks[thread.Stack].UserLine()
 	}
 	return sites
 }
@@ -88,7 +88,7 @@ type teamDescriber struct {
 	openMP *snapshot.OpenMP
 	all    bool
 	// sites and mpiCalls are keyed by thread id.
-	sites    map[int]snapshot.Site
+	sites    map[int]snapshot.UserLine
 	mpiCalls map[int]string
 	// nested has the region that a member of a team has opened.
 	nested map[teamMember]*ompd.Region
@@ -201,7 +201,7 @@ func (d *teamDescriber) member(region *ompd.Region, number int) subtree {
 	if d.all {
 		children = append(children, d.threadDetails(thread)...)
 	}
-	heading := JoinCells(tid, d.activity(thread), siteText(d.sites[thread.OSThread]))
+	heading := JoinCells(tid, d.activity(thread), UserLineText(d.sites[thread.OSThread]))
 	return newSubtree(heading, children...)
 }
 

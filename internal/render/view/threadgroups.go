@@ -55,7 +55,7 @@ func FoldThreads(s *snapshot.Snapshot, report *diagnose.Report, o Options) []*Th
 			detail:    detail,
 			jobSize:   s.Size(),
 			peerTexts: map[*mpi.Value]string{},
-			siteTexts: map[snapshot.Site]string{},
+			siteTexts: map[snapshot.UserLine]string{},
 		}
 		grouper.addProcesses()
 		groups = grouper.groups.values
@@ -91,7 +91,7 @@ type threadGrouper struct {
 	groups  orderedMap[Situation, ThreadGroup]
 	// peerTexts is keyed by a list's first element. The members of a collective share one list, which can be long.
 	peerTexts map[*mpi.Value]string
-	siteTexts map[snapshot.Site]string
+	siteTexts map[snapshot.UserLine]string
 }
 
 // overflows reports that there are too many groups, and that there is still detail to give up.
@@ -145,7 +145,7 @@ func (g *threadGrouper) situationOf(thread *diagnose.Thread, rank mpi.Value) Sit
 		Culprit: thread.Culprit,
 		State:   thread.State,
 		In:      OrDash(thread.In),
-		At:      g.cachedSiteText(thread.Site),
+		At:      g.cachedSiteText(thread),
 	}
 	switch {
 	case len(thread.WaitsFor) == 0:
@@ -159,11 +159,15 @@ func (g *threadGrouper) situationOf(thread *diagnose.Thread, rank mpi.Value) Sit
 	return situation
 }
 
-func (g *threadGrouper) cachedSiteText(site snapshot.Site) string {
-	text, known := g.siteTexts[site]
+func (g *threadGrouper) cachedSiteText(thread *diagnose.Thread) string {
+	line := snapshot.UserLine{Site: thread.Site}
+	if thread.LibraryCall != nil {
+		line.Call = *thread.LibraryCall
+	}
+	text, known := g.siteTexts[line]
 	if !known {
-		text = siteText(site)
-		g.siteTexts[site] = text
+		text = UserLineText(line)
+		g.siteTexts[line] = text
 	}
 	return text
 }

@@ -59,6 +59,19 @@ func siteText(site snapshot.Site) string {
 	return OrDash(strings.TrimSpace(text))
 }
 
+// UserLineText gives "MatAssemblyBegin at solve.py:14 step", or as much of it as is known.
+func UserLineText(line snapshot.UserLine) string {
+	call := line.Call.String()
+	switch {
+	case call == "":
+		return siteText(line.Site)
+	case line.Site.File == "":
+		return call + " in " + siteText(line.Site)
+	default:
+		return call + " at " + siteText(line.Site)
+	}
+}
+
 // TreePrefixes gives what stands before the first line of a node's child, and before each of its further lines.
 func TreePrefixes(isLastChild bool) (first, further string) {
 	if isLastChild {

@@ -1,0 +1,171 @@
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rankscope/rankscope/internal/proc/callsite"
+	"github.com/rankscope/rankscope/internal/proc/elffile"
+	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/internal/proc/naming"
+	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/proc/usersite"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// sourceFrame is a frame of a snapshot's stack, with what it was made of.
+type sourceFrame struct {
+	*snapshot.Frame
+	kind   usersite.Kind
+	module *image.Module
+	// machine is nil for a script's frame, and for a function that a tail call has erased.
+	machine *stack.Frame
+}
+
+// pairFrames finds what each frame was made of. ends counts the frames up to the last of each machine frame.
+func pairFrames(frames []snapshot.Frame, ends []int, trace stack.Trace, script script) []sourceFrame {
+	paired := make([]sourceFrame, 0, len(frames)+1)
+	for i, end := range ends {
+		if i == script.Host {
+			paired = appendScriptFrames(paired, frames[len(paired):], script)
+		}
+		machine := &trace.Frames[i]
+		for len(paired) < end {
+			frame := &frames[len(paired)]
+			kind := kindOfCode(frame, machine.Module)
+			if isStartOfProgram(trace, i) {
+				kind = usersite.Runtime
+			}
+			paired = append(paired, sourceFrame{Frame: frame, kind: kind, module: machine.Module, machine: machine})
+		}
+	}
+	return paired
+}
+
+func appendScriptFrames(paired []sourceFrame, frames []snapshot.Frame, script script) []sourceFrame {
+	for i := range script.Frames {
+		kind := usersite.Runtime
+		if frames[i].Application {
+			kind = usersite.Script
+		}
+		paired = append(paired, sourceFrame{Frame: &frames[i], kind: kind})
+	}
+	return paired
+}
+
+// isStartOfProgram recognises _start without its name: it is the outermost frame, and has called the C library.
+func isStartOfProgram(trace stack.Trace, i int) bool {
+	return trace.Err == nil && i > 0 && i == len(trace.Frames)-1 && trace.Frames[i-1].InSystemLibrary()
+}
+
+func kindOfCode(frame *snapshot.Frame, module *image.Module) usersite.Kind {
+	isBindingOfMPI := strings.HasPrefix(frame.Function, "MPI::") || strings.HasPrefix(frame.Function, "PMPI::")
+	switch {
+	case module == nil, frame.InMPI, frame.InOpenMP, isBindingOfMPI, isBindingScript(module.Path):
+		return usersite.Runtime
+	case !frame.Application:
+		return usersite.System
+	case isInterpreter(module):
+		return usersite.Interpreter
+	case module.IsExecutable():
+		return usersite.Executable
+	case usersite.IsExtension(module.Path), usersite.IsCallGate(module.Path):
+		return usersite.Binding
+	default:
+		return usersite.Library
+	}
+}
+
+// withErasedFrame adds the function that has entered MPI or OpenMP by a jump, if there is one, before their caller.
+func (s *sample) withErasedFrame(frames []sourceFrame, jump target.Address) []sourceFrame {
+	if jump == 0 {
+		return frames
+	}
+	caller := slices.IndexFunc(frames, func(frame sourceFrame) bool { return frame.kind != usersite.Runtime })
+	return slices.Insert(frames, max(caller, 0), s.erasedFrame(jump))
+}
+
+// erasedFrame stands for the function that has left by the tail call at an address.
+func (s *sample) erasedFrame(jump target.Address) sourceFrame {
+	module := s.image.ModuleAt(jump)
+	frame := &snapshot.Frame{Site: snapshot.Site(s.inspector.namer.locate(module, jump, true)[0])}
+	frame.Application = !isBoilerplate(frame.Site)
+	if module != nil {
+		frame.Module = module.Path
+		frame.Offset = uint64(jump - module.Start)
+	}
+	return sourceFrame{Frame: frame, kind: kindOfCode(frame, module), module: module}
+}
+
+// findUserLine marks the frames of libraries, and gives the user's line. That is nil if the stack has none.
+func (s *sample) findUserLine(frames []sourceFrame) *snapshot.UserLine {
+	facts := make([]usersite.Frame, len(frames))
+	for i, frame := range frames {
+		facts[i] = frame.facts()
+	}
+	place := usersite.Find(facts, s.executablePath())
+	if place.Site == usersite.None {
+		return nil
+	}
+	for i, frame := range frames {
+		frame.Library = place.InLibrary[i]
+	}
+
+	line := &snapshot.UserLine{Site: frames[place.Site].Site}
+	line.Site.Function = frames[place.Site].name()
+	if place.ScriptEntry != usersite.None {
+		line.Call.Script = frames[place.ScriptEntry].Function
+	}
+	if place.Entry != usersite.None {
+		line.Call.Compiled = s.nameOfEntry(frames[place.Entry+1], frames[place.Entry])
+	}
+	return line
+}
+
+func (s *sample) executablePath() string {
+	modules := s.image.Modules()
+	if len(modules) == 0 {
+		return ""
+	}
+	return modules[0].Path
+}
+
+func (f sourceFrame) facts() usersite.Frame {
+	facts := usersite.Frame{Location: elffile.Location(f.Site), Kind: f.kind}
+	if f.module == nil {
+		return facts
+	}
+	facts.Module = f.module.Path
+	file, err := f.module.File()
+	if err == nil {
+		_, facts.CodeSize = file.Text()
+	}
+	return facts
+}
+
+// name gives the module and the offset of a function that has no name.
+func (f sourceFrame) name() string {
+	return cmp.Or(f.Function, fmt.Sprintf("%s+%#x", path.Base(f.Module), f.Offset))
+}
+
+// nameOfEntry prefers the name in the caller's instruction. The frame may be that of an alias, or of a function to
+// which the entry has passed the call on.
+func (s *sample) nameOfEntry(caller, entry sourceFrame) string {
+	name := entry.name()
+	if caller.machine != nil && caller.machine != entry.machine {
+		callee, found := callsite.Callee(s.image, caller.machine)
+		if found && !s.hasLines(callee) {
+			name = callee.Name
+		}
+	}
+	return naming.Call(name, caller.File)
+}
+
+// hasLines is false for an imported function.
+func (s *sample) hasLines(function image.Symbol) bool {
+	return function.Address != 0 && s.inspector.namer.locate(function.Module, function.Address, true)[0].File != ""
+}
