@@ -31,6 +31,8 @@ type thread struct {
 	collective *collective
 	barrier    *barrier
 	lock       *lockWait
+	// line is nil unless some thread of the job waits in MPI for a library.
+	line *lineGroup
 	// peerWait says why it waits for the ranks of WaitsFor, where no request shows that.
 	peerWait peerWait
 

@@ -20,13 +20,19 @@ func (c *conclusion) blameThreads(threads []*thread) {
 	}
 }
 
-// blameKnot picks the rank that is gone, else the fewest ranks that a collective lacks, else every member.
+// blameKnot picks the rank that is gone, else those at an odd line of the user's, else the fewest ranks that a
+// collective lacks, else every member.
 func (c *conclusion) blameKnot(k knot) {
 	if p := k.goneProcess(); p != nil {
 		c.blameProcess(p)
 		if focus := p.Focus(); focus != nil {
 			focus.Culprit = true
 		}
+		return
+	}
+
+	if groups := linesOf(k); groups != nil {
+		c.blameThreads(oddOnesOut(groups))
 		return
 	}
 

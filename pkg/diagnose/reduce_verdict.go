@@ -20,6 +20,8 @@ type conclusion struct {
 	deadlocked []*thread
 	blocked    []*thread
 
+	lines []*lineGroup
+
 	// These describe a deadlock. If there is a rootMismatch, it explains more than the knots.
 	knots        []knot
 	rootMismatch *rootMismatch
@@ -93,6 +95,7 @@ func (g grounds) confirmsDeadlock() bool {
 func conclude(j *job, graph *waitGraph) *conclusion {
 	c := &conclusion{job: j, graph: graph, network: allowForNetwork(j, graph)}
 	c.classifyThreads()
+	c.lines = slices.Concat(c.groupByLine(c.deadlocked), c.groupByLine(c.blocked))
 	switch {
 	case len(c.deadlocked) > 0:
 		c.concludeDeadlock()

@@ -139,4 +139,14 @@ type Thread struct {
 	WaitsForThreads []int
 	// Collective says that WaitsFor are the members that a collective lacks.
 	Collective bool
+	// Joint is nil unless a library makes one step of the ranks at the thread's line. They share it.
+	Joint *JointWait
+}
+
+// JointWait is the wait of all ranks at one line of the user's code, taken as one.
+type JointWait struct {
+	// In lists their MPI calls.
+	In string
+	// WaitsFor are the world ranks elsewhere that any of them waits for, sorted.
+	WaitsFor []mpi.Value
 }

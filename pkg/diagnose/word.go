@@ -28,6 +28,11 @@ func writeReport(c *conclusion) *Report {
 	for t := range w.threads {
 		w.describeThread(t)
 	}
+	for _, group := range w.lines {
+		if group.hidesCollective() {
+			group.describeAsOne()
+		}
+	}
 	w.explainVerdict()
 	return &Report{
 		Verdict:    c.grounds.verdict(),

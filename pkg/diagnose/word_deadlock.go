@@ -33,7 +33,11 @@ func (w *writer) explainDeadlock() {
 	w.explainFreedRequests(involved)
 	w.explainCommunicatorMismatch(involved)
 	w.explainTagMismatch(involved)
-	w.explainCollectives(involved)
+	if groups := w.oddLines(); groups != nil {
+		w.explainLines(groups)
+	} else {
+		w.explainCollectives(involved)
+	}
 	w.explainBuffering(involved)
 	w.explainGoneRank(waitersOnExitedRank)
 

@@ -148,6 +148,9 @@ func (g *threadGrouper) situationOf(thread *diagnose.Thread, rank mpi.Value) Sit
 		At:      g.cachedSiteText(thread),
 	}
 	switch {
+	case thread.Joint != nil:
+		situation.In = thread.Joint.In
+		situation.waitsFor = g.cachedPeersText(thread.Joint.WaitsFor)
 	case len(thread.WaitsFor) == 0:
 		situation.Doing = thread.Doing
 	case g.detail == exactPeers || thread.Collective:
