@@ -94,6 +94,15 @@ linters:
           allow:
             - github.com/rankscope/rankscope/internal/linux
             - github.com/rankscope/rankscope/pkg/snapshot
+        syscalls:
+          list-mode: lax
+          files: ["**/internal/syscalls/**", "!$test"]
+          deny: *project
+          allow:
+            - github.com/rankscope/rankscope/internal/linux
+            - github.com/rankscope/rankscope/internal/proc
+            - github.com/rankscope/rankscope/pkg/snapshot
+            - github.com/rankscope/rankscope/pkg/target$
         diagnosis:
           list-mode: lax
           files: ["**/internal/catalog/waits/**", "**/pkg/diagnose/**", "!$test"]

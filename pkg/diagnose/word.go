@@ -15,6 +15,7 @@ type writer struct {
 	goneMember      map[int]*process
 	barrierAwaits   map[*barrier]string
 	collectiveNames map[*collective]string
+	peers           peerIndex
 }
 
 func writeReport(c *conclusion) *Report {

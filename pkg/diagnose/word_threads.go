@@ -27,6 +27,8 @@ func (w *writer) describeThread(t *thread) {
 	case len(t.awaits) > 0:
 		t.Doing = w.describeAwaits(t)
 		t.WaitsFor = t.awaitedPeers()
+	case t.sleepsOnSomethingKnown():
+		t.Doing = w.describeSystemCall(t)
 	default:
 		t.Doing = t.describeWithoutRequests()
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/rankscope/rankscope/internal/syscalls"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
@@ -47,6 +48,7 @@ type capture struct {
 	builder   *snapshot.Builder
 	// readsNetwork is set only for passes that are to give a verdict, because sockets are slow to read.
 	readsNetwork bool
+	objects      syscalls.Resolver
 }
 
 func (in *Inspector) newCapture(members []Member) *capture {
@@ -98,6 +100,7 @@ func (c *capture) addFirstPass(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.readObjects(processes)
 	c.readNetwork(processes)
 	readLaunchers(processes)
 	return c.builder.AddPass(processes, c.readFabric(processes)...)
@@ -111,6 +114,7 @@ func (c *capture) addLaterPass(ctx context.Context, sample func(context.Context)
 	if err != nil {
 		return err
 	}
+	c.readObjects(taken.processes)
 	c.readNetwork(taken.processes)
 	readLaunchers(taken.processes)
 	return c.builder.AddPass(taken.processes, c.readFabric(taken.processes)...)

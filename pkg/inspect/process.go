@@ -8,6 +8,7 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader"
+	"github.com/rankscope/rankscope/internal/syscalls"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -43,6 +44,8 @@ type Process struct {
 	mpiWasStarting bool
 	// helperThreads are the runtimes' own threads that samples have seen.
 	helperThreads []int
+	// systemCalls are those of the last sample, until their objects have been looked up.
+	systemCalls []*syscalls.Call
 }
 
 // Open finds the runtimes in a target, without stopping it.
@@ -108,6 +111,7 @@ func (p *Process) refresh() {
 	p.image.DropCache()
 	p.unwound = false
 	p.stacks = nil
+	p.systemCalls = nil
 	for _, reader := range p.readers.all() {
 		reader.Refresh()
 	}

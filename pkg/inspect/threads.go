@@ -9,6 +9,7 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/naming"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
+	"github.com/rankscope/rankscope/internal/syscalls"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -25,6 +26,7 @@ type threadState struct {
 	script      script
 	wait        *snapshot.Wait
 	fingerprint uint64
+	system      *syscalls.Call
 }
 
 func (s *sample) readThreads() {
@@ -34,6 +36,7 @@ func (s *sample) readThreads() {
 		state.call, state.inMPI = mpicall.Find(s.image, trace)
 		state.helper = !state.inMPI && mpicall.IsHelper(s.image, trace)
 		state.callout = s.readCallout(trace, state)
+		state.system = s.readSystemCall(trace, state)
 		state.script = s.readers.interpreter.Script(trace)
 		if framesOfMPI := len(state.call.Frames); framesOfMPI > 0 {
 			state.fingerprint = s.fingerprint(trace.Frames[framesOfMPI:])
@@ -117,6 +120,7 @@ func (s *sample) addThreads() {
 			Wait:        state.wait,
 			Fingerprint: state.fingerprint,
 			Callout:     s.describeCallout(state.callout),
+			System:      s.keepSystemCall(state.system),
 		}
 		s.result.Threads = append(s.result.Threads, thread)
 

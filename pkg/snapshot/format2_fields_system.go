@@ -1,8 +1,11 @@
 package snapshot
 
+import "time"
+
 var systemCallFields = record[SystemCall]{
 	text("name", func(c *SystemCall) *string { return &c.Name }),
 	flag("timed", func(c *SystemCall) *bool { return &c.Timed }),
+	number("limit", func(c *SystemCall) *time.Duration { return &c.Limit }),
 	text("channel", func(c *SystemCall) *string { return &c.Channel }),
 	list("objects", objectFields, func(c *SystemCall) *[]Object { return &c.Objects }),
 	flag("complete", func(c *SystemCall) *bool { return &c.Complete }),

@@ -1,12 +1,16 @@
 package snapshot
 
-// SystemCall is a call to the kernel in which a thread sleeps. A sleep on a futex is a [Wait] instead.
+import "time"
+
+// SystemCall is a call to the kernel in which a thread sleeps.
 type SystemCall struct {
 	// Name is the kernel's, such as "read". It is empty for a thread that the kernel holds outside any call, as in a
 	// page fault.
 	Name string
 	// Timed says that the call has a time limit.
 	Timed bool
+	// Limit is the time that was asked for, or what is left of it. It is 0 if that is not known.
+	Limit time.Duration
 	// Channel is the kernel's function in which the thread sleeps, or empty.
 	Channel string
 	// Objects are what it waits on, as far as they are known. If there are several, any one can end the wait.

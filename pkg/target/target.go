@@ -138,6 +138,8 @@ type Thread struct {
 	// Activity and CPUTime are taken just before the thread was stopped.
 	Activity Activity
 	CPUTime  time.Duration
+	// Channel is the kernel's function in which it slept then, or empty.
+	Channel string
 }
 
 // Threads is implemented by a target that knows its threads.

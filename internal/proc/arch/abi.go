@@ -49,6 +49,9 @@ type KernelABI interface {
 	RegistersOfWait(wait *target.KernelWait) (*target.Registers, RegisterSet)
 	// Syscall gives the system call that a stopped thread is in, or is about to repeat.
 	Syscall(memory target.Memory, registers *target.Registers) Syscall
+	// SyscallName gives the kernel's name for that call, or "". For restart_syscall it is that of the call which is
+	// resumed, if the code shows it.
+	SyscallName(memory target.Memory, registers *target.Registers) string
 	// SignalFrame describes what the kernel puts on the stack for a signal handler.
 	SignalFrame() SignalFrame
 	// SavedFault reads the processor's own record of a fault from a signal frame,
@@ -113,4 +116,6 @@ type Syscall struct {
 	Arguments [6]uint64
 	// Slept says that the stop has interrupted the call, which had therefore blocked.
 	Slept bool
+	// Fails says that the interrupted call will not be resumed. On a socket, that shows a time limit.
+	Fails bool
 }

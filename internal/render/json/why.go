@@ -53,6 +53,7 @@ type whyThread struct {
 	Doing           *string        `json:"doing"`
 	WaitsFor        []mpi.Value    `json:"waits_for"`
 	WaitsForThreads []int          `json:"waits_for_threads"`
+	SystemCall      *systemCall    `json:"system_call"`
 }
 
 // Why prints a verdict. The options limit its list of processes, but not its culprits.
@@ -114,6 +115,7 @@ func newWhyThread(thread *diagnose.Thread) whyThread {
 		Doing:           orNull(thread.Doing),
 		WaitsFor:        orEmpty(thread.WaitsFor),
 		WaitsForThreads: orEmpty(thread.WaitsForThreads),
+		SystemCall:      newSystemCall(thread),
 	}
 }
 

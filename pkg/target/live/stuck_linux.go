@@ -22,7 +22,7 @@ func (p *Process) setAside(threads []target.Thread) (toStop, aside []target.Thre
 		return threads, nil
 	}
 	for _, thread := range threads {
-		if thread.Activity == target.Sleeping && awaitsFUSE(procfs.WaitChannel(p.pid, thread.ID)) {
+		if thread.Activity == target.Sleeping && awaitsFUSE(thread.Channel) {
 			p.describeStuck(&thread)
 		}
 		if thread.KernelWait != nil {

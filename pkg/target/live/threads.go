@@ -58,6 +58,9 @@ func (p *Process) observe(tid int) (thread target.Thread, alive bool) {
 	if exact, ok := procfs.RunTime(p.pid, tid); ok {
 		thread.CPUTime = exact
 	}
+	if thread.Activity == target.Sleeping {
+		thread.Channel = procfs.WaitChannel(p.pid, tid)
+	}
 	return thread, true
 }
 

@@ -29,6 +29,7 @@ func (Processor) Syscall(memory target.Memory, registers *target.Registers) arch
 	case interrupted, restart, restartAlways, restartIfNotHandled, restartByBlock:
 		call.Slept = true
 	}
+	call.Fails = int(registers.General[rax]) == interrupted
 	return call
 }
 
