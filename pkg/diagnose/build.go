@@ -29,6 +29,7 @@ type builder struct {
 	missingRanks     map[mpi.Value]*node
 	allPeersCount    map[snapshot.Key]bool
 	unknownReceivers map[snapshot.Key]*node
+	threadsByHost    map[hostThread]*thread
 	hasLateThread    *bool
 	backlogs         *backlogs
 	idleRanks        *idleRanks

@@ -43,8 +43,12 @@ func (b *builder) connectLocalWait(t *thread) {
 	if mayBeOver || seenOnlyOnce {
 		need = b.mayResolve(need)
 	}
-	t.local = true
 	t.node.needs = []*node{need}
+	if t.waitCanEndAlone() {
+		t.markAbleToWake()
+		return
+	}
+	t.local = true
 }
 
 // localReleaseCondition applies the rule that the table of waits gives.
@@ -59,6 +63,10 @@ func (b *builder) localReleaseCondition(t *thread) *node {
 		return b.mutexWait(t, kind)
 	case waits.ByThreadExit:
 		return b.joinWait(t)
+	case waits.ByHolder:
+		return b.holderWait(t, kind)
+	case waits.ByAnyThread:
+		return b.anyThreadWait(t)
 	case waits.ByLockOwner:
 		return b.openMPLockWait(t, kind)
 	case waits.ByWholeTeam:
@@ -115,6 +123,8 @@ type lockWait struct {
 	noun    string
 	name    string
 	address target.Address
+	// hidesAddress is for a library's lock, whose address says nothing to the programmer.
+	hidesAddress bool
 	// owner is nil if it is not known.
 	owner         *thread
 	ownerInferred bool
@@ -122,13 +132,15 @@ type lockWait struct {
 
 // holdsOwnLock reports a thread that waits for a lock which it holds itself, or which no other thread could hold.
 func (t *thread) holdsOwnLock() bool {
-	return t.lock != nil && (t.lock.owner == t || len(t.process.threads) == 1)
+	if t.lock == nil {
+		return false
+	}
+	return t.lock.owner == t || (len(t.process.threads) == 1 && t.local)
 }
 
 // mutexWait is the condition for a pthread mutex to be unlocked.
 //
-// Evidence: the mutex names its owner, and POSIX lets no other thread unlock it. A robust or priority-inheriting mutex
-// has another way to sleep, which is no known wait.
+// Evidence: the mutex names its owner, and POSIX lets no other thread unlock it.
 func (b *builder) mutexWait(t *thread, kind waits.Kind) *node {
 	p := t.process
 	if p.isLibraryThread(t.Wait.Thread) {
@@ -137,6 +149,8 @@ func (b *builder) mutexWait(t *thread, kind waits.Kind) *node {
 	owner := p.threadByID(t.Wait.Thread)
 	t.lock = &lockWait{noun: kind.Noun, name: t.Wait.Name, address: t.Wait.Object, owner: owner}
 	switch {
+	case t.Wait.Shared && owner == nil:
+		return b.ownerInOtherProcess(t)
 	case t.Wait.Thread == 0:
 		// Some thread, which may be a library's, is just taking or releasing it.
 		return b.mayResolve(b.anyThreadOf(p))

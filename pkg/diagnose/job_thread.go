@@ -38,6 +38,10 @@ type thread struct {
 
 	// local says that it waits for threads of its own process.
 	local bool
+	// ableToWake says that it is in such a wait, but that something else could end that too.
+	ableToWake bool
+	// idle says that it is in a knot only because any other thread could wake it, as one of a pool is.
+	idle bool
 	// unproven says that its wait lacks the evidence that confirms a deadlock.
 	unproven bool
 	// collectiveInferred says that only its call's arguments show which collective it is in.

@@ -75,6 +75,7 @@ func sinksBehind(threads []*thread) []*node {
 		switch {
 		case n.sink != notASink:
 			sinks = append(sinks, n)
+			queue = append(queue, n.behindSink()...)
 		case n.likelyReleaser != nil && n.likelyReleaser.releasable:
 			queue = append(queue, n.likelyReleaser)
 		default:

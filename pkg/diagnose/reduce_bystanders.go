@@ -121,7 +121,7 @@ func (c *conclusion) concludeDoubt(bystanders []*thread) bool {
 
 	c.grounds = deadlockUnlessThreadsAct
 	c.deadlocked = stuck
-	c.knots = knots
+	c.knots = withoutIdleThreads(knots)
 	c.bystanders = actors
 	c.findSinks(having(c.blocked, func(t *thread) bool { return t.node.releasable }))
 	if sleepers := having(actors, (*thread).sleepsLong); len(sleepers) > 0 {

@@ -120,6 +120,8 @@ func (c *conclusion) classifyThreads() {
 		switch {
 		case t.State == Deadlocked && !t.finalizing:
 			c.deadlocked = append(c.deadlocked, t)
+		case t.State == Blocked && t.mayBeIdle():
+			// Blame passes through it, but does not start there.
 		case t.State == Blocked && !t.finalizing:
 			c.blocked = append(c.blocked, t)
 		case t.State == Blocked:
@@ -135,7 +137,7 @@ func (c *conclusion) stateOf(t *thread) State {
 	switch {
 	case !t.node.releasable:
 		return Deadlocked
-	case t.node.runnable:
+	case t.node.runnable && !t.isKeptByOwner():
 		return Free
 	case t.finalizing && len(c.graph.allFinalizing.needs) == 0:
 		// Every rank has arrived.
@@ -155,7 +157,7 @@ func (c *conclusion) concludeDeadlock() {
 		c.unchanged = min(c.unchanged, t.unchangedFor())
 	}
 
-	c.knots = findKnots(nodesOf(c.deadlocked))
+	c.knots = withoutIdleThreads(findKnots(nodesOf(c.deadlocked)))
 	c.blameKnots()
 }
 

@@ -7,6 +7,8 @@ func (t *thread) adviceOnCause() string {
 	switch {
 	case t.process.State == snapshot.Stopped:
 		return "It may have been at work when it was stopped."
+	case t.ableToWake:
+		return t.adviceOnWaitThatCanEnd()
 	case t.sleepsOnSomethingKnown():
 		return t.adviceOnSystemCall()
 	default:

@@ -30,6 +30,7 @@ func (w *writer) explainDeadlock() {
 
 	w.explainLostWorkers(involved)
 	w.explainSelfLocks(involved)
+	cycles = w.explainUnsignalled(cycles)
 	w.explainFreedRequests(involved)
 	w.explainCommunicatorMismatch(involved)
 	w.explainTagMismatch(involved)
@@ -150,7 +151,7 @@ func followCycle(from *thread, limit int) []*thread {
 			continue
 		}
 		seen[n] = true
-		if n.thread != nil {
+		if n.thread != nil && !n.thread.idle {
 			path = append(path, n.thread)
 		}
 		for _, need := range slices.Backward(n.needs) {

@@ -185,6 +185,9 @@ func (l *lockWait) String() string {
 	if l.noun == "" {
 		return "a lock"
 	}
+	if l.hidesAddress {
+		return strings.TrimSpace(l.noun + " " + l.name)
+	}
 	return l.noun + " " + cmp.Or(l.name, "at "+l.address.String())
 }
 

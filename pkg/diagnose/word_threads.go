@@ -20,6 +20,8 @@ func (w *writer) describeThread(t *thread) {
 		t.Doing = "stopped by a signal"
 	case t.local:
 		t.Doing = w.describeLocalWait(t)
+	case t.ableToWake:
+		t.Doing = t.describeWaitThatCanEnd()
 	case t.awaitsAllAbsentMembers():
 		t.Doing = w.nameOfCollective(t.collective)
 		t.WaitsFor = t.collective.waitsFor
@@ -129,6 +131,8 @@ func (w *writer) describeLocalWait(t *thread) string {
 		return "workers that do not exist"
 	case t.barrier != nil && len(t.barrier.awaited) > 0:
 		return w.namesOfAwaited(t.barrier)
+	case kind.Release == waits.ByAnyThread:
+		return t.awaitedObject()
 	case kind.Release == waits.ByAnyTeamMember:
 		return kind.Noun
 	case !t.openMPWait().WaitsInProcess():

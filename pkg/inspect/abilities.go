@@ -24,6 +24,9 @@ func (s *sample) addAbilities() {
 		s.result.Abilities = snapshot.Abilities(image.SharedOrFound(s.image, findCancellation))
 	}
 	s.result.Abilities.HooksIntoProgress = bool(image.SharedOrFound(s.image, findProgressHook))
+	if s.hasSleeperOutsideMPI() {
+		s.addInterruptions()
+	}
 }
 
 func (s *sample) countOwnThreads() int {

@@ -44,6 +44,7 @@ type Process struct {
 	mpiWasStarting bool
 	// helperThreads are the runtimes' own threads that samples have seen.
 	helperThreads []int
+	wakeups       wakeups
 	// systemCalls are those of the last sample, until their objects have been looked up.
 	systemCalls []*syscalls.Call
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rankscope/rankscope/internal/linux/launchenv"
+	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
@@ -31,6 +32,8 @@ type sample struct {
 	threads []threadState
 	// inconsistent says that a structure has contradicted itself.
 	inconsistent bool
+	// handledSignals are those that may run a handler of the program's, as far as they are known.
+	handledSignals linuxabi.SignalSet
 }
 
 // mostAttempts bounds how often a process is read for one pass.
@@ -136,6 +139,7 @@ func (s *sample) finish() snapshot.Process {
 	}
 	s.addThreads()
 	s.addAbilities()
+	s.describeWaits()
 	s.addOpenMP()
 	s.addPlaceInJob()
 	s.addNetwork()

@@ -44,35 +44,7 @@ func (s *sample) readThreads() {
 			state.wait = s.readWait(trace)
 		}
 	}
-}
-
-// readWait recognises the waits that neither MPI nor OpenMP knows of. It gives nil for any other thread.
-func (s *sample) readWait(trace stack.Trace) *snapshot.Wait {
-	libc := s.readers.libc
-	// MPI's own locks are held only briefly.
-	if mutex, owner, ok := libc.Mutex(trace); ok && !systemWasCalledByMPI(trace) {
-		return &snapshot.Wait{Kind: snapshot.Mutex, Object: mutex, Name: s.variableName(mutex), Thread: owner}
-	}
-	if joined, ok := libc.Join(trace); ok {
-		return &snapshot.Wait{Kind: snapshot.Joining, Thread: joined}
-	}
-	if len(trace.Frames) == 0 || !isApplication(&trace.Frames[0]) {
-		return nil
-	}
-	if variable, ok := libc.Spin(trace); ok {
-		return &snapshot.Wait{Kind: snapshot.Spinning, Object: variable, Name: s.variableName(variable)}
-	}
-	return nil
-}
-
-// systemWasCalledByMPI reports whether the innermost frame outside the system libraries is MPI's.
-func systemWasCalledByMPI(trace stack.Trace) bool {
-	for i := range trace.Frames {
-		if frame := &trace.Frames[i]; !frame.InSystemLibrary() {
-			return mpicall.IsSupport(frame.Module)
-		}
-	}
-	return false
+	s.countWakeups()
 }
 
 func (s *sample) variableName(address target.Address) string {
@@ -118,6 +90,7 @@ func (s *sample) addThreads() {
 			Helper:      state.helper,
 			Call:        s.callOf(trace.Thread.ID),
 			Wait:        state.wait,
+			Wakeups:     s.wakeups.byThread[trace.Thread.ID].count,
 			Fingerprint: state.fingerprint,
 			Callout:     s.describeCallout(state.callout),
 			System:      s.keepSystemCall(state.system),

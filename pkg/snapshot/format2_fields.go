@@ -81,6 +81,10 @@ var processFields = record[Process]{
 	essential(flag("cancels_threads", func(p *Process) *bool { return &p.Abilities.CancelsThreads })),
 	essential(flag("cancels_anywhere", func(p *Process) *bool { return &p.Abilities.CancelsAnywhere })),
 	essential(flag("hooks_into_progress", func(p *Process) *bool { return &p.Abilities.HooksIntoProgress })),
+	// A release that skips these does not know the waits that they end either.
+	flag("handles_signals", func(p *Process) *bool { return &p.Abilities.HandlesSignals }),
+	flag("sets_timers", func(p *Process) *bool { return &p.Abilities.SetsTimers }),
+	flag("is_called_back", func(p *Process) *bool { return &p.Abilities.IsCalledBack }),
 }
 
 var launcherFields = record[Launcher]{
@@ -105,6 +109,7 @@ var threadFields = record[Thread]{
 	optional("callout", calloutFields, func(t *Thread) **Callout { return &t.Callout }),
 	optional("system", systemCallFields, func(t *Thread) **SystemCall { return &t.System }),
 	flag("just_woke", func(t *Thread) *bool { return &t.JustWoke }),
+	number("wakeups", func(t *Thread) *uint32 { return &t.Wakeups }),
 	flag("undisturbed", func(t *Thread) *bool { return &t.Undisturbed }),
 }
 
@@ -119,6 +124,13 @@ var waitFields = record[Wait]{
 	address("object", func(w *Wait) *target.Address { return &w.Object }),
 	text("name", func(w *Wait) *string { return &w.Name }),
 	number("thread", func(w *Wait) *int { return &w.Thread }),
+	text("call", func(w *Wait) *string { return &w.Call }),
+	number("turn", func(w *Wait) *uint64 { return &w.Turn }),
+	text("signals", func(w *Wait) *string { return &w.Signals }),
+	// Without these, a wait for a mutex or a thread that can end by itself would pass for a deadlock.
+	essential(flag("timed", func(w *Wait) *bool { return &w.Timed })),
+	essential(flag("shared", func(w *Wait) *bool { return &w.Shared })),
+	essential(flag("robust", func(w *Wait) *bool { return &w.Robust })),
 }
 
 var openerFields = record[Opener]{

@@ -74,6 +74,15 @@ type Abilities struct {
 	CancelsAnywhere bool
 	// HooksIntoProgress stands for the extensions by which a function of the program runs whenever MPI waits.
 	HooksIntoProgress bool
+
+	// The rest are known only while a thread of the application sleeps outside MPI.
+
+	// HandlesSignals says that a signal from outside, or from a timer, may run a handler of the program's.
+	HandlesSignals bool
+	// SetsTimers says that the program may have a timer. Without a handler, its signal ends the process.
+	SetsTimers bool
+	// IsCalledBack says that the program's code may be run by something other than its threads, such as PMIx's thread.
+	IsCalledBack bool
 }
 
 // Module is a loaded file.
@@ -126,6 +135,8 @@ type Thread struct {
 	Helper bool
 	// JustWoke marks a runnable thread that was seen asleep after the pass before had ended.
 	JustWoke bool
+	// Wakeups rises whenever the thread is known to have woken and slept again since the pass before.
+	Wakeups uint32
 	// Undisturbed marks a thread that waits for another process, and has not woken since before the pass began.
 	Undisturbed bool
 	// Call is nil outside MPI.
@@ -149,26 +160,4 @@ type Callout struct {
 	Module string
 	// System is the function of the C library that the thread is in, such as "open", or empty.
 	System string
-}
-
-// WaitKind says what a [Wait] is. A snapshot of a later release may have kinds that are not listed here.
-type WaitKind string
-
-// The kinds of wait.
-const (
-	// Mutex is pthread_mutex_lock, and Joining is pthread_join. Neither has a time limit.
-	Mutex   WaitKind = "mutex"
-	Joining WaitKind = "join"
-	// Spinning is a loop of the application's own that only reads one variable.
-	Spinning WaitKind = "spin"
-)
-
-// Wait is a wait for another thread.
-type Wait struct {
-	Kind   WaitKind
-	Object target.Address
-	// Name is that of the mutex or the variable, or empty.
-	Name string
-	// Thread is the mutex's owner or the thread to be joined, or 0.
-	Thread int
 }

@@ -6,23 +6,6 @@ import (
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
-// OfThread gives the row of a wait that neither MPI nor OpenMP knows of. The wait may be nil.
-func OfThread(wait *snapshot.Wait) Kind {
-	if wait == nil {
-		return Kind{Release: NoWait}
-	}
-	switch wait.Kind {
-	case snapshot.Mutex:
-		return Kind{Release: ByMutexOwner, Construct: "pthread_mutex_lock", Noun: "mutex"}
-	case snapshot.Joining:
-		return Kind{Release: ByThreadExit, Construct: "pthread_join"}
-	case snapshot.Spinning:
-		return Kind{Release: Spins}
-	default:
-		return Kind{}
-	}
-}
-
 // OfCall gives the row of what a thread does inside MPI. The call may be nil.
 func OfCall(call *mpi.Call) Kind {
 	if call == nil {

@@ -5,7 +5,7 @@
 // from a later release can cause a false deadlock.
 //
 // Recognising a wait in a target's stacks and memory is the job of the readers, which record it by the constants of
-// packages snapshot, ompd and mpi. table.go has a row for each of those constants.
+// packages snapshot, ompd and mpi. table.go and threads.go have a row for each of those constants.
 package waits
 
 // Kind is one row of the table.
@@ -19,6 +19,10 @@ type Kind struct {
 	// Activity describes an OpenMP thread in the tree of its team, such as "at a barrier". It is empty for a lock,
 	// which is described by its noun and its name.
 	Activity string
+	// Interruptible says that a signal handler can end the wait.
+	Interruptible bool
+	// Internal says that the object is a library's own lock, which any thread may hold, and only its holder releases.
+	Internal bool
 }
 
 // Rule says what ends a wait. Package diagnose turns each rule into a part of its graph.
@@ -43,6 +47,10 @@ const (
 	ByMutexOwner
 	// ByThreadExit ends when one other thread ends.
 	ByThreadExit
+	// ByHolder ends when a lock other than a mutex is released. Its holder need not be recorded.
+	ByHolder
+	// ByAnyThread can be ended by any thread of the process. That is also how an idle thread of a pool waits.
+	ByAnyThread
 
 	// These read an OpenMP thread.
 
@@ -67,7 +75,7 @@ const (
 func (k Kind) WaitsInProcess() bool {
 	// There is no default, so that the linter asks about each new rule.
 	switch k.Release {
-	case ByMutexOwner, ByThreadExit, ByLockOwner, ByWholeTeam, ByAnyTeamMember, ByTasks:
+	case ByMutexOwner, ByThreadExit, ByHolder, ByAnyThread, ByLockOwner, ByWholeTeam, ByAnyTeamMember, ByTasks:
 		return true
 	case NotUnderstood, NoWait, Spins, Polls, Busy, ByRequests, ByCallSemantics:
 	}

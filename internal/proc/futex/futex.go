@@ -18,7 +18,9 @@ const (
 const (
 	commandMask       = 0x7f
 	commandWait       = 0
+	commandLockPI     = 6
 	commandWaitBitset = 9
+	commandLockPI2    = 13
 	privateFlag       = 0x80
 	largestOperation  = 0x1ff
 )
@@ -31,6 +33,10 @@ type Wait struct {
 	Timed    bool
 	// Private says that no other process can wake the thread.
 	Private bool
+	// Plain says that the call is FUTEX_WAIT, which glibc uses for its locks, and not FUTEX_WAIT_BITSET.
+	Plain bool
+	// Inherits says that the word is a priority-inheriting lock, which the kernel hands over. It has no Expected.
+	Inherits bool
 }
 
 // WaitOf returns the sleep that a system call is, if it is one on a futex.
@@ -47,7 +53,33 @@ func WaitOf(call arch.Syscall) (Wait, bool) {
 		Expected: uint32(call.Arguments[expectedArgument]),
 		Timed:    call.Arguments[timeoutArgument] != 0,
 		Private:  operation&privateFlag != 0,
+		Plain:    command == commandWait,
 	}, true
+}
+
+// Pending returns the sleep that a system call is, unless that is about to end because its word has changed. Unlike
+// [WaitOf] it also knows a priority-inheriting lock, and a timed sleep that the kernel has restarted.
+func Pending(memory target.Memory, call arch.Syscall) (Wait, bool) {
+	operation := call.Arguments[operationArgument]
+	command := operation & commandMask
+	timed := call.Arguments[timeoutArgument] != 0
+	if call.Kind == arch.Futex && (command == commandLockPI || command == commandLockPI2) {
+		word := target.Address(call.Arguments[wordArgument])
+		return Wait{Word: word, Timed: timed, Private: operation&privateFlag != 0, Inherits: true}, true
+	}
+	if call.Kind == arch.Restart && timed {
+		// The registers still have the arguments of the first call.
+		call.Kind = arch.UnknownSleep
+		call = Identify(memory, call)
+	}
+	wait, ok := WaitOf(call)
+	return wait, ok && wait.isUnchanged(memory)
+}
+
+func (w Wait) isUnchanged(memory target.Memory) bool {
+	const wordSize = 4
+	value, readable := arch.Load(memory, w.Word, wordSize)
+	return readable && uint32(value) == w.Expected
 }
 
 // Identify settles an [arch.UnknownSleep]: it is on a futex if its arguments
@@ -58,11 +90,7 @@ func Identify(memory target.Memory, call arch.Syscall) arch.Syscall {
 	}
 	call.Kind = arch.Futex
 	wait, ok := WaitOf(call)
-	if !ok || uint32(call.Arguments[operationArgument]) > largestOperation {
-		return arch.Syscall{}
-	}
-	const wordSize = 4
-	if value, readable := arch.Load(memory, wait.Word, wordSize); !readable || uint32(value) != wait.Expected {
+	if !ok || uint32(call.Arguments[operationArgument]) > largestOperation || !wait.isUnchanged(memory) {
 		return arch.Syscall{}
 	}
 	return call

@@ -1,5 +1,8 @@
-// Package pthread recognises the waits of glibc's threads that name whom they
-// wait for, and loops that wait on a variable.
+// Package pthread recognises the waits of a thread on a futex: those of glibc, of the C++ and Fortran libraries that
+// stand on it, and the program's own. It also recognises loops that wait on a variable.
+//
+// waits.go proves that a thread waits. The functions on its stack then only say what kind of wait that is: callers.go
+// finds their names, and functions.go has the table of them. objects.go and locks.go read the awaited object.
 package pthread
 
 import (
@@ -7,6 +10,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/internal/reader"
+	"github.com/rankscope/rankscope/pkg/target"
 )
 
 //go:generate go run github.com/rankscope/rankscope/internal/dev/fieldgen
@@ -18,6 +22,10 @@ const Name = "glibc"
 type Reader struct {
 	process reader.Process
 	bound   resolve.Bound[fields]
+
+	// slowPaths and conditionSignals are found when a wait first needs them.
+	slowPaths        map[target.Address]string
+	conditionSignals int64
 }
 
 // Open returns a reader for any process.

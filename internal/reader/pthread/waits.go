@@ -1,78 +1,126 @@
 package pthread
 
 import (
-	"strings"
-
 	"github.com/rankscope/rankscope/internal/proc/futex"
 	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// Mutex returns the mutex that keeps a thread waiting without a time limit, and the id of its owner.
+// sleeper is a thread that sleeps on a futex.
+type sleeper struct {
+	futex.Wait
+	trace   stack.Trace
+	callers callers
+}
+
+// Wait gives the wait that a thread is in, or nil. It leaves a variable's name to its caller, and counts each futex
+// that is not private as shared.
 //
-// Evidence: the thread sleeps in pthread_mutex_lock, with nothing but the C library inside, on a word that only this
-// process can wake and that still has the value it sleeps on.
-func (r *Reader) Mutex(trace stack.Trace) (mutex target.Address, owner int, ok bool) {
-	wait, ok := r.sleepsOn(trace)
-	if !ok || !wait.Private || !isLockingMutex(trace) {
-		return 0, 0, false
+// Evidence: the kernel had not woken the thread when it was stopped, and its word still has the value that it sleeps
+// on, so it goes back to sleep. All threads stand still, so no wake can come between these facts.
+func (r *Reader) Wait(trace stack.Trace) *snapshot.Wait {
+	registers := trace.Thread.Registers
+	if registers == nil || len(trace.Frames) == 0 {
+		return nil
 	}
-	f := r.fields()
-	if f == nil {
-		return 0, 0, false
+	sleep, sleeps := futex.Pending(r.process.Image, trace.Syscall)
+	if !sleeps {
+		return r.spinLock(trace)
 	}
-	mutex = wait.Word.Add(-f.Mutex.Lock.Offset)
-	return mutex, r.outerID(r.process.At(mutex).Int32(f.Mutex.Owner)), true
+	wasWoken := registers.InSyscall && !trace.Syscall.Slept
+	if wasWoken {
+		return nil
+	}
+	wait := r.identify(&sleeper{Wait: sleep, trace: trace, callers: r.callersOf(trace.Frames)})
+	if wait == nil {
+		return nil
+	}
+	wait.Timed = sleep.Timed
+	// The kernel wakes those who join a thread by a futex that is not private.
+	wait.Shared = !sleep.Private && wait.Kind != snapshot.Joining
+	return wait
 }
 
-func isLockingMutex(trace stack.Trace) bool {
-	for _, frame := range trace.Frames {
-		if !frame.InSystemLibrary() || frame.Signal {
-			return false
-		}
-		if strings.Contains(frame.Symbol, "pthread_mutex_lock") {
-			return true
-		}
+// identify gives nil for a sleep inside the C library that is not understood. Some of those end with no thread's help,
+// as setuid's does.
+func (r *Reader) identify(s *sleeper) *snapshot.Wait {
+	if joined, ok := r.joined(s); ok {
+		return &snapshot.Wait{Kind: snapshot.Joining, Thread: joined, Call: s.callers.variantOf(snapshot.Joining)}
 	}
-	return false
+	kind := s.callers.kind()
+	if s.isOutsideGlibc() {
+		return r.ownFutex(s, kind)
+	}
+	switch kind {
+	case snapshot.Mutex:
+		return r.mutex(s)
+	case snapshot.Condition:
+		return r.condition(s)
+	case snapshot.ReadWriteLock:
+		return r.readWriteLock(s)
+	case snapshot.Semaphore:
+		return s.waitOn(kind, s.Word)
+	case snapshot.ThreadBarrier:
+		return r.barrier(s)
+	default:
+		return r.onceOrInternalLock(s, kind)
+	}
 }
 
-// outerID finds a thread by the id that it knows itself by, which is another inside a pid namespace.
-func (r *Reader) outerID(inner int32) int {
-	if inner == 0 {
-		return 0
-	}
-	all, _ := r.process.Traces()
-	for _, other := range all {
-		if other.Pthread != 0 && r.process.At(other.Pthread).Int32(r.fields().Thread.ID) == inner {
-			return other.Thread.ID
-		}
-	}
-	return int(inner)
+// isOutsideGlibc reports whether the program, or the C++ library, has made the system call itself.
+func (s *sleeper) isOutsideGlibc() bool {
+	innermost := &s.trace.Frames[0]
+	return !innermost.InSystemLibrary() || innermost.Symbol == "syscall"
 }
 
-// Join returns the thread whose end a thread awaits without a time limit. The
-// word that it sleeps on lies in that thread's own control block.
+func (s *sleeper) waitOn(kind snapshot.WaitKind, object target.Address) *snapshot.Wait {
+	return &snapshot.Wait{Kind: kind, Object: object, Call: s.callers.variantOf(kind), Turn: uint64(s.Expected)}
+}
+
+func (r *Reader) ownFutex(s *sleeper, kind snapshot.WaitKind) *snapshot.Wait {
+	switch {
+	case s.Inherits, s.trace.Frames[0].Module == nil, s.trace.Frames[0].Module.IsStrippedStaticProgram():
+		// In a program without names, this may as well be the C library or a runtime.
+		return nil
+	case kind == snapshot.Future, kind == snapshot.StaticGuard:
+		return s.waitOn(kind, s.Word)
+	default:
+		return s.waitOn(snapshot.Futex, s.Word)
+	}
+}
+
+// joined returns the thread whose end a sleeper awaits. The word that it sleeps on lies in that thread's own control
+// block.
 //
 // Evidence: the kernel clears that word when the thread ends, and it is not clear yet.
-func (r *Reader) Join(trace stack.Trace) (joined int, ok bool) {
-	wait, ok := r.sleepsOn(trace)
-	inLibc := len(trace.Frames) > 0 && trace.Frames[0].InSystemLibrary()
-	if !ok || wait.Private || !inLibc {
-		return 0, false
-	}
-	f := r.fields()
-	if f == nil {
+func (r *Reader) joined(s *sleeper) (int, bool) {
+	if s.Private || s.Expected == 0 || s.isOutsideGlibc() || r.fields() == nil {
 		return 0, false
 	}
 	all, _ := r.process.Traces()
 	for _, other := range all {
 		block := other.Pthread
-		if block != 0 && block <= wait.Word && wait.Word < block.Add(f.Thread.Whole.Size) {
+		if block != 0 && block <= s.Word && s.Word < block.Add(r.fields().Thread.Whole.Size) {
 			return other.Thread.ID, true
 		}
 	}
 	return 0, false
+}
+
+// outerID finds a thread by the id that it knows itself by, which is another inside a pid namespace. The id of a
+// thread that is not of the process stays as it is.
+func (r *Reader) outerID(inner int32) (id int, found bool) {
+	if inner == 0 || r.fields() == nil {
+		return 0, false
+	}
+	all, _ := r.process.Traces()
+	for _, other := range all {
+		if other.Pthread != 0 && r.process.At(other.Pthread).Int32(r.fields().Thread.ID) == inner {
+			return other.Thread.ID, true
+		}
+	}
+	return int(inner), false
 }
 
 // Spin returns the variable that a thread reads again and again, in a loop that does nothing else.
@@ -82,13 +130,4 @@ func (r *Reader) Spin(trace stack.Trace) (target.Address, bool) {
 	}
 	spin, ok := r.process.Analyser().SpinAt(trace.Frames[0].PC, trace.Frames[0].Registers)
 	return spin.At, ok && !spin.Computes
-}
-
-// sleepsOn leaves out a sleep that is about to end, because it has a time limit or its word has changed.
-func (r *Reader) sleepsOn(trace stack.Trace) (futex.Wait, bool) {
-	wait, ok := futex.WaitOf(trace.Syscall)
-	if !ok || wait.Timed || wait.Expected == 0 {
-		return wait, false
-	}
-	return wait, r.process.At(wait.Word).Uint32Element(0) == wait.Expected
 }

@@ -12,10 +12,7 @@ import (
 func TestAThreadThatDoesNotSleepCostsNoLayout(t *testing.T) {
 	glibc := Open(reader.Process{})
 	running := stack.Trace{Thread: target.Thread{ID: 7, Registers: &target.Registers{}}}
-	if _, _, ok := glibc.Mutex(running); ok {
-		t.Error("it waits for a mutex")
-	}
-	if _, ok := glibc.Join(running); ok {
-		t.Error("it waits for a thread")
+	if glibc.Wait(running) != nil {
+		t.Error("it waits")
 	}
 }

@@ -1,0 +1,144 @@
+package inspect
+
+// This file finds what could run the program's code while all its threads sleep: signal handlers, timers and callbacks.
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
+	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/internal/proc/stack"
+)
+
+// interruptions is what the files of a process say.
+type interruptions struct {
+	// installsHandlers leaves out an interpreter, which may install one for any script.
+	installsHandlers bool
+	hasInterpreter   bool
+	setsTimers       bool
+	isCalledBack     bool
+	// givesMPIFunctions says that MPI may have a function of the program's to run when it makes progress.
+	givesMPIFunctions bool
+	// runtimeSignals are those that the runtimes are known to catch for themselves.
+	runtimeSignals linuxabi.SignalSet
+}
+
+// runtimeHandlers has the libraries whose handlers print a message, end the process or note a peer's death.
+var runtimeHandlers = []struct {
+	libraries []string
+	signals   []string
+}{
+	{[]string{"libucs."}, []string{"HUP"}},
+	{[]string{"libmpich.", "libmpi.so.12"}, []string{"USR1"}},
+	{[]string{"libpsm", "libinfinipath"}, []string{"INT", "TERM"}},
+	{[]string{"libifcore"}, []string{"INT", "QUIT", "TERM"}},
+	{[]string{"libpetsc"}, []string{"HUP", "QUIT", "TERM", "URG"}},
+}
+
+func (s *sample) hasSleeperOutsideMPI() bool {
+	for i, trace := range s.stacks {
+		state := &s.threads[i]
+		if !state.helper && len(state.call.Frames) == 0 && trace.Syscall.Kind != arch.NoSyscall {
+			return true
+		}
+	}
+	return false
+}
+
+// addInterruptions needs the process's threads.
+//
+// Evidence, where it records no handler: the kernel lists none for a signal that can come while the threads sleep, or
+// only those of a runtime, and no module of the program imports a function to replace them. A core has only the imports.
+func (s *sample) addInterruptions() {
+	found := image.SharedOrFound(s.image, findInterruptions)
+	abilities := &s.result.Abilities
+	abilities.HandlesSignals = found.installsHandlers || found.hasInterpreter
+	abilities.SetsTimers = found.setsTimers
+	abilities.IsCalledBack = found.isCalledBack || (found.givesMPIFunctions && s.hasProgressThread())
+	if !s.runsHere() {
+		return
+	}
+	thread := s.stacks[0].Thread.ID
+	if caught, known := procfs.CaughtSignals(thread); known {
+		s.handledSignals = found.handledAmong(caught)
+		abilities.HandlesSignals = s.handledSignals != 0
+	}
+	abilities.SetsTimers = found.setsTimers || procfs.HasTimers(thread)
+}
+
+// handledAmong picks the caught signals that may run a handler of the program's while its threads sleep.
+func (found interruptions) handledAmong(caught linuxabi.SignalSet) linuxabi.SignalSet {
+	// gfortran catches these to print a backtrace. Few other programs catch them all.
+	backtrace := linuxabi.SignalsNamed("QUIT", "ILL", "ABRT", "FPE", "SEGV", "BUS", "SYS", "TRAP", "XCPU", "XFSZ")
+	if caught&backtrace == backtrace {
+		caught &^= backtrace
+	}
+	// These come from what a thread does, and glibc keeps the two after the last standard signal for itself.
+	const glibcSignals = 0b11 << 31
+	caught &^= linuxabi.SignalsNamed("ILL", "TRAP", "ABRT", "BUS", "FPE", "SEGV", "PIPE", "XFSZ", "SYS") | glibcSignals
+	if found.hasInterpreter {
+		caught &^= linuxabi.SignalsNamed("INT")
+	}
+	if !found.installsHandlers {
+		caught &^= found.runtimeSignals
+	}
+	return caught
+}
+
+func findInterruptions(img *image.Image) interruptions {
+	var found interruptions
+	for _, module := range img.Modules() {
+		found.runtimeSignals |= signalsOfRuntime(module)
+		found.hasInterpreter = found.hasInterpreter || isInterpreter(module)
+	}
+	own := findOwnModules(img, func(module *image.Module) bool {
+		return signalsOfRuntime(module) != 0 || isInterpreter(module)
+	})
+	found.installsHandlers = own.canCall("sigaction", "signal", "sigset", "bsd_signal", "sysv_signal",
+		"__sysv_signal", "ssignal", "_gfortran_signal_sub", "_gfortran_signal_func", "PetscPushSignalHandler")
+	found.setsTimers = found.hasInterpreter || own.canCall("alarm", "ualarm", "setitimer", "timer_create",
+		"_gfortran_alarm_sub_i4", "_gfortran_alarm_sub_int_i4")
+	found.givesMPIFunctions = own.canCall("MPI_Op_create", "MPI_Op_create_c", "mpi_op_create_",
+		"mpi_op_create_f08_", "MPI_Grequest_start", "MPIX_Grequest_start", "MPI_Comm_create_keyval")
+
+	// A process from clone can share the memory. A static program always has that function, to start threads with.
+	isStatic := len(img.Modules()) > 0 && img.Modules()[0].IsStaticProgram()
+	sharesMemory := !isStatic && own.canCall("clone")
+	found.isCalledBack = sharesMemory || own.canCall("PMIx_Init", "PMIx_tool_init", "ucp_init_version",
+		"ucs_async_add_timer", "ucs_async_set_event_handler", "MPI_T_event_register_callback", "MPIX_Async_start",
+		"MPIX_Continue", "MPIX_Continueall", "opal_progress_register", "io_uring_queue_init", "io_uring_queue_init_params")
+	return found
+}
+
+func signalsOfRuntime(module *image.Module) linuxabi.SignalSet {
+	for _, runtime := range runtimeHandlers {
+		if !module.IsExecutable() && module.NameHasPrefix(runtime.libraries...) {
+			return linuxabi.SignalsNamed(runtime.signals...)
+		}
+	}
+	return 0
+}
+
+// hasProgressThread reports whether a helper runs the MPI library itself, as MPICH's for asynchronous progress does.
+func (s *sample) hasProgressThread() bool {
+	isOfMPI := func(frame stack.Frame) bool { return frame.Module != nil && frame.Module.Exports("PMPI_Init") }
+	for i, trace := range s.stacks {
+		if s.threads[i].helper && slices.ContainsFunc(trace.Frames, isOfMPI) {
+			return true
+		}
+	}
+	return false
+}
+
+// signalNames gives "SIGUSR1 or SIGALRM", with a few names at most.
+func signalNames(signals linuxabi.SignalSet) string {
+	const most = 3
+	names := signals.Names()
+	if len(names) > most {
+		names = append(names[:most], "others")
+	}
+	return strings.Join(names, " or ")
+}
