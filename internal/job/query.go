@@ -64,7 +64,9 @@ func (q *Query) withSource(ctx context.Context, use func(Source) error) (err err
 	if q.Nodes.Named() {
 		return q.withCluster(ctx, q.Nodes, use)
 	}
-	inspector := inspect.New(q.Options)
+	options := q.Options
+	options.NoChildren = options.NoChildren || q.OnlyNamed
+	inspector := inspect.New(options)
 	defer func() { err = errors.Join(err, inspector.Close()) }()
 	source, err := q.localSource(inspector)
 	if err == nil {

@@ -17,6 +17,9 @@ type waitGraph struct {
 	wildcards map[wildcardKey]*node
 	// allFinalizing is the condition that every rank enters MPI_Finalize. It is nil unless a thread waits there.
 	allFinalizing *node
+	// processWaiters are the threads that wait for processes outside MPI, and escapes what else could end their waits.
+	processWaiters []*thread
+	escapes        []escape
 }
 
 // builder gives each thread its release condition. Its one rule is to prove, not presume: a thread gets needs only on
@@ -44,8 +47,8 @@ func buildGraph(j *job) *waitGraph {
 		allPeersCount:    map[snapshot.Key]bool{},
 		unknownReceivers: map[snapshot.Key]*node{},
 	}
-	for i := range b.processes {
-		b.addNodes(&b.processes[i])
+	for p := range b.processesAndChildren {
+		b.addNodes(p)
 	}
 	for t := range b.threads {
 		b.connectThread(t)
@@ -56,6 +59,8 @@ func buildGraph(j *job) *waitGraph {
 	}
 	b.connectCollectives()
 	b.connectInitialization()
+	b.addEscapes()
+	b.endChainsInChildren()
 	return b.waitGraph
 }
 
@@ -70,6 +75,7 @@ func (b *builder) addNodes(p *process) {
 
 // connectThread judges a thread by its innermost wait.
 func (b *builder) connectThread(t *thread) {
+	t.onProcess = b.findProcessWait(t)
 	switch {
 	case b.isStoppedAlone(t.process):
 		t.node.markSink(sinkStopped)
@@ -77,6 +83,8 @@ func (b *builder) connectThread(t *thread) {
 		t.markOpaque(reasonUnknownWait)
 	case t.runsOwnCode() && t.localWait().WaitsInProcess():
 		b.connectLocalWait(t)
+	case t.awaitsProcess():
+		b.connectProcessWait(t)
 	case t.Call != nil:
 		b.connectCall(t)
 	default:

@@ -56,7 +56,7 @@ func withCrashesAsExits(s *snapshot.Snapshot) *snapshot.Snapshot {
 		}
 	}
 	passes := slices.Clone(s.Passes)
-	passes[len(passes)-1] = snapshot.Pass{Processes: latest}
+	passes[len(passes)-1] = snapshot.Pass{Processes: latest, Children: passes[len(passes)-1].Children}
 	return &snapshot.Snapshot{Stacks: s.Stacks, Groups: s.Groups, Passes: passes}
 }
 

@@ -20,6 +20,11 @@ type job struct {
 	results   []Process
 	// byRank has nil for a rank that is missing.
 	byRank []*process
+	// children are the descendants that were read, parents first. They parallel childResults.
+	children     []*process
+	childResults []Child
+	// byPID has processes and children. It is nil until processAt needs it.
+	byPID map[pidOnHost]*process
 }
 
 // evidence says what the passes of a snapshot are able to prove.
@@ -56,6 +61,7 @@ func newJob(s *snapshot.Snapshot) *job {
 	for _, pass := range s.Passes[:len(s.Passes)-1] {
 		j.addEarlierPass(pass.Processes)
 	}
+	j.addChildren()
 	j.singlePass = !anyLive
 	j.progressed = sync.OnceValue(j.anyProcessProgressed)
 	j.consistentCut = j.isConsistentCut()
@@ -92,11 +98,11 @@ func (j *job) rank(rank mpi.Value) *process {
 	return j.byRank[rank]
 }
 
-// threads yields the application's threads of all processes.
+// threads yields the application's threads of all processes, and of their children.
 func (j *job) threads(yield func(*thread) bool) {
-	for i := range j.processes {
-		for n := range j.processes[i].threads {
-			if !yield(&j.processes[i].threads[n]) {
+	for p := range j.processesAndChildren {
+		for n := range p.threads {
+			if !yield(&p.threads[n]) {
 				return
 			}
 		}

@@ -141,6 +141,8 @@ func (t *thread) samePlaceInMPI(was, later *snapshot.Thread) bool {
 // sameLocalWait compares the thread's wait within its process with that of an earlier sample.
 func (t *thread) sameLocalWait(was *snapshot.Thread, sample *snapshot.Process) bool {
 	switch {
+	case t.awaitsProcess():
+		return sameSystemWait(was.System, t.System)
 	case t.openMPWait().WaitsInProcess():
 		return t.sameOpenMPWait(sample)
 	case t.Call != nil && !t.localWait().WaitsInProcess():

@@ -16,6 +16,8 @@ type process struct {
 	// threadsByID is nil for a process with few threads.
 	threadsByID map[int]*thread
 	requests    requestIndex
+	// kin is nil unless the process is a child.
+	kin *kinship
 
 	// sender is the condition that the process can start new communication.
 	sender *node

@@ -33,6 +33,8 @@ type thread struct {
 	lock       *lockWait
 	// line is nil unless some thread of the job waits in MPI for a library.
 	line *lineGroup
+	// onProcess is nil unless it waits, outside MPI, for a process that was read.
+	onProcess *processWait
 	// peerWait says why it waits for the ranks of WaitsFor, where no request shows that.
 	peerWait peerWait
 
@@ -124,7 +126,7 @@ func (t *thread) isLocal() bool {
 }
 
 func (t *thread) waitsInMPI() bool {
-	return !t.local
+	return !t.local && !t.awaitsProcess()
 }
 
 func (t *thread) awaitsFreedRequest() bool {
@@ -156,7 +158,9 @@ func (t *thread) firstAwaited(test func(operation) bool) (operation, bool) {
 
 func compareThreads(a, b *thread) int {
 	return cmp.Or(
-		cmp.Compare(a.process.Rank, b.process.Rank),
+		cmp.Compare(a.process.owner().Rank, b.process.owner().Rank),
+		cmp.Compare(a.process.owner().PID, b.process.owner().PID),
+		cmp.Compare(a.process.generation(), b.process.generation()),
 		cmp.Compare(a.process.PID, b.process.PID),
 		cmp.Compare(a.ID, b.ID),
 	)
@@ -182,12 +186,12 @@ func ofFirstProcess(threads []*thread) []*thread {
 	return having(threads, func(t *thread) bool { return t.process == threads[0].process })
 }
 
-// ranksOf returns the distinct ranks of some threads, sorted.
+// ranksOf returns the distinct ranks of some threads, sorted. A child counts as its rank.
 func ranksOf(threads []*thread) []int {
 	ranks := make([]int, 0, len(threads))
 	for _, t := range threads {
-		if t.process.Rank.IsNumber() {
-			ranks = append(ranks, int(t.process.Rank))
+		if rank := t.process.owner().Rank; rank.IsNumber() {
+			ranks = append(ranks, int(rank))
 		}
 	}
 	return rankset.Sorted(ranks)

@@ -33,6 +33,9 @@ func (t *thread) awaitsSomeoneKnown() bool {
 	if t.node.runnable {
 		return false
 	}
+	if t.awaitsProcess() {
+		return t.isMain() || t.isStuckOnObject()
+	}
 	if t.local {
 		return len(t.WaitsForThreads) > 0 || t.barrier != nil
 	}
@@ -95,6 +98,9 @@ func (t *thread) sleepsLong() bool {
 func spareBystanders(bystanders []*thread) {
 	for _, t := range bystanders {
 		t.node.lastResort = !t.isMain() && !t.sleepsLong()
+		if t.awaitsProcess() {
+			t.node.markSink(sinkWorking)
+		}
 	}
 }
 
@@ -106,7 +112,8 @@ func (c *conclusion) concludeDoubt(bystanders []*thread) bool {
 	}
 	ownNeeds := setAside(bystanders)
 	c.graph.reduce()
-	stuck := having(c.blocked, func(t *thread) bool { return !t.node.releasable && t.awaitsSomeoneKnown() })
+	waiters := slices.Concat(c.blocked, c.graph.processWaiters)
+	stuck := having(waiters, func(t *thread) bool { return !t.node.releasable && t.awaitsSomeoneKnown() })
 	knots := slices.DeleteFunc(findKnots(nodesOf(stuck)), func(k knot) bool {
 		return k.goneProcess() == nil && !slices.ContainsFunc(k.threads, (*thread).awaitsSomeoneKnown)
 	})
@@ -153,8 +160,8 @@ func setAside(bystanders []*thread) map[*node][]*node {
 func (t *thread) conditionsOnAnyThread() []*node {
 	p := t.process
 	var conditions []*node
-	// Unless another thread is in MPI, the rank's next call may well be this one's to make.
-	if p.inMPI() {
+	// Unless another thread is in MPI or waits for a process, the rank's next call may well be this one's to make.
+	if p.inMPI() || p.threads[0].awaitsProcess() {
 		conditions = append(conditions, p.sender)
 	}
 	if p.shared != nil && p.shared.anyThread != nil {

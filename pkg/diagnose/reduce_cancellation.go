@@ -14,8 +14,7 @@ import (
 // threads that could call one are deadlocked too.
 func (g *graph) allowCancellation(j *job) {
 	ownNeeds := map[*thread][]*node{}
-	for i := range j.processes {
-		p := &j.processes[i]
+	for p := range j.processesAndChildren {
 		cancellable := p.cancellableThreads()
 		if len(cancellable) == 0 {
 			continue

@@ -8,9 +8,10 @@ import (
 // Culprits leave out the victims: they are in the knots of a deadlock, or are the sinks of a stall.
 
 func (c *conclusion) blameProcess(p *process) {
-	if p.Rank.IsNumber() {
-		c.culprits = append(c.culprits, int(p.Rank))
+	if rank := p.owner().Rank; rank.IsNumber() {
+		c.culprits = append(c.culprits, int(rank))
 	}
+	blameChainTo(p)
 }
 
 func (c *conclusion) blameThreads(threads []*thread) {
@@ -42,7 +43,7 @@ func (c *conclusion) blameKnot(k knot) {
 			absent[rank] = true
 		}
 	}
-	isAbsent := func(t *thread) bool { return absent[int(t.process.Rank)] }
+	isAbsent := func(t *thread) bool { return absent[int(t.process.owner().Rank)] }
 	suspects := withoutBarrierWaiters(k.threads)
 	if slices.ContainsFunc(k.threads, isAbsent) {
 		suspects = having(suspects, isAbsent)

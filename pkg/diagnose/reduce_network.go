@@ -312,8 +312,8 @@ func (n *networkJudge) awaitsEndedRank(t *thread) bool {
 }
 
 // lowerToDoubt makes a stall of a deadlock that depends on what cannot be seen. Its knots and culprits stay.
-func (c *conclusion) lowerToDoubt() {
-	c.grounds = deadlockUnlessInNetwork
+func (c *conclusion) lowerToDoubt(doubt grounds) {
+	c.grounds = doubt
 	c.unchanged = 0
 	for t := range c.threads {
 		if t.State == Deadlocked {

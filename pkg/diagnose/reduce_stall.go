@@ -25,7 +25,7 @@ func (s sinks) areAll(kinds ...sinkKind) bool {
 
 // threads returns, sorted, the threads that are sinks of a kind.
 func (s sinks) threads(kind sinkKind) []*thread {
-	return threadsAt(s.byKind[kind])
+	return mostTellingFirst(threadsAt(s.byKind[kind]))
 }
 
 func (c *conclusion) concludeWithoutDeadlock() {

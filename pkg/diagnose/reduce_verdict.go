@@ -34,6 +34,8 @@ type conclusion struct {
 	sinks sinks
 
 	network networkState
+	// escape completes "a deadlock, unless ...". It is empty unless every deadlock depends on an escape.
+	escape string
 }
 
 // grounds is the reason for a verdict. Each belongs to one verdict, and has its own sentence of evidence.
@@ -62,6 +64,7 @@ const (
 	onlyQueuedTasks
 	deadlockUnlessInNetwork
 	deadlockUnlessThreadsAct
+	deadlockUnlessEscape
 	nothingMoves
 	jobIsStopped
 
@@ -82,6 +85,8 @@ func (g grounds) verdict() Verdict {
 		return Running
 	case waitsEndAtSinks, onlyQueuedTasks, deadlockUnlessInNetwork, deadlockUnlessThreadsAct, nothingMoves, jobIsStopped:
 		return Stalled
+	case deadlockUnlessEscape:
+		return Stalled
 	default:
 		return Unknown
 	}
@@ -94,6 +99,7 @@ func (g grounds) confirmsDeadlock() bool {
 // conclude reads the verdict and the culprits from a reduced graph.
 func conclude(j *job, graph *waitGraph) *conclusion {
 	c := &conclusion{job: j, graph: graph, network: allowForNetwork(j, graph)}
+	c.escape = graph.allowEscapes(j)
 	c.classifyThreads()
 	c.lines = slices.Concat(c.groupByLine(c.deadlocked), c.groupByLine(c.blocked))
 	switch {
@@ -105,8 +111,11 @@ func conclude(j *job, graph *waitGraph) *conclusion {
 	default:
 		c.concludeWithoutDeadlock()
 	}
-	if c.network.unseen != "" {
-		c.lowerToDoubt()
+	switch {
+	case c.escape != "":
+		c.lowerToDoubt(deadlockUnlessEscape)
+	case c.network.unseen != "" && len(c.deadlocked) > 0:
+		c.lowerToDoubt(deadlockUnlessInNetwork)
 	}
 	c.culprits = rankset.Sorted(c.culprits)
 	return c
@@ -122,6 +131,8 @@ func (c *conclusion) classifyThreads() {
 			c.deadlocked = append(c.deadlocked, t)
 		case t.State == Blocked && t.mayBeIdle():
 			// Blame passes through it, but does not start there.
+		case t.awaitsProcess(), t.process.isChild():
+			// To wait for a child at work is no stall. Such waits only pass on the blame.
 		case t.State == Blocked && !t.finalizing:
 			c.blocked = append(c.blocked, t)
 		case t.State == Blocked:

@@ -74,6 +74,8 @@ type Report struct {
 	Findings []Finding
 	// Processes parallel those of the snapshot's last pass.
 	Processes []Process
+	// Children are those of that pass.
+	Children []Child
 
 	// progressed says that the verdict rests on messages that moved between the passes.
 	progressed bool

@@ -43,6 +43,7 @@ func writeReport(c *conclusion) *Report {
 		Culprits:   c.culprits,
 		Findings:   w.findings,
 		Processes:  c.results,
+		Children:   c.childResults,
 		progressed: c.grounds == messagesMoved,
 	}
 }
@@ -54,10 +55,13 @@ func (w *writer) explainVerdict() {
 		w.explainDoubtedDeadlock()
 	case w.grounds == deadlockUnlessThreadsAct:
 		w.explainDeadlockButForBystanders()
+	case w.grounds == deadlockUnlessEscape:
+		w.explainDeadlockButForEscape()
 	case w.grounds.verdict() == Deadlock:
 		w.explainDeadlock()
 	}
 	w.explainStopped()
+	w.explainStoppedChild()
 	w.explainStoppedLauncher()
 	switch {
 	case w.grounds == nothingMoves:
@@ -67,6 +71,7 @@ func (w *writer) explainVerdict() {
 	case w.grounds.verdict() == Unknown:
 		w.explainUnknown()
 	}
+	w.explainWaitsForRanks()
 }
 
 // addFinding makes a sentence of the summary. The first finding is the headline.
@@ -106,6 +111,8 @@ func (g grounds) sentence() string {
 		return "Nothing can move while it is stopped."
 	case deadlockUnlessThreadsAct:
 		return "A deadlock, unless another thread acts."
+	case deadlockUnlessEscape:
+		return "The waits cannot end by themselves, but no deadlock is proven."
 	case noChanceToRun:
 		return "The threads got no processor between the looks."
 	case waitsEndAtSinks:

@@ -11,6 +11,8 @@ func (t *thread) adviceOnCause() string {
 		return t.adviceOnWaitThatCanEnd()
 	case t.sleepsOnSomethingKnown():
 		return t.adviceOnSystemCall()
+	case t.process.isChild():
+		return t.adviceOnChild()
 	default:
 		return ""
 	}

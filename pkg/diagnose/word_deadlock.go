@@ -29,6 +29,7 @@ func (w *writer) explainDeadlock() {
 	involved := append(slices.Concat(cycles...), waitersOnExitedRank...)
 
 	w.explainLostWorkers(involved)
+	otherCycles := w.explainCirclesOfProcesses(cycles)
 	w.explainSelfLocks(involved)
 	cycles = w.explainUnsignalled(cycles)
 	w.explainFreedRequests(involved)
@@ -47,7 +48,8 @@ func (w *writer) explainDeadlock() {
 	if !involvesMPI {
 		w.explainLocksAndBarriers(involved)
 	}
-	w.explainCycles(cycles)
+	w.explainCycles(otherCycles)
+	w.explainStuckChild(otherCycles)
 	if len(w.findings) == 0 {
 		w.explainUnknownGoneRank()
 	}
@@ -128,6 +130,8 @@ func adviceOnCycle(threads []*thread) string {
 // wantedInCycle completes "waits in MPI_Recv for ...", more briefly than Doing does.
 func (t *thread) wantedInCycle() string {
 	switch {
+	case t.awaitsProcess():
+		return t.wantedFrom(t.onProcess.peers)
 	case t.collective != nil && len(t.collective.absent) > 0:
 		return rankset.Named("rank", t.collective.absent)
 	case t.collective != nil && len(t.WaitsFor) > 0:

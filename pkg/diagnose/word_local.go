@@ -34,7 +34,7 @@ func (w *writer) explainSelfLocks(candidates []*thread) {
 	}
 	summary := fmt.Sprintf("%s waits%s for %s, which %s%s%s",
 		t.name(), t.at(), t.lock, holder, t.lock.inferenceMark(), likewise(threads))
-	w.addFinding(SelfLock, summary, t.adviceOnOwnLock())
+	w.addFinding(SelfLock, summary, t.adviceOnSelfLock())
 }
 
 // explainLocksAndBarriers puts first whichever explains more.

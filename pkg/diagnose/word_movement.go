@@ -7,7 +7,7 @@ func (w *writer) explainStandstill() {
 	w.explainAllInFinalize()
 	if sleepers := w.sinks.threads(sinkWorking); len(sleepers) > 0 {
 		kind := SlowThread
-		if sleepers[0].process.Rank.IsNumber() {
+		if sleepers[0].process.owner().Rank.IsNumber() {
 			kind = SlowRank
 		}
 		w.addFinding(kind, describeSlow(sleepers), cmp.Or(sleepers[0].adviceOnCause(), adviceOnSleepers))

@@ -16,6 +16,9 @@ import (
 // This file has the parts that sentences are made of.
 
 func (p *process) name() string {
+	if p.isChild() {
+		return p.nameOfChild()
+	}
 	if p.Rank.IsNumber() {
 		return "rank " + p.Rank.String()
 	}
@@ -27,7 +30,7 @@ func (t *thread) name() string {
 	switch {
 	case len(t.process.threads) == 1:
 		return t.process.name()
-	case !t.process.Rank.IsNumber():
+	case !t.process.Rank.IsNumber() && !t.process.isChild():
 		return t.shortName()
 	default:
 		return t.shortName() + " of " + t.process.name()
@@ -73,7 +76,7 @@ func threadNames(threads []*thread) string {
 // threadSubject names threads of one process, with the verb that agrees.
 func threadSubject(threads []*thread, singular, plural string) string {
 	names := threadNames(threads)
-	if p := threads[0].process; p.Rank.IsNumber() {
+	if p := threads[0].process; p.Rank.IsNumber() || p.isChild() {
 		names += " of " + p.name()
 	}
 	if len(threads) == 1 {
@@ -91,7 +94,7 @@ func subject(threads []*thread, singular, plural string) string {
 	switch {
 	case oneProcess && len(p.threads) > 1 && !rankSaysEnough:
 		return threadSubject(threads, singular, plural)
-	case len(ranks) == 0 && len(threads) == 1:
+	case len(threads) == 1 && (len(ranks) == 0 || p.isChild()):
 		return threads[0].name() + " " + singular
 	case len(ranks) == 0:
 		return fmt.Sprintf("%d threads %s", len(threads), plural)
@@ -104,7 +107,7 @@ func subject(threads []*thread, singular, plural string) string {
 
 // likewise mentions the other ranks of a finding that describes the first of some threads.
 func likewise(threads []*thread) string {
-	first := threads[0].process.Rank
+	first := threads[0].process.owner().Rank
 	others := slices.DeleteFunc(ranksOf(threads), func(rank int) bool { return mpi.Value(rank) == first })
 	if len(others) == 0 {
 		return ""

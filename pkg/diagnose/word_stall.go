@@ -8,7 +8,7 @@ import (
 
 // explainStall has a finding for each kind of sink at which the waits end.
 func (w *writer) explainStall() {
-	if w.grounds != deadlockUnlessThreadsAct && w.grounds != deadlockUnlessInNetwork {
+	if len(w.knots) == 0 {
 		w.explainSelfLocks(w.blocked)
 	}
 	if w.grounds == onlyQueuedTasks && len(w.findings) == 0 {
@@ -55,6 +55,10 @@ func (w *writer) explainSlow() {
 		w.addFinding(SlowRank, describeSlow(slow)+", while "+subject(inMPI, "waits", "wait"), advice)
 	}
 	w.explainSlowThread(slow, advice)
+	if len(w.findings) == 0 {
+		// The blame has passed to another process, and not through MPI.
+		w.addFinding(SlowRank, describeSlow(slow)+w.whileOthersWait(), advice)
+	}
 }
 
 func (w *writer) explainSlowThread(slow []*thread, advice string) {
@@ -62,11 +66,11 @@ func (w *writer) explainSlowThread(slow []*thread, advice string) {
 	for _, t := range having(w.blocked, (*thread).isLocal) {
 		localWaiters[t.process] = append(localWaiters[t.process], t)
 	}
-	late := having(slow, func(t *thread) bool { return localWaiters[t.process] != nil })
+	late := having(slow, func(t *thread) bool { return localWaiters[t.process.owner()] != nil })
 	if len(late) == 0 {
 		return
 	}
-	waiters := localWaiters[late[0].process]
+	waiters := localWaiters[late[0].process.owner()]
 	summary := describeSlow(late) + ", while " + threadSubject(waiters, "waits", "wait")
 	place := waiters[0].where()
 	if !slices.ContainsFunc(waiters, func(t *thread) bool { return t.where() != place }) {
@@ -77,6 +81,9 @@ func (w *writer) explainSlowThread(slow []*thread, advice string) {
 
 func describeSlow(slow []*thread) string {
 	t := slow[0]
+	if t.process.isChild() {
+		return describeEndInChild(t) + likewise(slow)
+	}
 	text := t.name() + " is " + t.where()
 	if t.Doing != "" {
 		text += ", " + t.Doing

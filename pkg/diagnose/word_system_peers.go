@@ -16,11 +16,6 @@ type peerIndex struct {
 	byFarEnd map[farEnd]*process
 }
 
-type pidOnHost struct {
-	host string
-	pid  int
-}
-
 // farEnd is one end of a TCP connection that leaves its node.
 type farEnd struct {
 	id                    uint64

@@ -18,6 +18,8 @@ func (w *writer) describeThread(t *thread) {
 	switch {
 	case t.node.sink == sinkStopped:
 		t.Doing = "stopped by a signal"
+	case t.awaitsProcess() && t.State != Free:
+		w.describeProcessWait(t)
 	case t.local:
 		t.Doing = w.describeLocalWait(t)
 	case t.ableToWake:

@@ -49,6 +49,8 @@ type capture struct {
 	// readsNetwork is set only for passes that are to give a verdict, because sockets are slow to read.
 	readsNetwork bool
 	objects      syscalls.Resolver
+	// children are those that the last pass has chosen to read.
+	children []*member
 }
 
 func (in *Inspector) newCapture(members []Member) *capture {
@@ -100,13 +102,11 @@ func (c *capture) addFirstPass(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.readObjects(processes)
-	c.readNetwork(processes)
-	readLaunchers(processes)
-	return c.builder.AddPass(processes, c.readFabric(processes)...)
+	return c.addPass(ctx, processes)
 }
 
 func (c *capture) addLaterPass(ctx context.Context, sample func(context.Context) (pass, error)) error {
+	c.watchSleepers()
 	if err := c.letRun(ctx); err != nil {
 		return err
 	}
@@ -114,10 +114,23 @@ func (c *capture) addLaterPass(ctx context.Context, sample func(context.Context)
 	if err != nil {
 		return err
 	}
-	c.readObjects(taken.processes)
-	c.readNetwork(taken.processes)
-	readLaunchers(taken.processes)
-	return c.builder.AddPass(taken.processes, c.readFabric(taken.processes)...)
+	return c.addPass(ctx, taken.processes)
+}
+
+// addPass adds what lies around the processes, which parallel the members and run again.
+func (c *capture) addPass(ctx context.Context, processes []snapshot.Process) error {
+	c.readObjects(processes)
+	c.readNetwork(processes)
+	readLaunchers(processes)
+	children, err := c.readChildren(ctx, processes)
+	if err != nil {
+		return err
+	}
+	if err := c.builder.AddPass(processes, c.readFabric(processes)...); err != nil {
+		return err
+	}
+	c.builder.SetChildren(children)
+	return nil
 }
 
 // snapshot returns the passes so far.

@@ -22,7 +22,7 @@ func (c *capture) letRun(ctx context.Context) error {
 	)
 	start := time.Now()
 	pause := shortest
-	pending := c.members
+	pending := c.everyMember()
 	for len(pending) > 0 && time.Since(start) < longest {
 		select {
 		case <-ctx.Done():

@@ -33,6 +33,8 @@ type Options struct {
 	Lines Lines
 	// Sysfs stands for /sys. If it is not empty, each pass over a live job reads the fabric's counters there.
 	Sysfs string
+	// NoChildren keeps a capture from reading the descendants that threads wait for.
+	NoChildren bool
 }
 
 // Lines selects the frames for which debug information is read.
@@ -54,6 +56,8 @@ type Inspector struct {
 	layouts  resolve.Sources
 	namer    codeNamer
 	sysfs    string
+
+	noChildren bool
 }
 
 // New returns an Inspector, which must be closed.
@@ -66,6 +70,8 @@ func New(options Options) *Inspector {
 		},
 		namer: codeNamer{lines: options.Lines},
 		sysfs: options.Sysfs,
+
+		noChildren: options.NoChildren,
 	}
 }
 

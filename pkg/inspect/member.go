@@ -61,6 +61,9 @@ type member struct {
 	wasLive bool
 	// seenAsleep has the threads that have slept since the last pass, by their ids.
 	seenAsleep map[int]bool
+	sleep      sleepWatch
+	// isChild says that the process is not of the job, but descends from one that is.
+	isChild bool
 }
 
 // ownsTarget reports whether the target comes from Open, so that no caller uses it.
@@ -176,6 +179,9 @@ func (m *member) openProcess() error {
 	process, err := m.inspector.Open(m.target)
 	if err != nil {
 		return err
+	}
+	if m.isChild {
+		process.readers.mpi = nil
 	}
 	m.process = process
 	m.arch = process.image.ABI().Name()

@@ -17,6 +17,7 @@ type whyDocument struct {
 	Culprits       []int            `json:"culprits"`
 	CulpritThreads []culpritThread  `json:"culprit_threads"`
 	Findings       []finding        `json:"findings"`
+	Children       []whyChild       `json:"children"`
 	Processes      []whyProcess     `json:"processes"`
 }
 
@@ -67,6 +68,7 @@ func Why(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, o view.Opti
 		CulpritThreads: culpritThreads(report),
 		Findings:       convertAll(report.Findings, newFinding),
 		Processes:      make([]whyProcess, 0, len(report.Processes)),
+		Children:       whyChildren(report, o),
 	}
 	for i := range report.Processes {
 		process := &report.Processes[i]

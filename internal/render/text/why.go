@@ -20,6 +20,7 @@ func Why(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, o view.Opti
 	header := []string{"  RANKS", "IN", "AT", "WAITS FOR", ""}
 	p.cutTable(header, view.ThreadRows(view.FoldThreads(s, report, o)), useAllOrRanks)
 	p.culpritFrames(s, report)
+	p.childFrames(s, report)
 	p.adviceAndOtherFindings(report.Findings)
 	// An unknown verdict has already said what is missing.
 	if report.Verdict != diagnose.Unknown {
@@ -89,7 +90,11 @@ func (p *page) topFrames(s *snapshot.Snapshot, process *diagnose.Process, thread
 	if process.Crash != nil {
 		frames = s.CrashFrames(process.Process)
 	}
-	p.paragraph(view.Faint, "Top frames of "+view.ThreadName(process, thread)+":")
+	p.frames(view.ThreadName(process, thread), frames)
+}
+
+func (p *page) frames(whose string, frames []snapshot.Frame) {
+	p.paragraph(view.Faint, "Top frames of "+whose+":")
 	for _, frame := range chooseTopFrames(frames) {
 		shown := view.NewFrame(frame)
 		p.line(view.Plain, "  "+view.JoinCells(shown.Function, shown.Place))

@@ -20,6 +20,8 @@ type Situation struct {
 	Doing string
 	// waitsFor is empty if the threads wait for no rank, or if they were folded whatever their peers.
 	waitsFor string
+	// child is the program of the children whose threads these are, or empty.
+	child string
 }
 
 // ThreadGroup is one row of a verdict's table, and one node of its graph.
@@ -30,6 +32,8 @@ type ThreadGroup struct {
 	threads []*diagnose.Thread
 	// multithreaded says that a member has more than one thread.
 	multithreaded bool
+	// children parallels threads in a group of children. Its Members are their owners.
+	children []*diagnose.Child
 }
 
 // peerDetail is how much of their peers tells waiting threads apart.
@@ -58,6 +62,7 @@ func FoldThreads(s *snapshot.Snapshot, report *diagnose.Report, o Options) []*Th
 			siteTexts: map[snapshot.UserLine]string{},
 		}
 		grouper.addProcesses()
+		grouper.addChildren()
 		groups = grouper.groups.values
 		if !grouper.overflows() {
 			break

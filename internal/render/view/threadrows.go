@@ -21,6 +21,9 @@ func ThreadName(process *diagnose.Process, thread *diagnose.Thread) string {
 
 // Who names the ranks of a group and, where they have several, its threads.
 func (g *ThreadGroup) Who() string {
+	if g.child != "" {
+		return g.whoOfChildren()
+	}
 	ranks := g.Members.String()
 	if !g.multithreaded {
 		return ranks
@@ -113,6 +116,8 @@ func (g *ThreadGroup) awaitedRanks() string {
 func (g *ThreadGroup) location() string {
 	process := g.Members[0]
 	switch {
+	case g.child != "":
+		return g.locationOfChild()
 	case len(g.Members) > 1 || process.PID == 0 || !process.Rank.IsNumber():
 		return ""
 	case process.Host == "":

@@ -36,6 +36,7 @@ func NewWaitGraph(s *snapshot.Snapshot, report *diagnose.Report, o Options) Wait
 	for i := range report.Processes {
 		builder.connect(&report.Processes[i])
 	}
+	builder.connectChildren(report.Children)
 	return WaitGraph{Nodes: nodes, Edges: builder.edges.items}
 }
 
@@ -69,7 +70,7 @@ func (b *edgeBuilder) indexGroup(node int, group *ThreadGroup) {
 	for _, thread := range group.threads {
 		b.nodeOfThread[thread] = node
 	}
-	if len(group.threads) == 0 || group.Culprit {
+	if len(group.threads) == 0 || group.Culprit && group.child == "" {
 		for _, member := range group.Members {
 			b.nodesOfRank[member.Rank] = append(b.nodesOfRank[member.Rank], node)
 		}
@@ -96,8 +97,8 @@ func (b *edgeBuilder) connect(process *diagnose.Process) {
 		for _, id := range thread.WaitsForThreads {
 			b.edges.add(WaitEdge{From: from, To: b.nodeOfThread[threadsByID[id]]})
 		}
-		waitsOutsideMPI := thread.State != diagnose.Free && thread.Call == nil
-		if waitsOutsideMPI && len(thread.WaitsForThreads) == 0 {
+		waitsInProcess := thread.State != diagnose.Free && thread.Call == nil && thread.System == nil
+		if waitsInProcess && len(thread.WaitsForThreads) == 0 {
 			b.edges.add(WaitEdge{From: from, Placeholder: "any thread"})
 		}
 		b.connectToRanks(from, thread.WaitsFor)

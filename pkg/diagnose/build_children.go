@@ -1,0 +1,68 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+)
+
+// addEscapesOfChildren allows for this, that a program may kill a child that hangs, and go on.
+//
+// Evidence, where a child stays deadlocked: its owner and all the owner's descendants were read, and every thread of
+// them is deadlocked too.
+func (b *builder) addEscapesOfChildren() {
+	families := map[*process][]*process{}
+	for _, child := range b.children {
+		owner := child.owner()
+		if families[owner] == nil {
+			families[owner] = []*process{owner}
+		}
+		families[owner] = append(families[owner], child)
+	}
+	killers := map[*process]*node{}
+	for _, child := range b.children {
+		owner := child.owner()
+		if killers[owner] == nil {
+			killers[owner] = b.anyThreadAmong(families[owner])
+		}
+		unless := doubtAboutFamily(child, families[owner])
+		for i := range child.threads {
+			t := &child.threads[i]
+			b.addEscape(t, killers[owner], owner.name()+", or a process that it has started, ends the child")
+			if unless != "" {
+				b.addEscape(t, b.blameAsLastResort(t), unless)
+			}
+		}
+	}
+}
+
+// doubtAboutFamily says what could end a child although no thread of its family acts, or gives "". A timer outlives
+// an exec, so one that the parent's code has set may be the child's.
+func doubtAboutFamily(child *process, family []*process) string {
+	isUnread := func(p *process) bool { return len(p.threads) == 0 }
+	if !child.kin.allKinRead || slices.ContainsFunc(family, isUnread) {
+		return "another process that " + child.owner().name() + " has started ends the child"
+	}
+	unless := ""
+	for _, p := range family {
+		unless = cmp.Or(unless, p.doubtAboutStandstill())
+	}
+	if unless == "" && child.owner().Abilities.SetsTimers {
+		return "an alarm ends " + child.name()
+	}
+	return unless
+}
+
+// endChainsInChildren lets a chain that has reached a child end at one of its threads, whatever is not understood
+// there. The job waits for that child all the same, so it is stalled, and neither unknown nor running.
+func (b *builder) endChainsInChildren() {
+	if len(b.children) == 0 {
+		return
+	}
+	for n := range b.nodes {
+		isOfChild := n.process != nil && n.process.isChild() && len(n.process.threads) > 0
+		if isOfChild && n.sink != notASink && n.sink != sinkStopped {
+			n.sink = sinkWorking
+			n.thread = cmp.Or(n.thread, &n.process.threads[0])
+		}
+	}
+}
