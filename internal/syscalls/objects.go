@@ -71,7 +71,9 @@ func (w waiter) resolveDescriptor(o *operand) {
 		object.Kind = snapshot.SocketObject
 		object.ID, _ = own.SocketInode()
 		w.resolveSocket(object)
-		w.System.Timed = w.System.Timed || (o.role == byDescriptor && w.fails)
+		if o.role == byDescriptor {
+			w.noteLimitOfSocket()
+		}
 	case own.info.PID > 0:
 		w.addProcessOfPIDFD(object, own.info.PID)
 	default:
@@ -92,7 +94,7 @@ func (w waiter) resolveFile(o *operand, own opening) {
 	case isTerminal(own.Target):
 		object.Kind = snapshot.TerminalObject
 		w.findMasterOfTerminal(object)
-	case mount.Type == "mqueue":
+	case mount.Type == "mqueue", strings.HasPrefix(w.System.Name, "mq_"):
 		object.Kind = snapshot.MessageQueueObject
 	case w.isFIFO(o):
 		object.Kind = snapshot.PipeObject

@@ -46,6 +46,14 @@ func (w waiter) resolveSocket(object *snapshot.Object) {
 	}
 }
 
+// noteLimitOfSocket is for SO_RCVTIMEO and SO_SNDTIMEO, which show only in how a stop ends the call.
+//
+// Evidence: the kernel resumes a call on a socket only if that has no time limit.
+func (w waiter) noteLimitOfSocket() {
+	w.System.Timed = w.System.Timed || w.fails
+	w.System.Complete = w.System.Complete && w.stopped
+}
+
 func (w waiter) sockets(protocol procfs.Protocol) []procfs.Socket {
 	namespace, err := procfs.NetworkNamespace(w.thread)
 	if err != nil {

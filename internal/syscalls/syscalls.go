@@ -24,9 +24,10 @@ type Call struct {
 
 	thread   int
 	operands []operand
-	// interruptible says that a stop has broken into the call, which none on a local disk allows.
+	// interruptible says that the call sleeps in a way that a signal ends, as none on a local disk does.
 	interruptible bool
-	// fails is [arch.Syscall.Fails].
+	// stopped says that the thread was, and fails is then [arch.Syscall.Fails].
+	stopped  bool
 	fails    bool
 	deadline deadline
 }
@@ -76,6 +77,7 @@ func Decode(abi arch.ABI, memory target.Memory, trace stack.Trace) *Call {
 		System:        &snapshot.SystemCall{Name: nameOf(abi, memory, trace), Channel: channelOf(trace.Thread)},
 		thread:        trace.Thread.ID,
 		interruptible: trace.Syscall.Slept && !isHeld,
+		stopped:       trace.Thread.Registers != nil,
 		fails:         trace.Syscall.Fails,
 	}
 	if call.System.Name == "" && !isHeld {

@@ -72,6 +72,7 @@ func (o *outcome) replay() error {
 func (p *Process) trace(ctx context.Context, threads []target.Thread, read func()) error {
 	var result outcome
 	threads, aside := p.setAside(threads)
+	threads, aside = p.spareFragile(threads, aside)
 	defer func() { p.disturbed = slices.ContainsFunc(aside, p.hasRun) }()
 	onDisposableThread(func() (reusable bool) {
 		t := &tracer{process: p, seized: map[int]*tracee{}, aside: aside}
