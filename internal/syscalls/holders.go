@@ -13,8 +13,12 @@ import (
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
-// mostSearchTime bounds a pass's reading of other processes' descriptors.
-const mostSearchTime = 2 * time.Second
+const (
+	// mostSearchTime bounds a pass's reading of other processes' descriptors.
+	mostSearchTime = 2 * time.Second
+	// searchLifetime is how long a process is believed to go on lacking an object. It may open a FIFO.
+	searchLifetime = 5 * time.Second
+)
 
 // search is the result of looking for one object among the descriptors of all processes.
 type search struct {
@@ -23,17 +27,21 @@ type search struct {
 	lacking []int
 	// finished says that no process was left out, but for those that are not ours to read.
 	finished bool
+	// since is when the last search through all processes began.
+	since time.Time
 }
 
 // holdersOf finds the descriptors for a link's text. A file is known by its last name, because its folder differs
 // between mount namespaces. A process that lacked it in an earlier pass is not read again.
 func (r *Resolver) holdersOf(link string) *search {
-	var lacking []int
-	if earlier := r.searches[link]; earlier != nil {
-		lacking = earlier.lacking
+	earlier := r.searches[link]
+	if earlier == nil || time.Since(earlier.since) > searchLifetime {
+		earlier = &search{since: time.Now()}
 	}
-	r.searches[link] = r.search(link, lacking)
-	return r.searches[link]
+	found := r.search(link, earlier.lacking)
+	found.since = earlier.since
+	r.searches[link] = found
+	return found
 }
 
 func (r *Resolver) search(link string, lacking []int) *search {
@@ -108,34 +116,43 @@ func (r *Resolver) descriptorsOf(pid int) ([]procfs.Descriptor, bool) {
 
 // couldBeShared reports whether a process that cannot be read may have got one of these descriptors by a fork.
 //
-// Evidence: a descriptor passes from parent to child. So a process is suspected if it descends from a holder, if it is
-// the user's own and so young that it may be a holder's orphan, or if it has given a holder a standard stream. Passing
-// by a socket is not seen.
+// Evidence: a descriptor passes from parent to child. So such a process is suspected if it has given a holder a
+// standard stream, or may stem from a holder. Passing by a socket is not seen.
 func (r *Resolver) couldBeShared(holders []opening) bool {
+	const standardError = 2
 	for _, holder := range holders {
 		stat, _ := r.pass.stat(holder.pid)
 		_, isParentVisible := r.pass.stat(stat.Parent)
 		_, isParentUnreadable := r.unreadable[stat.Parent]
-		const standardError = 2
-		if holder.Number <= standardError && (isParentUnreadable || !isParentVisible) {
+		isFromUnseenParent := holder.Number <= standardError && (isParentUnreadable || !isParentVisible)
+		if isFromUnseenParent || r.mayHaveUnreadableHeir(holder.pid) {
 			return true
-		}
-		for pid, other := range r.unreadable {
-			if other.StartTicks >= stat.StartTicks && r.mayDescend(pid, holder.pid) {
-				return true
-			}
 		}
 	}
 	return false
 }
 
-func (r *Resolver) mayDescend(pid, ancestor int) bool {
-	if slices.Contains(r.pass.ancestors(pid), ancestor) {
-		return true
+// mayHaveUnreadableHeir looks among the younger processes for a descendant, and for one of the same user that an
+// ancestor may have adopted.
+func (r *Resolver) mayHaveUnreadableHeir(pid int) bool {
+	stat, _ := r.pass.stat(pid)
+	ancestors := r.pass.ancestors(pid)
+	for other, ofOther := range r.unreadable {
+		if ofOther.StartTicks < stat.StartTicks || slices.Contains(ancestors, other) {
+			continue
+		}
+		mayBeAdopted := slices.Contains(ancestors, ofOther.Parent) && haveOneUser(pid, other)
+		if mayBeAdopted || slices.Contains(r.pass.ancestors(other), pid) {
+			return true
+		}
 	}
-	status, err := procfs.ReadStatus(pid)
-	ofAncestor, _ := procfs.ReadStatus(ancestor)
-	return err == nil && status.User == ofAncestor.User
+	return false
+}
+
+func haveOneUser(a, b int) bool {
+	ofA, _ := procfs.ReadStatus(a)
+	ofB, err := procfs.ReadStatus(b)
+	return err == nil && ofA.User == ofB.User
 }
 
 func pidsOf(openings []opening) []int {

@@ -86,7 +86,7 @@ func describeSlow(slow []*thread) string {
 	}
 	text := t.name() + " is " + t.where()
 	if t.Doing != "" {
-		text += ", " + t.Doing
+		text += ", " + t.doingAfterWhere()
 	}
 	return text + likewise(slow)
 }

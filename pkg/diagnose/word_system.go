@@ -67,6 +67,19 @@ func (w *writer) describeSystemCall(t *thread) string {
 	}
 }
 
+// doingAfterWhere is Doing for a sentence that has already named the library call.
+func (t *thread) doingAfterWhere() string {
+	if t.System == nil || t.LibraryCall == nil || t.In != "" {
+		return t.Doing
+	}
+	name := familiarName(t.System.Name)
+	rest, namesCall := strings.CutPrefix(t.Doing, "in "+name+" ")
+	if !namesCall || t.LibraryCall.String() != name {
+		return t.Doing
+	}
+	return "waiting " + rest
+}
+
 // describeHold is for a thread in state D.
 func describeHold(call *snapshot.SystemCall, text string) string {
 	hold := "stuck in I/O"
@@ -137,10 +150,15 @@ func (w *writer) describeObjects(t *thread) string {
 	for _, object := range objects[:min(len(objects), mostNamed)] {
 		names = append(names, w.describeObject(t, object))
 	}
+	names = slices.Compact(names)
 	if more := len(objects) - len(names); more > 0 {
 		names = append(names, fmt.Sprintf("%d more", more))
 	}
-	return strings.Join(names, " and ")
+	isSet := strings.Contains(t.System.Name, "poll") || strings.Contains(t.System.Name, "select")
+	if isSet {
+		return strings.Join(names, ", or ")
+	}
+	return strings.Join(names, ", and ")
 }
 
 // tellingFirst puts last what an event loop keeps only to wake itself.
