@@ -3,6 +3,7 @@ package diagnose
 import (
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/catalog/calls"
@@ -119,8 +120,14 @@ func (t *thread) pacesItself() bool {
 	return t.sleepsForSetTime()
 }
 
+// sleepsForSetTime also holds for a select on nothing, which is how older Pythons sleep.
 func (t *thread) sleepsForSetTime() bool {
-	return t.System != nil && (t.System.Name == "nanosleep" || t.System.Name == "clock_nanosleep")
+	call := t.System
+	if call == nil || !call.Timed {
+		return false
+	}
+	selectsNothing := strings.Contains(call.Name, "select") && call.Complete && len(call.Objects) == 0
+	return selectsNothing || strings.HasSuffix(call.Name, "nanosleep")
 }
 
 // mayBeInUnreadOpenMP reports a thread that may spin in a wait of an OpenMP runtime which cannot be read. One that is

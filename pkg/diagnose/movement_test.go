@@ -2,6 +2,7 @@ package diagnose_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/mpi"
@@ -21,7 +22,7 @@ func readOfPipe() snapshot.SystemCall {
 }
 
 func sleepOfAnHour() snapshot.SystemCall {
-	return snapshot.SystemCall{Name: "clock_nanosleep", Timed: true}
+	return snapshot.SystemCall{Name: "clock_nanosleep", Timed: true, Limit: time.Hour}
 }
 
 func timedPoll() snapshot.SystemCall {
@@ -166,7 +167,12 @@ func (p *proc) addBystander(call snapshot.SystemCall) {
 }
 
 func TestACycleThatOnlyABystanderCouldEndLeadsTheReport(t *testing.T) {
-	for name, call := range map[string]snapshot.SystemCall{"poll": timedPoll(), "listener": readOfPipe()} {
+	sleeps := map[string]snapshot.SystemCall{
+		"poll":      timedPoll(),
+		"listener":  readOfPipe(),
+		"heartbeat": {Name: "clock_nanosleep", Timed: true, Limit: time.Second},
+	}
+	for name, call := range sleeps {
 		t.Run(name, func(t *testing.T) {
 			job := receiveFromEachOther(countedJob(t, 2))
 			job.rank(1).addBystander(call)

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"slices"
+	"time"
 
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -85,13 +86,15 @@ func (t *thread) isMain() bool {
 	return t.ID == t.process.sample().Threads[0].ID
 }
 
-// sleepsLong reports one sleep of minutes. No loop that keeps house does that, so the thread has been told to hold back.
-// A snapshot that does not name the sleep is given the same benefit.
+// longestNap bounds the sleeps of a loop that keeps house.
+const longestNap = time.Minute
+
+// sleepsLong reports one plain sleep of minutes, or of unknown length. That thread is more likely late than idle.
 func (t *thread) sleepsLong() bool {
 	if t.System == nil {
 		return t.Wait == nil
 	}
-	return t.sleepsForSetTime()
+	return t.sleepsForSetTime() && (t.System.Limit == 0 || t.System.Limit > longestNap)
 }
 
 // spareBystanders lets the blame for a stall fall on them only if it finds nobody else.
