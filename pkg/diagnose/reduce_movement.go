@@ -52,7 +52,7 @@ func (c *conclusion) requireWork() {
 		// It runs.
 	case len(mayBeSpinning) > 0:
 		for _, t := range mayBeSpinning {
-			t.markOpaque(t.process.OpenMP.Reason)
+			t.node.markSink(sinkOpaque)
 		}
 		c.setSinks(nodesOf(mayBeSpinning))
 		c.grounds = partNotJudged

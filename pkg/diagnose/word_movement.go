@@ -15,7 +15,7 @@ func (w *writer) explainStandstill() {
 	w.explainPolling()
 	w.explainOutside()
 	if p := w.processOfUnreadOpenMP(); p != nil {
-		w.addFinding(Incomplete, "a deadlock among the threads of "+p.name()+" would not be seen: "+p.OpenMP.Reason,
+		w.addFinding(Incomplete, "a deadlock among the threads of "+p.name()+" would not be seen: "+p.whyOpenMPIsUnread(),
 			"`rankscope stacks` shows where each thread is.")
 	}
 }

@@ -3,8 +3,10 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/rankscope/rankscope/internal/base/rankset"
+	"github.com/rankscope/rankscope/pkg/ompd"
 )
 
 // explainUnknown says what is missing for a verdict.
@@ -50,7 +52,8 @@ func (w *writer) explainOpaque() {
 	p := first.process
 	reason := cmp.Or(first.detail, p.whyMPIIsUnread())
 	if t := first.thread; t != nil {
-		reason = cmp.Or(reason, w.stackOf(t).Incomplete, "what it waits for there cannot be read")
+		reason = cmp.Or(reason, w.stackOf(t).Incomplete, p.whyOpenMPIsUnread())
+		reason = cmp.Or(reason, "what it waits for there cannot be read")
 		summary := fmt.Sprintf("%s is %s%s: %s", t.name(), t.where(), likewise(w.sinks.threads(sinkOpaque)), reason)
 		w.addFinding(Incomplete, summary, "`rankscope stacks` shows where each rank is.")
 		return
@@ -75,4 +78,12 @@ func (p *process) whyMPIIsUnread() string {
 		reason = cmp.Or(reason, comm.Receives.Reason, comm.Sends.Reason, comm.Unexpected.Reason)
 	}
 	return reason
+}
+
+// whyOpenMPIsUnread gives "" if the runtime was read, or there is none.
+func (p *process) whyOpenMPIsUnread() string {
+	if !p.hasUnreadOpenMP() {
+		return ""
+	}
+	return strings.TrimPrefix(p.OpenMP.Reason, ompd.ErrUnsupported.Error()+": ")
 }
