@@ -8,6 +8,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/render/json"
 	"github.com/rankscope/rankscope/internal/render/text"
+	"github.com/rankscope/rankscope/internal/render/view"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
@@ -28,6 +29,7 @@ payloads and no raw memory, and is safe to attach to a ticket.`,
 		command.Long += "\n\n`rankscope capture OLD -o NEW` converts a snapshot of an older format to the current one."
 	}
 	a.addTargets(command, sel)
+	a.addWatchFlag(command.Flags(), sel)
 	sel.addLinesFlag(command.Flags())
 	addOutputFlag(command.Flags(), &output, outputHelp)
 	return command
@@ -65,5 +67,8 @@ func keepOnlyRanks(s *snapshot.Snapshot, ranks *ranksFlag) {
 	for i := range s.Passes {
 		pass := &s.Passes[i]
 		pass.Processes = slices.DeleteFunc(pass.Processes, func(p snapshot.Process) bool { return !ranks.includes(p) })
+	}
+	if s.Watch != nil {
+		s.Watch.Processes = view.Options{Ranks: ranks.set}.ListedWatched(s.Watch)
 	}
 }

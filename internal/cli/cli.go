@@ -23,6 +23,9 @@ const (
 	statusUsage     = 2
 	statusDeadlock  = 3
 	statusNoVerdict = 4
+	// Only --fail-on and --kill-after give these.
+	statusStalled    = 5
+	statusStandstill = 6
 )
 
 // The values of --format.
@@ -89,7 +92,8 @@ relink, debug build or rerun, and goes on as it was. Start with: rankscope why
 
 ` + TargetHelp + `
 
-Exit status: 0 done, 1 failed, 2 wrong usage, 3 deadlock, 4 no verdict possible.`,
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 deadlock, 4 no verdict possible,
+5 stalled (only with why --fail-on stalled), 6 ended by run --kill-after.`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

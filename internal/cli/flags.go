@@ -3,9 +3,11 @@ package cli
 import (
 	"errors"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/rankscope/rankscope/internal/base/rankset"
+	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
@@ -25,6 +27,31 @@ func (f durationFlag) Set(given string) error {
 		return errors.New("give a time above zero, such as 90s or 5m")
 	}
 	*f.value = duration
+	return nil
+}
+
+// failOnFlag takes a list of verdicts. Those that have a status of their own anyway may be among them.
+type failOnFlag struct{ stalled bool }
+
+func (*failOnFlag) Type() string { return "verdict" }
+
+func (f *failOnFlag) String() string {
+	if f.stalled {
+		return string(diagnose.Stalled)
+	}
+	return ""
+}
+
+func (f *failOnFlag) Set(given string) error {
+	for word := range strings.SplitSeq(given, ",") {
+		switch diagnose.Verdict(word) {
+		case diagnose.Stalled:
+			f.stalled = true
+		case diagnose.Deadlock, diagnose.Unknown:
+		default:
+			return errors.New("give stalled. The verdicts deadlock and unknown always fail")
+		}
+	}
 	return nil
 }
 

@@ -37,6 +37,7 @@ A trace, among the targets or with --trace, adds its timeline.`,
 	}
 	a.addTargets(command, f.selection)
 	flags := command.Flags()
+	a.addWatchFlag(flags, f.selection)
 	addOutputFlag(flags, &f.output, outputHelp)
 	flags.StringVar(&f.tracePath, "trace", "", "draw the timeline in this `file` too")
 	flags.BoolVar(&f.noSource, "no-source", false, "quote no source lines")
@@ -55,6 +56,9 @@ func (a *app) report(ctx context.Context, f *reportFlags, args []string) error {
 
 	// No argument at all means the user's only job, but a trace by itself does not.
 	onlyTrace := len(args) > 0 && len(targets) == 0 && !f.nodes.Named()
+	if onlyTrace && f.watchFor > 0 {
+		return usageErrorf("--for watches a running job, but only a trace is named")
+	}
 	if !onlyTrace {
 		s, err := a.readJob(ctx, f.selection, targets)
 		if err != nil {

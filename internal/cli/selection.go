@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -32,6 +33,8 @@ type selection struct {
 	nodes     job.Nodes
 	corePaths coreSearchPaths
 	onlyNamed bool
+	// watchFor is 0 unless the job is to be watched before its verdict.
+	watchFor time.Duration
 	// ranks only filters the output. All are read, because each rank's state completes its peers'.
 	ranks ranksFlag
 }
@@ -115,6 +118,9 @@ func (a *app) readJob(ctx context.Context, sel *selection, args []string) (*snap
 }
 
 func (a *app) snapshotOf(ctx context.Context, sel *selection, targets job.Targets) (*snapshot.Snapshot, error) {
+	if err := sel.checkWatch(targets); err != nil {
+		return nil, err
+	}
 	if len(targets.Snapshots) > 0 {
 		return job.LoadSnapshots(targets.Snapshots)
 	}
@@ -127,6 +133,9 @@ func (a *app) snapshotOf(ctx context.Context, sel *selection, targets job.Target
 		return nil, err
 	}
 	query.CoreOptions = coreOptions
+	if sel.watchFor > 0 {
+		return a.watchStandstill(ctx, query, sel.watchFor)
+	}
 	if sel.passes == passesForVerdict {
 		return query.Capture(ctx)
 	}

@@ -28,6 +28,14 @@ const ChanceToRun = 500 * time.Microsecond
 
 // Explain diagnoses a job.
 func Explain(s *snapshot.Snapshot) *Report {
+	report := explainPasses(s)
+	if s.Watch != nil {
+		weighWatch(report, s)
+	}
+	return report
+}
+
+func explainPasses(s *snapshot.Snapshot) *Report {
 	if slices.ContainsFunc(s.Latest(), hasCrashed) {
 		return explainCrashes(s)
 	}

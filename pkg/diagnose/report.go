@@ -46,6 +46,9 @@ const (
 	StoppedLauncher      Kind = "stopped-launcher"
 	Transport            Kind = "transport"
 	Crashed              Kind = "crashed"
+	// Standstill and Imbalance come only from a watch, and do not make a job stalled.
+	Standstill Kind = "standstill"
+	Imbalance  Kind = "imbalance"
 	// Incomplete names what is missing for a verdict.
 	Incomplete Kind = "incomplete"
 )

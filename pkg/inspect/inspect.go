@@ -35,6 +35,8 @@ type Options struct {
 	Sysfs string
 	// NoChildren keeps a capture from reading the descendants that threads wait for.
 	NoChildren bool
+	// Usage adds each process's [snapshot.Usage], for a [diagnose.Tally]. It is only for live processes of this node.
+	Usage bool
 }
 
 // Lines selects the frames for which debug information is read.
@@ -58,6 +60,7 @@ type Inspector struct {
 	sysfs    string
 
 	noChildren bool
+	readsUsage bool
 }
 
 // New returns an Inspector, which must be closed.
@@ -72,6 +75,7 @@ func New(options Options) *Inspector {
 		sysfs: options.Sysfs,
 
 		noChildren: options.NoChildren,
+		readsUsage: options.Usage,
 	}
 }
 

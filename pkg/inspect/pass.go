@@ -70,6 +70,7 @@ func (c *capture) sampleMembers(ctx context.Context, atOnce int, tickets []ticke
 	if err := workers.Wait(); err != nil {
 		return pass{}, err
 	}
+	addOffspringUsage(taken.processes)
 	return taken, nil
 }
 

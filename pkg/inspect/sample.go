@@ -85,6 +85,7 @@ func (s *sample) stopAndRead(ctx context.Context, t *ticket) error {
 		return nil
 	}
 
+	s.readUsage()
 	start := time.Now()
 	err := stopper.WhileStopped(ctx, func() error {
 		t.use(func() { s.read(ctx) })
@@ -124,6 +125,7 @@ func (s *sample) read(ctx context.Context) {
 		s.calls, _ = reader.Collect(library.Calls())
 	}
 	s.readThreads()
+	s.readSleepers()
 	s.openMP = s.readers.readOpenMP()
 	if s.openMP != nil {
 		s.openMPOutcome = s.noteOutcome(len(s.openMP.Threads), s.openMP.Err)

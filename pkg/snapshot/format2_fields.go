@@ -51,6 +51,7 @@ var tables = []table{
 var jobFields = record[Snapshot]{
 	text("arch", func(s *Snapshot) *target.Arch { return &s.Arch }),
 	list("passes", passFields, func(s *Snapshot) *[]Pass { return &s.Passes }),
+	optional("watch", watchFields, func(s *Snapshot) **Watch { return &s.Watch }),
 }
 
 var passFields = record[Pass]{
@@ -75,6 +76,7 @@ var processFields = record[Process]{
 	optional("openmp", openMPFields, func(p *Process) **OpenMP { return &p.OpenMP }),
 	optional("crash", crashFields, func(p *Process) **Crash { return &p.Crash }),
 	optional("network", networkFields, func(p *Process) **Network { return &p.Network }),
+	optional("usage", usageFields, func(p *Process) **Usage { return &p.Usage }),
 	optional("launcher", launcherFields, func(p *Process) **Launcher { return &p.Launcher }),
 	// Without these, a wait that the program can end would pass for a deadlock.
 	essential(flag("cancels_requests", func(p *Process) *bool { return &p.Abilities.CancelsRequests })),

@@ -38,7 +38,9 @@ func Merge(parts ...*Snapshot) (*Snapshot, error) {
 			return nil, err
 		}
 	}
-	return b.snapshotOf(parts), nil
+	merged := b.snapshotOf(parts)
+	merged.Watch = mergeWatches(parts)
+	return merged, nil
 }
 
 // Sequence joins snapshots of the same processes, taken in this order, into one with all their passes.

@@ -53,6 +53,8 @@ type Process struct {
 	Crash *Crash
 	// Network is nil if nothing is known of it.
 	Network *Network
+	// Usage is nil unless the job is watched over time.
+	Usage *Usage
 	// Launcher is nil unless something is wrong with the processes that have launched this rank.
 	Launcher *Launcher
 	// Abilities are the ways in which the program could end a wait that its peer does not.

@@ -23,6 +23,8 @@ type Snapshot struct {
 	Groups []mpi.Group
 	// Passes are in order of time. There is at least one.
 	Passes []Pass
+	// Watch is nil unless the job was watched for some time before its last pass.
+	Watch *Watch
 }
 
 // Pass is one sample of each process. The processes were read one after another,

@@ -19,6 +19,7 @@ type whyDocument struct {
 	Findings       []finding        `json:"findings"`
 	Children       []whyChild       `json:"children"`
 	Processes      []whyProcess     `json:"processes"`
+	Watch          *watchKeys       `json:"watch,omitempty"`
 }
 
 type culpritThread struct {
@@ -69,6 +70,7 @@ func Why(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, o view.Opti
 		Findings:       convertAll(report.Findings, newFinding),
 		Processes:      make([]whyProcess, 0, len(report.Processes)),
 		Children:       whyChildren(report, o),
+		Watch:          newWatchKeys(s.Watch, o),
 	}
 	for i := range report.Processes {
 		process := &report.Processes[i]

@@ -13,12 +13,17 @@ import (
 // Why prints a verdict: the first finding, who waits for whom, and what to do.
 func Why(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, o view.Options) error {
 	p := newPage(w, o)
+	if hasEndedWhileWatched(s) {
+		p.endedJob(report)
+		return p.flush()
+	}
 	p.verdictLine(report.Verdict, view.Headline(s)+" "+report.Evidence)
 	if len(report.Findings) > 0 {
 		p.paragraph(view.Strong, report.Findings[0].Summary)
 	}
 	header := []string{"  RANKS", "IN", "AT", "WAITS FOR", ""}
 	p.cutTable(header, view.ThreadRows(view.FoldThreads(s, report, o)), useAllOrRanks)
+	p.standstills(s)
 	p.culpritFrames(s, report)
 	p.childFrames(s, report)
 	p.adviceAndOtherFindings(report.Findings)
