@@ -34,7 +34,7 @@ func (c *conclusion) requireChangedWait() {
 
 func (c *conclusion) requireWork() {
 	var atWork, mayBeSpinning []*thread
-	allPaceThemselves := true
+	allPaceThemselves := !c.stoodStillWhenWatched()
 	for t := range c.threads {
 		allPaceThemselves = allPaceThemselves && t.pacesItself()
 		switch {

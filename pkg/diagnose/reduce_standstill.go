@@ -22,6 +22,12 @@ func (r *Report) HasWaiters() bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Kind == Polling })
 }
 
+// stoodStillWhenWatched reports whether a watch has seen nothing at all happen for its period.
+func (j *job) stoodStillWhenWatched() bool {
+	watch := j.snapshot.Watch
+	return watch != nil && watch.Work.Current > 0 && watch.Work.Current >= watch.Period
+}
+
 // weighWatch takes the report on the last passes.
 func weighWatch(report *Report, s *snapshot.Snapshot) {
 	watch := s.Watch

@@ -23,34 +23,105 @@ type history struct {
 	reported diagnose.Verdict
 	// explained has the reasons that the user has been given since then for leaving the job alone.
 	explained map[string]bool
+	// deadlockedSince is zero unless each of the passes since then has shown a deadlock.
+	deadlockedSince time.Time
+
+	// tally has every look since the job was last suspended or resumed. The last was at lastLook.
+	tally    diagnose.Tally
+	lastLook time.Time
+	// These describe the last look.
+	hasMPI, hasOpenMP, lacksRanks bool
+
+	// lastVerdict was reported at reportedAt. Unlike reported, they outlast progress.
+	lastVerdict diagnose.Verdict
+	reportedAt  time.Time
+	// objectedAt is when the user was last told why a job that stands still is not ended.
+	objectedAt time.Time
+	// reportedStillRanks, which are sorted, were reported at stillRanksReportedAt.
+	reportedStillRanks   []int
+	stillRanksReportedAt time.Time
 }
 
 type timedPass struct {
-	time     time.Time
-	snapshot *snapshot.Snapshot
+	// time is when the pass began, and look when the tally took it.
+	time, look time.Time
+	snapshot   *snapshot.Snapshot
 }
 
-// add returns the diagnosis of the period that ends with a pass.
-func (h *history) add(pass timedPass, period time.Duration) *diagnose.Report {
+// isDue reports whether it is time for another pass. A shorter --kill-after adds looks that need not be kept.
+func (h *history) isDue(now time.Time, period time.Duration) bool {
+	return len(h.passes) == 0 || now.Sub(h.passes[len(h.passes)-1].time) >= period/passesPerPeriod
+}
+
+// add returns the diagnosis of the period that ends with a pass. pausesByChoice is asked only about a program that has
+// no runtime.
+func (h *history) add(pass timedPass, period time.Duration, pausesByChoice func() bool) *diagnose.Report {
 	// The oldest pass goes once the next one covers the period, with an interval to spare.
 	covered := period + period/passesPerPeriod
 	for len(h.passes) > 1 && pass.time.Sub(h.passes[1].time) >= covered {
 		h.passes = h.passes[1:]
 	}
 	report := diagnose.Explain(h.followedBy(pass.snapshot))
-	moved := report.Verdict == diagnose.Running && h.suspension.extent != whollySuspended
-	if moved || len(h.passes) == 0 {
+	if len(h.passes) == 0 || h.hasMoved(report, pausesByChoice) {
 		h.passes = nil
 		h.lastProgress = pass.time
 		h.reported = ""
 		h.explained = map[string]bool{}
 	}
+	if report.Verdict != diagnose.Deadlock {
+		h.deadlockedSince = time.Time{}
+	} else if h.deadlockedSince.IsZero() {
+		h.deadlockedSince = pass.time
+	}
 	h.passes = append(h.passes, pass)
 	return report
 }
 
+// hasMoved takes the diagnosis with a new pass.
+func (h *history) hasMoved(report *diagnose.Report, pausesByChoice func() bool) bool {
+	switch {
+	case h.suspension.extent == whollySuspended:
+		return false
+	case report.Verdict == diagnose.Running:
+		return true
+	case report.Verdict != diagnose.Stalled || report.HasWaiters() || h.suspension.extent != notSuspended:
+		return false
+	default:
+		// Each pass may catch a healthy job asleep, between two steps or in its input and output.
+		hasWorked := h.watch(0).Work.Changes > 0 && h.stillSince().After(h.passes[len(h.passes)-1].look)
+		return hasWorked || (!h.hasMPI && !h.hasOpenMP && pausesByChoice())
+	}
+}
+
+// count adds a look to the tally.
+func (h *history) count(look *snapshot.Snapshot) {
+	h.lastLook = time.Now()
+	h.tally.Add(look, h.lastLook)
+	h.hasMPI = slices.ContainsFunc(look.Latest(), func(p snapshot.Process) bool { return p.MPI != nil })
+	h.hasOpenMP = slices.ContainsFunc(look.Latest(), func(p snapshot.Process) bool { return p.OpenMP != nil })
+	h.lacksRanks = len(look.MissingRanks()) > 0
+}
+
+func (h *history) watch(period time.Duration) *snapshot.Watch { return h.tally.Watch(period) }
+
+// stillFor is how long nothing at all had happened in the job, at the last look.
+func (h *history) stillFor() time.Duration { return h.watch(0).Work.Current }
+
+func (h *history) stillSince() time.Time { return h.lastLook.Add(-h.stillFor()) }
+
+func (h *history) wasReportedInStandstill() bool { return !h.reportedAt.Before(h.stillSince()) }
+
+// isNews reports whether the user has yet to be given a verdict on the present hang.
+func (h *history) isNews(verdict diagnose.Verdict) bool {
+	return verdict != h.reported && (verdict != h.lastVerdict || !h.wasReportedInStandstill())
+}
+
 // forget makes the next pass the first of a period.
-func (h *history) forget() { h.passes = nil }
+func (h *history) forget() {
+	h.passes = nil
+	h.deadlockedSince = time.Time{}
+	h.tally = diagnose.Tally{}
+}
 
 // followedBy puts the passes since the last progress before later ones.
 func (h *history) followedBy(later *snapshot.Snapshot) *snapshot.Snapshot {

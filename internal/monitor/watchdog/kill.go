@@ -8,10 +8,20 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/rankscope/rankscope/internal/job"
 	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 )
+
+// notEnded comes before the reason.
+const notEnded = "the job is not ended: "
+
+// ending is the decision to end the command.
+type ending struct {
+	// pids are the processes to end with it.
+	pids []int
+	// forStandstill says that --kill-after has decided, and not --kill.
+	forStandstill bool
+}
 
 // decideOnKill is for a job that has stood still for a period. It tells the user why one is not ended.
 func (w *Watchdog) decideOnKill(ctx context.Context, h *history, report *diagnose.Report) (kill bool, err error) {
@@ -25,7 +35,7 @@ func (w *Watchdog) decideOnKill(ctx context.Context, h *history, report *diagnos
 		objection = w.objectionToKill(h, report)
 	}
 	if objection != "" {
-		w.explainOnce(h, "the job is not ended: "+objection)
+		w.explainOnce(h, notEnded+objection)
 	}
 	return objection == "", nil
 }
@@ -78,15 +88,23 @@ func threadThatCanAct(report *diagnose.Report) string {
 }
 
 // end asks the command and a job's processes to end, and kills what is left after a while.
-func (w *Watchdog) end(deadlocked *job.Started) {
-	w.Ending()
-	w.Say("ending the deadlocked job")
+func (w *Watchdog) end(decided *ending) {
+	if decided.forStandstill {
+		w.EndingStandstill()
+		w.Say("ending the job, which has stood still for " + w.KillAfter.String())
+	} else {
+		w.Ending()
+		w.Say("ending the deadlocked job")
+	}
 	// An os.Process stays with its process, even if the pid is used again.
 	var processes []*os.Process
-	for _, pid := range slices.Compact(append([]int{w.CommandPID}, deadlocked.PIDs...)) {
-		if process, err := os.FindProcess(pid); err == nil {
+	// A launcher takes a second SIGTERM as "abort at once".
+	isListed := map[int]bool{}
+	for _, pid := range append([]int{w.CommandPID}, decided.pids...) {
+		if process, err := os.FindProcess(pid); err == nil && !isListed[pid] {
 			processes = append(processes, process)
 		}
+		isListed[pid] = true
 	}
 	survivors := signalAndWait(processes, syscall.SIGTERM)
 	signalAndWait(survivors, syscall.SIGKILL)

@@ -19,6 +19,7 @@ const (
 	// The watcher sends these.
 	reported
 	endingJob
+	endingStandstill
 )
 
 // link is one end of the socket between the supervisor and a watcher. It closes when the other process exits.

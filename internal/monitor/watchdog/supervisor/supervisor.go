@@ -48,14 +48,15 @@ type Supervisor struct {
 	// reportOverdue is nil unless a SIGTERM waits for its report.
 	reportOverdue <-chan time.Time
 	jobIsEnding   bool
+	stoodStill    bool
 }
 
 // Result is how a run ended.
 type Result struct {
 	// Status is the command's exit status, or 128 plus the signal that ended it.
 	Status int
-	// Killed says that the watcher ended the job.
-	Killed bool
+	// Killed says that the watcher ended the job, and StoodStill that it did so for a standstill.
+	Killed, StoodStill bool
 }
 
 // Run starts the command with this process's standard streams, and waits for its end. It reaps every child.
@@ -91,7 +92,7 @@ func (s *Supervisor) Run() (Result, error) {
 		}
 	}
 	s.dismissWatcher()
-	return Result{Status: s.command.status, Killed: s.jobIsEnding}, nil
+	return Result{Status: s.command.status, Killed: s.jobIsEnding, StoodStill: s.stoodStill}, nil
 }
 
 // start runs the command unwatched rather than not at all.
@@ -195,9 +196,14 @@ func (s *Supervisor) handleMessage(received message, open bool) {
 		s.replaceWatcher()
 	case received == reported:
 		s.passOnSIGTERM()
-	case received == endingJob:
-		s.jobIsEnding = true
+	default:
+		s.noteEnding(received)
 	}
+}
+
+func (s *Supervisor) noteEnding(received message) {
+	s.stoodStill = s.stoodStill || received == endingStandstill
+	s.jobIsEnding = s.jobIsEnding || received == endingJob || s.stoodStill
 }
 
 // replaceWatcher follows the end of one. The next is no ancestor of the job, which only Yama minds.
@@ -242,7 +248,7 @@ func (s *Supervisor) dismissWatcher() {
 				_ = s.watcher.awaitEnd()
 				return
 			}
-			s.jobIsEnding = s.jobIsEnding || received == endingJob
+			s.noteEnding(received)
 		case <-time.After(allowed - time.Since(start)):
 			s.watcher.signal(syscall.SIGKILL)
 			return

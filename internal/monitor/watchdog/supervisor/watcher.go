@@ -140,6 +140,9 @@ func (w *Watcher) Reported() { w.link.send(reported) }
 // Ending tells the supervisor that the command is about to be ended on purpose.
 func (w *Watcher) Ending() { w.link.send(endingJob) }
 
+// EndingStandstill is [Watcher.Ending] for a job that need not be deadlocked.
+func (w *Watcher) EndingStandstill() { w.link.send(endingStandstill) }
+
 // passOnKillOfGroup ends a command that a SIGKILL to the supervisor's group has missed, because it has a group of
 // its own. Such a signal is meant for the job. It shows in that the supervisor and the keeper die together.
 func (w *Watcher) passOnKillOfGroup(keeper int) {
