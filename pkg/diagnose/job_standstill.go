@@ -73,7 +73,7 @@ func (p *process) offspringWorks() bool {
 		return false
 	}
 	used := (is.OffspringTime - was.OffspringTime).Abs()
-	return is.OffspringBytes != was.OffspringBytes || used > max(tick, p.sinceEarlierLook()/100)
+	return is.OffspringTraces != was.OffspringTraces || used > max(tick, p.sinceEarlierLook()/100)
 }
 
 // signsOfThread takes nil for a thread that no recent look has caught polling.

@@ -14,15 +14,35 @@ import (
 // explainWatch adds what a watch has seen to a report whose verdict is final.
 func explainWatch(report *Report, s *snapshot.Snapshot) {
 	watch := s.Watch
+	if report.Verdict == Running && watch.Progress.Changes > 0 {
+		// The watch says the same, and more.
+		report.Evidence = ""
+	}
 	report.Evidence = strings.TrimSpace(report.Evidence + " " + sentenceOnWatch(report.Verdict, s))
 	if watch.End == snapshot.JobEnded {
 		return
+	}
+	for i := range report.Findings {
+		report.Findings[i].Advice = adviceAfterWatch(report.Findings[i].Advice, watch)
 	}
 	if finding, found := findingOnStillRanks(report, watch); found {
 		report.Findings = append(report.Findings, finding)
 	}
 	if finding, found := findingOnImbalance(watch); found && report.Verdict == Running {
 		report.Findings = append(report.Findings, finding)
+	}
+}
+
+// adviceAfterWatch replaces the advice that only suits a single look.
+func adviceAfterWatch(advice string, watch *snapshot.Watch) string {
+	doubtsHang := advice == adviceOnSlow || advice == adviceOnSleepers
+	switch {
+	case !doubtsHang || watch.Looks <= 1:
+		return advice
+	case watch.Work.Current > 0 && watch.Work.Current >= watch.Period:
+		return "Unless it is meant to pause for that long, the bug is in that code: see `rankscope stacks`."
+	default:
+		return "If one step can take that long, watch for longer. If not, the bug is in that code: see `rankscope stacks`."
 	}
 }
 
@@ -40,7 +60,7 @@ func sentenceOnWatch(verdict Verdict, s *snapshot.Snapshot) string {
 }
 
 func sentenceOnEnd(watch *snapshot.Watch) string {
-	sentence := "The job ended after " + brief.Duration(watch.Duration) + " of the watch"
+	sentence := "The job ended after about " + brief.Duration(watch.Duration) + " of the watch"
 	if watch.Work.Current >= max(watch.Duration/4, time.Second) {
 		return sentence + ", having stood still " + brief.Span(watch.Work.Current, watch.Duration) + "."
 	}
@@ -167,7 +187,7 @@ func placeOfRank(report *Report, rank int, isOneOfMany bool) string {
 		return ""
 	}
 	t := &thread{Thread: report.Processes[i].Focus()}
-	place := t.at()
+	place := t.atSite()
 	if t.In != "" {
 		place = " in " + t.In + place
 	}

@@ -71,11 +71,13 @@ func addOffspringUsage(processes []snapshot.Process) {
 		if p.Usage == nil {
 			continue
 		}
-		p.Usage.OffspringTime = procfs.ReadUsage(p.PID).ReapedTime
+		own := procfs.ReadUsage(p.PID)
+		p.Usage.OffspringTime = own.ReapedTime
+		p.Usage.OffspringTraces = own.ReapedFaults
 		for _, pid := range procfs.Offspring(p.PID, func(pid int) bool { return isOfJob[pid] }) {
 			used := procfs.ReadUsage(pid)
 			p.Usage.OffspringTime += used.OwnTime + used.ReapedTime
-			p.Usage.OffspringBytes += used.Bytes
+			p.Usage.OffspringTraces += used.Bytes + used.ReapedFaults
 		}
 	}
 }

@@ -38,7 +38,7 @@ var watchedFields = record[Watched]{
 var usageFields = record[Usage]{
 	list("threads", threadUsageFields, func(u *Usage) *[]ThreadUsage { return &u.Threads }),
 	number("offspring_time", func(u *Usage) *time.Duration { return &u.OffspringTime }),
-	number("offspring_bytes", func(u *Usage) *uint64 { return &u.OffspringBytes }),
+	number("offspring_traces", func(u *Usage) *uint64 { return &u.OffspringTraces }),
 }
 
 var threadUsageFields = record[ThreadUsage]{

@@ -75,9 +75,9 @@ const (
 // Usage has counters of the kernel's that show work which leaves no trace in a stack. Only their changes have a meaning.
 type Usage struct {
 	Threads []ThreadUsage
-	// OffspringTime and OffspringBytes add up the descendants that are no processes of the job.
-	OffspringTime  time.Duration
-	OffspringBytes uint64
+	// These add up the descendants that are no processes of the job. OffspringTraces changes as they read, write or end.
+	OffspringTime   time.Duration
+	OffspringTraces uint64
 }
 
 // ThreadUsage is one thread's part of a [Usage].

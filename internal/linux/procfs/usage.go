@@ -38,11 +38,13 @@ type Usage struct {
 	// OwnTime and ReapedTime have the resolution of a clock tick.
 	OwnTime, ReapedTime time.Duration
 	Bytes               uint64
+	// ReapedFaults counts page faults. Even the briefest child adds some.
+	ReapedFaults uint64
 }
 
 // ReadUsage gives zero for a process that has ended.
 func ReadUsage(pid int) Usage {
-	const reapedUserTicksField, reapedSystemTicksField = 13, 14
+	const reapedFaultsField, reapedUserTicksField, reapedSystemTicksField = 8, 13, 14
 	text, _ := readFile(Path(pid, "stat"))
 	fields := strings.Fields(text[strings.LastIndexByte(text, ')')+1:])
 	if len(fields) <= reapedSystemTicksField {
@@ -52,10 +54,12 @@ func ReadUsage(pid int) Usage {
 		ticks, _ := strconv.ParseInt(fields[field], 10, 64)
 		return time.Duration(ticks) * clockTick
 	}
+	faults, _ := strconv.ParseUint(fields[reapedFaultsField], 10, 64)
 	return Usage{
-		OwnTime:    timeIn(userTicksField) + timeIn(systemTicksField),
-		ReapedTime: timeIn(reapedUserTicksField) + timeIn(reapedSystemTicksField),
-		Bytes:      bytesIn(Path(pid, "io")),
+		ReapedFaults: faults,
+		OwnTime:      timeIn(userTicksField) + timeIn(systemTicksField),
+		ReapedTime:   timeIn(reapedUserTicksField) + timeIn(reapedSystemTicksField),
+		Bytes:        bytesIn(Path(pid, "io")),
 	}
 }
 

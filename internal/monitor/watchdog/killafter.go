@@ -42,8 +42,10 @@ func (w *Watchdog) decideOnStandstill(ctx context.Context, h *history) (kill boo
 		}
 		return w.decideOnKill(ctx, h, report)
 	}
-	if h.reported != "" && h.reported != diagnose.Deadlock && h.stillFor() == 0 {
-		w.explainOnce(h, notEnded+h.signOfLife())
+	isUnexplained := h.reported != "" && h.reported != diagnose.Deadlock && h.objectedAt.Before(h.reportedAt)
+	if sign := h.signOfLife(); isUnexplained && sign != "" {
+		h.objectedAt = time.Now()
+		w.Say(notEnded + sign)
 	}
 	return false, nil
 }
@@ -117,13 +119,13 @@ func (w *Watchdog) objectionToEnd(h *history) string {
 
 // explainInStandstill does not repeat itself until the job has moved.
 func (w *Watchdog) explainInStandstill(h *history, explanation string) {
-	if h.objectedAt.Before(h.stillSince()) {
+	if !h.objectedAt.After(h.stillSince().Add(w.KillAfter)) {
 		h.objectedAt = time.Now()
-		w.explainOnce(h, explanation)
+		w.Say(explanation)
 	}
 }
 
-// signOfLife says why a job that makes no progress does not stand still.
+// signOfLife says why a job that makes no progress does not stand still, or is empty.
 func (h *history) signOfLife() string {
 	for _, p := range h.watch(0).Processes {
 		name := nameOf(&snapshot.Process{Rank: p.Rank, PID: p.PID})
@@ -135,5 +137,5 @@ func (h *history) signOfLife() string {
 		default:
 		}
 	}
-	return "it has moved"
+	return ""
 }
