@@ -24,9 +24,10 @@ func (s *sample) readUsage() {
 		if slices.Contains(s.helperThreads, tid) {
 			continue
 		}
+		sleeps, _ := procfs.Sleeps(tid)
 		usage.Threads = append(usage.Threads, snapshot.ThreadUsage{
 			ID:     tid,
-			Sleeps: procfs.Sleeps(pid, tid),
+			Sleeps: sleeps,
 			Bytes:  procfs.BytesMoved(pid, tid),
 		})
 	}

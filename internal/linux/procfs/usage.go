@@ -6,12 +6,6 @@ import (
 	"time"
 )
 
-// Sleeps counts how often a thread has given up the processor to wait. A tracer's stop counts too.
-func Sleeps(pid, tid int) uint64 {
-	text, _ := readFile(taskPath(pid, tid, "status"))
-	return sumOfCounters(text, "voluntary_ctxt_switches")
-}
-
 // BytesMoved grows as a thread reads and writes, also through a mapped file. It misses send and recv.
 func BytesMoved(pid, tid int) uint64 { return bytesIn(taskPath(pid, tid, "io")) }
 
@@ -83,11 +77,8 @@ func childrenOfAllThreads(pid int) []int {
 	var children []int
 	tids, _ := ThreadIDs(pid)
 	for _, tid := range tids {
-		text, _ := readFile(taskPath(pid, tid, "children"))
-		for word := range strings.FieldsSeq(text) {
-			child, _ := strconv.Atoi(word)
-			children = append(children, child)
-		}
+		ofThread, _ := ChildrenOfThread(pid, tid)
+		children = append(children, ofThread...)
 	}
 	return children
 }
