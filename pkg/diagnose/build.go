@@ -61,6 +61,7 @@ func buildGraph(j *job) *waitGraph {
 	b.connectInitialization()
 	b.addEscapes()
 	b.endChainsInChildren()
+	b.connectPollers()
 	return b.waitGraph
 }
 
@@ -108,6 +109,10 @@ func (b *builder) sinkOutsideMPI(t *thread) sinkKind {
 		return sinkOpaque
 	case t.Activity != target.Runnable && isStaticAndStripped(stack.Frames):
 		return sinkOpaque
+	case t.polls():
+		return sinkPolling
+	case t.testsWhileWorking():
+		return sinkWorking
 	case t.timesPolling() > 0:
 		return sinkPolling
 	case unwindingFailed && t.Activity != target.InIO:

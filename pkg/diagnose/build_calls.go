@@ -23,7 +23,7 @@ func (b *builder) connectCall(t *thread) {
 	case waits.NoWait:
 		t.node.markSink(sinkWorking)
 	case waits.Polls:
-		t.node.markSink(sinkPolling)
+		t.node.markSink(t.sinkInTest())
 	case waits.Busy:
 		t.node.markSink(sinkMoving)
 	case waits.ByRequests:

@@ -123,6 +123,7 @@ func TestACallThatDoesNotWaitCanStillAct(t *testing.T) {
 
 func TestProbesBetweenThePassesShowPolling(t *testing.T) {
 	job := countedJob(t, 1)
+	job.rank(0).Threads[0].Activity = target.Sleeping
 	job.takePasses(1)
 	job.rank(0).world().Posted += 50
 	expect(t, job.afterPasses(1), stalled(0), diagnose.Polling)

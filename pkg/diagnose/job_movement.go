@@ -28,7 +28,7 @@ func (t *thread) computes() bool {
 
 // isOutsideWaits also holds for a thread at work that tests its requests now and then.
 func (t *thread) isOutsideWaits() bool {
-	return t.node.sink == sinkWorking || (t.node.sink == sinkPolling && !t.isMostPasses(t.timesPolling()))
+	return t.node.sink == sinkWorking || (t.node.sink == sinkPolling && !t.polls())
 }
 
 // usesCPU reports whether a thread has had a tenth of a processor since the first pass. On a crowded node it may get

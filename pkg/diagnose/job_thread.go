@@ -35,6 +35,8 @@ type thread struct {
 	line *lineGroup
 	// onProcess is nil unless it waits, outside MPI, for a process that was read.
 	onProcess *processWait
+	// poll is nil unless it polls, and its tests are known.
+	poll *pollWait
 	// peerWait says why it waits for the ranks of WaitsFor, where no request shows that.
 	peerWait peerWait
 

@@ -143,6 +143,7 @@ func (c *conclusion) blameStall() {
 	c.blameThreads(c.sinks.threads(sinkStopped))
 	c.blameThreads(c.sinks.threads(sinkWorking))
 	c.blameThreads(c.sinks.threads(sinkPolling))
+	c.blameGoneRanksOfPollers()
 	for _, n := range slices.Concat(c.stuckMessages(), c.sinks.byKind[sinkOutside]) {
 		if n.process != nil {
 			c.blameProcess(n.process)

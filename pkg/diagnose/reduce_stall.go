@@ -34,10 +34,11 @@ func (c *conclusion) concludeWithoutDeadlock() {
 	if c.concludeDoubt(bystanders) {
 		return
 	}
+	spareBystanders(c.bystandersOfPollers())
 	if len(c.blocked) > 0 {
-		c.findSinks(c.blocked)
+		c.setSinks(c.followPolls(withoutLastResorts(sinksBehind(c.blocked))))
 	} else {
-		c.setSinks(c.sinksWithoutWaiters())
+		c.setSinks(c.followPolls(c.sinksWithoutWaiters()))
 	}
 
 	c.grounds = c.groundsOfSinks()
@@ -139,7 +140,7 @@ func (t *thread) isNotPlainlyWorking() bool {
 		return true
 	case sinkPolling:
 		// A thread at work tests its requests now and then.
-		return t.isMostPasses(t.timesPolling())
+		return t.polls() && !t.pollsBesideWork()
 	default:
 		return false
 	}

@@ -32,6 +32,8 @@ type conclusion struct {
 
 	// sinks are where the waits end, if there is no deadlock.
 	sinks sinks
+	// polled is empty unless some of those waits are loops that poll.
+	polled pollChains
 
 	network networkState
 	// escape completes "a deadlock, unless ...". It is empty unless every deadlock depends on an escape.

@@ -20,6 +20,8 @@ func (w *writer) describeThread(t *thread) {
 		t.Doing = "stopped by a signal"
 	case t.awaitsProcess() && t.State != Free:
 		w.describeProcessWait(t)
+	case t.poll != nil:
+		t.describePoll()
 	case t.local:
 		t.Doing = w.describeLocalWait(t)
 	case t.ableToWake:
@@ -98,7 +100,7 @@ func (t *thread) describeWithoutRequests() string {
 		return t.describeCallout()
 	case t.spinsThroughout():
 		return "spinning on " + cmp.Or(t.Wait.Name, "the variable at "+t.Wait.Object.String())
-	case t.runsOwnCode():
+	case t.runsOwnCode(), t.testsWhileWorking():
 		return t.describeActivity()
 	default:
 		return t.describePeerWait()

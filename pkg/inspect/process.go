@@ -8,6 +8,7 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader"
+	"github.com/rankscope/rankscope/internal/reader/mpi/polling"
 	"github.com/rankscope/rankscope/internal/syscalls"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -42,6 +43,8 @@ type Process struct {
 	cancelled bool
 	// mpiWasStarting says that MPI was not initialized at the last sample.
 	mpiWasStarting bool
+	// polls is nil until a thread of a process with MPI has been read.
+	polls *polling.Finder
 	// helperThreads are the runtimes' own threads that samples have seen.
 	helperThreads []int
 	wakeups       wakeups

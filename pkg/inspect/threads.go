@@ -26,6 +26,7 @@ type threadState struct {
 	script      script
 	wait        *snapshot.Wait
 	fingerprint uint64
+	poll        *mpi.Poll
 	system      *syscalls.Call
 }
 
@@ -38,6 +39,7 @@ func (s *sample) readThreads() {
 		state.callout = s.readCallout(trace, state)
 		state.system = s.readSystemCall(trace, state)
 		state.script = s.readers.interpreter.Script(trace)
+		state.poll = s.readPoll(trace, state)
 		if framesOfMPI := len(state.call.Frames); framesOfMPI > 0 {
 			state.fingerprint = s.fingerprint(trace.Frames[framesOfMPI:])
 		} else {
@@ -91,6 +93,7 @@ func (s *sample) addThreads() {
 			Call:        s.callOf(trace.Thread.ID),
 			Wait:        state.wait,
 			Wakeups:     s.wakeups.byThread[trace.Thread.ID].count,
+			Poll:        state.poll,
 			Fingerprint: state.fingerprint,
 			Callout:     s.describeCallout(state.callout),
 			System:      s.keepSystemCall(state.system),

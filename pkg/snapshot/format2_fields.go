@@ -109,6 +109,7 @@ var threadFields = record[Thread]{
 	number("fingerprint", func(t *Thread) *uint64 { return &t.Fingerprint }),
 	optional("opener", openerFields, func(t *Thread) **Opener { return &t.Opener }),
 	optional("callout", calloutFields, func(t *Thread) **Callout { return &t.Callout }),
+	optional("poll", pollFields, func(t *Thread) **mpi.Poll { return &t.Poll }),
 	optional("system", systemCallFields, func(t *Thread) **SystemCall { return &t.System }),
 	flag("just_woke", func(t *Thread) *bool { return &t.JustWoke }),
 	number("wakeups", func(t *Thread) *uint32 { return &t.Wakeups }),

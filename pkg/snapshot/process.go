@@ -151,6 +151,8 @@ type Thread struct {
 	Opener *Opener
 	// Callout is nil unless the thread's MPI call has passed control to other code.
 	Callout *Callout
+	// Poll is nil unless the thread tests for something, or stands in a loop that does.
+	Poll *mpi.Poll
 	// System is nil unless the thread is known to sleep in a system call.
 	System *SystemCall
 }

@@ -21,7 +21,7 @@ type Call struct {
 	Receives bool
 	// Mode is that of the send, if there is one.
 	Mode SendMode
-	// AnyOf says that a Wait returns when one of its requests is complete, not all of them.
+	// AnyOf says that a Wait or a test ends when one of its requests is complete, not all of them.
 	AnyOf bool
 	// Epoch says what a WindowSync waits for.
 	Epoch Epoch
@@ -38,12 +38,14 @@ type Call struct {
 	Root Position
 	// Buffer is the buffer of a Transfer that only sends or only receives.
 	Buffer Position
-	// Source and Tag are what a Probe looks for.
+	// Source and Tag are what a probe looks for.
 	Source Position
 	Tag    Position
-	// Requests is the address of a Wait's handles, and RequestCount their number. Without a count there is one.
+	// Requests is the address of the handles of a Wait or a test, and RequestCount their number. Without a count there is one.
 	Requests     Position
 	RequestCount Position
+	// RequestByValue says that Requests is the one handle itself.
+	RequestByValue bool
 	// LockType is MPI_LOCK_SHARED or MPI_LOCK_EXCLUSIVE.
 	LockType Position
 }

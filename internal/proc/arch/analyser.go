@@ -13,6 +13,7 @@ type Analyser interface {
 	CallAnalyser
 	AccessorAnalyser
 	WaitAnalyser
+	FlowAnalyser
 	// Dataflow follows the values through a function. onCall may be nil.
 	Dataflow(function Code, onCall MarkFunc) Dataflow
 }

@@ -1,0 +1,193 @@
+package amd64
+
+import (
+	"maps"
+
+	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// machine implements [arch.Machine]. Unlike a simulation it remembers what instructions would write to memory, where
+// unoptimised code keeps its variables. A write to an address that is not known is taken to change none that is.
+type machine struct {
+	analyser  analyser
+	registers arch.Registers
+	written   map[target.Address]cell
+}
+
+// cell is what one instruction has written.
+type cell struct {
+	size  int
+	value uint64
+	known bool
+}
+
+// Emulate implements [arch.FlowAnalyser].
+func (a analyser) Emulate(registers arch.Registers, sp target.Address) arch.Machine {
+	registers.Set(rsp, uint64(sp))
+	return &machine{analyser: a, registers: registers, written: map[target.Address]cell{}}
+}
+
+func (m *machine) Clone() arch.Machine {
+	return &machine{analyser: m.analyser, registers: m.registers, written: maps.Clone(m.written)}
+}
+
+func (m *machine) Meet(with arch.Machine) (changed bool) {
+	other := with.(*machine)
+	for register := range registerCount {
+		ours, known := m.registers.Get(register)
+		theirs, bothKnown := other.registers.Get(register)
+		if known && (!bothKnown || ours != theirs) {
+			m.registers.Forget(arch.SetOf(register))
+			changed = true
+		}
+	}
+	for _, cells := range []map[target.Address]cell{m.written, other.written} {
+		for at, written := range cells {
+			changed = m.meetAt(other, at, written.size) || changed
+		}
+	}
+	return changed
+}
+
+func (m *machine) meetAt(other *machine, at target.Address, size int) (changed bool) {
+	ours, known := m.Load(at, size)
+	theirs, bothKnown := other.Load(at, size)
+	if !known || (bothKnown && ours == theirs) {
+		return false
+	}
+	m.written[at] = cell{size: size}
+	return true
+}
+
+func (m *machine) Load(at target.Address, size int) (uint64, bool) {
+	for start, written := range m.written {
+		overlaps := start < at.Add(int64(size)) && at < start.Add(int64(written.size))
+		if overlaps && (start != at || written.size < size || !written.known) {
+			return 0, false
+		}
+	}
+	if written, found := m.written[at]; found {
+		return truncate(written.value, size), true
+	}
+	return arch.Load(m.analyser.memory, at, size)
+}
+
+func (m *machine) Argument(n int) (uint64, bool) {
+	if n < 0 || n >= len(convention.Arguments) {
+		return 0, false
+	}
+	return m.registers.Get(convention.Arguments[n])
+}
+
+func (m *machine) Call() { m.push(0, false) }
+
+func (m *machine) TakeResult(callee arch.Machine) {
+	result, known := callee.(*machine).registers.Get(rax)
+	m.set(rax, result, known)
+}
+
+func (m *machine) Step(at target.Address) {
+	inst, ok := m.analyser.decode(at)
+	if !ok {
+		m.registers = arch.Registers{}
+		return
+	}
+	switch inst.Op {
+	case x86asm.CMP, x86asm.TEST, x86asm.BT, x86asm.NOP, x86asm.JMP:
+	case x86asm.CALL:
+		m.registers.Forget(inst.written())
+	case x86asm.PUSH:
+		m.push(m.operand(inst, 0))
+	case x86asm.CDQE:
+		number, known := m.registers.Get(rax)
+		m.set(rax, uint64(int32(number)), known)
+	default:
+		m.assign(inst)
+	}
+}
+
+func (m *machine) set(register arch.Register, number uint64, known bool) {
+	m.registers.Forget(arch.SetOf(register))
+	if known {
+		m.registers.Set(register, number)
+	}
+}
+
+func (m *machine) push(number uint64, known bool) {
+	sp, hasStack := m.registers.Get(rsp)
+	if hasStack {
+		m.registers.Set(rsp, sp-arch.WordSize)
+		m.written[target.Address(sp-arch.WordSize)] = cell{size: arch.WordSize, value: number, known: known}
+	}
+}
+
+// assign applies an instruction that writes its first operand.
+func (m *machine) assign(inst *instruction) {
+	result, known := m.result(inst)
+	at, hasAddress := m.address(inst)
+	m.registers.Forget(inst.written())
+	register, width, toRegister := generalRegister(inst.Args[0])
+	switch {
+	case toRegister && width >= 4:
+		m.set(register, truncate(result, width), known)
+	case inst.firstOperandIsMemory() && hasAddress:
+		size := max(inst.MemBytes, 1)
+		m.written[at] = cell{size: size, value: result, known: known && size <= arch.WordSize}
+	}
+}
+
+func (m *machine) result(inst *instruction) (uint64, bool) {
+	switch inst.Op {
+	case x86asm.LEA:
+		at, known := m.address(inst)
+		return uint64(at), known
+	case x86asm.MOV:
+		return m.operand(inst, 1)
+	case x86asm.MOVSXD:
+		number, known := m.operand(inst, 1)
+		return uint64(int32(number)), known
+	case x86asm.XOR:
+		return 0, inst.Args[0] == inst.Args[1]
+	case x86asm.ADD, x86asm.SUB, x86asm.SHL, x86asm.SAR:
+		left, leftKnown := m.operand(inst, 0)
+		right, rightKnown := m.operand(inst, 1)
+		return combine(inst, left, right), leftKnown && rightKnown
+	default:
+		return 0, false
+	}
+}
+
+func combine(inst *instruction, left, right uint64) uint64 {
+	switch {
+	case inst.Op == x86asm.ADD:
+		return left + right
+	case inst.Op == x86asm.SUB:
+		return left - right
+	case inst.Op == x86asm.SHL:
+		return left << right
+	case inst.DataSize == 64:
+		return uint64(int64(left) >> right)
+	default:
+		return uint64(int32(left) >> right)
+	}
+}
+
+func (m *machine) operand(inst *instruction, n int) (uint64, bool) {
+	if _, isMemory := inst.Args[n].(x86asm.Mem); !isMemory {
+		inRegisters := simulation{memory: m.analyser.memory, registers: m.registers}
+		return inRegisters.operand(inst, n)
+	}
+	at, known := m.address(inst)
+	if !known {
+		return 0, false
+	}
+	return m.Load(at, inst.MemBytes)
+}
+
+func (m *machine) address(inst *instruction) (target.Address, bool) {
+	inRegisters := simulation{registers: m.registers}
+	return inRegisters.address(inst)
+}

@@ -1,0 +1,24 @@
+package inspect
+
+import (
+	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
+	"github.com/rankscope/rankscope/internal/reader/mpi/polling"
+	"github.com/rankscope/rankscope/pkg/mpi"
+)
+
+// readPoll gives nil unless a thread tests for something, or stands in a loop that does.
+func (s *sample) readPoll(trace stack.Trace, state *threadState) *mpi.Poll {
+	if s.readers.mpi == nil || state.helper {
+		return nil
+	}
+	if s.polls == nil {
+		library, _ := s.readers.mpi.(mpicall.TestReader)
+		s.polls = polling.NewFinder(s.image, library)
+	}
+	thread := polling.Thread{Trace: trace}
+	if state.inMPI {
+		thread.Call = &state.call
+	}
+	return s.polls.Find(thread)
+}
