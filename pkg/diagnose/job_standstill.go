@@ -92,7 +92,7 @@ func (s *step) signsOfThread(t *thread, polling *poller) signs {
 	case t.spins() || t.openMPWait().WaitsInProcess():
 		// Such a wait may use the processor, and moves no data.
 	default:
-		found = s.signsInOwnCode(t, was, used, polling != nil || t.process.probesInVain())
+		found = s.signsInOwnCode(t, was, used, polling != nil || t.probesInVain())
 	}
 	found |= s.signsOfEndedWait(t, was)
 	if used.bytes > 0 {
