@@ -21,6 +21,7 @@ var (
 func runnable(line string, job *testjob.Job) string {
 	const pidInTheDocs = "41877"
 	line = strings.ReplaceAll(line, pidInTheDocs, job.Target())
+	line = strings.ReplaceAll(line, "--for 30s", "--for 0.3s")
 	if !needsOwnJob.MatchString(line) {
 		return line
 	}
