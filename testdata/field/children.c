@@ -1,4 +1,4 @@
-/* Rank 1 waits for a child in the way that argv[1] names, and the others wait for it in a barrier. */
+/* Rank 1 waits for a child in the way that argv[1] names, and the others wait in a barrier. argv[2] is a FIFO. */
 #include <fcntl.h>
 #include <mpi.h>
 #include <pthread.h>
@@ -20,7 +20,7 @@ static void compute(void) {
 
 static void stop_itself(void) { raise(SIGSTOP); }
 
-static void open_fifo(void) { open("input.fifo", O_RDONLY); }
+static void open_fifo(void) { open(getenv("FIFO"), O_RDONLY); }
 
 static void lock_cache(void) { pthread_mutex_lock(&cache_lock); }
 
@@ -88,11 +88,13 @@ static void fork_after_region(void) {
 }
 
 static void read_from_command(void) {
-  FILE *output = popen("cat input.fifo | sort", "r");
+  FILE *output = popen("cat $FIFO | sort", "r");
   fgetc(output);
 }
 
 int main(int argc, char **argv) {
+  if (argc > 2)
+    setenv("FIFO", argv[2], 1);
   MPI_Init(&argc, &argv);
   int rank;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -117,7 +119,7 @@ int main(int argc, char **argv) {
     fork_after_region();
   if (strcmp(way, "popen") == 0)
     read_from_command();
-  if (strcmp(way, "background") == 0 && system("cat input.fifo & wait") != 0)
+  if (strcmp(way, "background") == 0 && system("cat $FIFO & wait") != 0)
     return 1;
 
   MPI_Barrier(MPI_COMM_WORLD);

@@ -1,4 +1,4 @@
-"""Rank 1 waits for a child in the way that the argument names, and the others wait for it in a barrier."""
+"""Rank 1 waits for a child in the way that the first argument names. The second is a FIFO."""
 import multiprocessing
 import os
 import subprocess
@@ -15,7 +15,7 @@ def wait_with_timeout():
 
 
 def communicate():
-    subprocess.run(["cat", "input.fifo"], capture_output=True, check=True)
+    subprocess.run(["cat", sys.argv[2]], capture_output=True, check=True)
 
 
 def load(path):
@@ -24,14 +24,14 @@ def load(path):
 
 
 def process():
-    child = multiprocessing.Process(target=load, args=["input.fifo"])
+    child = multiprocessing.Process(target=load, args=[sys.argv[2]])
     child.start()
     child.join()
 
 
 def pool():
     with multiprocessing.Pool(3) as workers:
-        workers.map(load, ["/dev/null", "input.fifo", "/dev/null"])
+        workers.map(load, ["/dev/null", sys.argv[2], "/dev/null"])
 
 
 def join_before_get():

@@ -20,16 +20,17 @@ static void *unlock_later(void *unused) {
   return unused;
 }
 
-static void unlock_on_signal(int number) { set_lock(F_UNLCK); }
+void unlock_on_signal(int number) { set_lock(F_UNLCK); }
 
-static void hold_lock(const char *way) {
+static void hold_lock(const char *way, const char *fifo) {
   pthread_t unlocker;
   if (strcmp(way, "fifo") == 0)
-    open("input.fifo", O_RDONLY);
+    open(fifo, O_RDONLY);
   if (strcmp(way, "thread") == 0)
     pthread_create(&unlocker, NULL, unlock_later, NULL);
-  if (strcmp(way, "signal") == 0)
-    signal(SIGUSR2, unlock_on_signal);
+#ifdef HANDLER
+  signal(SIGUSR2, unlock_on_signal);
+#endif
   MPI_Recv(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
@@ -45,7 +46,7 @@ int main(int argc, char **argv) {
   ready(rank);
 
   if (rank == 0)
-    hold_lock(argv[1]);
+    hold_lock(argv[1], argv[2]);
   if (rank == 1) {
     set_lock(F_WRLCK);
     MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
