@@ -20,7 +20,7 @@ func (p *process) nameOfChild() string {
 func describeEndInChild(t *thread) string {
 	text := t.name()
 	if chain := chainTo(t.process); len(chain) > 0 {
-		text = tellWaits(chain, t.process) + t.asRelative()
+		text = chain[0].behindMainThread() + tellWaits(chain, t.process) + t.asRelative()
 	}
 	place := t.place()
 	switch {
@@ -31,6 +31,16 @@ func describeEndInChild(t *thread) string {
 	default:
 		return text + " is" + place + ", " + t.Doing
 	}
+}
+
+// behindMainThread begins a chain at the user's line, where a library has left the wait for a child to a thread of its
+// own. Otherwise it gives "".
+func (t *thread) behindMainThread() string {
+	main := &t.process.threads[0]
+	if main == t || !main.local {
+		return ""
+	}
+	return t.process.name() + " waits" + main.at() + " for its other threads, and "
 }
 
 // adviceOnChild is for a child at the end of a chain, of whose wait no more is known.
