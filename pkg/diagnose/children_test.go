@@ -337,3 +337,26 @@ func TestAHandlerOrAnAlarmCanEndACircleThroughAChild(t *testing.T) {
 		expectHeadline(t, report, "unless "+unless)
 	}
 }
+
+func TestARankThatStartsOneChildAfterAnotherIsRunning(t *testing.T) {
+	f := familyOf(countedJob(t, 1))
+	step := func() {
+		child := f.start(f.rank(0), "step")
+		child.Threads[0].Activity = target.Sleeping
+		f.rank(0).awaitChild(child)
+	}
+	step()
+	expect(t, f.afterPasses(2), stalled(0), diagnose.SlowRank)
+	step()
+	expect(t, f.afterPasses(1), running())
+}
+
+func TestAChildInsideMPIIsLeftToAnotherLook(t *testing.T) {
+	f := familyAtBarrier(t)
+	child := f.start(f.rank(1), "solver")
+	child.setStack(snapshot.Stack{Frames: []snapshot.Frame{{InMPI: true}}})
+	f.rank(1).awaitChild(child)
+	if advice := f.afterPasses(2).Findings[0].Advice; !strings.Contains(advice, "`rankscope why 400`") {
+		t.Errorf("the advice is %q", advice)
+	}
+}

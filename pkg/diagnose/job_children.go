@@ -24,6 +24,8 @@ type kinship struct {
 	// owner is the job's process that it stems from.
 	owner      *process
 	allKinRead bool
+	// inMPI says that it is in a call of MPI, as part of another job.
+	inMPI bool
 	// awaitedBy is the thread through which the job first came to wait for it, or nil.
 	awaitedBy *thread
 }
@@ -60,6 +62,7 @@ func (j *job) addChildren() {
 			kin:     &kinship{result: result, parent: parent, owner: parent.owner(), allKinRead: sample.AllKinRead},
 		}
 		child.addThreads(j.snapshot.Stacks)
+		child.kin.inMPI = j.hasThreadInMPI(child)
 		j.children = append(j.children, child)
 		j.byPID[placeOf(child.sample())] = child
 	}
@@ -130,4 +133,26 @@ func chainTo(p *process) []*thread {
 	}
 	slices.Reverse(chain)
 	return chain
+}
+
+// awaitsOtherChild reports whether the children that a thread waits for have changed between two of its samples.
+func awaitsOtherChild(before, after *snapshot.Thread) bool {
+	was := awaitedChildren(before)
+	is := awaitedChildren(after)
+	// Not every pass looks for them.
+	return len(was) > 0 && len(is) > 0 && !slices.Equal(was, is)
+}
+
+func awaitedChildren(t *snapshot.Thread) []snapshot.Peer {
+	if t.System == nil || len(t.System.Objects) == 0 || t.System.Objects[0].Kind != snapshot.ChildObject {
+		return nil
+	}
+	return t.System.Objects[0].Peers
+}
+
+// hasThreadInMPI is for a child, of which only the stacks show that.
+func (j *job) hasThreadInMPI(child *process) bool {
+	return child.hasThread(func(t *thread) bool {
+		return slices.ContainsFunc(j.stackOf(t).Frames, func(frame snapshot.Frame) bool { return frame.InMPI })
+	})
 }

@@ -83,7 +83,7 @@ func (t *thread) changedPlaces() bool {
 			// It is between two waits.
 		case first == nil:
 			first = was
-		case was.Stack != first.Stack, transferredBy(was) != transferredBy(first):
+		case was.Stack != first.Stack, transferredBy(was) != transferredBy(first), awaitsOtherChild(first, was):
 			return true
 		}
 	}

@@ -112,7 +112,7 @@ func (g grounds) sentence() string {
 	case deadlockUnlessThreadsAct:
 		return "A deadlock, unless another thread acts."
 	case deadlockUnlessEscape:
-		return "The waits cannot end by themselves, but no deadlock is proven."
+		return "A deadlock, unless something else ends a wait."
 	case noChanceToRun:
 		return "The threads got no processor between the looks."
 	case waitsEndAtSinks:

@@ -40,16 +40,21 @@ func (t *thread) behindMainThread() string {
 	if main == t || !main.local {
 		return ""
 	}
-	return t.process.name() + " waits" + main.at() + " for its other threads, and "
+	return t.process.name() + " waits" + main.atSite() + " for its other threads, and "
 }
 
 // adviceOnChild is for a child at the end of a chain, of whose wait no more is known.
 func (t *thread) adviceOnChild() string {
 	look := fmt.Sprintf("`rankscope stacks --only %d`%s shows all its threads.", t.process.PID, onHost(t.process))
-	if t.usesCPU() {
+	switch {
+	case t.process.kin.inMPI:
+		return fmt.Sprintf("The child is inside MPI, in a job of its own. `rankscope why %d`%s judges that.",
+			t.process.PID, onHost(t.process))
+	case t.usesCPU():
 		return "The child is at work, so it may just take long. " + look
+	default:
+		return "The wait lasts as long as the child takes, so look at what it was told to do. " + look
 	}
-	return "The wait lasts as long as the child takes, so look at what it was told to do. " + look
 }
 
 // adviceOnSelfLock knows that a child need not have taken the lock itself.
@@ -106,7 +111,7 @@ func (w *writer) explainStuckChild(cycles [][]*thread) {
 		// The threads of the job's own processes are sorted before those of their children.
 		child := threads[0].process
 		if chain := chainTo(child); len(chain) > 0 {
-			w.addFinding(SlowRank, tellWaits(chain, child)+", which cannot go on",
+			w.addFinding(SlowRank, chain[0].behindMainThread()+tellWaits(chain, child)+", which cannot go on",
 				"The fault is in the child, or in how it was started.")
 			return
 		}
