@@ -69,7 +69,17 @@ func (g *lineGroup) hidesCollective() bool {
 	first := g.threads[0]
 	isLibrarysExchange := first.LibraryCall != nil || first.mayReduceObjects()
 	isExchange := g.inLibrary && isLibrarysExchange && first.collective == nil && len(g.ranks) > 1
-	return isExchange || g.isSpread()
+	return isExchange || g.isSpread() || g.meetsOtherLine()
+}
+
+// meetsOtherLine reports a library's collective that all ranks have entered, some for another line. Calls that were
+// never meant for each other have then been matched.
+func (g *lineGroup) meetsOtherLine() bool {
+	first := g.threads[0]
+	if first.LibraryCall == nil || first.collective == nil || len(first.collective.absent) > 0 {
+		return false
+	}
+	return slices.ContainsFunc(first.collective.waiting, func(t *thread) bool { return t.line != g })
 }
 
 // mayReduceObjects is for a thread in mpi4py, which reduces and scans objects by plain messages on a communicator of

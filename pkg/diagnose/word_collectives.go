@@ -1,10 +1,12 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/base/rankset"
+	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
 // explainCollectives tells a rank that skipped a collective from one that is in another.
@@ -35,10 +37,23 @@ func (w *writer) explainCollectives(involved []*thread) {
 
 // withWaiters gives "the MPI_Bcast on MPI_COMM_WORLD that rank 1 is waiting in at main.c:41".
 func (c *collective) withWaiters() string {
-	return fmt.Sprintf("%s that %s in%s", c.name(), subject(c.waiting, "is waiting", "are waiting"), c.waiting[0].at())
+	place := c.waiting[0].at()
+	if place != "" && !strings.HasPrefix(place, " at ") {
+		place = "," + place
+	}
+	return fmt.Sprintf("%s that %s in%s", c.name(), subject(c.waiting, "is waiting", "are waiting"), place)
+}
+
+// adviceOnLibrary is for a user who has called no collective of MPI, and may not know that a library does.
+func adviceOnLibrary(call *snapshot.LibraryCall) string {
+	return cmp.Or(call.Script, call.Compiled) +
+		" is collective here: every rank must call it, in the same order with its other collectives."
 }
 
 func adviceOnRival(c, rival *collective) string {
+	if call := cmp.Or(rival.waiting[0].LibraryCall, c.waiting[0].LibraryCall); call != nil {
+		return adviceOnLibrary(call)
+	}
 	if rival.key.comm != c.key.comm {
 		return "It is the same call on another communicator. Check which one each rank passes."
 	}
@@ -53,6 +68,9 @@ func adviceOnAbsence(c *collective, absent *process) string {
 	advice := "Look for a branch that lets a rank skip the collective, or reach it later than the others expect."
 	if absent.gone() {
 		advice = "An early return or an exception on one rank is the usual cause."
+	}
+	if call := c.waiting[0].LibraryCall; call != nil {
+		return adviceOnLibrary(call) + " " + advice
 	}
 	if c.isBlocking() && c.comm != nil && !c.call.Synchronizes() {
 		advice += " A rank whose count is 0 also returns from such a call at once."

@@ -41,7 +41,7 @@ func DescribeCrash(s *snapshot.Snapshot, p *snapshot.Process) string {
 	// A library's frame is named only for a fault. The frames in which a program raises a signal say nothing.
 	frames := s.CrashFrames(p)
 	site := s.CrashSite(p)
-	if crash.Fault && len(frames) > 0 && !frames[0].Application {
+	if crash.Fault && len(frames) > 0 && !frames[0].IsUsers() {
 		text += describeFaultingFrame(frames[0])
 		if site != (snapshot.Site{}) {
 			text += ", called"

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/callsite"
 	"github.com/rankscope/rankscope/internal/proc/elffile"
 	"github.com/rankscope/rankscope/internal/proc/image"
@@ -24,6 +25,8 @@ type sourceFrame struct {
 	module *image.Module
 	// machine is nil for a script's frame, and for a function that a tail call has erased.
 	machine *stack.Frame
+	// jumpsTo names the function that such a tail call enters, if that is a library's.
+	jumpsTo string
 }
 
 // pairFrames finds what each frame was made of. ends counts the frames up to the last of each machine frame.
@@ -48,7 +51,7 @@ func pairFrames(frames []snapshot.Frame, ends []int, trace stack.Trace, script s
 
 func appendScriptFrames(paired []sourceFrame, frames []snapshot.Frame, script script) []sourceFrame {
 	for i := range script.Frames {
-		kind := usersite.Runtime
+		kind := usersite.BindingScript
 		if frames[i].Application {
 			kind = usersite.Script
 		}
@@ -103,11 +106,11 @@ func (s *sample) erasedFrame(jump target.Address) sourceFrame {
 
 // findUserLine marks the frames of libraries, and gives the user's line. That is nil if the stack has none.
 func (s *sample) findUserLine(frames []sourceFrame) *snapshot.UserLine {
-	facts := make([]usersite.Frame, len(frames))
-	for i, frame := range frames {
-		facts[i] = frame.facts()
+	place := s.placeAmong(frames)
+	if erased, found := s.tailCallAt(place, frames); found {
+		frames = slices.Insert(frames, place.Site, erased)
+		place = s.placeAmong(frames)
 	}
-	place := usersite.Find(facts, s.executablePath())
 	if place.Site == usersite.None {
 		return nil
 	}
@@ -124,6 +127,39 @@ func (s *sample) findUserLine(frames []sourceFrame) *snapshot.UserLine {
 		line.Call.Compiled = s.nameOfEntry(frames[place.Entry+1], frames[place.Entry])
 	}
 	return line
+}
+
+func (s *sample) placeAmong(frames []sourceFrame) usersite.Place {
+	facts := make([]usersite.Frame, len(frames))
+	for i, frame := range frames {
+		facts[i] = frame.facts()
+	}
+	return usersite.Find(facts, s.executablePath())
+}
+
+// tailCallAt finds a function between a line and the library, which has lost its frame by ending with the call.
+func (s *sample) tailCallAt(place usersite.Place, frames []sourceFrame) (sourceFrame, bool) {
+	if place.Entry == usersite.None {
+		return sourceFrame{}, false
+	}
+	caller, entry := frames[place.Site].machine, frames[place.Entry].machine
+	if caller == nil || entry == nil || caller == entry {
+		return sourceFrame{}, false
+	}
+	callee, found := callsite.Callee(s.image, caller)
+	if !found || callee.Address == entry.Function || !s.hasLines(callee) {
+		return sourceFrame{}, false
+	}
+	jumps := slices.DeleteFunc(slices.Collect(callsite.Exits(s.image, callee.Code())), func(jump arch.Branch) bool {
+		return !callsite.Enters(s.image, jump, entry.Function)
+	})
+	if len(jumps) != 1 {
+		return sourceFrame{}, false
+	}
+	erased := s.erasedFrame(jumps[0].Address)
+	destination, _ := callsite.Destination(s.image, jumps[0])
+	erased.jumpsTo = destination.Name
+	return erased, true
 }
 
 func (s *sample) executablePath() string {
@@ -155,7 +191,7 @@ func (f sourceFrame) name() string {
 // nameOfEntry prefers the name in the caller's instruction. The frame may be that of an alias, or of a function to
 // which the entry has passed the call on.
 func (s *sample) nameOfEntry(caller, entry sourceFrame) string {
-	name := entry.name()
+	name := cmp.Or(caller.jumpsTo, entry.name())
 	if caller.machine != nil && caller.machine != entry.machine {
 		callee, found := callsite.Callee(s.image, caller.machine)
 		if found && !s.hasLines(callee) {

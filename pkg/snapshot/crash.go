@@ -28,10 +28,10 @@ func (s *Snapshot) CrashFrames(p *Process) []Frame {
 	return frames[clamp(p.Crash.Frame, len(frames)):]
 }
 
-// CrashSite is the application's innermost place among [Snapshot.CrashFrames], or zero.
+// CrashSite is the user's innermost place among [Snapshot.CrashFrames], or zero.
 func (s *Snapshot) CrashSite(p *Process) Site {
 	for _, frame := range s.CrashFrames(p) {
-		if frame.Application {
+		if frame.IsUsers() {
 			return frame.Site
 		}
 	}

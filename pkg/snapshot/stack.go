@@ -1,6 +1,11 @@
 package snapshot
 
-import "slices"
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
 
 // Stack is a thread's frames, innermost first.
 type Stack struct {
@@ -19,6 +24,20 @@ type UserLine struct {
 	// Site has a module and an offset, as in "solver+0x11a9", for a function without a name.
 	Site Site
 	Call LibraryCall
+}
+
+// String gives "MatAssemblyBegin at solve.py:14 step", or as much of it as is known.
+func (l UserLine) String() string {
+	place := l.Site.Function
+	preposition := " in "
+	if l.Site.File != "" && l.Site.Line != 0 {
+		place = strings.TrimSpace(fmt.Sprintf("%s:%d %s", path.Base(l.Site.File), l.Site.Line, place))
+		preposition = " at "
+	}
+	if l.Call == (LibraryCall{}) {
+		return place
+	}
+	return l.Call.String() + preposition + place
 }
 
 // LibraryCall is what a line has called. It is zero for a direct call of MPI or OpenMP.

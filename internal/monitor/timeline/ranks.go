@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/rankscope/rankscope/pkg/snapshot"
@@ -134,7 +133,7 @@ func (r *Recorder) recordStates(
 	onlyOpenMP := process.MPI == nil && process.OpenMP != nil
 	switch {
 	case thread.Call != nil:
-		r.setCall(track, cmp.Or(thread.Call.Name, "in MPI"), userLineText(s.Stacks[thread.Stack].UserLine()))
+		r.setCall(track, cmp.Or(thread.Call.Name, "in MPI"), s.Stacks[thread.Stack].UserLine().String())
 	case process.State == snapshot.Stopped:
 		r.setCall(track, "stopped", "")
 	case !onlyOpenMP:
@@ -145,25 +144,6 @@ func (r *Recorder) recordStates(
 		openMPState = string(openMPThread.State)
 	}
 	r.setOpenMPState(track, openMPState)
-}
-
-func userLineText(line snapshot.UserLine) string {
-	call := line.Call.String()
-	switch {
-	case call == "":
-		return siteText(line.Site)
-	case line.Site.File == "":
-		return call + " in " + siteText(line.Site)
-	default:
-		return call + " at " + siteText(line.Site)
-	}
-}
-
-func siteText(site snapshot.Site) string {
-	if site.File == "" {
-		return site.Function
-	}
-	return fmt.Sprintf("%s:%d %s", path.Base(site.File), site.Line, site.Function)
 }
 
 // markUnreadThreads ends the states of the ranks that a pass has not read, since they may have moved on.

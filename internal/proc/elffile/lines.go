@@ -1,6 +1,7 @@
 package elffile
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"path"
 	"slices"
@@ -33,7 +34,7 @@ func (f *File) Locate(address uint64) []Location {
 		if !function.contains(address) {
 			continue
 		}
-		here.Function = d.functionName(function.entry)
+		here.Function = d.functionName(u, function.entry)
 		locations = append(locations, here)
 		if function.entry.Tag == dwarf.TagSubprogram {
 			return locations
@@ -101,8 +102,8 @@ func (u *unit) sourcePath(file *dwarf.LineFile) string {
 }
 
 // functionName prefers a linkage name, which may stand only in the function's abstract origin or declaration.
-func (d *debugInfo) functionName(entry *dwarf.Entry) string {
-	var plainName string
+func (d *debugInfo) functionName(u *unit, entry *dwarf.Entry) string {
+	var scope, plainName string
 	for step := 0; entry != nil && step < maxIndirections; step++ {
 		if isProgram, _ := entry.Val(dwarf.AttrMainSubprogram).(bool); isProgram {
 			// A Fortran program's linkage name is always MAIN__.
@@ -114,9 +115,10 @@ func (d *debugInfo) functionName(entry *dwarf.Entry) string {
 		if plainName == "" {
 			plainName = textAttribute(entry, dwarf.AttrName)
 		}
+		scope = cmp.Or(scope, u.scopes[entry.Offset])
 		entry = d.origin(entry)
 	}
-	return plainName
+	return scope + plainName
 }
 
 func (d *debugInfo) origin(entry *dwarf.Entry) *dwarf.Entry {

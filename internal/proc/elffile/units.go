@@ -1,6 +1,9 @@
 package elffile
 
-import "debug/dwarf"
+import (
+	"debug/dwarf"
+	"slices"
+)
 
 // unit is a compilation unit, whose tables are read on first use.
 type unit struct {
@@ -9,6 +12,8 @@ type unit struct {
 	files     []*dwarf.LineFile
 	rows      []lineRow
 	functions []functionRange
+	// scopes has the namespaces and classes around each function without a linkage name, as in "std::thread::".
+	scopes map[dwarf.Offset]string
 }
 
 // addressRange includes low, but not high.
@@ -113,11 +118,14 @@ func (d *debugInfo) loadRows(u *unit) {
 func (d *debugInfo) loadFunctions(u *unit) {
 	reader := d.data.Reader()
 	reader.Seek(u.entry.Offset)
-	depth := 0
+	var parents []*dwarf.Entry
 	for {
 		entry, _ := reader.Next()
 		if entry == nil {
 			return
+		}
+		if entry.Tag == dwarf.TagSubprogram {
+			u.noteScope(entry, parents)
 		}
 		if entry.Tag == dwarf.TagSubprogram || entry.Tag == dwarf.TagInlinedSubroutine {
 			for _, r := range d.rangesOf(entry) {
@@ -126,12 +134,35 @@ func (d *debugInfo) loadFunctions(u *unit) {
 		}
 		switch {
 		case entry.Children:
-			depth++
-		case entry.Tag == 0: // the end of a list of children
-			depth--
+			parents = append(parents, entry)
+		case entry.Tag == 0 && len(parents) > 0: // the end of a list of children
+			parents = parents[:len(parents)-1]
 		}
-		if depth <= 0 {
+		if len(parents) == 0 {
 			return
 		}
 	}
+}
+
+// noteScope is needed because GCC gives no linkage name to a template that was instantiated with a lambda.
+func (u *unit) noteScope(function *dwarf.Entry, parents []*dwarf.Entry) {
+	if textAttribute(function, dwarf.AttrLinkageName) != "" {
+		return
+	}
+	scope := ""
+	for _, parent := range slices.Backward(parents) {
+		name := textAttribute(parent, dwarf.AttrName)
+		isScope := slices.Contains([]dwarf.Tag{dwarf.TagNamespace, dwarf.TagClassType, dwarf.TagStructType}, parent.Tag)
+		if !isScope || name == "" {
+			break
+		}
+		scope = name + "::" + scope
+	}
+	if scope == "" {
+		return
+	}
+	if u.scopes == nil {
+		u.scopes = map[dwarf.Offset]string{}
+	}
+	u.scopes[function.Offset] = scope
 }

@@ -11,6 +11,8 @@ type standing int
 
 const (
 	nobodys standing = iota
+	// unnamed is a library's code that has no name.
+	unnamed
 	// foreign is a library's code.
 	foreign
 	// nearby is a library that is not installed, and has no lines.
@@ -71,6 +73,8 @@ func (p *program) standingOfCode(frame Frame) standing {
 	switch {
 	case frame.Kind == Runtime, frame.Kind == System:
 		return nobodys
+	case frame.Kind == BindingScript:
+		return foreign
 	case frame.Kind == Interpreter:
 		return standingOfInterpreter(frame)
 	case frame.Module == p.body && frame.Function != "":
@@ -82,7 +86,7 @@ func (p *program) standingOfCode(frame Frame) standing {
 	case frame.Kind == Executable:
 		return ofProgram
 	case frame.Function == "":
-		return nobodys
+		return unnamed
 	case p.isInstalledLibrary(frame.Module):
 		return foreign
 	case hasLine:
@@ -92,12 +96,12 @@ func (p *program) standingOfCode(frame Frame) standing {
 	}
 }
 
-// standingOfInterpreter lets the end of the interpreter stand for a script that has no frames left.
+// standingOfInterpreter lets its outer functions stand for a script that has ended, or cannot be read.
 func standingOfInterpreter(frame Frame) standing {
 	switch frame.Function {
 	case "":
-		return nobodys
-	case "Py_FinalizeEx":
+		return unnamed
+	case "Py_FinalizeEx", "Py_Exit", "Py_RunMain":
 		return ofProgram
 	default:
 		return foreign

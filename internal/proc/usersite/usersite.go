@@ -30,7 +30,11 @@ const (
 	Library
 	Executable
 	Script
+	// BindingScript is a script that is part of an interpreter's binding to MPI.
+	BindingScript
 )
+
+func (k Kind) isScript() bool { return k == Script || k == BindingScript }
 
 // Frame is one function of a stack.
 type Frame struct {
@@ -74,9 +78,9 @@ func Find(frames []Frame, executable string) Place {
 	switch kind := frames[place.Site].Kind; {
 	case last < 0:
 		// The thread runs the line itself.
-	case kind == Script || kind == Interpreter:
+	case kind.isScript() || kind == Interpreter:
 		place.Entry = entryBehindBinding(called)
-		if called[last].Kind == Script {
+		if called[last].Kind.isScript() {
 			place.ScriptEntry = last
 		}
 	case called[last].Kind != Runtime:

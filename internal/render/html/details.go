@@ -118,6 +118,7 @@ func (b *jobDataBuilder) frames(stack *snapshot.Stack) []frameDetails {
 	frames := []frameDetails{}
 	for _, frame := range stack.Frames[:min(len(stack.Frames), maxRows)] {
 		details := frameDetails{Frame: view.NewFrame(frame), Line: frame.Line}
+		details.Application = frame.IsUsers()
 		details.Function = view.Printable(details.Function)
 		details.Place = view.Printable(details.Place)
 		if frame.Application && b.Source != nil {

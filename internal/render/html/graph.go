@@ -34,6 +34,8 @@ type box struct {
 	// point is the box's centre.
 	point
 	State, Who, In, At, Title string
+	// Via is the library call, which gets a line of its own.
+	Via string
 	// Process is the index of the first member in the snapshot's last pass, or noProcess.
 	Process int
 }
@@ -72,11 +74,14 @@ func nodeBox(node *view.ThreadGroup, s *snapshot.Snapshot) box {
 		state = stateCulprit
 	}
 	who := node.Who()
+	line := node.UserLine()
+	site := snapshot.UserLine{Site: line.Site}
 	return box{
 		State:   state,
 		Who:     shorten(who, whoWidth),
 		In:      shorten(node.In, inWidth),
-		At:      shorten(node.At, atWidth),
+		At:      shorten(view.OrDash(site.String()), atWidth),
+		Via:     shorten(line.Call.String(), atWidth),
 		Title:   view.JoinCells(who, node.In, node.At, node.Doing),
 		Process: processIndex(s, node.Members[0]),
 	}

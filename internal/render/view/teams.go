@@ -201,7 +201,7 @@ func (d *teamDescriber) member(region *ompd.Region, number int) subtree {
 	if d.all {
 		children = append(children, d.threadDetails(thread)...)
 	}
-	heading := JoinCells(tid, d.activity(thread), UserLineText(d.sites[thread.OSThread]))
+	heading := JoinCells(tid, d.activity(thread), d.sites[thread.OSThread].String())
 	return newSubtree(heading, children...)
 }
 

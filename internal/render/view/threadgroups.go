@@ -36,6 +36,22 @@ type ThreadGroup struct {
 	children []*diagnose.Child
 }
 
+// UserLine gives the parts of At. It is zero for processes without threads.
+func (g *ThreadGroup) UserLine() snapshot.UserLine {
+	if len(g.threads) == 0 {
+		return snapshot.UserLine{}
+	}
+	return userLineOf(g.threads[0])
+}
+
+func userLineOf(thread *diagnose.Thread) snapshot.UserLine {
+	line := snapshot.UserLine{Site: thread.Site}
+	if thread.LibraryCall != nil {
+		line.Call = *thread.LibraryCall
+	}
+	return line
+}
+
 // peerDetail is how much of their peers tells waiting threads apart.
 type peerDetail int
 
@@ -168,13 +184,10 @@ func (g *threadGrouper) situationOf(thread *diagnose.Thread, rank mpi.Value) Sit
 }
 
 func (g *threadGrouper) cachedSiteText(thread *diagnose.Thread) string {
-	line := snapshot.UserLine{Site: thread.Site}
-	if thread.LibraryCall != nil {
-		line.Call = *thread.LibraryCall
-	}
+	line := userLineOf(thread)
 	text, known := g.siteTexts[line]
 	if !known {
-		text = UserLineText(line)
+		text = OrDash(line.String())
 		g.siteTexts[line] = text
 	}
 	return text

@@ -2,7 +2,6 @@ package view
 
 import (
 	"fmt"
-	"path"
 	"strings"
 	"unicode"
 
@@ -52,24 +51,7 @@ func JoinCells(cells ...string) string {
 
 // siteText gives "solver.c:88 step", or as much of it as is known.
 func siteText(site snapshot.Site) string {
-	text := site.Function
-	if site.File != "" && site.Line != 0 {
-		text = fmt.Sprintf("%s:%d %s", path.Base(site.File), site.Line, site.Function)
-	}
-	return OrDash(strings.TrimSpace(text))
-}
-
-// UserLineText gives "MatAssemblyBegin at solve.py:14 step", or as much of it as is known.
-func UserLineText(line snapshot.UserLine) string {
-	call := line.Call.String()
-	switch {
-	case call == "":
-		return siteText(line.Site)
-	case line.Site.File == "":
-		return call + " in " + siteText(line.Site)
-	default:
-		return call + " at " + siteText(line.Site)
-	}
+	return OrDash(snapshot.UserLine{Site: site}.String())
 }
 
 // TreePrefixes gives what stands before the first line of a node's child, and before each of its further lines.
