@@ -27,7 +27,7 @@ func (t *thread) waitCanEndAlone() bool {
 		return false
 	}
 	isInterruptible := t.localWait().Interruptible && t.process.canBeInterrupted()
-	return t.Wait.Timed || t.Wait.Shared || t.Wait.Robust || isInterruptible
+	return t.Wait.Timed || t.Wait.Shared || t.Wait.Robust || isInterruptible || t.pythonCodeCanInterrupt()
 }
 
 // markAbleToWake makes a sink of a thread whose wait can end alone. It takes the blame only if no thread that it waits
@@ -77,7 +77,7 @@ func (b *builder) holderWait(t *thread, kind waits.Kind) *node {
 	t.lock = lockOf(t.Wait, kind)
 	t.lock.owner = owner
 	// The heap has several locks, and the call that a handler has broken into may hold another.
-	t.lock.ownerInferred = owner != nil && t.Wait.Kind == snapshot.HeapLock
+	t.lock.ownerInferred = owner != nil && (t.Wait.Kind == snapshot.HeapLock || t.Wait.Inferred)
 	isRecorded := owner != nil && !t.lock.ownerInferred
 	switch {
 	case p.isLibraryThread(t.Wait.Thread):

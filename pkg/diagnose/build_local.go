@@ -67,6 +67,8 @@ func (b *builder) localReleaseCondition(t *thread) *node {
 		return b.holderWait(t, kind)
 	case waits.ByAnyThread:
 		return b.anyThreadWait(t)
+	case waits.ByGILHolder:
+		return b.gilWait(t, kind)
 	case waits.ByLockOwner:
 		return b.openMPLockWait(t, kind)
 	case waits.ByWholeTeam:

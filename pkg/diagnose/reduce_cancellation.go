@@ -72,5 +72,5 @@ func (t *thread) awaitsOwnRequests() bool {
 
 // isAtCancellationPoint counts every MPI call, because its wait may poll or sleep. Locks and barriers are none.
 func (t *thread) isAtCancellationPoint() bool {
-	return t.waitsInMPI() || t.localWait().Release == waits.ByThreadExit
+	return t.waitsInMPI() || t.localWait().Release == waits.ByThreadExit || t.localWait().OfPython
 }

@@ -21,7 +21,7 @@ func (c *conclusion) blameThreads(threads []*thread) {
 	}
 }
 
-// blameKnot picks the rank that is gone, else those at an odd line of the user's, else the fewest ranks that a
+// blameKnot picks the rank that is gone or has failed, else those at an odd line of the user's, else the fewest ranks that a
 // collective lacks, else every member.
 func (c *conclusion) blameKnot(k knot) {
 	if p := k.goneProcess(); p != nil {
@@ -34,6 +34,11 @@ func (c *conclusion) blameKnot(k knot) {
 
 	if groups := linesOf(k); groups != nil {
 		c.blameThreads(oddOnesOut(groups))
+		return
+	}
+
+	if failed := withFailedScripts(k.threads); len(failed) > 0 {
+		c.blameThreads(failed)
 		return
 	}
 

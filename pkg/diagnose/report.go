@@ -46,6 +46,8 @@ const (
 	StoppedLauncher      Kind = "stopped-launcher"
 	Transport            Kind = "transport"
 	Crashed              Kind = "crashed"
+	ScriptEnded          Kind = "script-ended"
+	ScriptError          Kind = "script-error"
 	// Standstill and Imbalance come only from a watch, and do not make a job stalled.
 	Standstill Kind = "standstill"
 	Imbalance  Kind = "imbalance"

@@ -35,6 +35,7 @@ func writeReport(c *conclusion) *Report {
 		}
 	}
 	w.explainVerdict()
+	w.explainScripts()
 	return &Report{
 		Verdict:    c.grounds.verdict(),
 		Confirmed:  c.grounds.confirmsDeadlock(),

@@ -13,6 +13,8 @@ func (t *thread) adviceOnCause() string {
 		return t.adviceOnSystemCall()
 	case t.process.isChild():
 		return t.adviceOnChild()
+	case t.holdsAwaitedGIL():
+		return adviceOnKeptGIL
 	default:
 		return ""
 	}

@@ -40,7 +40,7 @@ func (t *thread) describeWaitThatCanEnd() string {
 
 func (t *thread) awaitedEvent() string {
 	switch {
-	case t.Wait.Kind == snapshot.Joining:
+	case t.localWait().Release == waits.ByThreadExit:
 		return fmt.Sprintf("tid %d ends", t.Wait.Thread)
 	case t.awaitsAnyThread():
 		return t.awaitedObject() + " is signalled"
@@ -82,7 +82,7 @@ func (t *thread) adviceOnWaitThatCanEnd() string {
 		return "Another process can end the wait. See whether the one that should has exited, or waits too."
 	case t.Wait.Robust:
 		return "The kernel may yet hand the mutex on. Look at what its owner waits for."
-	case t.process.Abilities.HandlesSignals:
+	case t.process.Abilities.HandlesSignals, t.Wait.Signals != "":
 		return "Unless the program means a signal handler to end that wait, it will stay there."
 	default:
 		return "Unless the program means a library's callback to end that wait, it will stay there."

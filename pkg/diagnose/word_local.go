@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -83,7 +84,7 @@ func (w *writer) explainLocks(onePerLock, all []*thread) {
 		summary += ", and " + onePerLock[0].lock.whyNotReleased()
 		advice = "Release the lock before waiting for anything that needs it, and on every path."
 	}
-	w.addFinding(LockCycle, summary+likewise(all), advice)
+	w.addFinding(LockCycle, summary+likewise(all), cmp.Or(adviceOnGILCycle(onePerLock), advice))
 }
 
 func (l *lockWait) whyNotReleased() string {

@@ -55,7 +55,7 @@ func (s *sample) hasSleeperOutsideMPI() bool {
 func (s *sample) addInterruptions() {
 	found := image.SharedOrFound(s.image, findInterruptions)
 	abilities := &s.result.Abilities
-	abilities.HandlesSignals = found.installsHandlers || found.hasInterpreter
+	abilities.HandlesSignals = found.installsHandlers || (found.hasInterpreter && s.scriptMayHandleSignals())
 	abilities.SetsTimers = found.setsTimers
 	abilities.IsCalledBack = found.isCalledBack || (found.givesMPIFunctions && s.hasProgressThread())
 	if !s.runsHere() {
@@ -63,7 +63,7 @@ func (s *sample) addInterruptions() {
 	}
 	thread := s.stacks[0].Thread.ID
 	if caught, known := procfs.CaughtSignals(thread); known {
-		s.handledSignals = found.handledAmong(caught)
+		s.handledSignals = found.handledAmong(caught) | s.signalsOfScript()
 		abilities.HandlesSignals = s.handledSignals != 0
 	}
 	abilities.SetsTimers = found.setsTimers || procfs.HasTimers(thread)

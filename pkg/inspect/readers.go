@@ -34,6 +34,9 @@ func openReaders(process reader.Process) readers {
 // script is the frames that an interpreter runs in one thread.
 type script = python.Script
 
+// exception is one that a script has raised.
+type exception = python.Exception
+
 // isInterpreter reports whether a module is an interpreter, or the compiled part of its binding to MPI.
 func isInterpreter(module *image.Module) bool {
 	return python.IsMachinery(module)

@@ -34,6 +34,10 @@ type sample struct {
 	inconsistent bool
 	// handledSignals are those that may run a handler of the program's, as far as they are known.
 	handledSignals linuxabi.SignalSet
+	// betweenSleeps says that a thread was caught in the moment between two sleeps of one wait.
+	betweenSleeps bool
+	// scriptSignals is nil unless it is known for which signals a Python script has handlers of its own.
+	scriptSignals *linuxabi.SignalSet
 }
 
 // mostAttempts bounds how often a process is read for one pass.
@@ -50,6 +54,10 @@ func (p *Process) sample(ctx context.Context, builder *snapshot.Builder, t *tick
 			return snapshot.Process{}, err
 		}
 		if p.wasDisturbed() && !t.isLast(attempt) && t.mayRepeatAlone() {
+			continue
+		}
+		if s.betweenSleeps && s.result.State == snapshot.Live && !t.isLast(attempt) && t.mayRepeatAlone() {
+			time.Sleep(time.Duration(attempt) * time.Millisecond)
 			continue
 		}
 		mayBeChanging := s.inconsistent && s.result.State == snapshot.Live

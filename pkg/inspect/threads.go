@@ -46,6 +46,7 @@ func (s *sample) readThreads() {
 			state.wait = s.readWait(trace)
 		}
 	}
+	s.readPython()
 	s.countWakeups()
 }
 

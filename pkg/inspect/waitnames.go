@@ -31,7 +31,7 @@ var cxxWaits = []cxxWait{
 }
 
 func (s *sample) nameWait(wait *snapshot.Wait, trace stack.Trace) {
-	if waits.OfThread(wait).Internal || wait.Kind == snapshot.Joining {
+	if waits.OfThread(wait).Internal || waits.OfThread(wait).OfPython || wait.Kind == snapshot.Joining {
 		return
 	}
 	if wait.Kind == snapshot.Futex || wait.Kind == snapshot.Condition {

@@ -18,6 +18,9 @@ import (
 
 // readWait gives nil for a thread that is in no such wait.
 func (s *sample) readWait(trace stack.Trace) *snapshot.Wait {
+	if wait := s.readWaitForGIL(trace); wait != nil {
+		return wait
+	}
 	libc := s.readers.libc
 	if wait := libc.Wait(trace); wait != nil && !isLibrarysToEnd(wait, trace) {
 		return wait
@@ -78,6 +81,7 @@ func (s *sample) describeWaits() {
 			sharing = sync.OnceValue(func() procfs.Sharing { return procfs.ReadSharing(s.stacks[i].Thread.ID) })
 		}
 		s.nameWait(wait, s.stacks[i])
+		s.addSignalsOfScript(i, wait)
 		switch {
 		case !wait.Shared:
 		case s.runsHere():

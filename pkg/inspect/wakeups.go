@@ -34,7 +34,7 @@ func (s *sample) countWakeups() {
 	counts := make(map[int]wakeupCount, len(s.stacks))
 	for i, trace := range s.stacks {
 		id := trace.Thread.ID
-		if s.threads[i].helper || s.threads[i].inMPI {
+		if s.threads[i].helper || s.threads[i].inMPI || s.threads[i].awaitsGIL() {
 			continue
 		}
 		if sleeps, known := procfs.Sleeps(id); known {

@@ -75,6 +75,7 @@ var processFields = record[Process]{
 	optional("mpi", mpiFields, func(p *Process) **MPI { return &p.MPI }),
 	optional("openmp", openMPFields, func(p *Process) **OpenMP { return &p.OpenMP }),
 	optional("crash", crashFields, func(p *Process) **Crash { return &p.Crash }),
+	optional("script", scriptFields, func(p *Process) **Script { return &p.Script }),
 	optional("network", networkFields, func(p *Process) **Network { return &p.Network }),
 	optional("usage", usageFields, func(p *Process) **Usage { return &p.Usage }),
 	optional("launcher", launcherFields, func(p *Process) **Launcher { return &p.Launcher }),
@@ -134,6 +135,7 @@ var waitFields = record[Wait]{
 	essential(flag("timed", func(w *Wait) *bool { return &w.Timed })),
 	essential(flag("shared", func(w *Wait) *bool { return &w.Shared })),
 	essential(flag("robust", func(w *Wait) *bool { return &w.Robust })),
+	flag("inferred", func(w *Wait) *bool { return &w.Inferred }),
 }
 
 var openerFields = record[Opener]{

@@ -51,6 +51,8 @@ type Process struct {
 	OpenMP *OpenMP
 	// Crash is nil unless the process is the core of one that died of its own fault.
 	Crash *Crash
+	// Script is nil unless the process runs a Python script that has ended, or is handling an exception.
+	Script *Script
 	// Network is nil if nothing is known of it.
 	Network *Network
 	// Usage is nil unless the job is watched over time.

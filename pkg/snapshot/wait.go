@@ -34,6 +34,14 @@ const (
 	LoaderLock  WaitKind = "loader-lock"
 	FortranUnit WaitKind = "fortran-unit"
 	LibraryLock WaitKind = "library-lock"
+
+	// GIL is a global interpreter lock of Python. PythonLock is threading.Lock, and PythonRLock threading.RLock.
+	GIL         WaitKind = "gil"
+	PythonLock  WaitKind = "python-lock"
+	PythonRLock WaitKind = "python-rlock"
+	// PythonJoin is Thread.join, and PythonEvent any other wait of Python's that nobody owns, such as Queue.get.
+	PythonJoin  WaitKind = "python-join"
+	PythonEvent WaitKind = "python-event"
 )
 
 // Wait is a wait for another thread.
@@ -44,6 +52,8 @@ type Wait struct {
 	Name string
 	// Thread is the lock's owner or the thread to be joined, or 0. That of a shared lock may be of another process.
 	Thread int
+	// Inferred says that Thread is only the likely owner.
+	Inferred bool
 	// Call is the function that waits, such as "sem_timedwait". It may be empty if it is the usual one of the kind.
 	Call string
 	// Turn changes as the object is used. It tells a wait from a later one on the same object.

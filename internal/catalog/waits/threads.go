@@ -11,7 +11,7 @@ func OfThread(wait *snapshot.Wait) Kind {
 	if wait == nil {
 		return Kind{Release: NoWait}
 	}
-	kind := ofWaitKind(wait.Kind)
+	kind := cmp.Or(ofPython(wait), ofWaitKind(wait.Kind))
 	kind.Construct = cmp.Or(wait.Call, kind.Construct)
 	return kind
 }

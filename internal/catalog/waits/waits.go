@@ -5,7 +5,7 @@
 // from a later release can cause a false deadlock.
 //
 // Recognising a wait in a target's stacks and memory is the job of the readers, which record it by the constants of
-// packages snapshot, ompd and mpi. table.go and threads.go have a row for each of those constants.
+// packages snapshot, ompd and mpi. table.go, threads.go and python.go have a row for each of those constants.
 package waits
 
 // Kind is one row of the table.
@@ -23,6 +23,8 @@ type Kind struct {
 	Interruptible bool
 	// Internal says that the object is a library's own lock, which any thread may hold, and only its holder releases.
 	Internal bool
+	// OfPython says that only Python code ends the wait. A script's signal handlers run only in its main thread.
+	OfPython bool
 }
 
 // Rule says what ends a wait. Package diagnose turns each rule into a part of its graph.
@@ -51,6 +53,8 @@ const (
 	ByHolder
 	// ByAnyThread can be ended by any thread of the process. That is also how an idle thread of a pool waits.
 	ByAnyThread
+	// ByGILHolder ends when the thread that holds Python's global interpreter lock lets go of it.
+	ByGILHolder
 
 	// These read an OpenMP thread.
 
@@ -75,7 +79,9 @@ const (
 func (k Kind) WaitsInProcess() bool {
 	// There is no default, so that the linter asks about each new rule.
 	switch k.Release {
-	case ByMutexOwner, ByThreadExit, ByHolder, ByAnyThread, ByLockOwner, ByWholeTeam, ByAnyTeamMember, ByTasks:
+	case ByMutexOwner, ByThreadExit, ByHolder, ByAnyThread, ByGILHolder:
+		return true
+	case ByLockOwner, ByWholeTeam, ByAnyTeamMember, ByTasks:
 		return true
 	case NotUnderstood, NoWait, Spins, Polls, Busy, ByRequests, ByCallSemantics:
 	}

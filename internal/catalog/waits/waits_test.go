@@ -24,7 +24,9 @@ type family struct {
 }
 
 func families() []family {
-	ofThread := []waits.Rule{waits.ByMutexOwner, waits.ByThreadExit, waits.ByHolder, waits.ByAnyThread}
+	ofThread := []waits.Rule{
+		waits.ByMutexOwner, waits.ByThreadExit, waits.ByHolder, waits.ByAnyThread, waits.ByGILHolder,
+	}
 	ofCall := []waits.Rule{waits.ByRequests, waits.ByCallSemantics}
 	ofOpenMP := []waits.Rule{waits.ByLockOwner, waits.ByWholeTeam, waits.ByAnyTeamMember, waits.ByTasks}
 	return []family{

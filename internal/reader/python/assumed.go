@@ -22,6 +22,10 @@ func assume(g generation) resolve.Builder {
 	assumeObjects(b, f)
 	assumeStrings(b, f, g)
 	assumeThreadState(b, f, g)
+	assumeValues(b, f, g)
+	assumeDictionaries(b, f, g)
+	assumeExceptions(b, f, g)
+	assumeGIL(b, f)
 	if g <= python310 {
 		assumeFrameObject(b, f, g)
 	} else {
@@ -54,7 +58,7 @@ func assumeObjects(b resolve.Builder, f *fields) {
 
 	typeObject := b.Assumed("PyTypeObject")
 	typeObject.Skip("ob_base", varObjectHeadSize)
-	skipWords(typeObject, "tp_name")
+	typeObject.Member(f.Type.Name.Name)
 	typeObject.Member(f.Type.BasicSize.Name)
 	skipWords(typeObject, "tp_itemsize", "tp_dealloc", "tp_vectorcall_offset", "tp_getattr", "tp_setattr",
 		"tp_as_async", "tp_repr", "tp_as_number", "tp_as_sequence", "tp_as_mapping", "tp_hash", "tp_call", "tp_str",
@@ -102,7 +106,9 @@ func assumeStrings(b resolve.Builder, f *fields, g generation) {
 // assumeThreadState follows cpython/pystate.h as far as the link to the current frame.
 func assumeThreadState(b resolve.Builder, f *fields, g generation) {
 	state := b.Assumed("PyThreadState")
-	skipWords(state, "prev", "next", "interp")
+	state.Member(f.Thread.Newer.Name)
+	state.Member(f.Thread.Older.Name)
+	state.Member(f.Thread.Interpreter.Name)
 	switch g {
 	case python39, python310:
 		state.Member(f.Thread.FrameObject.Name)
@@ -133,13 +139,22 @@ func assumeThreadState(b resolve.Builder, f *fields, g generation) {
 	}
 }
 
+// assumeHandling places the link to the exception that a thread handles, by the member that has been measured.
+func assumeHandling(b resolve.Builder, f *fields, handleOffset int64) {
+	// It is followed by dict, gilstate_counter and async_exc.
+	const distance = 4 * reader.PointerSize
+	b.Assumed("PyThreadState").At(handleOffset - distance).Member(f.Thread.Handling.Name)
+}
+
 // assumeFrameObject follows cpython/frameobject.h.
 func assumeFrameObject(b resolve.Builder, f *fields, g generation) {
 	frame := b.Assumed("PyFrameObject")
 	frame.Skip("ob_base", varObjectHeadSize)
 	frame.Member(f.FrameObject.Caller.Name)
 	frame.Member(f.FrameObject.Code.Name)
-	skipWords(frame, "f_builtins", "f_globals", "f_locals", "f_valuestack")
+	skipWords(frame, "f_builtins")
+	frame.Member(f.FrameObject.Globals.Name)
+	skipWords(frame, "f_locals", "f_valuestack")
 	if g == python39 {
 		skipWords(frame, "f_stacktop", "f_trace")
 	} else {
@@ -150,14 +165,29 @@ func assumeFrameObject(b resolve.Builder, f *fields, g generation) {
 	frame.Skip("f_trace_opcodes", 1)
 	skipWords(frame, "f_gen")
 	frame.Member(f.FrameObject.LastInstruction.Name)
+	skipInts(frame, "f_lineno", "f_iblock")
+	// One byte of state follows, and then the stack of 20 blocks, of three ints each.
+	const stateAndBlocks = intSize + 20*3*intSize
+	frame.At(frame.Offset() + stateAndBlocks).AlignTo(reader.PointerSize)
+	frame.Embedded(f.FrameObject.Slots.Name, reader.PointerSize)
 }
 
 // assumeInterpreterFrame follows internal/pycore_frame.h, which 3.14 calls pycore_interpframe_structs.h.
 func assumeInterpreterFrame(b resolve.Builder, f *fields, g generation) {
+	object := b.Assumed("PyFrameObject")
+	object.Skip("ob_base", objectHeadSize)
+	skipWords(object, "f_back")
+	object.Member(f.FrameObject.Frame.Name)
+
 	frame := b.Assumed("_PyInterpreterFrame")
+	placeNamespaces := func(function string) {
+		skipWords(frame, function)
+		frame.Member(f.Frame.Globals.Name)
+		skipWords(frame, "f_builtins", "f_locals")
+	}
 	switch g {
 	case python311:
-		skipWords(frame, "f_func", "f_globals", "f_builtins", "f_locals")
+		placeNamespaces("f_func")
 		frame.Member(f.Frame.Code.Name)
 		skipWords(frame, "frame_obj")
 		frame.Member(f.Frame.Caller.Name)
@@ -165,12 +195,106 @@ func assumeInterpreterFrame(b resolve.Builder, f *fields, g generation) {
 	case python312:
 		frame.Member(f.Frame.Code.Name)
 		frame.Member(f.Frame.Caller.Name)
-		skipWords(frame, "f_funcobj", "f_globals", "f_builtins", "f_locals", "frame_obj")
+		placeNamespaces("f_funcobj")
+		skipWords(frame, "frame_obj")
 		frame.Member(f.Frame.LastInstruction.Name)
 	default:
 		frame.Member(f.Frame.Executable.Name)
 		frame.Member(f.Frame.Caller.Name)
-		skipWords(frame, "f_funcobj", "f_globals", "f_builtins", "f_locals", "frame_obj")
+		placeNamespaces("f_funcobj")
+		skipWords(frame, "frame_obj")
 		frame.Member(f.Frame.Instruction.Name)
 	}
+	if g >= python314 {
+		skipWords(frame, "stackpointer")
+	}
+	// A few small numbers share the last word.
+	frame.At(frame.Offset()+reader.PointerSize).Embedded(f.Frame.Slots.Name, reader.PointerSize)
+}
+
+// assumeValues follows cpython/tupleobject.h, cpython/methodobject.h and longintrepr.h.
+func assumeValues(b resolve.Builder, f *fields, g generation) {
+	tuple := b.Assumed("PyTupleObject")
+	tuple.Skip("ob_base", varObjectHeadSize)
+	if g >= python314 {
+		skipWords(tuple, "ob_hash")
+	}
+	tuple.Embedded(f.Tuple.Items.Name, reader.PointerSize)
+
+	method := b.Assumed("PyCFunctionObject")
+	method.Skip("ob_base", objectHeadSize)
+	method.Member(f.Method.Definition.Name)
+	method.Member(f.Method.Self.Name)
+
+	integer := b.Assumed("PyLongObject")
+	if g >= python312 {
+		integer.Skip("ob_base", objectHeadSize)
+		integer.Member(f.Integer.Tag.Name)
+		integer.Member(f.Integer.TaggedDigit.Name)
+	} else {
+		integer.Skip("ob_base", varObjectHeadSize)
+		integer.Member(f.Integer.Digit.Name)
+	}
+}
+
+// assumeDictionaries follows cpython/dictobject.h and internal/pycore_dict.h, which was Objects/dict-common.h.
+func assumeDictionaries(b resolve.Builder, f *fields, g generation) {
+	// The count of items and a version come first.
+	dict := b.Assumed("PyDictObject").At(objectHeadSize + 2*reader.PointerSize)
+	dict.Member(f.Dict.Keys.Name)
+	dict.Member(f.Dict.SplitValues.Name)
+
+	keys := b.Assumed("PyDictKeysObject")
+	skipWords(keys, "dk_refcnt")
+	if g <= python310 {
+		keys.Member(f.DictKeys.Size.Name)
+		skipWords(keys, "dk_lookup")
+	} else {
+		keys.Skip("dk_log2_size", 1)
+		keys.Member(f.DictKeys.Log2IndexBytes.Name)
+		keys.Member(f.DictKeys.Kind.Name)
+		skipInts(keys, "dk_version")
+	}
+	skipWords(keys, "dk_usable")
+	keys.Member(f.DictKeys.Entries.Name)
+	keys.Embedded(f.DictKeys.Indices.Name, 1)
+}
+
+// assumeExceptions follows cpython/pyerrors.h and cpython/traceback.h.
+func assumeExceptions(b resolve.Builder, f *fields, g generation) {
+	exception := b.Assumed("PyBaseExceptionObject")
+	exception.Skip("ob_base", objectHeadSize)
+	skipWords(exception, "dict")
+	exception.Member(f.Exception.Arguments.Name)
+	if g >= python311 {
+		skipWords(exception, "notes")
+	}
+	exception.Member(f.Exception.Traceback.Name)
+
+	handling := b.Assumed("_PyErr_StackItem")
+	if g <= python310 {
+		skipWords(handling, "exc_type")
+	}
+	handling.Member(f.Handling.Exception.Name)
+
+	traceback := b.Assumed("PyTracebackObject")
+	traceback.Skip("ob_base", objectHeadSize)
+	traceback.Member(f.Traceback.Inner.Name)
+	traceback.Member(f.Traceback.Frame.Name)
+	traceback.Member(f.Traceback.Position.Name)
+}
+
+// assumeGIL follows internal/pycore_gil.h. A free-threaded build has one more member before these.
+func assumeGIL(b resolve.Builder, f *fields) {
+	const (
+		conditionSize = 48
+		mutexSize     = 40
+	)
+	gil := b.Assumed("_gil_runtime_state")
+	skipWords(gil, "interval")
+	gil.Member(f.GIL.Holder.Name)
+	gil.Member(f.GIL.Locked.Name)
+	gil.Member(f.GIL.Switches.Name)
+	gil.Embedded(f.GIL.Condition.Name, conditionSize)
+	gil.Embedded(f.GIL.Mutex.Name, mutexSize)
 }

@@ -12,6 +12,7 @@ type fields struct {
 		Size layout.Field[int64]
 	}
 	Type struct {
+		Name      layout.Field[layout.Pointer]
 		BasicSize layout.Field[int64]
 		Members   layout.Field[layout.Pointer]
 	}
@@ -32,14 +33,21 @@ type fields struct {
 		Whole layout.Field[layout.Embedded]
 	}
 	Code struct {
-		FirstLine    layout.Field[int32]
-		File         layout.Field[layout.Pointer]
-		Name         layout.Field[layout.Pointer]
-		LineSteps    layout.Field[layout.Pointer]
-		LineTable    layout.Field[layout.Pointer]
-		Instructions layout.Field[layout.Embedded]
+		FirstLine     layout.Field[int32]
+		Locals        layout.Field[int32]
+		StackSize     layout.Field[int32]
+		File          layout.Field[layout.Pointer]
+		Name          layout.Field[layout.Pointer]
+		QualifiedName layout.Field[layout.Pointer]
+		LineSteps     layout.Field[layout.Pointer]
+		LineTable     layout.Field[layout.Pointer]
+		Instructions  layout.Field[layout.Embedded]
 	}
 	Thread struct {
+		Newer        layout.Field[layout.Pointer]
+		Older        layout.Field[layout.Pointer]
+		Interpreter  layout.Field[layout.Pointer]
+		Handling     layout.Field[layout.Pointer]
 		Handle       layout.Field[uint64]
 		FrameObject  layout.Field[layout.Pointer]
 		CFrame       layout.Field[layout.Pointer]
@@ -51,14 +59,61 @@ type fields struct {
 	FrameObject struct {
 		Caller          layout.Field[layout.Pointer]
 		Code            layout.Field[layout.Pointer]
+		Globals         layout.Field[layout.Pointer]
 		LastInstruction layout.Field[int32]
+		Slots           layout.Field[layout.Embedded]
+		Frame           layout.Field[layout.Pointer]
 	}
 	Frame struct {
 		Caller          layout.Field[layout.Pointer]
+		Globals         layout.Field[layout.Pointer]
+		Slots           layout.Field[layout.Embedded]
 		Code            layout.Field[layout.Pointer]
 		LastInstruction layout.Field[layout.Pointer]
 		Executable      layout.Field[layout.Pointer]
 		Instruction     layout.Field[layout.Pointer]
+	}
+	Tuple struct {
+		Items layout.Field[layout.Embedded]
+	}
+	Integer struct {
+		Digit       layout.Field[uint32]
+		Tag         layout.Field[uint64]
+		TaggedDigit layout.Field[uint32]
+	}
+	Dict struct {
+		Keys        layout.Field[layout.Pointer]
+		SplitValues layout.Field[layout.Pointer]
+	}
+	DictKeys struct {
+		Size           layout.Field[int64]
+		Log2IndexBytes layout.Field[uint8]
+		Kind           layout.Field[uint8]
+		Entries        layout.Field[int64]
+		Indices        layout.Field[layout.Embedded]
+	}
+	Exception struct {
+		Arguments layout.Field[layout.Pointer]
+		Traceback layout.Field[layout.Pointer]
+	}
+	Handling struct {
+		Exception layout.Field[layout.Pointer]
+	}
+	Method struct {
+		Definition layout.Field[layout.Pointer]
+		Self       layout.Field[layout.Pointer]
+	}
+	Traceback struct {
+		Inner    layout.Field[layout.Pointer]
+		Frame    layout.Field[layout.Pointer]
+		Position layout.Field[int32]
+	}
+	GIL struct {
+		Holder    layout.Field[layout.Pointer]
+		Locked    layout.Field[int32]
+		Switches  layout.Field[uint64]
+		Condition layout.Field[layout.Embedded]
+		Mutex     layout.Field[layout.Embedded]
 	}
 }
 
@@ -66,6 +121,7 @@ func bindFields(table layout.Table) *fields {
 	f := &fields{}
 	f.Object.Type = layout.Bind[layout.Pointer](table, "PyObject.ob_type")
 	f.Sized.Size = layout.Bind[int64](table, "PyVarObject.ob_size")
+	f.Type.Name = layout.Bind[layout.Pointer](table, "PyTypeObject.tp_name")
 	f.Type.BasicSize = layout.Bind[int64](table, "PyTypeObject.tp_basicsize")
 	f.Type.Members = layout.Bind[layout.Pointer](table, "PyTypeObject.tp_members")
 	f.Member.Whole = layout.Bind[layout.Embedded](table, "PyMemberDef")
@@ -77,11 +133,18 @@ func bindFields(table layout.Table) *fields {
 	f.ASCII.State = layout.Bind[uint32](table, "PyASCIIObject.state")
 	f.Compact.Whole = layout.Bind[layout.Embedded](table, "PyCompactUnicodeObject")
 	f.Code.FirstLine = layout.Bind[int32](table, "PyCodeObject.co_firstlineno")
+	f.Code.Locals = layout.Bind[int32](table, "PyCodeObject.co_nlocals")
+	f.Code.StackSize = layout.Bind[int32](table, "PyCodeObject.co_stacksize")
 	f.Code.File = layout.Bind[layout.Pointer](table, "PyCodeObject.co_filename")
 	f.Code.Name = layout.Bind[layout.Pointer](table, "PyCodeObject.co_name")
+	f.Code.QualifiedName = layout.Bind[layout.Pointer](table, "PyCodeObject.co_qualname")
 	f.Code.LineSteps = layout.Bind[layout.Pointer](table, "PyCodeObject.co_lnotab")
 	f.Code.LineTable = layout.Bind[layout.Pointer](table, "PyCodeObject.co_linetable")
 	f.Code.Instructions = layout.Bind[layout.Embedded](table, "PyCodeObject.co_code_adaptive")
+	f.Thread.Newer = layout.Bind[layout.Pointer](table, "PyThreadState.prev")
+	f.Thread.Older = layout.Bind[layout.Pointer](table, "PyThreadState.next")
+	f.Thread.Interpreter = layout.Bind[layout.Pointer](table, "PyThreadState.interp")
+	f.Thread.Handling = layout.Bind[layout.Pointer](table, "PyThreadState.exc_info")
 	f.Thread.Handle = layout.Bind[uint64](table, "PyThreadState.thread_id")
 	f.Thread.FrameObject = layout.Bind[layout.Pointer](table, "PyThreadState.frame")
 	f.Thread.CFrame = layout.Bind[layout.Pointer](table, "PyThreadState.cframe")
@@ -89,12 +152,41 @@ func bindFields(table layout.Table) *fields {
 	f.CFrame.CurrentFrame = layout.Bind[layout.Pointer](table, "_PyCFrame.current_frame")
 	f.FrameObject.Caller = layout.Bind[layout.Pointer](table, "PyFrameObject.f_back")
 	f.FrameObject.Code = layout.Bind[layout.Pointer](table, "PyFrameObject.f_code")
+	f.FrameObject.Globals = layout.Bind[layout.Pointer](table, "PyFrameObject.f_globals")
 	f.FrameObject.LastInstruction = layout.Bind[int32](table, "PyFrameObject.f_lasti")
+	f.FrameObject.Slots = layout.Bind[layout.Embedded](table, "PyFrameObject.f_localsplus")
+	f.FrameObject.Frame = layout.Bind[layout.Pointer](table, "PyFrameObject.f_frame")
 	f.Frame.Caller = layout.Bind[layout.Pointer](table, "_PyInterpreterFrame.previous")
+	f.Frame.Globals = layout.Bind[layout.Pointer](table, "_PyInterpreterFrame.f_globals")
+	f.Frame.Slots = layout.Bind[layout.Embedded](table, "_PyInterpreterFrame.localsplus")
 	f.Frame.Code = layout.Bind[layout.Pointer](table, "_PyInterpreterFrame.f_code")
 	f.Frame.LastInstruction = layout.Bind[layout.Pointer](table, "_PyInterpreterFrame.prev_instr")
 	f.Frame.Executable = layout.Bind[layout.Pointer](table, "_PyInterpreterFrame.f_executable")
 	f.Frame.Instruction = layout.Bind[layout.Pointer](table, "_PyInterpreterFrame.instr_ptr")
+	f.Tuple.Items = layout.Bind[layout.Embedded](table, "PyTupleObject.ob_item")
+	f.Integer.Digit = layout.Bind[uint32](table, "PyLongObject.ob_digit")
+	f.Integer.Tag = layout.Bind[uint64](table, "PyLongObject.long_value.lv_tag")
+	f.Integer.TaggedDigit = layout.Bind[uint32](table, "PyLongObject.long_value.ob_digit")
+	f.Dict.Keys = layout.Bind[layout.Pointer](table, "PyDictObject.ma_keys")
+	f.Dict.SplitValues = layout.Bind[layout.Pointer](table, "PyDictObject.ma_values")
+	f.DictKeys.Size = layout.Bind[int64](table, "PyDictKeysObject.dk_size")
+	f.DictKeys.Log2IndexBytes = layout.Bind[uint8](table, "PyDictKeysObject.dk_log2_index_bytes")
+	f.DictKeys.Kind = layout.Bind[uint8](table, "PyDictKeysObject.dk_kind")
+	f.DictKeys.Entries = layout.Bind[int64](table, "PyDictKeysObject.dk_nentries")
+	f.DictKeys.Indices = layout.Bind[layout.Embedded](table, "PyDictKeysObject.dk_indices")
+	f.Exception.Arguments = layout.Bind[layout.Pointer](table, "PyBaseExceptionObject.args")
+	f.Exception.Traceback = layout.Bind[layout.Pointer](table, "PyBaseExceptionObject.traceback")
+	f.Handling.Exception = layout.Bind[layout.Pointer](table, "_PyErr_StackItem.exc_value")
+	f.Method.Definition = layout.Bind[layout.Pointer](table, "PyCFunctionObject.m_ml")
+	f.Method.Self = layout.Bind[layout.Pointer](table, "PyCFunctionObject.m_self")
+	f.Traceback.Inner = layout.Bind[layout.Pointer](table, "PyTracebackObject.tb_next")
+	f.Traceback.Frame = layout.Bind[layout.Pointer](table, "PyTracebackObject.tb_frame")
+	f.Traceback.Position = layout.Bind[int32](table, "PyTracebackObject.tb_lasti")
+	f.GIL.Holder = layout.Bind[layout.Pointer](table, "_gil_runtime_state.last_holder")
+	f.GIL.Locked = layout.Bind[int32](table, "_gil_runtime_state.locked")
+	f.GIL.Switches = layout.Bind[uint64](table, "_gil_runtime_state.switch_number")
+	f.GIL.Condition = layout.Bind[layout.Embedded](table, "_gil_runtime_state.cond")
+	f.GIL.Mutex = layout.Bind[layout.Embedded](table, "_gil_runtime_state.mutex")
 	return f
 }
 
@@ -102,6 +194,7 @@ func declarations() []layout.Declaration {
 	return []layout.Declaration{
 		{Name: "PyObject.ob_type", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "PyVarObject.ob_size", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "PyTypeObject.tp_name", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "PyTypeObject.tp_basicsize", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "PyTypeObject.tp_members", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "PyMemberDef", Kind: layout.Structure, Width: 0, Optional: false},
@@ -113,11 +206,18 @@ func declarations() []layout.Declaration {
 		{Name: "PyASCIIObject.state", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "PyCompactUnicodeObject", Kind: layout.Structure, Width: 0, Optional: false},
 		{Name: "PyCodeObject.co_firstlineno", Kind: layout.Member, Width: 4, Optional: false},
+		{Name: "PyCodeObject.co_nlocals", Kind: layout.Member, Width: 4, Optional: true},
+		{Name: "PyCodeObject.co_stacksize", Kind: layout.Member, Width: 4, Optional: true},
 		{Name: "PyCodeObject.co_filename", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "PyCodeObject.co_name", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "PyCodeObject.co_qualname", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "PyCodeObject.co_lnotab", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "PyCodeObject.co_linetable", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "PyCodeObject.co_code_adaptive", Kind: layout.Member, Width: 0, Optional: true},
+		{Name: "PyThreadState.prev", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "PyThreadState.next", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "PyThreadState.interp", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "PyThreadState.exc_info", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "PyThreadState.thread_id", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "PyThreadState.frame", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "PyThreadState.cframe", Kind: layout.Member, Width: 8, Optional: true},
@@ -125,11 +225,40 @@ func declarations() []layout.Declaration {
 		{Name: "_PyCFrame.current_frame", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "PyFrameObject.f_back", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "PyFrameObject.f_code", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "PyFrameObject.f_globals", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "PyFrameObject.f_lasti", Kind: layout.Member, Width: 4, Optional: true},
+		{Name: "PyFrameObject.f_localsplus", Kind: layout.Member, Width: 0, Optional: true},
+		{Name: "PyFrameObject.f_frame", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "_PyInterpreterFrame.previous", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "_PyInterpreterFrame.f_globals", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "_PyInterpreterFrame.localsplus", Kind: layout.Member, Width: 0, Optional: true},
 		{Name: "_PyInterpreterFrame.f_code", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "_PyInterpreterFrame.prev_instr", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "_PyInterpreterFrame.f_executable", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "_PyInterpreterFrame.instr_ptr", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "PyTupleObject.ob_item", Kind: layout.Member, Width: 0, Optional: false},
+		{Name: "PyLongObject.ob_digit", Kind: layout.Member, Width: 4, Optional: true},
+		{Name: "PyLongObject.long_value.lv_tag", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "PyLongObject.long_value.ob_digit", Kind: layout.Member, Width: 4, Optional: true},
+		{Name: "PyDictObject.ma_keys", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "PyDictObject.ma_values", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "PyDictKeysObject.dk_size", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "PyDictKeysObject.dk_log2_index_bytes", Kind: layout.Member, Width: 1, Optional: true},
+		{Name: "PyDictKeysObject.dk_kind", Kind: layout.Member, Width: 1, Optional: true},
+		{Name: "PyDictKeysObject.dk_nentries", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "PyDictKeysObject.dk_indices", Kind: layout.Member, Width: 0, Optional: false},
+		{Name: "PyBaseExceptionObject.args", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "PyBaseExceptionObject.traceback", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "_PyErr_StackItem.exc_value", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "PyCFunctionObject.m_ml", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "PyCFunctionObject.m_self", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "PyTracebackObject.tb_next", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "PyTracebackObject.tb_frame", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "PyTracebackObject.tb_lasti", Kind: layout.Member, Width: 4, Optional: false},
+		{Name: "_gil_runtime_state.last_holder", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "_gil_runtime_state.locked", Kind: layout.Member, Width: 4, Optional: false},
+		{Name: "_gil_runtime_state.switch_number", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "_gil_runtime_state.cond", Kind: layout.Member, Width: 0, Optional: false},
+		{Name: "_gil_runtime_state.mutex", Kind: layout.Member, Width: 0, Optional: false},
 	}
 }

@@ -23,31 +23,46 @@ func (in *interpreter) possibleStates(trace stack.Trace) iter.Seq[target.Address
 	return trace.Frames[evaluatorFrame(trace)].PointerCandidates(in.Image)
 }
 
-// framesOfThread reads the Python frames of a thread that is in the evaluator.
-func (in *interpreter) framesOfThread(trace stack.Trace) []elffile.Location {
+// framesOfThread reads the PyThreadState and the Python frames of a thread that is in the evaluator.
+func (in *interpreter) framesOfThread(trace stack.Trace) (target.Address, []sourceFrame) {
 	for state := range in.possibleStates(trace) {
-		handle := target.Address(in.At(state).Uint64(in.fields.Thread.Handle))
-		if handle == 0 || handle != trace.Pthread {
+		if !in.isStateOf(state, trace) {
 			continue
 		}
 		if frames := in.frames(state); len(frames) > 0 {
-			return frames
+			return state, frames
 		}
 	}
-	return nil
+	return 0, nil
+}
+
+func (in *interpreter) isStateOf(state target.Address, trace stack.Trace) bool {
+	handle := target.Address(in.At(state).Uint64(in.fields.Thread.Handle))
+	return handle != 0 && handle == trace.Pthread
+}
+
+// sourceFrame is a frame in the terms of its source.
+type sourceFrame struct {
+	elffile.Location
+	qualifiedName string
+	frame
 }
 
 // frame is what every generation keeps of one call.
 type frame struct {
 	caller target.Address
 	code   target.Address
+	// globals is the dictionary of the function's module.
+	globals target.Address
+	// slots holds the local variables, and then the stack of values.
+	slots target.Address
 	// position is the offset of the current instruction in bytes. It is negative if the frame has not started.
 	position int64
 }
 
 // frames reads the frames of a PyThreadState. It gives none unless the innermost has code.
-func (in *interpreter) frames(state target.Address) []elffile.Location {
-	var locations []elffile.Location
+func (in *interpreter) frames(state target.Address) []sourceFrame {
+	var locations []sourceFrame
 	address := in.currentFrame(in.At(state))
 	for depth := 0; address != 0 && depth < maxDepth; depth++ {
 		call := in.frame(in.At(address))
@@ -90,6 +105,8 @@ func (in *interpreter) frame(record layout.Cursor) frame {
 	return frame{
 		caller:   record.Pointer(f.Caller),
 		code:     code,
+		globals:  record.Pointer(f.Globals),
+		slots:    record.Inner(f.Slots).Address(),
 		position: int64(record.Pointer(instructionField) - firstInstruction),
 	}
 }
@@ -101,14 +118,20 @@ func (in *interpreter) frameObject(record layout.Cursor) frame {
 	if in.generation == python310 {
 		position *= instructionSize
 	}
-	return frame{caller: record.Pointer(f.Caller), code: record.Pointer(f.Code), position: position}
+	return frame{
+		caller:   record.Pointer(f.Caller),
+		code:     record.Pointer(f.Code),
+		globals:  record.Pointer(f.Globals),
+		slots:    record.Inner(f.Slots).Address(),
+		position: position,
+	}
 }
 
 // location gives false for a frame that has no code object.
-func (in *interpreter) location(call frame) (elffile.Location, bool) {
+func (in *interpreter) location(call frame) (sourceFrame, bool) {
 	f := in.fields
 	if !in.hasType(call.code, in.codeType) || !in.isWithinCode(call) {
-		return elffile.Location{}, false
+		return sourceFrame{}, false
 	}
 	code := in.At(call.code)
 	tableField := f.Code.LineTable
@@ -121,7 +144,11 @@ func (in *interpreter) location(call frame) (elffile.Location, bool) {
 		File:     in.text(code.Pointer(f.Code.File)),
 		Line:     int(code.Int32(f.Code.FirstLine)) + in.generation.lineOf(table, int(max(call.position, 0))),
 	}
-	return location, hasTable && location.Function != ""
+	source := sourceFrame{Location: location, frame: call, qualifiedName: location.Function}
+	if f.Code.QualifiedName.Present {
+		source.qualifiedName = in.text(code.Pointer(f.Code.QualifiedName))
+	}
+	return source, hasTable && location.Function != ""
 }
 
 // isWithinCode checks a frame's position. One that has not started points just before its instructions.

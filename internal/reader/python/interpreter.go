@@ -1,6 +1,9 @@
 package python
 
 import (
+	"slices"
+
+	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -39,11 +42,12 @@ func generationOf(module *image.Module) generation {
 // interpreter reads the objects of one CPython through a layout.
 type interpreter struct {
 	reader.Process
+	module     *image.Module
 	generation generation
 	fields     *fields
 
 	// The type objects by which others are recognised.
-	typeType, codeType, stringType, bytesType target.Address
+	typeType, codeType, stringType, bytesType, methodType target.Address
 }
 
 func findInterpreter(process reader.Process, module *image.Module) interpreter {
@@ -53,10 +57,12 @@ func findInterpreter(process reader.Process, module *image.Module) interpreter {
 	}
 	return interpreter{
 		Process:    process,
+		module:     module,
 		generation: generationOf(module),
 		typeType:   address("PyType_Type"),
 		codeType:   address("PyCode_Type"),
 		stringType: address("PyUnicode_Type"),
+		methodType: address("PyCFunction_Type"),
 		bytesType:  address("PyBytes_Type"),
 	}
 }
@@ -69,6 +75,63 @@ func (in interpreter) with(f *fields) *interpreter {
 
 func (in *interpreter) hasType(object, typeObject target.Address) bool {
 	return typeObject != 0 && in.At(object).Pointer(in.fields.Object.Type) == typeObject
+}
+
+// addressOf gives that of one of the interpreter's exported variables or functions, or 0.
+func (in *interpreter) addressOf(name string) target.Address {
+	symbol, _ := in.Lookup(name)
+	return symbol.Address
+}
+
+// typeName gives that of an object's type, such as "_thread.lock". It gives "" for what is no object.
+func (in *interpreter) typeName(object target.Address) string {
+	const maxName = 80
+	typeObject := in.At(object).Follow(in.fields.Object.Type)
+	// A class may have a metaclass, whose own type is the type of all types.
+	if !in.hasType(typeObject.Pointer(in.fields.Object.Type), in.typeType) {
+		return ""
+	}
+	return typeObject.Follow(in.fields.Type.Name).Text(maxName)
+}
+
+// variablesUsedBy lists the static memory that one of the interpreter's short functions uses, in its order. That finds
+// a variable which has no name, or lies deep in a structure that changes with every release.
+func (in *interpreter) variablesUsedBy(function string) []arch.Access {
+	const mostInstructions = 64
+	start := in.addressOf(function)
+	if start == 0 {
+		return nil
+	}
+	return slices.Collect(in.Analyser().LookAhead(start, arch.Registers{}, mostInstructions))
+}
+
+// valueOf gives what a function returns that does no more than read a member of _PyRuntime.
+func (in *interpreter) valueOf(accessor string) (uint64, bool) {
+	for _, access := range in.variablesUsedBy(accessor) {
+		if in.isInRuntime(access.At) {
+			return access.Value(in.Image)
+		}
+	}
+	return 0, false
+}
+
+// isInRuntime reports whether an address lies in the state that all interpreters of the process share.
+func (in *interpreter) isInRuntime(address target.Address) bool {
+	runtime, _ := in.Lookup("_PyRuntime")
+	return runtime.Address <= address && address < runtime.Address.Add(runtime.Size)
+}
+
+// words reads as many of a structure's first words as it can.
+func (in *interpreter) words(structure target.Address, count int) []target.Address {
+	words := make([]target.Address, 0, count)
+	for i := range int64(count) {
+		word, err := in.Word(structure.Add(i * reader.PointerSize))
+		if err != nil {
+			break
+		}
+		words = append(words, target.Address(word))
+	}
+	return words
 }
 
 // basicSize is the size of a type's objects, without their variable part.

@@ -44,6 +44,20 @@ func (r *Reader) resolveLayout() {
 	}, bindFields)
 }
 
+// interpreterIn reads a module's interpreter also while no thread runs Python, so that no layout can be checked
+// against frames. Each object must then be checked as it is read.
+func (r *Reader) interpreterIn(module *image.Module) *interpreter {
+	r.resolveLayout()
+	if r.bound.Fields != nil {
+		return r.interpreter.with(r.bound.Fields)
+	}
+	if r.unchecked == nil {
+		found := findInterpreter(r.process, module)
+		r.unchecked = found.with(bindFields(layout.Table{Entries: found.derive(nil)}))
+	}
+	return r.unchecked
+}
+
 // derive uses the assumed members to measure the others.
 func (in interpreter) derive(evaluating []stack.Trace) map[string]layout.Entry {
 	b := assume(in.generation)
@@ -69,7 +83,11 @@ func (in *interpreter) measureCode(b resolve.Builder) {
 		lines = code.LineSteps.Name
 	}
 	offsets := in.memberOffsets(in.codeType)
-	for _, field := range []string{code.FirstLine.Name, code.File.Name, code.Name.Name, lines} {
+	members := []string{
+		code.FirstLine.Name, code.Locals.Name, code.StackSize.Name,
+		code.File.Name, code.Name.Name, code.QualifiedName.Name, lines,
+	}
+	for _, field := range members {
 		if offset, ok := offsets[attributeName(field)]; ok {
 			b.Measured(field, offset)
 		}
@@ -80,19 +98,21 @@ func (in *interpreter) measureCode(b resolve.Builder) {
 	}
 }
 
+// Every generation keeps a thread's pthread_t within these offsets of its PyThreadState.
+const (
+	lowestHandle  = 128
+	highestHandle = 184
+)
+
 // measureThreadHandle finds where a PyThreadState holds its thread's pthread_t.
 func (in *interpreter) measureThreadHandle(b resolve.Builder, evaluating []stack.Trace) {
-	// Every generation keeps it within these offsets.
-	const (
-		lowest  = 128
-		highest = 184
-	)
 	for _, trace := range evaluating {
 		for state := range in.possibleStates(trace) {
-			for offset := int64(lowest); offset <= highest; offset += reader.PointerSize {
+			for offset := int64(lowestHandle); offset <= highestHandle; offset += reader.PointerSize {
 				word, _ := in.Word(state.Add(offset))
 				if word != 0 && word == uint64(trace.Pthread) && len(in.frames(state)) > 0 {
 					b.Measured(in.fields.Thread.Handle.Name, offset)
+					assumeHandling(b, in.fields, offset)
 					return
 				}
 			}
@@ -103,7 +123,10 @@ func (in *interpreter) measureThreadHandle(b resolve.Builder, evaluating []stack
 // check holds a layout against the interpreter's types, and against the threads that run Python.
 func (in *interpreter) check(evaluating []stack.Trace) error {
 	f := in.fields
-	hasFrames := func(trace stack.Trace) bool { return len(in.framesOfThread(trace)) > 0 }
+	hasFrames := func(trace stack.Trace) bool {
+		_, frames := in.framesOfThread(trace)
+		return len(frames) > 0
+	}
 	switch {
 	case !in.hasType(in.codeType, in.typeType):
 		return fmt.Errorf("%s does not lead from PyCode_Type to PyType_Type", f.Object.Type.Name)

@@ -1,5 +1,5 @@
-// Package python reads the frames of CPython 3.9 to 3.14, so that the place of an
-// mpi4py call is the user's line and not the interpreter's.
+// Package python reads CPython 3.9 to 3.14: its frames, so that the place of an mpi4py call is the user's line and not
+// the interpreter's; its threads' waits for the GIL and for Python's locks; and how a script has ended.
 package python
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader"
+	"github.com/rankscope/rankscope/pkg/target"
 )
 
 //go:generate go run github.com/rankscope/rankscope/internal/dev/fieldgen
@@ -25,14 +26,22 @@ const evaluator = "_PyEval_EvalFrameDefault"
 // Script is a thread's Python frames, innermost first.
 type Script struct {
 	Frames []elffile.Location
+	// QualifiedNames parallel Frames. Since 3.11 they have a method's class, as in "Queue.get".
+	QualifiedNames []string
 	// Host is the machine frame that runs the innermost of them.
 	Host int
+
+	// state is the PyThreadState, and calls parallel Frames.
+	state target.Address
+	calls []sourceFrame
 }
 
 // IsMachinery reports whether a module is the interpreter or mpi4py.
 func IsMachinery(module *image.Module) bool {
-	return module != nil && (module.Exports(evaluator) || IsBinding(module.Path))
+	return isInterpreter(module) || module != nil && IsBinding(module.Path)
 }
+
+func isInterpreter(module *image.Module) bool { return module != nil && module.Exports(evaluator) }
 
 // IsBinding reports whether a file is part of mpi4py.
 func IsBinding(path string) bool { return strings.Contains(path, "/mpi4py/") }
@@ -42,6 +51,14 @@ type Reader struct {
 	process     reader.Process
 	interpreter interpreter
 	bound       resolve.Bound[fields]
+	// unchecked serves while bound has no fields. It is nil until it is needed.
+	unchecked *interpreter
+	// gilSleeps has, by the id of a thread, where it last slept for the GIL.
+	gilSleeps map[int]gilSleep
+	// exception is nil until that of an ended script has been looked for.
+	exception *Exception
+	// handlers is the interpreter's table of signal handlers, or 0 until it is needed.
+	handlers target.Address
 }
 
 // Open returns a reader for any process.
@@ -80,11 +97,16 @@ func (r *Reader) Script(trace stack.Trace) Script {
 	if r.bound.Fields == nil {
 		return Script{}
 	}
-	frames := r.interpreter.with(r.bound.Fields).framesOfThread(trace)
+	state, frames := r.interpreter.with(r.bound.Fields).framesOfThread(trace)
 	if len(frames) == 0 {
 		return Script{}
 	}
-	return Script{Frames: frames, Host: host}
+	script := Script{Host: host, state: state, calls: frames}
+	for _, call := range frames {
+		script.Frames = append(script.Frames, call.Location)
+		script.QualifiedNames = append(script.QualifiedNames, call.qualifiedName)
+	}
+	return script
 }
 
 // evaluatorFrame gives the innermost machine frame that runs Python, or -1.
