@@ -20,6 +20,7 @@ type sleepersDocument struct {
 
 type sleeper struct {
 	Site       cases.Site `json:"site"`
+	State      string     `json:"state"`
 	Doing      string     `json:"doing"`
 	SystemCall struct {
 		Objects []sleptOn `json:"objects"`
@@ -116,17 +117,23 @@ func (d sleepersDocument) sleeperIn(t *testing.T, function string) sleeper {
 	return threads[i]
 }
 
-func (d sleepersDocument) expectDoing(t *testing.T, function string, pattern *regexp.Regexp) {
+func (d sleepersDocument) expectDoing(t *testing.T, function, words, folder string) {
 	t.Helper()
-	if doing := d.sleeperIn(t, function).Doing; !pattern.MatchString(doing) {
-		t.Errorf("%s: %q does not match %v", function, doing, pattern)
+	thread := d.sleeperIn(t, function)
+	if thread.State != "free" {
+		// The words of a blocked thread complete "waits for".
+		parts := regexp.MustCompile(`^in (\w+) (?:on|for) (.*?)(, with a time limit)?$`)
+		words = parts.ReplaceAllString(words, "$2, in $1$3")
+	}
+	if pattern := patternOfWords(words, folder); !pattern.MatchString(thread.Doing) {
+		t.Errorf("%s: %q does not match %v", function, thread.Doing, pattern)
 	}
 }
 
 func (d sleepersDocument) expectLiveWays(t *testing.T, folder string) {
 	t.Helper()
 	for _, way := range ways() {
-		d.expectDoing(t, way.function, patternOfWords(way.live, folder))
+		d.expectDoing(t, way.function, way.live, folder)
 		knowsAll := d.sleeperIn(t, way.function).knowsAllPeers()
 		same(t, "whether all peers of "+way.function+" are known", way.allPeers, knowsAll)
 	}
@@ -152,7 +159,7 @@ func TestEachSystemCallIsNamedWithItsObjectAndPeers(t *testing.T) {
 	job := startSleepers(t, "-i", compileSleepers(t))
 	live, _ := ask[sleepersDocument](t, "why", job.Target())
 	live.expectLiveWays(t, job.Dir)
-	contains(t, live.sleeperIn(t, "read_input").Doing, "in read on standard input, a pipe from")
+	contains(t, live.sleeperIn(t, "read_input").Doing, "standard input, a pipe from")
 	lacks(t, job.Output(), "returned")
 
 	job.AwaitRest()
@@ -174,7 +181,7 @@ func TestACoreGivesTheCallAndWhatItsMemoryShows(t *testing.T) {
 	document, _ := ask[sleepersDocument](t, "why", job.KernelCores())
 	for _, way := range ways() {
 		if way.inCore != "" {
-			document.expectDoing(t, way.function, patternOfWords(way.inCore, ""))
+			document.expectDoing(t, way.function, way.inCore, "")
 		}
 	}
 	same(t, "the read of input", "in read on standard input", document.sleeperIn(t, "read_input").Doing)

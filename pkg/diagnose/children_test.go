@@ -100,7 +100,7 @@ func TestTheChainGoesOnThroughChildren(t *testing.T) {
 	expectHeadline(t, report, "Rank 1 waits at main.c:41 for its child `sh` (pid 400), which waits at main.c:41 "+
 		"for its child `tool` (pid 500), which is at main.c:41, using the CPU, while ranks [0,2] wait.")
 	expectCulpritThreads(t, report, 200)
-	expectDoing(t, report.Processes[1], "in waitpid for its child pid 400")
+	expectDoing(t, report.Processes[1], "its child pid 400, in waitpid")
 	if len(report.Processes) != 3 || len(report.Children) != 2 {
 		t.Fatalf("there are %d processes and %d children", len(report.Processes), len(report.Children))
 	}

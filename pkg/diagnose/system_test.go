@@ -163,7 +163,7 @@ func TestAPeerIsARankOnlyOnItsOwnNode(t *testing.T) {
 	for host, holder := range map[string]string{"": "rank 2", "other": "pid 300"} {
 		job := behindSystemCall(t, target.Sleeping, callOn("flock", lock))
 		job.rank(2).Host = host
-		if doing := job.afterPasses(2).Processes[0].Threads[0].Doing; !strings.HasSuffix(doing, "held by "+holder) {
+		if doing := job.afterPasses(2).Processes[0].Threads[0].Doing; !strings.Contains(doing, "held by "+holder) {
 			t.Errorf("got %q, want the holder %s", doing, holder)
 		}
 	}
@@ -194,5 +194,24 @@ func TestAnMPICallInTheKernelNamesItsFile(t *testing.T) {
 		job.rank(0).enter("MPI_File_open", state)
 		job.rank(0).Threads[0].Callout = &snapshot.Callout{Module: "/lib/libio.so"}
 		expectDoing(t, job.afterPasses(2).Processes[0], doing)
+	}
+}
+
+func TestRanksThatSleepOnDifferentThingsAreNotLikened(t *testing.T) {
+	job := countedJob(t, 4)
+	input := callOn("read", snapshot.Object{Stream: snapshot.StandardInput})
+	file := callOn("openat", snapshot.Object{Kind: snapshot.FileObject, Path: "/in"})
+	for rank, call := range []*snapshot.SystemCall{&input, &file, &file} {
+		job.rank(rank).Threads[0].Activity = target.Sleeping
+		job.rank(rank).Threads[0].System = call
+	}
+	last := job.rank(3)
+	last.block("MPI_Waitall", last.receive(0, 1), last.receive(1, 1), last.receive(2, 1))
+	report := job.afterPasses(2)
+	expect(t, report, stalled(0, 1, 2), diagnose.SlowRank, diagnose.SlowRank)
+	expectHeadline(t, report, "Rank 0 is outside MPI at main.c:41, in read on standard input, while rank 3 waits.")
+	const want = "Rank 1 is outside MPI at main.c:41, in open on /in (likewise rank 2)."
+	if got := report.Findings[1].Summary; got != want {
+		t.Errorf("got %q", got)
 	}
 }

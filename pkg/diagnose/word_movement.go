@@ -11,6 +11,7 @@ func (w *writer) explainStandstill() {
 			kind = SlowRank
 		}
 		w.addFinding(kind, describeSlow(sleepers), cmp.Or(sleepers[0].adviceOnCause(), adviceOnSleepers))
+		w.explainOtherCauses(sleepers)
 	}
 	w.explainPolling()
 	w.explainOutside()

@@ -13,7 +13,7 @@ import (
 
 // describeProcessWait fills in what a thread waits for.
 func (w *writer) describeProcessWait(t *thread) {
-	t.Doing = w.describeSystemCall(t)
+	t.Doing = w.describeAwaitedObjects(t)
 	for _, p := range t.onProcess.peers {
 		if p != t.process && p.Rank.IsNumber() {
 			t.WaitsFor = append(t.WaitsFor, p.Rank)

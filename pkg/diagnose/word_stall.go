@@ -59,6 +59,7 @@ func (w *writer) explainSlow() {
 		// The blame has passed to another process, and not through MPI.
 		w.addFinding(SlowRank, describeSlow(slow)+w.whileOthersWait(), advice)
 	}
+	w.explainOtherCauses(slow)
 }
 
 func (w *writer) explainSlowThread(slow []*thread, advice string) {
@@ -80,6 +81,7 @@ func (w *writer) explainSlowThread(slow []*thread, advice string) {
 }
 
 func describeSlow(slow []*thread) string {
+	slow, _ = splitByCause(slow)
 	t := slow[0]
 	if t.process.isChild() {
 		return describeEndInChild(t) + likewise(slow)

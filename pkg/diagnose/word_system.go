@@ -67,6 +67,22 @@ func (w *writer) describeSystemCall(t *thread) string {
 	}
 }
 
+// describeAwaitedObjects is [writer.describeSystemCall] for a blocked thread, whose words complete "waits for".
+func (w *writer) describeAwaitedObjects(t *thread) string {
+	call := t.System
+	if len(call.Objects) == 0 {
+		return "the end of " + familiarName(call.Name)
+	}
+	text := w.describeObjects(t) + ", in " + familiarName(call.Name)
+	if call.Timed {
+		text += ", with a time limit"
+	}
+	if t.Activity == target.InIO {
+		text += ", " + nameOfHold(call) + channelOf(call)
+	}
+	return text
+}
+
 // doingAfterWhere is Doing for a sentence that has already named the library call.
 func (t *thread) doingAfterWhere() string {
 	if t.System == nil || t.LibraryCall == nil || t.In != "" {
@@ -82,17 +98,24 @@ func (t *thread) doingAfterWhere() string {
 
 // describeHold is for a thread in state D.
 func describeHold(call *snapshot.SystemCall, text string) string {
-	hold := "stuck in I/O"
+	if call.Name == "" {
+		return nameOfHold(call) + channelOf(call)
+	}
+	return nameOfHold(call) + ", " + text + channelOf(call)
+}
+
+func nameOfHold(call *snapshot.SystemCall) string {
 	if isVfork(call) {
-		hold = "held by vfork"
+		return "held by vfork"
 	}
-	if call.Name != "" {
-		hold += ", " + text
+	return "stuck in I/O"
+}
+
+func channelOf(call *snapshot.SystemCall) string {
+	if call.Channel == "" {
+		return ""
 	}
-	if call.Channel != "" {
-		hold += " (wait channel " + call.Channel + ")"
-	}
-	return hold
+	return " (wait channel " + call.Channel + ")"
 }
 
 func awaitsSignal(call *snapshot.SystemCall) bool {
