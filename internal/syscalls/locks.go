@@ -38,7 +38,9 @@ func (r lockRequest) wanted(own opening, exclusive bool) (lock procfs.Lock, exac
 func conflict(a, b procfs.Lock) bool {
 	isOneSort := (a.Family == procfs.FlockLock) == (b.Family == procfs.FlockLock)
 	isLock := slices.Contains([]procfs.LockFamily{procfs.FlockLock, procfs.POSIXLock, procfs.OpenFileLock}, b.Family)
-	return isLock && isOneSort && (a.Exclusive || b.Exclusive) && a.First <= b.Last && b.First <= a.Last
+	excludes := a.Exclusive || b.Exclusive
+	overlaps := a.First <= b.Last && b.First <= a.Last
+	return isLock && isOneSort && excludes && overlaps
 }
 
 // findLockHolders asks the descriptors, since the pid in /proc/locks may have ended or passed the lock on.

@@ -108,9 +108,8 @@ func (w waiter) resolveInternetSocket(object *snapshot.Object, socket procfs.Soc
 	peer := table[i]
 	isAll := w.findHoldersOfSocket(object, peer.Inode)
 	stands := socket.State == procfs.Established && peer.State == procfs.Established
-	isDrained := peer.SendQueue == 0 && socket.ReceiveQueue == 0
-	isHeldByPeer := isDrained && (peer.ReceiveQueue > 0 || (!object.Writes && socket.SendQueue == 0))
-	object.PeersComplete = isAll && object.Protocol == string(procfs.TCP) && stands && isHeldByPeer
+	isDrained := peer.SendQueue == 0 && socket.SendQueue == 0 && socket.ReceiveQueue == 0
+	object.PeersComplete = isAll && object.Protocol == string(procfs.TCP) && stands && isDrained
 }
 
 // findListener is for a connection that has not been accepted.

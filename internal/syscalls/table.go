@@ -6,7 +6,8 @@ import "strings"
 type signature func(*decoder)
 
 var signatures = tableOf([]row{
-	{read: reads(0), names: "read readv pread64 preadv preadv2 readahead getdents getdents64 recvfrom recvmsg accept accept4"},
+	{read: reads(0), names: "read readv pread64 preadv preadv2 readahead getdents getdents64"},
+	{read: reads(0), names: "recvfrom recvmsg accept accept4"},
 	{read: reads(0), names: "close fstat fstatfs lseek ioctl fchdir fchmod fchown fadvise64 fgetxattr flistxattr"},
 	{read: writes(0), names: "write writev pwrite64 pwritev pwritev2 sendto sendmsg sendmmsg"},
 	{read: writes(0), names: "fsync fdatasync syncfs sync_file_range ftruncate fallocate fsetxattr fremovexattr"},

@@ -170,7 +170,9 @@ func TestAPeerIsARankOnlyOnItsOwnNode(t *testing.T) {
 }
 
 func TestARankOnAnotherNodeIsKnownByItsConnection(t *testing.T) {
-	socket := snapshot.Object{Kind: snapshot.SocketObject, Protocol: "tcp", Local: "192.0.2.1:5", Address: "192.0.2.2:6"}
+	socket := snapshot.Object{Kind: snapshot.SocketObject, Protocol: "tcp"}
+	socket.Local = "192.0.2.1:5"
+	socket.Address = "192.0.2.2:6"
 	network := func(id uint64, local, remote uint16) *snapshot.Network {
 		connection := snapshot.Connection{ID: id, LocalPort: local, RemotePort: remote, Leaves: true}
 		return &snapshot.Network{Sockets: &snapshot.Sockets{Connections: []snapshot.Connection{connection}}}

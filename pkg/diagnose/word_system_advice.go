@@ -14,8 +14,8 @@ func (t *thread) adviceOnSystemCall() string {
 	call := t.System
 	switch {
 	case isVfork(call):
-		return "The kernel holds it until that child starts a program or ends, as after vfork, posix_spawn or system. " +
-			"See what keeps the child."
+		return "The kernel holds it until that child starts a program or ends, " +
+			"as after vfork, posix_spawn or system. See what keeps the child."
 	case awaitsSignal(call):
 		return "It goes on only when a signal comes. See who should send that."
 	case len(call.Objects) > 0:
@@ -47,7 +47,7 @@ func (t *thread) adviceOnObject(object snapshot.Object) string {
 	case snapshot.ChildObject:
 		return "It goes on when the child ends. See what that does."
 	case snapshot.SemaphoreObject:
-		return fmt.Sprintf("Another process must change the semaphore. `ipcs -s -i %d` shows which did last.", object.ID)
+		return fmt.Sprintf("Another process must change it. `ipcs -s -i %d` shows which did last.", object.ID)
 	case snapshot.MessageQueueObject:
 		return "It goes on when another process uses the queue. See whether that one still runs."
 	case snapshot.EventObject:
@@ -77,7 +77,7 @@ func (t *thread) adviceOnStream(object snapshot.Object) string {
 func adviceOnFile(file snapshot.Object) string {
 	switch {
 	case file.Mount == "":
-		return "See what that path is on the job's node: a FIFO, or a file system that does not answer, would explain it."
+		return "See what that path is on the job's node. It may be a FIFO, or on a file system that does not answer."
 	case strings.HasPrefix(file.Path, "/dev/") && file.FileSystem == "devtmpfs":
 		return "It waits for that device or its driver. If that lasts, see `dmesg` on this node."
 	}
@@ -108,7 +108,7 @@ func (t *thread) adviceOnSocket(socket snapshot.Object) string {
 	case socket.Listens:
 		return "Nobody connects. See whether the client has started, and has the right address."
 	case t.System.Name == "connect":
-		return "The connection is not being accepted. See whether the server takes any, and whether a firewall drops it."
+		return "The connection is not being accepted. See whether the server takes any, or a firewall drops it."
 	case socket.Writes:
 		return "The socket's buffer is full. See why the other end does not read."
 	default:
