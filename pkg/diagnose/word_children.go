@@ -29,7 +29,7 @@ func describeEndInChild(t *thread) string {
 	case place == "" || t.Doing == "":
 		return text + " is " + cmp.Or(t.Doing, t.where())
 	default:
-		return text + " is" + place + ", " + t.Doing
+		return text + " is" + place + ", " + t.doingAfterWhere()
 	}
 }
 

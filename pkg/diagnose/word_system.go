@@ -89,7 +89,7 @@ func (t *thread) doingAfterWhere() string {
 		return t.Doing
 	}
 	name := familiarName(t.System.Name)
-	rest, namesCall := strings.CutPrefix(t.Doing, "in "+name+" ")
+	rest, namesCall := strings.CutPrefix(strings.TrimPrefix(t.Doing, "sleeping "), "in "+name+" ")
 	if !namesCall || t.LibraryCall.String() != name {
 		return t.Doing
 	}
