@@ -75,3 +75,25 @@ func TestARankThatCrashedComesFirst(t *testing.T) {
 		}
 	})
 }
+
+func TestACrashInAHandlerShowsInCoresAndSnapshots(t *testing.T) {
+	const source = "field/crash_handlers.c"
+	program := testjob.Compile(t, source, "-DALONE", "-I"+testjob.Source("hangs"))
+	for fault, c := range map[string]crash{
+		"store":  {signal: "SIGSEGV", statement: "*wild = 1"},
+		"bus":    {signal: "SIGBUS", statement: "*past_end;"},
+		"divide": {signal: "SIGFPE", statement: "7 / zero"},
+	} {
+		t.Run(fault, func(t *testing.T) {
+			job := testjob.RunAlone(t, nil, program, fault, "masked")
+			job.AwaitRest()
+			saved := capture(t, job.Target())
+			for _, file := range []string{saved, job.KernelCores()} {
+				document, _ := ask[cases.Why](t, "why", file)
+				same(t, "verdict", "stalled", document.Verdict)
+				same(t, "its signal is named", true, strings.Contains(document.Findings[0].Summary, "crashed with "+c.signal))
+				same(t, "line", testjob.LineOf(t, source, c.statement), document.Processes[0].Site.Line)
+			}
+		})
+	}
+}

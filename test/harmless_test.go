@@ -39,10 +39,11 @@ func TestASuspendedRankscopeHoldsNothingAndGoesOn(t *testing.T) {
 
 func TestAStopThatIsCalledOffDuringAHoldDoesNotComeLater(t *testing.T) {
 	binary(t)
-	// Its main thread cannot be stopped, so each hold lasts for a quarter of a second.
-	job := testjob.RunAlone(t, nil, testjob.Compile(t, "live/traps.c"), "vfork")
+	// Its stacks are so many and so deep that a hold lasts for about a quarter of a second.
+	job := testjob.RunAlone(t, nil, testjob.Compile(t, "live/traps.c"), "deep")
+	job.AwaitRest()
 	o := startOnlooker(t, "stacks", job.Target())
-	testjob.Eventually(t, func() error { return differ(1, len(standingThreads(job.PIDs))) })
+	same(t, "a hold was seen", true, o.awaitHold(job.PIDs, 1))
 	o.signal(syscall.SIGTSTP)
 	testjob.Eventually(t, func() error {
 		if stateOf(o.command.Process.Pid) != "Z" && hasPendingSignal(o.command.Process.Pid) {

@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/rankscope/rankscope/internal/base/unpack"
+	"github.com/rankscope/rankscope/internal/linux/remotefs"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
@@ -62,7 +63,8 @@ func Classify(path string) (FileKind, error) {
 // readHead gives a file's first bytes after decompression, and the name of the compression if it has one.
 func readHead(path string) (head []byte, compression string, err error) {
 	const headSize = 64
-	info, err := os.Stat(path)
+	// A pid is tried as a file too, and the working folder may be the one on which the job hangs.
+	info, err := remotefs.Call(path, func() (os.FileInfo, error) { return os.Stat(path) })
 	if err != nil {
 		return nil, "", err
 	}

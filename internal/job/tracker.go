@@ -14,6 +14,7 @@ import (
 	"github.com/rankscope/rankscope/internal/job/cluster"
 	"github.com/rankscope/rankscope/internal/job/discover"
 	"github.com/rankscope/rankscope/internal/linux/procfs"
+	"github.com/rankscope/rankscope/internal/linux/remotefs"
 	"github.com/rankscope/rankscope/pkg/inspect"
 )
 
@@ -204,7 +205,9 @@ func hostsInArguments(launchers []int) []string {
 	for _, pid := range launchers {
 		arguments, _ := procfs.Strings(pid, "cmdline")
 		if len(arguments) > 0 && !strings.HasSuffix(arguments[0], "srun") {
-			hosts = append(hosts, hostlist.FromLauncher(procfs.Path(pid, "cwd"), arguments)...)
+			folder := procfs.Path(pid, "cwd")
+			named, _ := remotefs.Call(folder, func() ([]string, error) { return hostlist.FromLauncher(folder, arguments), nil })
+			hosts = append(hosts, named...)
 		}
 	}
 	return hosts

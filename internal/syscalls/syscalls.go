@@ -83,6 +83,9 @@ func Decode(abi arch.ABI, memory target.Memory, trace stack.Trace) *Call {
 	if call.System.Name == "" && !isHeld {
 		return nil
 	}
+	if wait := trace.Thread.KernelWait; wait != nil && !wait.InSyscall {
+		describePageFault(call.System, wait)
+	}
 	read, known := signatures[call.System.Name]
 	if !known {
 		return call
@@ -93,6 +96,15 @@ func Decode(abi arch.ABI, memory target.Memory, trace stack.Trace) *Call {
 		call.System.Objects = append(call.System.Objects, operand.object)
 	}
 	return call
+}
+
+// describePageFault gives the files that the thread may have touched. That is no system call, but waits as one does.
+func describePageFault(system *snapshot.SystemCall, wait *target.KernelWait) {
+	system.Name = "page fault"
+	for _, file := range wait.Files {
+		object := snapshot.Object{Kind: snapshot.FileObject, Path: file.Path, Mount: file.Mount, FileSystem: file.FileSystem}
+		system.Objects = append(system.Objects, object)
+	}
 }
 
 // sleeps is also true of a write that the stop has cut short, which then returns as if it had not slept.

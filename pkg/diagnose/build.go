@@ -105,6 +105,11 @@ func (b *builder) sinkOutsideMPI(t *thread) sinkKind {
 	stack := b.stackOf(t)
 	unwindingFailed := stack.Incomplete != "" && stack.Site == (snapshot.Site{})
 	switch {
+	case t.isStuckInIO():
+		return sinkWorking
+	case unwindingFailed && t.process.hasThread((*thread).isStuckInIO):
+		// What holds that thread may keep the memory, or the files, from being read. It explains the stall anyway.
+		return sinkWorking
 	case t.process.hasUnidentifiedMPI():
 		return sinkOpaque
 	case t.Activity != target.Runnable && isStaticAndStripped(stack.Frames):

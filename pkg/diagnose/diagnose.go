@@ -43,5 +43,7 @@ func explainPasses(s *snapshot.Snapshot) *Report {
 	graph := buildGraph(job)
 	graph.reduce()
 	graph.allowCancellation(job)
-	return writeReport(conclude(job, graph))
+	report := writeReport(conclude(job, graph))
+	leadWithCaughtCrashes(s, report)
+	return report
 }

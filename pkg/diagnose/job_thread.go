@@ -10,6 +10,7 @@ import (
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/ompd"
 	"github.com/rankscope/rankscope/pkg/snapshot"
+	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // thread is one of the application's threads in the last pass.
@@ -197,4 +198,10 @@ func ranksOf(threads []*thread) []int {
 		}
 	}
 	return rankset.Sorted(ranks)
+}
+
+// isStuckInIO reports whether every pass saw the thread in an uninterruptible sleep.
+func (t *thread) isStuckInIO() bool {
+	isInIO := func(was *snapshot.Thread) bool { return was.Activity == target.InIO }
+	return t.Activity == target.InIO && t.countPasses(isInIO) > len(t.process.earlier)
 }

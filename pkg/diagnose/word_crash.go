@@ -15,25 +15,49 @@ const (
 
 // crashFinding describes the first process that crashed. ranks are all that did, in order.
 func crashFinding(s *snapshot.Snapshot, first *snapshot.Process, ranks []int) Finding {
-	summary := DescribeCrash(s, first)
-	if len(ranks) > 1 {
-		summary += " So did " + rankset.Named("rank", ranks[1:]) + "."
-	}
 	return Finding{
 		Kind:    Crashed,
-		Summary: summary,
+		Summary: DescribeCrash(s, first) + soDidOthers(ranks),
 		Advice: "Look there first: the other ranks only wait for the one that crashed. " +
 			"`rankscope stacks` has the whole stack.",
 	}
 }
 
+func soDidOthers(ranks []int) string {
+	if len(ranks) < 2 {
+		return ""
+	}
+	return " So did " + rankset.Named("rank", ranks[1:]) + "."
+}
+
 // DescribeCrash gives a sentence on the signal and the faulting frame of a process that has crashed.
 func DescribeCrash(s *snapshot.Snapshot, p *snapshot.Process) string {
-	crash := p.Crash
-	text := fmt.Sprintf("Pid %d crashed with %s", p.PID, crash.Signal)
-	if p.Rank.IsNumber() {
-		text = fmt.Sprintf("Rank %v crashed with %s", p.Rank, crash.Signal)
+	crash := p.AnyCrash()
+	text := nameInCrash(p) + " crashed with " + crash.Signal + describeFault(s, p)
+	cause := ""
+	switch {
+	case crash.Overflow:
+		cause = "its stack has overflowed"
+	case crash.Signal == "SIGABRT":
+		cause = causeOfAbort(s.CrashFrames(p))
 	}
+	if cause != "" {
+		text += ": " + cause
+	}
+	return text + "."
+}
+
+func nameInCrash(p *snapshot.Process) string {
+	if p.Rank.IsNumber() {
+		return fmt.Sprintf("Rank %v", p.Rank)
+	}
+	return fmt.Sprintf("Pid %d", p.PID)
+}
+
+// describeFault gives the address and the place, after a space.
+func describeFault(s *snapshot.Snapshot, p *snapshot.Process) string {
+	crash := p.AnyCrash()
+	text := ""
 	if crash.Fault && (crash.Signal == "SIGSEGV" || crash.Signal == "SIGBUS") {
 		text += " on the address " + crash.Address.String()
 	}
@@ -41,13 +65,14 @@ func DescribeCrash(s *snapshot.Snapshot, p *snapshot.Process) string {
 	// A library's frame is named only for a fault. The frames in which a program raises a signal say nothing.
 	frames := s.CrashFrames(p)
 	site := s.CrashSite(p)
-	if crash.Fault && len(frames) > 0 && !frames[0].IsUsers() {
+	isAtSite := len(frames) == 0 || frames[0].Site == site && site != (snapshot.Site{})
+	if crash.Fault && !isAtSite {
 		text += describeFaultingFrame(frames[0])
 		if site != (snapshot.Site{}) {
 			text += ", called"
 		}
 	}
-	return text + describeSite(site) + "."
+	return text + describeSite(site)
 }
 
 func describeFaultingFrame(frame snapshot.Frame) string {

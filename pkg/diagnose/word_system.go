@@ -178,7 +178,7 @@ func (w *writer) describeObjects(t *thread) string {
 		names = append(names, fmt.Sprintf("%d more", more))
 	}
 	isSet := strings.Contains(t.System.Name, "poll") || strings.Contains(t.System.Name, "select")
-	if isSet {
+	if isSet || t.System.Name == "page fault" {
 		return strings.Join(names, ", or ")
 	}
 	return strings.Join(names, ", and ")

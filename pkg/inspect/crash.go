@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/pkg/snapshot"
@@ -32,9 +33,20 @@ func (p *Process) crash(last target.Signal, pid int) *snapshot.Crash {
 	if trace == nil || linuxabi.FaultName(last.Number) == "" {
 		return nil
 	}
-	d := traceDeath(p.image, trace.Frames, last, pid)
-	if !d.isOwnDoing(trace.Frames, pid) {
+	// A process that hangs in a handler has crashed before, but may have died of a user's signal.
+	frames := trace.Frames
+	first := p.findCaught(trace)
+	if first != nil {
+		frames = frames[:first.handlerFrames-1]
+	}
+	d := traceDeath(p.image, frames, last, pid)
+	if !d.isOwnDoing(frames, pid) {
 		return nil
+	}
+	if first != nil {
+		crash := p.describeCaught(trace, first)
+		crash.Protected = false
+		return crash
 	}
 	return &snapshot.Crash{
 		Signal:  linuxabi.FaultName(d.signal.Number),
@@ -73,7 +85,9 @@ func (d *death) learnFromSignalFrame(img *image.Image, frame target.Address) {
 	known := first.Number == d.signal.Number
 	if !known {
 		// Without SA_SIGINFO the kernel saves only the processor's own record.
-		first, known = img.ABI().SavedFault(img, frame, d.signal.Number)
+		var fault arch.Fault
+		fault, known = img.ABI().SavedFault(img, frame)
+		first = target.Signal{Number: d.signal.Number, Fault: true, Address: fault.Address}
 	}
 	if known {
 		d.signal = first

@@ -37,7 +37,7 @@ func fileProblems(img *image.Image) []string {
 	}
 	if len(rebuilt) > 0 {
 		problems = append(problems, brief.Files(rebuilt)+
-			" had to be read from memory, because the file is gone or has changed. "+
+			" had to be read from memory, because the file is gone, has changed or does not answer. "+
 			"Source lines and private names are missing there")
 	}
 	return problems

@@ -49,7 +49,8 @@ type Process struct {
 	helperThreads []int
 	wakeups       wakeups
 	// systemCalls are those of the last sample, until their objects have been looked up.
-	systemCalls []*syscalls.Call
+	systemCalls   []*syscalls.Call
+	caughtHistory caughtHistory
 }
 
 // Open finds the runtimes in a target, without stopping it.

@@ -148,6 +148,7 @@ func (s *sample) finish() snapshot.Process {
 		s.result.MPI = unreadableMPI(s.image)
 	}
 	s.addThreads()
+	s.addCaughtSignals()
 	s.addAbilities()
 	s.describeWaits()
 	s.addOpenMP()

@@ -28,6 +28,8 @@ type threadState struct {
 	fingerprint uint64
 	poll        *mpi.Poll
 	system      *syscalls.Call
+	// caught is nil unless the thread is in a handler for a fatal signal.
+	caught *caught
 }
 
 func (s *sample) readThreads() {
@@ -38,6 +40,7 @@ func (s *sample) readThreads() {
 		state.helper = !state.inMPI && mpicall.IsHelper(s.image, trace)
 		state.callout = s.readCallout(trace, state)
 		state.system = s.readSystemCall(trace, state)
+		state.caught = s.readCaught(&s.stacks[i])
 		state.script = s.readers.interpreter.Script(trace)
 		state.poll = s.readPoll(trace, state)
 		if framesOfMPI := len(state.call.Frames); framesOfMPI > 0 {

@@ -123,7 +123,8 @@ func (s *sample) findUserLine(frames []sourceFrame) *snapshot.UserLine {
 	if place.ScriptEntry != usersite.None {
 		line.Call.Script = frames[place.ScriptEntry].Function
 	}
-	if place.Entry != usersite.None {
+	// The kernel's frame below a signal handler is no call of the line.
+	if place.Entry != usersite.None && !frames[place.Entry].isOfSignal() {
 		line.Call.Compiled = s.nameOfEntry(frames[place.Entry+1], frames[place.Entry])
 	}
 	return line
@@ -182,6 +183,8 @@ func (f sourceFrame) facts() usersite.Frame {
 	}
 	return facts
 }
+
+func (f sourceFrame) isOfSignal() bool { return f.machine != nil && f.machine.Signal }
 
 // name gives the module and the offset of a function that has no name.
 func (f sourceFrame) name() string {

@@ -1,8 +1,12 @@
 package snapshot
 
-import "github.com/rankscope/rankscope/pkg/target"
+import (
+	"cmp"
 
-// Crash is how a process died of its own fault, or aborted.
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// Crash is a fatal signal that a thread has brought on itself, by a fault or by abort.
 type Crash struct {
 	// Signal is like "SIGSEGV".
 	Signal string
@@ -13,27 +17,55 @@ type Crash struct {
 	// Fault says that the processor raised the signal, over this Address.
 	Fault   bool
 	Address target.Address
+	// Overflow says that the thread has run out of stack.
+	Overflow bool
+	// Protected says that the program has mapped the address and protected it, so it may mean to handle the fault.
+	Protected bool
+}
+
+// CaughtCrash gives the crash of the first thread that stays in a handler for it. It is nil for a process that has died.
+func (p *Process) CaughtCrash() *Crash {
+	if p.Crash != nil {
+		return nil
+	}
+	for i := range p.Threads {
+		if crash := p.Threads[i].Caught; crash != nil && !crash.Protected {
+			return crash
+		}
+	}
+	return nil
+}
+
+// AnyCrash gives the crash of a process, whether it has died of it or stays in a handler. It may give nil.
+func (p *Process) AnyCrash() *Crash {
+	return cmp.Or(p.Crash, p.CaughtCrash())
 }
 
 // CrashFrames gives the faulting frame of a process that has crashed, and its callers.
 func (s *Snapshot) CrashFrames(p *Process) []Frame {
-	if p.Crash == nil {
+	crash := p.AnyCrash()
+	if crash == nil {
 		return nil
 	}
-	thread := p.thread(p.Crash.Thread)
+	thread := p.thread(crash.Thread)
 	if thread == nil {
 		return nil
 	}
 	frames := s.Stacks[thread.Stack].Frames
-	return frames[clamp(p.Crash.Frame, len(frames)):]
+	return frames[clamp(crash.Frame, len(frames)):]
 }
 
-// CrashSite is the user's innermost place among [Snapshot.CrashFrames], or zero.
+// CrashSite is the user's innermost place among [Snapshot.CrashFrames], or zero. One with a line is preferred.
 func (s *Snapshot) CrashSite(p *Process) Site {
+	var withoutLine Site
 	for _, frame := range s.CrashFrames(p) {
-		if frame.IsUsers() {
+		switch {
+		case !frame.IsUsers():
+		case frame.File != "":
 			return frame.Site
+		default:
+			withoutLine = cmp.Or(withoutLine, frame.Site)
 		}
 	}
-	return Site{}
+	return withoutLine
 }

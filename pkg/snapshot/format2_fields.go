@@ -112,6 +112,7 @@ var threadFields = record[Thread]{
 	optional("callout", calloutFields, func(t *Thread) **Callout { return &t.Callout }),
 	optional("poll", pollFields, func(t *Thread) **mpi.Poll { return &t.Poll }),
 	optional("system", systemCallFields, func(t *Thread) **SystemCall { return &t.System }),
+	optional("caught", crashFields, func(t *Thread) **Crash { return &t.Caught }),
 	flag("just_woke", func(t *Thread) *bool { return &t.JustWoke }),
 	number("wakeups", func(t *Thread) *uint32 { return &t.Wakeups }),
 	flag("undisturbed", func(t *Thread) *bool { return &t.Undisturbed }),
@@ -149,6 +150,8 @@ var crashFields = record[Crash]{
 	number("frame", func(c *Crash) *int { return &c.Frame }),
 	flag("fault", func(c *Crash) *bool { return &c.Fault }),
 	address("address", func(c *Crash) *target.Address { return &c.Address }),
+	flag("overflow", func(c *Crash) *bool { return &c.Overflow }),
+	flag("protected", func(c *Crash) *bool { return &c.Protected }),
 }
 
 var stackFields = record[Stack]{

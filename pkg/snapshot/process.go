@@ -151,6 +151,8 @@ type Thread struct {
 	Fingerprint uint64
 	// Opener is where another thread opened the OpenMP region that this one works for. It may be nil.
 	Opener *Opener
+	// Caught is nil unless the thread is in a handler for a fatal signal, and earlier passes found it at the same fault.
+	Caught *Crash
 	// Callout is nil unless the thread's MPI call has passed control to other code.
 	Callout *Callout
 	// Poll is nil unless the thread tests for something, or stands in a loop that does.

@@ -125,6 +125,15 @@ type KernelWait struct {
 	Arguments [6]uint64
 	// Channel is the kernel's function in which it sleeps, or empty.
 	Channel string
+	// Files are those for which a page fault may wait, as far as they are known.
+	Files []MappedFile
+}
+
+// MappedFile is a file in a target's address space. Mount and FileSystem say where it lies, and on what type.
+type MappedFile struct {
+	Path       string
+	Mount      string
+	FileSystem string
 }
 
 // Thread is one thread of a target.

@@ -29,6 +29,11 @@ static void *idle(void *unused) {
   return unused;
 }
 
+static void *descend(void *depth) {
+  void *volatile result = depth == NULL ? rest(NULL) : descend((void *)((long)depth - 1));
+  return result;
+}
+
 /* Each thread starts the next and ends, so a list of the threads is out of date as soon as it is made. */
 static void *relay(void *unused) {
   pthread_t next;
@@ -61,6 +66,9 @@ int main(int argc, char **argv) {
     pthread_create(&thread, NULL, rest, NULL);
     if (vfork() == 0) _exit(read(0, &byte, 1) < 0);
     puts("resumed");
+  } else if (strcmp(argv[1], "deep") == 0) {
+    for (int i = 0; i < 32; i++) pthread_create(&thread, NULL, descend, (void *)16000);
+    idle(NULL);
   } else if (strcmp(argv[1], "headless") == 0) {
     pthread_create(&thread, NULL, rest, NULL);
     pthread_exit(NULL);

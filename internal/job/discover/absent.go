@@ -47,7 +47,8 @@ func (j *Job) absentNumbers() []int {
 func (f *Finder) addLastRank(job *Job, place launchenv.Place) {
 	absent := job.absentNumbers()
 	branch := f.unexplainedBelowLauncher(job)
-	if !isWholeJobOnNode(place) || len(absent) != 1 || len(branch) == 0 || len(job.Unreadable) > 0 {
+	isForbidden := func(p *process) bool { return p.unreadable && !p.stuck }
+	if !isWholeJobOnNode(place) || len(absent) != 1 || len(branch) == 0 || slices.ContainsFunc(branch, isForbidden) {
 		return
 	}
 	child := branch[0]
@@ -56,6 +57,7 @@ func (f *Finder) addLastRank(job *Job, place launchenv.Place) {
 	if !isOnlyChild || slices.ContainsFunc(branch, runsMPI) || f.launcherByPipe(child) != job.Launcher {
 		return
 	}
+	job.Unreadable = nil
 	place.Rank = absent[0]
 	job.places[place.Rank] = place
 	job.Ranks = slices.Insert(job.Ranks, place.Rank, Rank{Number: place.Rank, PID: child.pid})

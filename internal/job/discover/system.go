@@ -64,6 +64,10 @@ func (procFS) processes() ([]*process, error) {
 
 func readProcess(pid int) (p *process, alive bool) {
 	stat, err := procfs.ReadStat(pid, pid)
+	if errors.Is(err, procfs.ErrStuck) {
+		status, _ := procfs.ReadStatus(pid)
+		return &process{pid: pid, parent: status.Parent, unreadable: true, stuck: true}, true
+	}
 	if err != nil {
 		return nil, false
 	}
@@ -78,6 +82,7 @@ func readProcess(pid int) (p *process, alive bool) {
 	program, _, _ := strings.Cut(stat.Name, ".")
 	environment, err := procfs.Strings(thread, "environ")
 	place, launched := launchenv.Parse(launchenv.Pick(environment))
+	stuck := errors.Is(err, procfs.ErrStuck)
 	return &process{
 		pid:        pid,
 		parent:     stat.Parent,
@@ -85,15 +90,14 @@ func readProcess(pid int) (p *process, alive bool) {
 		program:    program,
 		launched:   launched && !runsRankscope(thread),
 		place:      place,
-		unreadable: errors.Is(err, os.ErrPermission),
+		unreadable: stuck || errors.Is(err, os.ErrPermission),
+		stuck:      stuck,
 	}, true
 }
 
 // runsRankscope recognises this program, which has a rank's environment where a launcher or a wrapper runs it.
 func runsRankscope(id int) bool {
-	own, ownErr := os.Stat(procfs.Path(os.Getpid(), "exe"))
-	theirs, err := os.Stat(procfs.Path(id, "exe"))
-	return ownErr == nil && err == nil && os.SameFile(own, theirs)
+	return procfs.RunSameProgram(os.Getpid(), id)
 }
 
 func (procFS) status(id int) (procfs.Status, error) {

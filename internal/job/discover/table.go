@@ -19,6 +19,8 @@ type process struct {
 	place    launchenv.Place
 	// unreadable says that its environment may not be read.
 	unreadable bool
+	// stuck says that this is because it holds a lock, and sleeps in the kernel.
+	stuck bool
 	// lineage and arguments are nil until they are asked for.
 	lineage   *lineage
 	arguments []string

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/rankscope/rankscope/internal/base/atomicfile"
+	"github.com/rankscope/rankscope/internal/linux/remotefs"
 	"github.com/rankscope/rankscope/pkg/layout"
 )
 
@@ -50,8 +51,10 @@ func (s Store) find(runtime, identity string) (layout.Table, error) {
 	if s == "" {
 		return layout.Table{}, nil
 	}
-	tables, err := ReadFile(s.path(runtime, identity))
-	if errors.Is(err, fs.ErrNotExist) {
+	path := s.path(runtime, identity)
+	tables, err := remotefs.Call(path, func() ([]layout.Table, error) { return ReadFile(path) })
+	// The home folder may be what the job hangs on. The other sources still serve.
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, remotefs.ErrNoAnswer) {
 		return layout.Table{}, nil
 	}
 	if err != nil {

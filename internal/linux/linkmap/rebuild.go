@@ -115,13 +115,42 @@ func (r *rebuilder) addBuildID(segment elf.Prog64) {
 
 // addUnwindTables also adds the constants, which precede .eh_frame in its segment.
 func (r *rebuilder) addUnwindTables(index elf.Prog64) {
+	if r.err != nil {
+		return
+	}
 	// After four bytes the index has the distance to .eh_frame, in the one encoding that linkers use.
 	pointer := index.Vaddr + 4
 	frames := pointer + uint64(int32(r.read32(pointer)))
+	if r.forgiveAbsence() {
+		return
+	}
 	start, end := r.segmentAround(frames)
-	r.copySection(".eh_frame_hdr", elf.SHT_PROGBITS, index.Vaddr, index.Filesz)
-	r.copySection(".eh_frame", elf.SHT_PROGBITS, frames, end-frames)
-	r.copySection(".rodata", elf.SHT_PROGBITS, start, frames-start)
+	r.copyIfResident(".eh_frame_hdr", index.Vaddr, index.Filesz)
+	r.copyIfResident(".eh_frame", frames, end-frames)
+	r.copyIfResident(".rodata", start, frames-start)
+}
+
+// ErrNotResident is wrapped by a target's error for a page that only its file has, which must not be asked.
+var ErrNotResident = errors.New("its page would have to be fetched from a file system that does not answer")
+
+// copyIfResident is for a section that the process need never have read. The symbols are worth having without it.
+func (r *rebuilder) copyIfResident(name string, address, size uint64) {
+	if r.err != nil {
+		return
+	}
+	data := r.read(address, size)
+	if !r.forgiveAbsence() {
+		r.addSection(name, elf.SHT_PROGBITS, address, data)
+	}
+}
+
+// forgiveAbsence clears the error for a page that is not resident, and reports whether that was the error.
+func (r *rebuilder) forgiveAbsence() bool {
+	isAbsent := errors.Is(r.err, ErrNotResident)
+	if isAbsent {
+		r.err = nil
+	}
+	return isAbsent
 }
 
 // segmentAround gives an empty range for an address that the file does not fill.

@@ -1,6 +1,7 @@
 package linuxabi
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,12 +14,20 @@ const VDSO = "[vdso]"
 // DeletedSuffix is what the kernel appends to the path of a removed file.
 const DeletedSuffix = " (deleted)"
 
+// Device tells one mounted file system from another.
+type Device struct{ Major, Minor uint64 }
+
+// String is the form of /proc/PID/mountinfo.
+func (d Device) String() string { return fmt.Sprintf("%d:%d", d.Major, d.Minor) }
+
 // Mapping is a range of memory that shows part of a file.
 type Mapping struct {
 	Start, End target.Address
 	Offset     uint64
 	Path       string
 	FileKey    string
+	// Device is zero if unknown.
+	Device Device
 	// MayHoldCode is false only where the mapping is known not to be executable.
 	MayHoldCode bool
 }

@@ -9,20 +9,30 @@ import (
 // SignalSize is how much of a siginfo_t [ParseSignal] needs.
 const SignalSize = 24
 
+// The signals by which a program dies of its own faults. Package syscall has the numbers of the machine that reads.
+const (
+	SIGILL  = 4
+	SIGABRT = 6
+	SIGBUS  = 7
+	SIGFPE  = 8
+	SIGSEGV = 11
+	SIGSYS  = 31
+)
+
 // FaultName names the signals by which a program dies of its own faults. It is empty for any other.
 func FaultName(number int) string {
 	switch number {
-	case 4:
+	case SIGILL:
 		return "SIGILL"
-	case 6:
+	case SIGABRT:
 		return "SIGABRT"
-	case 7:
+	case SIGBUS:
 		return "SIGBUS"
-	case 8:
+	case SIGFPE:
 		return "SIGFPE"
-	case 11:
+	case SIGSEGV:
 		return "SIGSEGV"
-	case 31:
+	case SIGSYS:
 		return "SIGSYS"
 	default:
 		return ""

@@ -1,6 +1,7 @@
 package linuxabi
 
 import (
+	"math/bits"
 	"strconv"
 	"strings"
 )
@@ -25,12 +26,23 @@ func SignalsNamed(names ...string) SignalSet {
 	return set
 }
 
+// Has reports whether a signal is in the set.
+func (s SignalSet) Has(signal int) bool { return s&(1<<(signal-1)) != 0 }
+
+// Only gives the signal of a set that has just one, and otherwise 0.
+func (s SignalSet) Only() int {
+	if bits.OnesCount64(uint64(s)) != 1 {
+		return 0
+	}
+	return bits.Len64(uint64(s))
+}
+
 // Names lists the signals of the set, as in "SIGALRM" or "signal 34".
 func (s SignalSet) Names() []string {
-	const bits = 64
+	const size = 64
 	known := strings.Fields(signalNames)
 	var names []string
-	for bit := range bits {
+	for bit := range size {
 		switch {
 		case s&(1<<bit) == 0:
 		case bit < len(known):

@@ -26,6 +26,11 @@ func (d Descriptor) SocketInode() (uint64, bool) {
 
 // Descriptors lists a process's open files, but for those that it closes meanwhile.
 func Descriptors(pid int) ([]Descriptor, error) {
+	// One time limit for all the links costs less than one for each.
+	return withLimit(Path(pid, "fd/"), func() ([]Descriptor, error) { return readDescriptors(pid) })
+}
+
+func readDescriptors(pid int) ([]Descriptor, error) {
 	numbers, err := numberedEntries(Path(pid, "fd"))
 	if err != nil {
 		return nil, err

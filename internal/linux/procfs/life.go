@@ -1,5 +1,7 @@
 package procfs
 
+import "errors"
+
 // LivingThread returns a thread through which the process's memory can be
 // reached. A main thread that has exited has no memory.
 //
@@ -9,7 +11,7 @@ func LivingThread(pid int) (int, bool) {
 	for range attempts {
 		mainThread, err := ReadStat(pid, pid)
 		if err != nil {
-			return pid, false
+			return pid, errors.Is(err, ErrStuck)
 		}
 		if !mainThread.Dead() {
 			return pid, true

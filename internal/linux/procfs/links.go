@@ -18,4 +18,7 @@ func WorkingFolder(pid int) (string, error) { return linkText(pid, "cwd") }
 // RootFolder is where a process's absolute paths start. It is "/" but after a chroot.
 func RootFolder(pid int) (string, error) { return linkText(pid, "root") }
 
-func linkText(pid int, name string) (string, error) { return os.Readlink(Path(pid, name)) }
+func linkText(pid int, name string) (string, error) {
+	link := Path(pid, name)
+	return withLimit(link, func() (string, error) { return os.Readlink(link) })
+}

@@ -10,15 +10,36 @@ import (
 
 // Modules lists the files loaded in the address space of a process or thread.
 func Modules(id int) ([]target.Module, error) {
+	_, modules, err := AddressSpace(id)
+	return modules, err
+}
+
+// AddressSpace gives all mappings of files too.
+func AddressSpace(id int) ([]linuxabi.Mapping, []target.Module, error) {
 	maps, err := readFile(Path(id, "maps"))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	auxv, err := readFile(Path(id, "auxv"))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return linuxabi.Modules(parseMaps(maps), linuxabi.ParseAuxv([]byte(auxv)).Entry), nil
+	mappings := parseMaps(maps)
+	return mappings, linuxabi.Modules(mappings, linuxabi.ParseAuxv([]byte(auxv)).Entry), nil
+}
+
+// MappingAt gives the file that a process or thread has mapped at an address, which is empty for anonymous memory.
+func MappingAt(id int, address target.Address) (file string, mapped bool) {
+	maps, _ := readFile(Path(id, "maps"))
+	for line := range strings.SplitSeq(maps, "\n") {
+		addresses, _, _ := strings.Cut(line, " ")
+		start, end, _ := strings.Cut(addresses, "-")
+		if parseHex(start) <= uint64(address) && uint64(address) < parseHex(end) {
+			mapping, _ := parseMapping(line)
+			return mapping.Path, true
+		}
+	}
+	return "", false
 }
 
 // parseMaps lists the mappings of files, and that of the vdso.
@@ -45,7 +66,9 @@ func parseMapping(line string) (linuxabi.Mapping, bool) {
 		return linuxabi.Mapping{}, false
 	}
 	start, end, _ := strings.Cut(addresses, "-")
+	major, minor, _ := strings.Cut(device, ":")
 	mapping := linuxabi.Mapping{
+		Device:      linuxabi.Device{Major: parseHex(major), Minor: parseHex(minor)},
 		Start:       target.Address(parseHex(start)),
 		End:         target.Address(parseHex(end)),
 		Offset:      parseHex(offset),

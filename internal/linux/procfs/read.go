@@ -1,6 +1,7 @@
 package procfs
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"strconv"
@@ -13,8 +14,16 @@ var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, usualMapsSi
 
 const usualMapsSize = 64 << 10
 
-// readFile skips the stat and poller calls of os.ReadFile, which cost more than these small files do.
 func readFile(path string) (string, error) {
+	text, err := withLimit(resourceOf(path), func() (string, error) { return readWithoutLimit(path) })
+	if errors.Is(err, ErrStuck) {
+		err = &os.PathError{Op: "read", Path: path, Err: err}
+	}
+	return text, err
+}
+
+// readWithoutLimit skips the stat and poller calls of os.ReadFile, which cost more than these small files do.
+func readWithoutLimit(path string) (string, error) {
 	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return "", &os.PathError{Op: "open", Path: path, Err: err}
@@ -42,7 +51,7 @@ func readFile(path string) (string, error) {
 
 // numberedEntries lists the numbers among a folder's names, in order. After an error it gives those read so far.
 func numberedEntries(folder string) ([]int, error) {
-	names, err := readNames(folder)
+	names, err := withLimit(folder, func() ([]string, error) { return readNames(folder) })
 	var numbers []int
 	for _, name := range names {
 		if number, err := strconv.Atoi(name); err == nil {

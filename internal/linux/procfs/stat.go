@@ -111,6 +111,10 @@ type Status struct {
 	Tracer int
 	// User is the real user id.
 	User int
+	// Parent is the id of the parent process.
+	Parent int
+	// Blocked is the thread's signal mask.
+	Blocked uint64
 }
 
 // ReadStatus reads the status of a process or thread.
@@ -135,6 +139,10 @@ func parseStatus(text string) Status {
 			status.Process = number
 		case "TracerPid:":
 			status.Tracer = number
+		case "PPid:":
+			status.Parent = number
+		case "SigBlk:":
+			status.Blocked = parseHex(fields[1])
 		case "Uid:":
 			status.User = number
 		}

@@ -56,13 +56,24 @@ type KernelABI interface {
 	SignalFrame() SignalFrame
 	// SavedFault reads the processor's own record of a fault from a signal frame,
 	// which is all that a handler without SA_SIGINFO gets. It gives false if there was no fault.
-	SavedFault(memory target.Memory, frame target.Address, signal int) (target.Signal, bool)
+	SavedFault(memory target.Memory, frame target.Address) (Fault, bool)
+}
+
+// Fault is an exception of the processor.
+type Fault struct {
+	// Signal is the one that the kernel sends for it. For a fault on a page that may be SIGBUS in place of SIGSEGV.
+	Signal int
+	// OnPage says that the page at Address was missing or protected.
+	OnPage  bool
+	Address target.Address
 }
 
 // SignalFrame has offsets from the stack pointer with which a handler returns to the kernel.
 type SignalFrame struct {
 	// SavedSP and SavedPC hold the registers of the interrupted code.
 	SavedSP, SavedPC int64
+	// Mask holds the signals that it had blocked.
+	Mask int64
 	// Info holds the siginfo_t.
 	Info int64
 	// Alignment divides the address of every such frame.

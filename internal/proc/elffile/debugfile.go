@@ -4,9 +4,11 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"io"
-	"os"
+	"math"
 	"path/filepath"
 	"strings"
+
+	"github.com/rankscope/rankscope/internal/linux/remotefs"
 )
 
 const systemDebugFolder = "/usr/lib/debug"
@@ -41,16 +43,15 @@ func (f *File) findDebugFile() *File {
 	id := f.buildID()
 	link := f.debugLink()
 	for _, path := range f.debugFilePaths(id, link) {
-		info, err := os.Stat(path)
-		if err != nil || !info.Mode().IsRegular() || path == f.Path {
+		if path == f.Path {
 			continue
 		}
-		handle, err := os.Open(path)
+		handle, err := remotefs.Open(path)
 		if err != nil {
 			continue
 		}
 		candidate, err := New(handle, path)
-		if err == nil && isSameBuild(candidate, handle, id, link) {
+		if err == nil && isSameBuild(candidate, io.NewSectionReader(handle, 0, math.MaxInt64), id, link) {
 			f.debugFileHandle = handle
 			return candidate
 		}
@@ -92,7 +93,7 @@ func (f *File) debugFilePaths(id string, link debugLink) []string {
 func (f *File) searchPlaces() (roots, folders []string) {
 	roots = []string{"/"}
 	folders = []string{filepath.Dir(f.Path)}
-	opened, onDisk := f.reader.(*os.File)
+	opened, onDisk := f.reader.(interface{ Name() string })
 	if !onDisk || opened.Name() == f.Path {
 		return roots, folders
 	}

@@ -127,7 +127,7 @@ func (w walk) leave(frame *Frame) (Frame, error) {
 	if returnRule.Kind == ehframe.Undefined {
 		return Frame{}, nil
 	}
-	w.recoverFramePointer(frame, &row.CFA)
+	w.recoverFramePointer(frame, row)
 	cfa, ok := w.apply(&row.CFA, frame)
 	if !ok {
 		return Frame{}, fmt.Errorf("the caller of %v cannot be found", frame.PC)
@@ -176,17 +176,28 @@ func (f *Frame) hasPlausibleBounds() bool {
 }
 
 // leaveNullCall leaves a frame outside every module, which is possible only if the thread has
-// just called a null pointer. Nothing has run since, so all is as at a function's first instruction.
+// just called a bad pointer. Nothing has run since, so all is as at a function's first instruction.
 func (w walk) leaveNullCall(frame *Frame) (Frame, error) {
-	const neverMapped = 4096
 	analyser := w.img.Analyser()
 	returnAddress, callerSP, ok := analyser.UndoCall(frame.Registers)
-	atNull := ok && frame.Interrupted && frame.PC < neverMapped
-	if !atNull || w.img.ModuleAt(returnAddress) == nil || !analyser.FollowsCall(returnAddress) {
+	atBadPointer := ok && frame.Interrupted && w.isBadPointer(frame.PC, returnAddress)
+	if !atBadPointer || w.img.ModuleAt(returnAddress) == nil || !analyser.FollowsCall(returnAddress) {
 		return Frame{}, fmt.Errorf("the code at %v belongs to no file", frame.PC)
 	}
 	frame.CFA = callerSP
 	caller := Frame{PC: returnAddress, Registers: frame.Registers}
 	caller.Registers.Set(w.convention.StackPointer, uint64(callerSP))
 	return caller, nil
+}
+
+// isBadPointer reports whether no code lies at an address, and the call that ends at another could have led there.
+func (w walk) isBadPointer(address, returnAddress target.Address) bool {
+	const neverMapped = 4096
+	if address < neverMapped {
+		return true
+	}
+	// Code that was made at run time is readable. A core that lacks it says so.
+	err := w.img.Target.ReadMemory(make([]byte, 1), address)
+	call, _ := w.img.Analyser().CallBefore(returnAddress)
+	return err != nil && !errors.Is(err, target.ErrNotSaved) && call.Destination == 0
 }

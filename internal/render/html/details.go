@@ -54,7 +54,7 @@ func (b *jobDataBuilder) describe(details *processDetails, process *diagnose.Pro
 
 func (b *jobDataBuilder) problems(process *snapshot.Process) []string {
 	var crash, ofQueues []string
-	if process.Crash != nil {
+	if process.AnyCrash() != nil {
 		crash = []string{diagnose.DescribeCrash(b.Snapshot, process)}
 	}
 	if process.MPI != nil {

@@ -32,7 +32,7 @@ func newProcessKeys(process *snapshot.Process) processKeys {
 		PID:    orNull(process.PID),
 		Host:   orNull(process.Host),
 		Exited: process.State == snapshot.Exited,
-		Crash:  newCrash(process.Crash),
+		Crash:  newCrash(process),
 	}
 }
 
@@ -41,13 +41,16 @@ type crash struct {
 	OSThread int     `json:"os_tid"`
 	Frame    int     `json:"frame"`
 	Address  *string `json:"address"`
+	// InHandler says that the process has not died of it.
+	InHandler bool `json:"in_handler"`
 }
 
-func newCrash(c *snapshot.Crash) *crash {
+func newCrash(process *snapshot.Process) *crash {
+	c := process.AnyCrash()
 	if c == nil {
 		return nil
 	}
-	object := &crash{Signal: c.Signal, OSThread: c.Thread, Frame: c.Frame}
+	object := &crash{Signal: c.Signal, OSThread: c.Thread, Frame: c.Frame, InHandler: process.Crash == nil}
 	if c.Fault {
 		object.Address = new(c.Address.String())
 	}

@@ -23,7 +23,7 @@ func (p *page) jobHeading(s *snapshot.Snapshot) {
 	crashes := 0
 	processes := s.Latest()
 	for i := range processes {
-		if processes[i].Crash == nil {
+		if processes[i].AnyCrash() == nil {
 			continue
 		}
 		crashes++

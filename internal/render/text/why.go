@@ -82,7 +82,7 @@ func (p *page) culpritFrames(s *snapshot.Snapshot, report *diagnose.Report) {
 		process := &report.Processes[i]
 		for j := range process.Threads {
 			thread := &process.Threads[j]
-			if thread.Culprit && (thread.In == "" || process.Crash != nil) {
+			if thread.Culprit && (thread.In == "" || hasCrashed(process, thread)) {
 				p.topFrames(s, process, thread)
 				return
 			}
@@ -90,9 +90,14 @@ func (p *page) culpritFrames(s *snapshot.Snapshot, report *diagnose.Report) {
 	}
 }
 
+func hasCrashed(process *diagnose.Process, thread *diagnose.Thread) bool {
+	crash := process.AnyCrash()
+	return crash != nil && crash.Thread == thread.ID
+}
+
 func (p *page) topFrames(s *snapshot.Snapshot, process *diagnose.Process, thread *diagnose.Thread) {
 	frames := s.Stacks[thread.Stack].Frames
-	if process.Crash != nil {
+	if hasCrashed(process, thread) {
 		frames = s.CrashFrames(process.Process)
 	}
 	p.frames(view.ThreadName(process, thread), frames)

@@ -117,6 +117,18 @@ func (f *File) Threads() ([]target.Thread, error) { return f.threads, nil }
 // Describe implements [target.Describer]. A core does not record its host.
 func (f *File) Describe() target.Description { return f.description }
 
+// BlockedSignals gives a thread's signal mask, in which bit 0 stands for signal 1.
+func (f *File) BlockedSignals(thread int) uint64 { return f.blocked[thread] }
+
+// MappingAt gives the file that was mapped at an address, which is empty for anonymous memory.
+func (f *File) MappingAt(address target.Address) (file string, mapped bool) {
+	if mapping, found := f.lastMappingUpTo(address); found && address < mapping.End {
+		return mapping.Path, true
+	}
+	_, mapped = f.segmentAt(address)
+	return "", mapped
+}
+
 // Environment gives the variables that the process started with, as NAME=VALUE. It needs none of the core's files.
 func (f *File) Environment() []string {
 	// The first stack ends with the arguments, the variables and the program's name, each with a NUL behind it.

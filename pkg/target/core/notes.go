@@ -18,6 +18,8 @@ import (
 type notes struct {
 	description target.Description
 	threads     []target.Thread
+	// blocked has the signal mask of each thread, by its id.
+	blocked map[int]uint64
 	// mappings are those of files, sorted by address.
 	mappings []linuxabi.Mapping
 	auxv     linuxabi.Auxv
@@ -32,6 +34,7 @@ const (
 
 // Offsets in a 64-bit kernel's struct elf_prstatus.
 const (
+	prstatusBlocked   = 24  // pr_sighold
 	prstatusThreadID  = 32  // pr_pid
 	prstatusRegisters = 112 // pr_reg
 )
@@ -69,10 +72,12 @@ func (n *notes) addThread(prstatus []byte, abi arch.KernelABI) {
 	if len(prstatus) < prstatusRegisters+abi.RegistersSize() {
 		return
 	}
-	n.threads = append(n.threads, target.Thread{
-		ID:        int(binary.LittleEndian.Uint32(prstatus[prstatusThreadID:])),
-		Registers: abi.DecodeRegisters(prstatus[prstatusRegisters:]),
-	})
+	id := int(binary.LittleEndian.Uint32(prstatus[prstatusThreadID:]))
+	n.threads = append(n.threads, target.Thread{ID: id, Registers: abi.DecodeRegisters(prstatus[prstatusRegisters:])})
+	if n.blocked == nil {
+		n.blocked = map[int]uint64{}
+	}
+	n.blocked[id] = binary.LittleEndian.Uint64(prstatus[prstatusBlocked:])
 }
 
 func (n *notes) setProcess(prpsinfo []byte) {

@@ -33,6 +33,9 @@ func explainAbsence(pid int, cause error) error {
 	if pid <= 0 {
 		return goneError(pid)
 	}
+	if errors.Is(cause, procfs.ErrStuck) {
+		return fmt.Errorf("pid %d is stuck in the kernel while it starts another program: %w", pid, cause)
+	}
 	// The null signal is never delivered.
 	err := syscall.Kill(pid, 0)
 	if errors.Is(err, syscall.ESRCH) {

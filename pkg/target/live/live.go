@@ -20,6 +20,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"syscall"
@@ -28,8 +29,10 @@ import (
 	"github.com/rankscope/rankscope/internal/base/transient"
 	"github.com/rankscope/rankscope/internal/linux/jobcontrol"
 	"github.com/rankscope/rankscope/internal/linux/procfs"
+	"github.com/rankscope/rankscope/internal/linux/remotefs"
 	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/arch/processors"
+	"github.com/rankscope/rankscope/internal/proc/elffile"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -52,6 +55,14 @@ type Process struct {
 	frozen bool
 	// heldThreads is nil except inside WhileStopped.
 	heldThreads []target.Thread
+	// holdsAll says that each of them has stopped.
+	holdsAll bool
+	// remote is as of the last listing of the modules.
+	remote []remoteMapping
+	// memoryIsLocked says that the last listing has not ended in time.
+	memoryIsLocked bool
+	// execSeenAt is the processor time of a thread that was last seen asleep in an exec.
+	execSeenAt time.Duration
 	// passedOver are the ids of threads that are neither stopped nor listed.
 	passedOver []int
 	lastPause  time.Duration
@@ -117,14 +128,14 @@ func (p *Process) executableLink() string { return procfs.Path(p.livingThread, "
 
 // checkProcessor refuses a program such as a 32-bit one. It lets one pass whose file cannot be read.
 func (p *Process) checkProcessor() error {
-	file, err := os.Open(p.executableLink())
+	file, err := remotefs.Open(p.executableLink())
 	if err != nil {
 		return nil
 	}
 	defer func() { _ = file.Close() }()
 	// The class and the machine lie at the same places in a 64-bit header.
 	var header elf.Header32
-	if err := binary.Read(file, binary.LittleEndian, &header); err != nil {
+	if err := binary.Read(io.NewSectionReader(file, 0, elffile.HeaderPage), binary.LittleEndian, &header); err != nil {
 		return nil
 	}
 	_, err = processors.ByMachine(elf.Machine(header.Machine), elf.Class(header.Ident[elf.EI_CLASS]))
@@ -143,7 +154,7 @@ func (p *Process) ReadMemory(buffer []byte, addr target.Address) error {
 	if len(buffer) == 0 {
 		return nil
 	}
-	read := func() error { return readMemory(p.livingThread, buffer, addr) }
+	read := func() error { return p.readSafely(buffer, addr) }
 	err := read()
 	// A thread that is held ends only with its process.
 	if errors.Is(err, syscall.ESRCH) && p.heldThreads == nil {
@@ -168,6 +179,10 @@ func (p *Process) Describe() target.Description {
 	description := p.description
 	if p.frozen {
 		description.Warnings = []string{"its cgroup is frozen, so it cannot run"}
+	}
+	if p.memoryIsLocked {
+		description.Warnings = append(description.Warnings,
+			"its memory cannot be read, because a thread holds the lock on it and sleeps in the kernel")
 	}
 	return description
 }
@@ -212,7 +227,10 @@ func (p *Process) stopOnce(ctx context.Context, read func()) error {
 	if err != nil {
 		return err
 	}
-	defer func() { p.heldThreads = nil }()
+	defer func() {
+		p.heldThreads = nil
+		p.holdsAll = false
+	}()
 	return p.trace(ctx, threads, read)
 }
 

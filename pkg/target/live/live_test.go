@@ -155,6 +155,9 @@ func TestAThreadThatNeverStopsIsListedAndLaterRunsFree(t *testing.T) {
 	if stuck := threads[0]; stuck.Registers != nil || stuck.Activity != target.InIO {
 		t.Errorf("the thread in vfork is %+v", stuck)
 	}
+	if wait := threads[0].KernelWait; wait == nil || wait.Syscall != syscall.SYS_VFORK || wait.ThreadPointer == 0 {
+		t.Errorf("it waits in %+v", wait)
+	}
 	if threads[1].Registers == nil {
 		t.Error("the other thread has no registers")
 	}

@@ -1,8 +1,14 @@
 package live
 
 import (
+	"errors"
+	"slices"
+
 	"golang.org/x/sys/unix"
 
+	"github.com/rankscope/rankscope/internal/linux/linkmap"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
+	"github.com/rankscope/rankscope/internal/linux/remotefs"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -20,4 +26,56 @@ func readMemory(tid int, buffer []byte, addr target.Address) error {
 		return unix.EFAULT
 	}
 	return nil
+}
+
+// readSafely is readMemory, but never waits for good.
+func (p *Process) readSafely(buffer []byte, addr target.Address) error {
+	tid := p.livingThread
+	size := len(buffer)
+	mapping := p.remoteMappingIn(addr, size)
+	needsServer := mapping != nil && !p.isResident(addr, size)
+	// Evidence of a free lock on the address space: a thread that has stopped holds none.
+	if !needsServer && p.holdsAll {
+		return readMemory(tid, buffer, addr)
+	}
+
+	readCopy := func() ([]byte, error) {
+		own := make([]byte, size)
+		return own, readMemory(tid, own, addr)
+	}
+	var content []byte
+	var err error
+	switch {
+	case !needsServer:
+		content, err = procfs.WithMemoryLock(tid, readCopy)
+	case p.mayFetch(mapping):
+		content, err = remotefs.CallOn(mapping.mount, readCopy)
+	default:
+		err = linkmap.ErrNotResident
+	}
+	if errors.Is(err, remotefs.ErrNoAnswer) {
+		err = linkmap.ErrNotResident
+	}
+	copy(buffer, content)
+	return err
+}
+
+func (p *Process) isResident(addr target.Address, size int) bool {
+	tid := p.livingThread
+	if p.holdsAll {
+		return procfs.IsResident(tid, addr, size)
+	}
+	resident, _ := procfs.WithMemoryLock(tid, func() (bool, error) { return procfs.IsResident(tid, addr, size), nil })
+	return resident
+}
+
+// mayFetch leaves alone a file on which a thread may hang. Of the files of data, only MPI's shared memory is ever
+// needed, and that does not lie on FUSE.
+func (p *Process) mayFetch(mapping *remoteMapping) bool {
+	if !mapping.isModule {
+		return p.holdsAll && !mapping.mount.IsFUSE()
+	}
+	return !slices.ContainsFunc(p.heldThreads, func(thread target.Thread) bool {
+		return thread.KernelWait != nil && slices.Contains(thread.KernelWait.Files, mapping.file())
+	})
 }

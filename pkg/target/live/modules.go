@@ -2,6 +2,7 @@ package live
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"iter"
 	"os"
@@ -12,20 +13,34 @@ import (
 	"github.com/rankscope/rankscope/internal/linux/linkmap"
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/internal/linux/procfs"
+	"github.com/rankscope/rankscope/internal/linux/remotefs"
 	"github.com/rankscope/rankscope/internal/proc/elffile"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// Modules implements [target.Modules].
+// Modules implements [target.Modules]. It lists none while the lock on the address space is not given up,
+// so that the threads can still be told of.
 func (p *Process) Modules() ([]target.Module, error) {
 	var modules []target.Module
 	err := p.throughLivingThread(func() (err error) {
-		modules, err = procfs.Modules(p.livingThread)
+		modules, err = p.listModules()
+		if p.memoryIsLocked {
+			return nil
+		}
 		if err == nil && len(modules) == 0 {
 			return changingError(p.pid)
 		}
 		return err
 	})
+	return modules, err
+}
+
+func (p *Process) listModules() ([]target.Module, error) {
+	mappings, modules, err := procfs.AddressSpace(p.livingThread)
+	p.memoryIsLocked = errors.Is(err, procfs.ErrStuck)
+	if err == nil {
+		p.noteRemoteMappings(mappings, modules)
+	}
 	return modules, err
 }
 
@@ -81,7 +96,7 @@ func (p *Process) rebuild(module target.Module) (file target.File, ok bool) {
 
 // openIfSame refuses a file that does not start as the loaded module does.
 func openIfSame(path string, firstPage []byte) (target.File, error) {
-	file, err := linuxabi.OpenRegular(path)
+	file, err := remotefs.Open(path)
 	if err != nil {
 		return nil, err
 	}

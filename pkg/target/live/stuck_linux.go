@@ -3,7 +3,9 @@ package live
 // This file deals with threads that sleep in the kernel, and do not stop.
 
 import (
+	"slices"
 	"strings"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -17,12 +19,15 @@ import (
 //
 // The kernel passes that request on to a FUSE server, which may then fail the program's call with EINTR.
 func (p *Process) setAside(threads []target.Thread) (toStop, aside []target.Thread) {
-	// A thread that wakes so often would never be read at rest.
-	if p.disturbed {
-		return threads, nil
+	if slices.ContainsFunc(threads, p.hangsInExec) {
+		for i := range threads {
+			p.describeStuck(&threads[i])
+		}
+		return nil, threads
 	}
 	for _, thread := range threads {
-		if thread.Activity == target.Sleeping && awaitsFUSE(thread.Channel) {
+		// A thread that wakes all the time would never be read at rest.
+		if thread.Activity == target.Sleeping && awaitsFUSE(thread.Channel) && !p.disturbed {
 			p.describeStuck(&thread)
 		}
 		if thread.KernelWait != nil {
@@ -46,7 +51,11 @@ func (p *Process) describeStuck(thread *target.Thread) {
 		return
 	}
 	wait.ThreadPointer = p.threadPointerOf(thread.ID)
+	if !wait.InSyscall {
+		wait.Files = p.faultingFiles(wait.PC)
+	}
 	thread.KernelWait = wait
+	thread.Channel = wait.Channel
 	thread.Activity = target.InIO
 }
 
@@ -72,4 +81,45 @@ func (p *Process) threadPointerOf(tid int) target.Address {
 func (p *Process) hasRun(thread target.Thread) bool {
 	now, alive := p.observe(thread.ID)
 	return !alive || now.Activity == target.Runnable || now.CPUTime != thread.CPUTime
+}
+
+// faultingFiles gives those for which a page fault at an instruction may wait. The kernel does not tell the address.
+func (p *Process) faultingFiles(pc target.Address) []target.MappedFile {
+	// The file may have been mapped since the modules were listed.
+	_, _ = p.listModules()
+	if code := p.remoteMappingIn(pc, 1); code != nil && !p.isResident(pc, 1) {
+		return []target.MappedFile{code.file()}
+	}
+	data := p.remoteFiles(func(mapping *remoteMapping) bool { return !mapping.isModule })
+	if len(data) > 0 {
+		return data
+	}
+	return p.remoteFiles(func(mapping *remoteMapping) bool { return !mapping.mount.Answers() })
+}
+
+func (p *Process) remoteFiles(wanted func(*remoteMapping) bool) []target.MappedFile {
+	var files []target.MappedFile
+	for i := range p.remote {
+		if mapping := &p.remote[i]; wanted(mapping) && !slices.Contains(files, mapping.file()) {
+			files = append(files, mapping.file())
+		}
+	}
+	return files
+}
+
+// hangsInExec reports whether a thread stays in an exec. That holds a lock for which every PTRACE_SEIZE would wait.
+func (p *Process) hangsInExec(thread target.Thread) bool {
+	if thread.Activity != target.InIO && !awaitsFUSE(thread.Channel) {
+		return false
+	}
+	wait := procfs.KernelWait(p.pid, thread.ID)
+	if wait == nil || !wait.InSyscall || wait.Syscall != unix.SYS_EXECVE && wait.Syscall != unix.SYS_EXECVEAT {
+		return false
+	}
+	if p.execSeenAt != thread.CPUTime {
+		// A sound exec also sleeps, until the other threads have ended.
+		time.Sleep(5 * usualStop)
+	}
+	p.execSeenAt = thread.CPUTime
+	return !p.hasRun(thread)
 }

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/linux/freezer"
@@ -50,6 +51,9 @@ func (p *Process) threadIDs() ([]int, error) {
 // observe asks the scheduler about a thread, without stopping it.
 func (p *Process) observe(tid int) (thread target.Thread, alive bool) {
 	stat, err := procfs.ReadStat(p.pid, tid)
+	if errors.Is(err, procfs.ErrStuck) {
+		return target.Thread{ID: tid, Activity: target.InIO}, true
+	}
 	if err != nil || stat.Dead() {
 		return target.Thread{}, false
 	}

@@ -131,6 +131,7 @@ func (t *tracer) stopAll(ctx context.Context, threads []target.Thread) error {
 		return changingError(t.process.pid)
 	}
 	t.process.heldThreads = held
+	t.process.holdsAll = !slices.ContainsFunc(held, func(thread target.Thread) bool { return thread.Registers == nil })
 	t.process.livingThread = held[0].ID
 	return nil
 }
@@ -171,14 +172,14 @@ func (t *tracer) newThreads() ([]target.Thread, error) {
 // vanished. The listing alone can break off, without a trace, at a thread that ends.
 func (t *tracer) listUnseized() (threads []target.Thread, isWhole bool) {
 	pid := t.process.pid
+	// The usual pause makes no read with a time limit, which would have to wake another thread.
+	if procfs.ThreadCount(pid) == len(t.livingThreads()) {
+		return nil, true
+	}
 	stat, err := procfs.ReadStat(pid, pid)
 	if err != nil {
 		// If the process has gone, the next attempt to stop it says so.
 		return nil, false
-	}
-	allAreSeized := stat.Threads == len(t.livingThreads())
-	if allAreSeized {
-		return nil, true
 	}
 	tids, _ := procfs.ThreadIDs(pid)
 	isWhole = len(tids) >= stat.Threads

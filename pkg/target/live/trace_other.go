@@ -9,7 +9,7 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-func readMemory(int, []byte, target.Address) error { return errors.ErrUnsupported }
+func (*Process) readSafely([]byte, target.Address) error { return errors.ErrUnsupported }
 
 func (*Process) trace(context.Context, []target.Thread, func()) error {
 	return errors.ErrUnsupported

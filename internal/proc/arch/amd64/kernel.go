@@ -87,26 +87,3 @@ func collectRegisters(valueOf func(savedRegister) (uint64, bool)) (*target.Regis
 	}
 	return registers, nil
 }
-
-// SignalFrame implements [arch.KernelABI]. The frame is a ucontext_t followed by a siginfo_t.
-func (Processor) SignalFrame() arch.SignalFrame {
-	return arch.SignalFrame{SavedSP: 160, SavedPC: 168, Info: 304, Alignment: 16}
-}
-
-// SavedFault implements [arch.KernelABI].
-func (Processor) SavedFault(memory target.Memory, frame target.Address, signal int) (target.Signal, bool) {
-	const (
-		trapNumberOffset   = 200 // REG_TRAPNO in the ucontext_t
-		faultAddressOffset = 216 // REG_CR2
-		pageFault          = 14
-		sigfpe             = 8
-	)
-	trap, readable := arch.Load(memory, frame+trapNumberOffset, arch.WordSize)
-	fault := target.Signal{Number: signal, Fault: true}
-	if trap == pageFault {
-		address, _ := arch.Load(memory, frame+faultAddressOffset, arch.WordSize)
-		fault.Address = target.Address(address)
-	}
-	// A division by zero has the trap number 0.
-	return fault, readable && (trap != 0 || signal == sigfpe)
-}

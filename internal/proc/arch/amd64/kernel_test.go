@@ -75,17 +75,34 @@ func TestASystemCallIsRecognisedHoweverTheThreadWasStopped(t *testing.T) {
 }
 
 func TestAFaultIsReadFromTheContextOfItsHandler(t *testing.T) {
-	// In sys/ucontext.h five words precede the registers, among which these have the numbers 20 and 22.
-	const trapNumber, cr2 = 5 + 20, 5 + 22
-	const sigfpe, sigsegv = 8, 11
-	memory := fakeproc.Memory{
-		0x7000: fakeproc.Words([]uint64{trapNumber: 14, cr2: 0x30}...),
-		0x8000: fakeproc.Words([]uint64{cr2: 0}...),
+	// In sys/ucontext.h five words precede the registers.
+	const destination, pc, flags, trapNumber, cr2 = 5 + 8, 5 + 16, 5 + 17, 5 + 20, 5 + 22
+	const sigfpe, sigsegv, resume = 8, 11, 0x10000
+	const store, divide, fill = 0x1000, 0x2000, 0x3000
+	onPage := arch.Fault{Signal: sigsegv, OnPage: true, Address: 0x30}
+	for name, c := range map[string]struct {
+		context []uint64
+		want    arch.Fault
+	}{
+		"a page fault":           {[]uint64{pc: store, flags: resume, trapNumber: 14, cr2: 0x30}, onPage},
+		"a signal after one":     {context: []uint64{pc: store, trapNumber: 14, cr2: 0x30}},
+		"a division by zero":     {[]uint64{pc: divide, flags: resume, cr2: 0}, arch.Fault{Signal: sigfpe}},
+		"a signal with no trap":  {context: []uint64{pc: store, flags: resume, cr2: 0}},
+		"a fault in a long fill": {[]uint64{destination: 0x30, pc: fill, flags: resume, trapNumber: 14, cr2: 0x30}, onPage},
+		"a signal in a long fill": {
+			context: []uint64{destination: 0x90000, 5 + 9: 0x90000, pc: fill, flags: resume, trapNumber: 14, cr2: 0x30},
+		},
+	} {
+		memory := fakeproc.Memory{
+			store:  append([]byte{0x89, 0x08}, make([]byte, 16)...),
+			divide: append([]byte{0xf7, 0xf9}, make([]byte, 16)...),
+			fill:   append([]byte{0xf3, 0xaa}, make([]byte, 16)...),
+			0x7000: fakeproc.Words(c.context...),
+		}
+		fault, isFault := Processor{}.SavedFault(memory, 0x7000)
+		if !isFault {
+			fault = arch.Fault{}
+		}
+		expect(t, name, fault, c.want)
 	}
-	fault, _ := Processor{}.SavedFault(memory, 0x7000, sigsegv)
-	expect(t, "a page fault", fault, target.Signal{Number: sigsegv, Fault: true, Address: 0x30})
-	_, isFault := Processor{}.SavedFault(memory, 0x8000, sigfpe)
-	expect(t, "trap 0 with SIGFPE is a fault", isFault, true)
-	_, isFault = Processor{}.SavedFault(memory, 0x8000, sigsegv)
-	expect(t, "trap 0 with SIGSEGV is a fault", isFault, false)
 }
