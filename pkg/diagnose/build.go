@@ -82,6 +82,8 @@ func (b *builder) connectThread(t *thread) {
 		t.node.markSink(sinkStopped)
 	case !t.waitIsUnderstood():
 		t.markOpaque(reasonUnknownWait)
+	case t.isBetweenTests():
+		t.node.markSink(sinkPolling)
 	case t.runsOwnCode() && t.localWait().WaitsInProcess():
 		b.connectLocalWait(t)
 	case t.awaitsProcess():
@@ -114,8 +116,6 @@ func (b *builder) sinkOutsideMPI(t *thread) sinkKind {
 		return sinkOpaque
 	case t.Activity != target.Runnable && isStaticAndStripped(stack.Frames):
 		return sinkOpaque
-	case t.polls():
-		return sinkPolling
 	case t.testsWhileWorking():
 		return sinkWorking
 	case t.timesPolling() > 0:

@@ -31,6 +31,19 @@ func (t *thread) sinkInTest() sinkKind {
 	return sinkPolling
 }
 
+// isBetweenTests reports a thread that polls, and is now elsewhere in its loop: in a sleep, a wait with a time limit,
+// or a lock that it is about to get.
+func (t *thread) isBetweenTests() bool {
+	if !t.runsOwnCode() || t.latestPoll() == nil || !t.polls() {
+		return false
+	}
+	if !t.localWait().WaitsInProcess() {
+		return true
+	}
+	isSleep := t.Wait != nil && t.Wait.Timed && t.Wait.Kind != snapshot.GIL
+	return isSleep || (len(t.process.earlier) > 0 && t.unchangedPasses() == 0)
+}
+
 // connectPollers needs the senders, and the sinks of all threads.
 func (b *builder) connectPollers() {
 	for t := range b.threads {

@@ -53,10 +53,13 @@ func (t *thread) latestPoll() *mpi.Poll {
 
 // testsWhileWorking reports whether the thread is known to test for something, and to have work besides.
 func (t *thread) testsWhileWorking() bool {
+	if t.latestPoll() == nil {
+		return false
+	}
 	blocked := t.countPasses(func(was *snapshot.Thread) bool {
 		return was.Call != nil && was.Call.State != mpi.CallPolling
 	})
-	return blocked == 0 && t.latestPoll() != nil && !t.polls()
+	return blocked == 0 && !t.polls()
 }
 
 // timesPolling counts the signs that a thread tests for something, if its loop is not known. One that sleeps between

@@ -72,6 +72,9 @@ func (c *capture) untilSettled(ctx context.Context, mostPasses int, explain judg
 	}
 	var report *diagnose.Report
 	for passes := 1; passes < mostPasses && c.canChange(); passes++ {
+		if passes == mostPasses-1 {
+			c.letPollersWake(ctx, report)
+		}
 		if err := c.addLaterPass(ctx, c.sampleSeparately); err != nil {
 			return nil, err
 		}

@@ -20,5 +20,8 @@ func (s *sample) readPoll(trace stack.Trace, state *threadState) *mpi.Poll {
 	if state.inMPI {
 		thread.Call = &state.call
 	}
+	if len(state.script.Frames) > 0 {
+		thread.Interpreter = s.readers.interpreter
+	}
 	return s.polls.Find(thread)
 }

@@ -19,8 +19,10 @@ type Instruction struct {
 	Returns bool
 	// Counts says that it steps a variable by a constant.
 	Counts bool
-	// Calculates says that it divides, or does arithmetic on vectors or in floating point.
+	// Calculates says that it does arithmetic in floating point, or multiplies vectors.
 	Calculates bool
+	// Labours says that a loop which has it is no mere search: it divides, or compares with a large count.
+	Labours bool
 }
 
 // Machine is what is known of registers and memory at one place, on every path there from where a thread stands.

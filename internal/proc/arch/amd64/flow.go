@@ -23,6 +23,7 @@ func (a analyser) Instruction(at target.Address) (arch.Instruction, bool) {
 		Returns:    inst.Op == x86asm.RET,
 		Counts:     inst.counts(),
 		Calculates: inst.calculates(),
+		Labours:    inst.labours(),
 	}, true
 }
 
@@ -38,10 +39,17 @@ func (i *instruction) counts() bool {
 	}
 }
 
-// arithmetic starts the names of the instructions that calculate, without the V of their AVX forms. An integer's
-// multiplication is left out, because it also indexes arrays.
+// labours passes over the constants above any count, which are masks, and the handles of MPICH.
+func (i *instruction) labours() bool {
+	const fewest, most = 999, 1 << 29
+	bound, _ := i.immediate()
+	return i.Op == x86asm.DIV || i.Op == x86asm.IDIV || (i.Op == x86asm.CMP && bound >= fewest && bound < most)
+}
+
+// arithmetic starts the names of the instructions that calculate, without the V of their AVX forms. Those on integers
+// are left out, because they also index arrays.
 var arithmetic = []string{
-	"ADDS", "ADDP", "SUBS", "SUBP", "MUL", "DIV", "IDIV", "SQRT", "PMUL",
+	"ADDS", "ADDP", "SUBS", "SUBP", "MULS", "MULP", "DIVS", "DIVP", "SQRT", "PMUL",
 	"FADD", "FSUB", "FMUL", "FDIV", "FSQRT", "FMADD", "FMSUB", "FNMADD", "FNMSUB",
 }
 

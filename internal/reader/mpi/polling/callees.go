@@ -1,6 +1,7 @@
 package polling
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/catalog/calls"
@@ -12,6 +13,12 @@ func isTest(name string) bool {
 	return call.Polls() && (call.Requests.Present() || call.Handle.Kind != calls.NoHandle)
 }
 
+// localCalls are those that a loop may make in each round, whether or not its test has succeeded.
+var localCalls = []string{
+	"MPI_Get_count", "MPI_Initialized", "MPI_Finalized", "MPI_Query_thread", "MPI_Is_thread_main", "MPI_Type_size",
+	"MPI_Win_sync",
+}
+
 // behaviourOfMPI takes a call in C spelling.
 func behaviourOfMPI(name string) behaviour {
 	call := calls.Lookup(name)
@@ -21,7 +28,7 @@ func behaviourOfMPI(name string) behaviour {
 		return doing(tests)
 	case name == "MPI_Wtime":
 		return doing(readsClock)
-	case call.Class == calls.Query, call.Polls(), convertsHandle:
+	case call.Class == calls.Query, call.Polls(), convertsHandle, slices.Contains(localCalls, name):
 		return behaviour{}
 	default:
 		return behaviour{communicates: true}

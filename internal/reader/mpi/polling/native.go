@@ -192,6 +192,9 @@ func (fn *function) addStep(img *image.Image, at target.Address) {
 	if inst.Calculates {
 		s.behaviour = doing(calculates)
 	}
+	if inst.Labours {
+		s.behaviour = doing(iterates)
+	}
 	fn.steps[at] = s
 	fn.graph[at] = slices.DeleteFunc(inst.Successors, func(next target.Address) bool { return !fn.code.Contains(next) })
 }

@@ -6,6 +6,7 @@
 //   - routine.go says what the steps of a function do, and search.go looks for the loop among a thread's frames.
 //   - native.go makes routines of machine code, and emulate.go works out the arguments of their tests.
 //   - arguments.go reads those, or the arguments of a test that is running if no loop is found.
+//   - script.go makes routines of Python, script_values.go evaluates it, and script_callees.go knows mpi4py.
 package polling
 
 import (
@@ -15,6 +16,7 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
+	"github.com/rankscope/rankscope/internal/reader/python"
 	"github.com/rankscope/rankscope/pkg/mpi"
 )
 
@@ -25,6 +27,8 @@ type Finder struct {
 	library mpicall.TestReader
 	code    nativeCode
 	flows   dataflow.Analysis
+	// program is nil until a thread runs Python.
+	program *python.Program
 }
 
 // NewFinder takes a library that may be nil.
@@ -37,6 +41,8 @@ type Thread struct {
 	stack.Trace
 	// Call is nil outside MPI.
 	Call *mpicall.Call
+	// Interpreter is nil unless the thread runs Python.
+	Interpreter *python.Reader
 }
 
 // Find gives nil for a thread that is neither in a test nor in a loop of them.
@@ -47,7 +53,7 @@ func (f *Finder) Find(thread Thread) *mpi.Poll {
 		return nil
 	}
 	isIdle := inTest || pause != noPause
-	found := findLoop(f.nativePlaces(thread, isIdle), isIdle)
+	found := findLoop(isIdle, f.nativePlaces(thread, isIdle), f.scriptPlaces(thread))
 	if found == nil && inTest {
 		found = &loop{tests: []mpicall.Test{f.runningTest(thread)}}
 	}

@@ -34,11 +34,13 @@ type search struct {
 }
 
 // findLoop takes a thread's places, the innermost first. It gives nil unless its innermost loop polls.
-func findLoop(places iter.Seq[place], isIdle bool) *loop {
+func findLoop(isIdle bool, languages ...iter.Seq[place]) *loop {
 	s := search{isIdle: isIdle}
-	for p := range places {
-		if !s.goesOnBeyond(p) {
-			break
+	for _, places := range languages {
+		for p := range places {
+			if !s.goesOnBeyond(p) {
+				return s.found
+			}
 		}
 	}
 	return s.found
@@ -70,7 +72,7 @@ func (s *search) takeLoop(p place, l *loops.Loop) bool {
 
 // repeatsOneSleep recognises the loop that takes a sleep up again after a signal.
 func (r *routine) repeatsOneSleep(l *loops.Loop) bool {
-	return r.effectsOfLoop(l) == sleeps|resumesSleep && !r.counts(l.Members)
+	return r.effectsOfLoop(l)&^iterates == sleeps|resumesSleep && !r.counts(l.Members)
 }
 
 func (r *routine) counts(members loops.Set) bool {
