@@ -166,7 +166,7 @@ func TestAnInstalledPackageThatWasStartedIsTheUsers(t *testing.T) {
 	for name, arguments := range map[string][]string{"as a module": {"-m", "simulation"}, "by its command": {command}} {
 		t.Run(name, func(t *testing.T) {
 			got := userLinesOf(t, []string{"PYTHONPATH=" + packages}, append([]string{debiansPython}, arguments...)...)
-			same(t, "the line", userLine{Site: want, LibraryCall: "get", PythonCall: "get"}, got[0])
+			same(t, "the line", userLine{Site: want, LibraryCall: "Queue.get", PythonCall: "Queue.get"}, got[0])
 		})
 	}
 }

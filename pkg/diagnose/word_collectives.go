@@ -69,13 +69,23 @@ func adviceOnAbsence(c *collective, absent *process) string {
 	if absent.gone() {
 		advice = "An early return or an exception on one rank is the usual cause."
 	}
-	if call := c.waiting[0].LibraryCall; call != nil {
+	if call := cmp.Or(c.waiting[0].LibraryCall, absent.collectiveOfLibrary()); call != nil {
 		return adviceOnLibrary(call) + " " + advice
 	}
 	if c.isBlocking() && c.comm != nil && !c.call.Synchronizes() {
 		advice += " A rank whose count is 0 also returns from such a call at once."
 	}
 	return advice
+}
+
+// collectiveOfLibrary gives the library call for which a thread of the process is in a collective, or nil.
+func (p *process) collectiveOfLibrary() *snapshot.LibraryCall {
+	for i := range p.threads {
+		if t := &p.threads[i]; t.collective != nil && t.LibraryCall != nil {
+			return t.LibraryCall
+		}
+	}
+	return nil
 }
 
 // explainDisagreeingArguments is for a collective that lacks nobody, and whose steps still do not match.

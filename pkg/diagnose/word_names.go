@@ -122,7 +122,7 @@ func fileAndLine(file string, line int) string {
 // at gives " at main.c:41" or " in MatAssemblyBegin at solve.py:14", or as much of it as is known.
 func (t *thread) at() string {
 	switch {
-	case t.LibraryCall == nil:
+	case t.LibraryCall == nil, t.waitsInLibraryCall():
 		return t.atSite()
 	case t.In != "":
 		return " via " + t.LibraryCall.String() + t.atSite()
@@ -131,10 +131,19 @@ func (t *thread) at() string {
 	}
 }
 
+// waitsInLibraryCall reports that the thread's wait has the name of the call. Before 3.11 Python's lack their class.
+func (t *thread) waitsInLibraryCall() bool {
+	call := t.LibraryCall.String()
+	return t.In == call || strings.HasSuffix(t.In, "."+call)
+}
+
+// atSite leaves out the library call, for a sentence that has named it.
 func (t *thread) atSite() string {
 	switch {
 	case t.Site.File != "" && t.Site.Line != 0:
 		return " at " + fileAndLine(t.Site.File, t.Site.Line)
+	case t.Site.Function != "" && t.LibraryCall != nil:
+		return " from " + t.Site.Function
 	case t.Site.Function != "":
 		return " in " + t.Site.Function
 	default:

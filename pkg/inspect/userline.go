@@ -25,6 +25,8 @@ type sourceFrame struct {
 	module *image.Module
 	// machine is nil for a script's frame, and for a function that a tail call has erased.
 	machine *stack.Frame
+	// qualifiedName is that of a script's function.
+	qualifiedName string
 	// jumpsTo names the function that such a tail call enters, if that is a library's.
 	jumpsTo string
 }
@@ -55,7 +57,7 @@ func appendScriptFrames(paired []sourceFrame, frames []snapshot.Frame, script sc
 		if frames[i].Application {
 			kind = usersite.Script
 		}
-		paired = append(paired, sourceFrame{Frame: &frames[i], kind: kind})
+		paired = append(paired, sourceFrame{Frame: &frames[i], kind: kind, qualifiedName: script.QualifiedNames[i]})
 	}
 	return paired
 }
@@ -118,10 +120,15 @@ func (s *sample) findUserLine(frames []sourceFrame) *snapshot.UserLine {
 		frame.Library = place.InLibrary[i]
 	}
 
+	if frames[place.Site].kind == usersite.Interpreter && place.Entry == usersite.None {
+		// The script has ended, and the interpreter's own function would tell its user nothing.
+		return &snapshot.UserLine{}
+	}
 	line := &snapshot.UserLine{Site: frames[place.Site].Site}
 	line.Site.Function = frames[place.Site].name()
 	if place.ScriptEntry != usersite.None {
-		line.Call.Script = frames[place.ScriptEntry].Function
+		entry := frames[place.ScriptEntry]
+		line.Call.Script = naming.ScriptCall(cmp.Or(entry.qualifiedName, entry.Function), entry.File)
 	}
 	// The kernel's frame below a signal handler is no call of the line.
 	if place.Entry != usersite.None && !frames[place.Entry].isOfSignal() {

@@ -29,7 +29,7 @@ type UserLine struct {
 // String gives "MatAssemblyBegin at solve.py:14 step", or as much of it as is known.
 func (l UserLine) String() string {
 	place := l.Site.Function
-	preposition := " in "
+	preposition := " from "
 	if l.Site.File != "" && l.Site.Line != 0 {
 		place = strings.TrimSpace(fmt.Sprintf("%s:%d %s", path.Base(l.Site.File), l.Site.Line, place))
 		preposition = " at "

@@ -33,6 +33,14 @@ func Call(function, callersFile string) string {
 	}
 }
 
+// ScriptCall spells a function of Python as its caller's source does. It takes the qualified name.
+func ScriptCall(function, file string) string {
+	if file == "<frozen importlib._bootstrap>" {
+		return "import"
+	}
+	return strings.ReplaceAll(function, ".<locals>", "")
+}
+
 // withoutTemplateArguments shortens a name that could fill a screen. It keeps the brackets of an operator.
 func withoutTemplateArguments(name string) string {
 	var short strings.Builder

@@ -26,3 +26,9 @@ func TestACallIsSpelledAsInTheSource(t *testing.T) {
 		t.Errorf("a call in Fortran gave %s", got)
 	}
 }
+
+func TestAnImportIsNamedAsItsStatement(t *testing.T) {
+	if got := ScriptCall("_find_and_load", "<frozen importlib._bootstrap>"); got != "import" {
+		t.Errorf("it gave %s", got)
+	}
+}

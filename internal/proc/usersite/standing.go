@@ -11,8 +11,8 @@ type standing int
 
 const (
 	nobodys standing = iota
-	// unnamed is a library's code that has no name.
-	unnamed
+	// obscure is a library's code that has no name, or only serves an interpreter.
+	obscure
 	// foreign is a library's code.
 	foreign
 	// nearby is a library that is not installed, and has no lines.
@@ -75,6 +75,8 @@ func (p *program) standingOfCode(frame Frame) standing {
 		return nobodys
 	case frame.Kind == BindingScript:
 		return foreign
+	case frame.Kind == Binding && servesInterpreter(frame):
+		return obscure
 	case frame.Kind == Interpreter:
 		return standingOfInterpreter(frame)
 	case frame.Module == p.body && frame.Function != "":
@@ -86,7 +88,7 @@ func (p *program) standingOfCode(frame Frame) standing {
 	case frame.Kind == Executable:
 		return ofProgram
 	case frame.Function == "":
-		return unnamed
+		return obscure
 	case p.isInstalledLibrary(frame.Module):
 		return foreign
 	case hasLine:
@@ -100,7 +102,7 @@ func (p *program) standingOfCode(frame Frame) standing {
 func standingOfInterpreter(frame Frame) standing {
 	switch frame.Function {
 	case "":
-		return unnamed
+		return obscure
 	case "Py_FinalizeEx", "Py_Exit", "Py_RunMain":
 		return ofProgram
 	default:

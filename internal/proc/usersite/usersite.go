@@ -105,7 +105,12 @@ func entryBehindBinding(called []Frame) int {
 }
 
 func isLinkedIntoBinding(frame Frame) bool {
-	return frame.Function != "" && !isGenerated(frame) && !isOfStandardLibrary(frame.Module) && !IsCallGate(frame.Module)
+	return frame.Function != "" && !isGenerated(frame) && !servesInterpreter(frame)
+}
+
+// servesInterpreter recognises a compiled module that is no package's.
+func servesInterpreter(frame Frame) bool {
+	return isOfStandardLibrary(frame.Module) || IsCallGate(frame.Module)
 }
 
 // isGenerated recognises the functions that Cython, SWIG, f2py and their like put between a script and a library.

@@ -155,6 +155,12 @@ func TestAThreadWithoutTheUsersCodeHasItsInnermostNamedFrame(t *testing.T) {
 	expect(t, app, nil)
 }
 
+func TestAnIdleThreadOfPythonHasItsScriptsLine(t *testing.T) {
+	const folder = "/sw/lib/python3.12/"
+	compiled := code(Binding, folder+"lib-dynload/_queue.cpython-312.so", "get", "/src/_queuemodule.c")
+	expect(t, python, []Frame{compiled, script("_worker", folder+"concurrent/futures/thread.py")}, "_worker")
+}
+
 func TestOnlyFramesBelowTheUsersAreMarkedAsALibrarys(t *testing.T) {
 	const library = "/usr/lib/libx.so"
 	frames := []Frame{inMPI(), code(Library, library, "", ""), code(Library, library, "entry", ""), inMain()}
