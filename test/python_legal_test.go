@@ -34,7 +34,7 @@ func forEachLegalScript(t *testing.T, seeds, stalls int, test func(*testing.T, *
 	}
 }
 
-func expectNoDeadlock(t *testing.T, job *testjob.Job) {
+func askLegalScript(t *testing.T, job *testjob.Job) {
 	t.Helper()
 	why, r := ask[cases.Why](t, "why", job.Target())
 	if why.Verdict == "deadlock" {
@@ -42,11 +42,11 @@ func expectNoDeadlock(t *testing.T, job *testjob.Job) {
 	}
 }
 
-// expectNoDeadlockWhileStopped gives rankscope only one pass, as cores do.
-func expectNoDeadlockWhileStopped(t *testing.T, job *testjob.Job) {
+// askLegalScriptWhileStopped gives rankscope only one pass, as cores do.
+func askLegalScriptWhileStopped(t *testing.T, job *testjob.Job) {
 	t.Helper()
 	job.Stop()
-	expectNoDeadlock(t, job)
+	askLegalScript(t, job)
 	job.Signal(syscall.SIGCONT, job.PIDs...)
 }
 
@@ -56,8 +56,8 @@ func TestGeneratedScriptsThatEndAreNeverDeadlocked(t *testing.T) {
 		for stall := range stalls {
 			job.AwaitOutput(fmt.Sprintf("stall %d holds", stall))
 			job.AwaitRest()
-			expectNoDeadlock(t, job)
-			expectNoDeadlockWhileStopped(t, job)
+			askLegalScript(t, job)
+			askLegalScriptWhileStopped(t, job)
 			_, err := io.WriteString(job.Input, "\n")
 			must(t, err)
 		}
@@ -67,9 +67,9 @@ func TestGeneratedScriptsThatEndAreNeverDeadlocked(t *testing.T) {
 
 func TestGeneratedScriptsAreNotDeadlockedAtAnyInstant(t *testing.T) {
 	forEachLegalScript(t, testjob.Rounds(2, 7), 0, func(t *testing.T, job *testjob.Job) {
-		expectNoDeadlock(t, job)
+		askLegalScript(t, job)
 		for range testjob.Rounds(10, 150) {
-			expectNoDeadlockWhileStopped(t, job)
+			askLegalScriptWhileStopped(t, job)
 		}
 	})
 }
