@@ -34,10 +34,11 @@ func (t *thread) waitCanEndAlone() bool {
 // for does.
 func (t *thread) markAbleToWake() {
 	t.ableToWake = true
+	t.local = len(t.WaitsForThreads) > 0
 	t.node.markSink(sinkWorking)
-	hasOwner := len(t.WaitsForThreads) > 0 || (t.lock != nil && t.lock.owner != nil && t.lock.owner != t)
+	hasOwner := t.local || (t.lock != nil && t.lock.owner != nil)
 	othersMayHoldItUp := t.process.hasThread(func(other *thread) bool { return other != t && !other.awaitsAnyThread() })
-	t.node.lastResort = hasOwner || (othersMayHoldItUp && !t.Wait.Shared)
+	t.node.lastResort = (hasOwner && !t.holdsOwnLock()) || (othersMayHoldItUp && !t.Wait.Shared)
 }
 
 // behindSink gives the needs to which blame goes on from a sink.
@@ -48,12 +49,31 @@ func (n *node) behindSink() []*node {
 	return nil
 }
 
-// isKeptByOwner reports a thread that could wake, but has waited in every pass for another that is in no such wait.
+// isKeptByOwner reports a thread that could wake, but has waited in every pass for one that is in no wait. An owner
+// that is blocked shows the stall by itself.
 func (t *thread) isKeptByOwner() bool {
 	if !t.ableToWake || t.lock == nil || t.lock.owner == nil {
 		return false
 	}
-	return !t.lock.owner.ableToWake && t.unchangedPasses() == len(t.process.earlier)
+	owner := t.lock.owner
+	return owner.node.runnable && !owner.ableToWake && t.unchangedPasses() == len(t.process.earlier)
+}
+
+// wokeSince reports whether a thread has been woken since an earlier pass, although it is in the same wait again.
+func (t *thread) wokeSince(was *snapshot.Thread) bool {
+	kind := waits.OfThread(t.Wait)
+	switch {
+	case kind.Release != waits.ByAnyThread && kind.Release != waits.ByHolder:
+		return false
+	case t.Wait.Timed:
+		// A loop that tries again whenever its time is up still waits for the same thing.
+		return false
+	case t.process.Abilities.HandlesSignals && t.Wait.Kind != snapshot.Semaphore && t.Wait.Kind != snapshot.Futex:
+		// A timer's signal wakes a thread too. Only of those two does nothing else tell one wait from the next.
+		return false
+	default:
+		return was.Wakeups != t.Wakeups
+	}
 }
 
 // anyThreadWait is the condition for a condition variable, a semaphore or the like to be signalled.
@@ -76,8 +96,7 @@ func (b *builder) holderWait(t *thread, kind waits.Kind) *node {
 	owner := p.threadByID(t.Wait.Thread)
 	t.lock = lockOf(t.Wait, kind)
 	t.lock.owner = owner
-	// The heap has several locks, and the call that a handler has broken into may hold another.
-	t.lock.ownerInferred = owner != nil && (t.Wait.Kind == snapshot.HeapLock || t.Wait.Inferred)
+	t.lock.ownerInferred = owner != nil && t.Wait.Inferred
 	isRecorded := owner != nil && !t.lock.ownerInferred
 	switch {
 	case p.isLibraryThread(t.Wait.Thread):

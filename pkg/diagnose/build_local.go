@@ -137,7 +137,7 @@ func (t *thread) holdsOwnLock() bool {
 	if t.lock == nil {
 		return false
 	}
-	return t.lock.owner == t || (len(t.process.threads) == 1 && t.local)
+	return t.lock.owner == t || (len(t.process.threads) == 1 && !t.ableToWake)
 }
 
 // mutexWait is the condition for a pthread mutex to be unlocked.

@@ -154,11 +154,7 @@ func (t *thread) sameLocalWait(was *snapshot.Thread, sample *snapshot.Process) b
 }
 
 func (t *thread) sameThreadWait(was *snapshot.Thread) bool {
-	if was.Wait == nil || t.Wait == nil || *was.Wait != *t.Wait {
-		return false
-	}
-	// A loop that tries again whenever its time is up still waits for the same thing.
-	return t.Wait.Timed || was.Wakeups == t.Wakeups
+	return was.Wait != nil && t.Wait != nil && *was.Wait == *t.Wait && !t.wokeSince(was)
 }
 
 func (t *thread) sameOpenMPWait(sample *snapshot.Process) bool {

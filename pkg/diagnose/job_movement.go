@@ -56,7 +56,7 @@ func (t *thread) getsOn() bool {
 		return t.countPasses(isOutsideFinalize) > 0
 	case t.System != nil && t.System.Timed:
 		// It wakes by itself, and goes back to sleep.
-		return t.changedPlaces()
+		return t.changedPlaces() || t.wasHandedWork()
 	case t.localWait().WaitsInProcess():
 		return t.unchangedPasses() < len(t.process.earlier)
 	default:

@@ -117,7 +117,11 @@ func (c *conclusion) concludeDoubt(bystanders []*thread) bool {
 	c.graph.reduce()
 	waiters := slices.Concat(c.blocked, c.graph.processWaiters)
 	stuck := having(waiters, func(t *thread) bool { return !t.node.releasable && t.awaitsSomeoneKnown() })
-	knots := slices.DeleteFunc(findKnots(nodesOf(stuck)), func(k knot) bool {
+	knots := slices.DeleteFunc(withoutIdleThreads(findKnots(nodesOf(stuck))), func(k knot) bool {
+		if slices.ContainsFunc(k.threads, (*thread).awaitsAnyThread) {
+			// That thread may well be waiting for the bystander.
+			return true
+		}
 		return k.goneProcess() == nil && !slices.ContainsFunc(k.threads, (*thread).awaitsSomeoneKnown)
 	})
 	actors := bystandersOf(knots, stuck, bystanders)
@@ -131,7 +135,7 @@ func (c *conclusion) concludeDoubt(bystanders []*thread) bool {
 
 	c.grounds = deadlockUnlessThreadsAct
 	c.deadlocked = stuck
-	c.knots = withoutIdleThreads(knots)
+	c.knots = knots
 	c.bystanders = actors
 	c.findSinks(having(c.blocked, func(t *thread) bool { return t.node.releasable }))
 	if sleepers := having(actors, (*thread).sleepsLong); len(sleepers) > 0 {

@@ -7,16 +7,18 @@ import (
 
 	"github.com/rankscope/rankscope/internal/catalog/waits"
 	"github.com/rankscope/rankscope/pkg/snapshot"
+	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // mayBeIdle reports a blocked thread that is no sign of a stall: it waits for work, or for the end of a thread that
 // takes part in work which is being handed on.
 func (t *thread) mayBeIdle() bool {
-	if !t.local {
+	if !t.local || t.Wait == nil {
 		return false
 	}
 	if t.localWait().Release != waits.ByThreadExit {
-		return t.awaitsAnyThread()
+		// Nothing shows that a thread which spins has not had the lock in the meantime.
+		return t.awaitsAnyThread() || t.Wait.Kind == snapshot.SpinLock
 	}
 	joined := t.process.threadByID(t.Wait.Thread)
 	takesPart := joined != nil && (joined.awaitsAnyThread() || joined.usesCPU() || joined.hasWoken())
@@ -32,7 +34,7 @@ func (t *thread) hasWoken() bool {
 func (t *thread) wasHandedWork() bool {
 	var before *snapshot.Thread
 	for was := range t.history {
-		if before != nil && isUntimedWaitForWork(before.Wait) && !isSameSleep(before, was) {
+		if before != nil && waits.OfThread(before.Wait).Release == waits.ByAnyThread && t.wasEnded(before, was) {
 			return true
 		}
 		before = was
@@ -40,12 +42,12 @@ func (t *thread) wasHandedWork() bool {
 	return false
 }
 
-func isUntimedWaitForWork(wait *snapshot.Wait) bool {
-	return waits.OfThread(wait).Release == waits.ByAnyThread && !wait.Timed
-}
-
-func isSameSleep(before, after *snapshot.Thread) bool {
-	return after.Wait != nil && *after.Wait == *before.Wait && after.Wakeups == before.Wakeups
+// wasEnded takes the thread in two passes. A wait with a time limit also ends by itself, and only its object tells.
+func (t *thread) wasEnded(before, after *snapshot.Thread) bool {
+	if before.Wait.Timed {
+		return after.Wait != nil && after.Wait.Object == before.Wait.Object && after.Wait.Turn != before.Wait.Turn
+	}
+	return after.Wait == nil || *after.Wait != *before.Wait || t.wokeSince(before)
 }
 
 // withoutIdleThreads takes out of each knot the threads that are in it only because any thread could wake them.
@@ -60,9 +62,16 @@ func withoutIdleThreads(knots []knot) []knot {
 	return knots
 }
 
-// markIdleThreads spares a thread that another waits for by name. Of a process that has only such waits, none can be
-// told from the rest.
+type awaitedObject struct {
+	process *process
+	address target.Address
+}
+
+// markIdleThreads spares a thread that another waits for by name. If a process has only such waits, a pool is known by
+// its several threads on one object, for which the main thread does not wait.
 func markIdleThreads(threads []*thread) {
+	waiters := map[awaitedObject]int{}
+	mainAwaits := map[*process]target.Address{}
 	hasOtherWait := map[*process]bool{}
 	awaited := map[*thread]bool{}
 	for _, t := range threads {
@@ -70,8 +79,17 @@ func markIdleThreads(threads []*thread) {
 		for _, id := range t.WaitsForThreads {
 			awaited[t.process.threadByID(id)] = true
 		}
+		if t.awaitsAnyThread() {
+			waiters[awaitedObject{t.process, t.Wait.Object}]++
+		}
+		if t.awaitsAnyThread() && t.isMain() {
+			mainAwaits[t.process] = t.Wait.Object
+		}
 	}
-	for _, t := range threads {
-		t.idle = t.awaitsAnyThread() && hasOtherWait[t.process] && !awaited[t]
+	for _, t := range having(threads, (*thread).awaitsAnyThread) {
+		ofMain, mainWaits := mainAwaits[t.process]
+		isOfGroup := waiters[awaitedObject{t.process, t.Wait.Object}] > 1 && t.Wait.Kind != snapshot.ThreadBarrier
+		isOfPool := isOfGroup && mainWaits && ofMain != t.Wait.Object
+		t.idle = (hasOtherWait[t.process] || isOfPool) && !awaited[t]
 	}
 }

@@ -31,7 +31,7 @@ func (w *writer) explainDeadlock() {
 	w.explainLostWorkers(involved)
 	otherCycles := w.explainCirclesOfProcesses(cycles)
 	w.explainSelfLocks(involved)
-	cycles = w.explainUnsignalled(cycles)
+	otherCycles = w.explainUnsignalled(otherCycles)
 	w.explainFreedRequests(involved)
 	w.explainCommunicatorMismatch(involved)
 	w.explainTagMismatch(involved)

@@ -20,6 +20,16 @@ func lockOf(wait *snapshot.Wait, kind waits.Kind) *lockWait {
 	return lock
 }
 
+// callsWaitDirectly reports whether the user's line has called the function that waits, which then needs no second
+// mention. A slow path of a stripped C library has only an offset for a name.
+func (t *thread) callsWaitDirectly() bool {
+	if t.Wait == nil || t.LibraryCall == nil || t.In == "" {
+		return false
+	}
+	called := t.LibraryCall.String()
+	return called == t.In || called == "syscall" || strings.HasPrefix(called, "libc.so")
+}
+
 // awaitedObject gives "semaphore items" or "a future". An address would keep like ranks apart.
 func (t *thread) awaitedObject() string {
 	noun := t.localWait().Noun
@@ -43,7 +53,7 @@ func (t *thread) awaitedEvent() string {
 	case t.localWait().Release == waits.ByThreadExit:
 		return fmt.Sprintf("tid %d ends", t.Wait.Thread)
 	case t.awaitsAnyThread():
-		return t.awaitedObject() + " is signalled"
+		return t.awaitedObject() + " is " + participleOf(t.Wait.Kind)
 	case t.lock == nil:
 		return "a library's thread releases its lock"
 	case t.lock.owner != nil && t.lock.owner.process != t.process:
@@ -57,10 +67,28 @@ func (t *thread) awaitedEvent() string {
 	}
 }
 
+// participleOf says what ends a wait that any thread can end.
+func participleOf(kind snapshot.WaitKind) string {
+	switch kind {
+	case snapshot.Condition:
+		return "signalled"
+	case snapshot.Semaphore:
+		return "posted"
+	case snapshot.Future:
+		return "made ready"
+	case snapshot.ThreadBarrier, snapshot.Latch:
+		return "completed"
+	default:
+		return "changed"
+	}
+}
+
 func (t *thread) otherEnding() string {
 	switch {
 	case t.Wait.Timed:
 		return "or its time is up"
+	case t.Wait.Shared && t.awaitsAnyThread():
+		return "which another process could do"
 	case t.Wait.Shared:
 		return "which processes share"
 	case t.Wait.Robust:
@@ -106,6 +134,16 @@ func (t *thread) adviceOnOwnLock() string {
 	}
 }
 
+// addMainWaiters names the main thread as the one that waits, beside a slow thread for which no other is known to.
+func addMainWaiters(waiters map[*process][]*thread, slow []*thread) {
+	for _, t := range slow {
+		p := t.process
+		if first := &p.threads[0]; waiters[p] == nil && first.State == Blocked && first.awaitsAnyThread() {
+			waiters[p] = []*thread{first}
+		}
+	}
+}
+
 // explainUnsignalled has the finding for the knots in which all threads wait for any other. It returns the other knots.
 func (w *writer) explainUnsignalled(cycles [][]*thread) [][]*thread {
 	var waiters []*thread
@@ -122,12 +160,11 @@ func (w *writer) explainUnsignalled(cycles [][]*thread) [][]*thread {
 	}
 	sortThreads(waiters)
 	ofProcess := ofFirstProcess(waiters)
-	summary := describeAlike(ofProcess) + ", and no other thread is there to end that" + likewise(waiters)
-	kind := Cycle
+	kind, ending := Cycle, ", and no thread is left that could wake them"
 	if len(ofProcess) == 1 {
-		kind = SelfLock
+		kind, ending = SelfLock, ", and no thread is left that could wake it"
 	}
-	w.addFinding(kind, summary, adviceOnUnsignalled(ofProcess[0]))
+	w.addFinding(kind, describeAlike(ofProcess)+ending+likewise(waiters), adviceOnUnsignalled(ofProcess[0]))
 	return others
 }
 

@@ -67,6 +67,7 @@ func (w *writer) explainSlowThread(slow []*thread, advice string) {
 	for _, t := range having(w.blocked, (*thread).isLocal) {
 		localWaiters[t.process] = append(localWaiters[t.process], t)
 	}
+	addMainWaiters(localWaiters, slow)
 	late := having(slow, func(t *thread) bool { return localWaiters[t.process.owner()] != nil })
 	if len(late) == 0 {
 		return

@@ -15,6 +15,9 @@ import (
 // describeThread fills in where a thread is, and what it waits for or does instead.
 func (w *writer) describeThread(t *thread) {
 	t.In = t.construct()
+	if t.callsWaitDirectly() {
+		t.LibraryCall = nil
+	}
 	switch {
 	case t.node.sink == sinkStopped:
 		t.Doing = "stopped by a signal"
@@ -22,10 +25,10 @@ func (w *writer) describeThread(t *thread) {
 		w.describeProcessWait(t)
 	case t.poll != nil:
 		t.describePoll()
-	case t.local:
-		t.Doing = w.describeLocalWait(t)
 	case t.ableToWake:
 		t.Doing = t.describeWaitThatCanEnd()
+	case t.local:
+		t.Doing = w.describeLocalWait(t)
 	case t.awaitsAllAbsentMembers():
 		t.Doing = w.nameOfCollective(t.collective)
 		t.WaitsFor = t.collective.waitsFor

@@ -3,14 +3,12 @@ package inspect
 // This file finds what could run the program's code while all its threads sleep: signal handlers, timers and callbacks.
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/image"
-	"github.com/rankscope/rankscope/internal/proc/stack"
 )
 
 // interruptions is what the files of a process say.
@@ -20,8 +18,6 @@ type interruptions struct {
 	hasInterpreter   bool
 	setsTimers       bool
 	isCalledBack     bool
-	// givesMPIFunctions says that MPI may have a function of the program's to run when it makes progress.
-	givesMPIFunctions bool
 	// runtimeSignals are those that the runtimes are known to catch for themselves.
 	runtimeSignals linuxabi.SignalSet
 }
@@ -57,7 +53,7 @@ func (s *sample) addInterruptions() {
 	abilities := &s.result.Abilities
 	abilities.HandlesSignals = found.installsHandlers || (found.hasInterpreter && s.scriptMayHandleSignals())
 	abilities.SetsTimers = found.setsTimers
-	abilities.IsCalledBack = found.isCalledBack || (found.givesMPIFunctions && s.hasProgressThread())
+	abilities.IsCalledBack = found.isCalledBack
 	if !s.runsHere() {
 		return
 	}
@@ -101,16 +97,36 @@ func findInterruptions(img *image.Image) interruptions {
 		"__sysv_signal", "ssignal", "_gfortran_signal_sub", "_gfortran_signal_func", "PetscPushSignalHandler")
 	found.setsTimers = found.hasInterpreter || own.canCall("alarm", "ualarm", "setitimer", "timer_create",
 		"_gfortran_alarm_sub_i4", "_gfortran_alarm_sub_int_i4")
-	found.givesMPIFunctions = own.canCall("MPI_Op_create", "MPI_Op_create_c", "mpi_op_create_",
-		"mpi_op_create_f08_", "MPI_Grequest_start", "MPIX_Grequest_start", "MPI_Comm_create_keyval")
+	found.isCalledBack = isCalledBack(img, own)
+	return found
+}
 
+// isCalledBack reports whether a helper, a thread that waits in MPI, or the kernel could act for the program.
+func isCalledBack(img *image.Image, own *ownModules) bool {
+	// An operator of a nonblocking reduction runs in whichever call makes progress.
+	reducesInBackground := own.canCall(inEachSpelling("MPI_Op_create")...) && own.canCall(inEachSpelling(
+		"MPI_Ireduce", "MPI_Iallreduce", "MPI_Ireduce_scatter", "MPI_Ireduce_scatter_block", "MPI_Iscan", "MPI_Iexscan",
+		"MPI_Reduce_init", "MPI_Allreduce_init", "MPI_Reduce_scatter_init", "MPI_Reduce_scatter_block_init",
+		"MPI_Scan_init", "MPI_Exscan_init")...)
 	// A process from clone can share the memory. A static program always has that function, to start threads with.
 	isStatic := len(img.Modules()) > 0 && img.Modules()[0].IsStaticProgram()
 	sharesMemory := !isStatic && own.canCall("clone")
-	found.isCalledBack = sharesMemory || own.canCall("PMIx_Init", "PMIx_tool_init", "ucp_init_version",
-		"ucs_async_add_timer", "ucs_async_set_event_handler", "MPI_T_event_register_callback", "MPIX_Async_start",
-		"MPIX_Continue", "MPIX_Continueall", "opal_progress_register", "io_uring_queue_init", "io_uring_queue_init_params")
-	return found
+	return reducesInBackground || sharesMemory || own.canCall(
+		"MPIX_Grequest_start", "MPIX_Grequest_class_create", "MPI_T_event_register_callback",
+		"MPIX_Async_start", "MPIX_Continue", "MPIX_Continueall", "opal_progress_register",
+		"PMIx_Init", "PMIx_tool_init", "PMIx_Register_event_handler", "PMIx_Fence_nb", "PMIx_Get_nb",
+		"ucp_init_version", "ucs_async_add_timer", "ucs_async_set_event_handler",
+		"io_uring_queue_init", "io_uring_queue_init_params")
+}
+
+// inEachSpelling adds the large-count and Fortran names to those of some MPI calls.
+func inEachSpelling(calls ...string) []string {
+	var names []string
+	for _, call := range calls {
+		fortran := strings.ToLower(call)
+		names = append(names, call, call+"_c", fortran+"_", fortran+"_f08_", fortran+"_f08ts_")
+	}
+	return names
 }
 
 func signalsOfRuntime(module *image.Module) linuxabi.SignalSet {
@@ -120,17 +136,6 @@ func signalsOfRuntime(module *image.Module) linuxabi.SignalSet {
 		}
 	}
 	return 0
-}
-
-// hasProgressThread reports whether a helper runs the MPI library itself, as MPICH's for asynchronous progress does.
-func (s *sample) hasProgressThread() bool {
-	isOfMPI := func(frame stack.Frame) bool { return frame.Module != nil && frame.Module.Exports("PMPI_Init") }
-	for i, trace := range s.stacks {
-		if s.threads[i].helper && slices.ContainsFunc(trace.Frames, isOfMPI) {
-			return true
-		}
-	}
-	return false
 }
 
 // signalNames gives "SIGUSR1 or SIGALRM", with a few names at most.

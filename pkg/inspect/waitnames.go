@@ -54,7 +54,7 @@ func (s *sample) recogniseCXXWait(wait *snapshot.Wait, trace stack.Trace) {
 		for _, location := range s.inspector.namer.locate(frame.Module, frame.Position(), isApplication(frame)) {
 			name, isStandard := strings.CutPrefix(location.Function, "std::")
 			isOwn := isApplication(frame) && !isStandard && !strings.Contains(location.File, "/include/c++/")
-			if isOwn && (i > 0 || location.Function != "syscall") {
+			if isOwn {
 				return
 			}
 			applyCXXClass(wait, strings.TrimPrefix(name, "__1::"))

@@ -32,7 +32,7 @@ func IsSystemLibrary(module *image.Module) bool {
 // isSystemFunction is for a static program, where only the names that C and POSIX reserve mark the C library.
 func isSystemFunction(name string) bool {
 	switch name {
-	case "start_thread", "clone", "clone3", "raise", "gsignal", "abort":
+	case "start_thread", "clone", "clone3", "raise", "gsignal", "abort", "syscall":
 		return true
 	}
 	// The names that C++ and gfortran give to the application's functions start with an underscore too.

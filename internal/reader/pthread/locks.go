@@ -22,7 +22,10 @@ func (r *Reader) onceOrInternalLock(s *sleeper, kind snapshot.WaitKind) *snapsho
 	case !s.Plain || !s.Private:
 		return nil
 	case kind == snapshot.Once && s.Expected&initializing != 0:
-		return s.waitOn(kind, s.Word)
+		wait := s.waitOn(kind, s.Word)
+		wait.Thread = r.runnerOfOnce(s.Word)
+		wait.Inferred = wait.Thread != 0
+		return wait
 	case s.Expected != contended:
 		return nil
 	}
@@ -34,7 +37,9 @@ func (r *Reader) onceOrInternalLock(s *sleeper, kind snapshot.WaitKind) *snapsho
 	}
 	wait := s.waitOn(kind, s.Word)
 	if r.interruptedHeap(s.trace.Frames) {
+		// The heap has several locks, and the call that was broken into may hold another.
 		wait.Thread = s.trace.Thread.ID
+		wait.Inferred = true
 	}
 	return wait
 }

@@ -39,7 +39,7 @@ func (r *Reader) mutex(s *sleeper) *snapshot.Wait {
 // condition reads a pthread_cond_t. A waiter that has been signalled takes its mutex again, in the same call.
 func (r *Reader) condition(s *sleeper) *snapshot.Wait {
 	call := s.callers.variantOf(snapshot.Condition)
-	if r.retakesMutex(s) {
+	if call != destroyCondition && r.retakesMutex(s) {
 		wait := r.mutex(s)
 		if wait != nil && wait.Kind == snapshot.Mutex {
 			wait.Call = "pthread_cond_wait"
@@ -52,8 +52,10 @@ func (r *Reader) condition(s *sleeper) *snapshot.Wait {
 		signals = s.Word.Add(intSize)
 	}
 	wait := s.waitOn(snapshot.Condition, signals.Add(-r.offsetOfSignals()))
-	// The first member changes with each waiter that comes.
-	wait.Turn, _ = r.process.Word(wait.Object)
+	// The second member, __g1_start, moves on with the signals, and not with the waiters whose time is up.
+	if r.offsetOfSignals() != 0 {
+		wait.Turn, _ = r.process.Word(wait.Object.Add(arch.WordSize))
+	}
 	return wait
 }
 

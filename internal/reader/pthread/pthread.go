@@ -2,7 +2,8 @@
 // stand on it, and the program's own. It also recognises loops that wait on a variable.
 //
 // waits.go proves that a thread waits. The functions on its stack then only say what kind of wait that is: callers.go
-// finds their names, and functions.go has the table of them. objects.go and locks.go read the awaited object.
+// finds their names, and functions.go has the table of them. objects.go and locks.go read the awaited object, and
+// initializers.go infers who holds one that names nobody.
 package pthread
 
 import (

@@ -83,7 +83,12 @@ func (r *Reader) ownFutex(s *sleeper, kind snapshot.WaitKind) *snapshot.Wait {
 	case s.Inherits, s.trace.Frames[0].Module == nil, s.trace.Frames[0].Module.IsStrippedStaticProgram():
 		// In a program without names, this may as well be the C library or a runtime.
 		return nil
-	case kind == snapshot.Future, kind == snapshot.StaticGuard:
+	case kind == snapshot.StaticGuard:
+		wait := s.waitOn(kind, s.Word)
+		wait.Thread = r.runnerOfInitializer(s)
+		wait.Inferred = wait.Thread != 0
+		return wait
+	case kind == snapshot.Future:
 		return s.waitOn(kind, s.Word)
 	default:
 		return s.waitOn(snapshot.Futex, s.Word)
