@@ -69,7 +69,7 @@ func TestKillAfterEndsADeadlockBesideARankThatComputes(t *testing.T) {
 }
 
 func TestKillAfterSparesAJobThatWaitsForWork(t *testing.T) {
-	for _, mode := range testjob.Tiered([]string{"one_computes", "child_computes"}, "receives_trickle") {
+	for _, mode := range testjob.Tiered([]string{"one_computes", "receives_trickle"}, "child_computes") {
 		t.Run(mode, func(t *testing.T) {
 			job := watchedPace(t, mode, "--hang-after", "1s", "--kill-after", "500ms")
 			job.AwaitOutput("the job is not ended: rank 0 is at work")

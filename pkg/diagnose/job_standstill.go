@@ -85,6 +85,11 @@ func (s *step) signsOfThread(t *thread, polling *poller) signs {
 	used := s.useBy(t, was)
 	var found signs
 	switch {
+	case t.isInLoopWith(mpi.NoWork) && was.Poll != nil:
+		// Its code shows that it only tests, however its counters change.
+		found = signOfWaiting
+	case t.isInLoopWith(mpi.SteadyWork) && t.Activity == target.Runnable && !used.onlyNaps():
+		found = signOfComputing
 	case isInPollingCall(t.sample()) || polling.isMostlyCaught():
 		found = signsOfPolling(used, polling)
 	case !t.runsOwnCode():
@@ -92,7 +97,7 @@ func (s *step) signsOfThread(t *thread, polling *poller) signs {
 	case t.spins() || t.openMPWait().WaitsInProcess():
 		// Such a wait may use the processor, and moves no data.
 	default:
-		found = s.signsInOwnCode(t, was, used, polling != nil || t.probesInVain())
+		found = s.signsInOwnCode(t, was, used, polling != nil || sleepsInPoll(t.sample()) || t.probesInVain())
 	}
 	found |= s.signsOfEndedWait(t, was)
 	if used.bytes > 0 {
@@ -102,6 +107,11 @@ func (s *step) signsOfThread(t *thread, polling *poller) signs {
 		found |= signOfDoubt
 	}
 	return found
+}
+
+// isInLoopWith reports whether the thread is in a loop that polls, and has that much work besides.
+func (t *thread) isInLoopWith(work mpi.LoopWork) bool {
+	return isInPoll(t.sample()) && t.Poll.Work == work && !isInBlockingCall(t.sample())
 }
 
 // use is what a thread has used in a step.
@@ -208,14 +218,14 @@ func (s *step) signsInOwnCode(t *thread, was *snapshot.Thread, used use, polls b
 	switch {
 	case isAwake && (used.isBusy() || used.worksBetweenSleeps() || (wasAwake && !used.woke)):
 		return signOfComputing
-	case used.isBusy(), hasRun && used.worksBetweenSleeps():
+	case used.isBusy(), hasRun && used.worksBetweenSleeps(), used.woke && t.isWokenByTransfers():
 		return signOfWork
 	case polls:
 		return signOfWaiting
 	case isAwake || wasAwake:
 		// It was caught between two naps.
 		return 0
-	case was.Stack != t.Stack, used.woke && t.isWokenByTransfers():
+	case was.Stack != t.Stack:
 		return signOfWork
 	case used.woke && used.sleepsWithNewState && t.leadsItsProcess():
 		// A loop that counts its naps may come to an end.

@@ -211,6 +211,15 @@ func TestOnlyEvidenceMakesAProcessStandStill(t *testing.T) {
 			poll(p)
 			p.Threads[0].Fingerprint++
 		}, snapshot.Works},
+		"counts its tests": {func(p *proc) {
+			poll(p)
+			p.Threads[0].Fingerprint++
+			p.Threads[0].Poll = &mpi.Poll{Work: mpi.NoWork}
+		}, snapshot.StandsStill},
+		"works on the heap between tests": {func(p *proc) {
+			poll(p)
+			p.Threads[0].Poll = &mpi.Poll{Work: mpi.SteadyWork}
+		}, snapshot.Computes},
 		"receives a trickle": {func(p *proc) {
 			nap(p, glance)
 			p.Threads[0].System = &snapshot.SystemCall{Name: "recvfrom"}

@@ -52,13 +52,12 @@ func (t *Tally) Add(look *snapshot.Snapshot, at time.Time) {
 	t.now = at
 	t.looks++
 
-	ownSleeps := uint64(sleepsPerStop)
-	if len(look.Passes) > 1 {
-		// A capture does not keep each of its passes.
-		const mostStops = 9
-		ownSleeps *= mostStops
-	}
-	for _, pass := range look.Passes {
+	for i, pass := range look.Passes {
+		ownSleeps := uint64(sleepsPerStop)
+		if i > 0 && i == len(look.Passes)-1 {
+			// Across nodes, a pass that is not kept comes before the last of a capture.
+			ownSleeps += sleepsPerStop
+		}
 		// A process is only compared with itself, so it does not matter when the other nodes were read.
 		pass.Overlaps = false
 		t.addPass(&snapshot.Snapshot{Stacks: look.Stacks, Groups: look.Groups, Passes: []snapshot.Pass{pass}}, ownSleeps)
