@@ -5,6 +5,7 @@ package diagnose
 
 import (
 	"math/bits"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -91,7 +92,7 @@ func (s *step) signsOfThread(t *thread, polling *poller) signs {
 	case t.isInLoopWith(mpi.SteadyWork) && t.Activity == target.Runnable && !used.onlyNaps():
 		found = signOfComputing
 	case isInPollingCall(t.sample()) || polling.isMostlyCaught():
-		found = signsOfPolling(used, polling)
+		found = s.signsOfPolling(t, used, polling)
 	case !t.runsOwnCode():
 		found = s.signsInCall(t, was)
 	case t.spins() || t.openMPWait().WaitsInProcess():
@@ -159,12 +160,26 @@ func (u use) worksBetweenSleeps() bool {
 
 func (u use) onlyNaps() bool { return u.woke && !u.isBusy() && !u.worksBetweenSleeps() }
 
-// signsOfPolling takes a loop whose variables change for one that works between its tests.
-func signsOfPolling(used use, polling *poller) signs {
-	if polling.hasNewState && !used.onlyNaps() {
+// signsOfPolling is for a loop whose code does not settle whether it works between its tests. That looks find it in a
+// test settles nothing either: a test that yields is where a thread on a crowded node waits for its turn.
+func (s *step) signsOfPolling(t *thread, used use, polling *poller) signs {
+	switch {
+	case used.onlyNaps(), t.isInLoopWith(mpi.NoWork):
+		return signOfWaiting
+	case t.isInLoopWith(mpi.PossibleWork), isInterpreted(s.stackOf(t)):
+		return signOfWaiting | signOfDoubt
+	case polling.hasNewState:
 		return signOfWaiting | signOfWork
+	default:
+		return signOfWaiting
 	}
-	return signOfWaiting
+}
+
+// isInterpreted reports a thread whose variables are on the heap, where no fingerprint has them.
+func isInterpreted(stack *snapshot.Stack) bool {
+	return slices.ContainsFunc(stack.Frames, func(frame snapshot.Frame) bool {
+		return strings.HasSuffix(frame.File, ".py") || strings.Contains(path.Base(frame.Module), "python")
+	})
 }
 
 // signsInCall is for a thread in a call that blocks.

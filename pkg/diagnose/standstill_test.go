@@ -220,6 +220,14 @@ func TestOnlyEvidenceMakesAProcessStandStill(t *testing.T) {
 			poll(p)
 			p.Threads[0].Poll = &mpi.Poll{Work: mpi.SteadyWork}
 		}, snapshot.Computes},
+		"may work between tests": {func(p *proc) {
+			poll(p)
+			p.Threads[0].Poll = &mpi.Poll{Work: mpi.PossibleWork}
+		}, snapshot.NotJudged},
+		"tests in a script": {func(p *proc) {
+			poll(p)
+			p.setStack(snapshot.Stack{Frames: []snapshot.Frame{{Site: snapshot.Site{File: "solve.py"}}}})
+		}, snapshot.NotJudged},
 		"receives a trickle": {func(p *proc) {
 			nap(p, glance)
 			p.Threads[0].System = &snapshot.SystemCall{Name: "recvfrom"}
