@@ -162,6 +162,16 @@ func TestAProgramThatLiesOnTheDeadMountIsJudged(t *testing.T) {
 	expectPatterns(t, whyInTime(t, job), "^STALLED", `\nRank 1 .*in write on`, "MPI_Barrier")
 }
 
+func TestADeadMountThatOnlyTheJobSeesIsAvoidedToo(t *testing.T) {
+	testjob.Need(t, "unshare")
+	mount := newDeadMount(t)
+	shell(t, mount.Backing, `cp "$1" solver`, testjob.Compile(t, deadMountSource, "-DALONE"))
+	const script = `mount --bind "$0" "$1" && exec "$1/solver" write "$1"`
+	job := testjob.RunAlone(t, nil, "unshare", "--mount", "sh", "-c", script, mount.Point, t.TempDir())
+	hangOn(t, mount, job, job.PIDs[0])
+	expectPatterns(t, whyInTime(t, job), "^STALLED", `write on \S+/data \(fuse\.dead`)
+}
+
 func TestOurOwnFilesMayLieOnTheDeadMount(t *testing.T) {
 	mount := newDeadMount(t)
 	folder := t.TempDir()

@@ -59,7 +59,7 @@ func markCaughtThreads(s *snapshot.Snapshot, p *Process) {
 		}
 		t.Doing = doingCrashed + "; its " + describeHandler(s, t)
 		t.In = t.Caught.Signal
-		t.Site = s.CrashSite(asIfDead(p.Process, t.Caught))
+		t.Site = siteOfCrash(s, asIfDead(p.Process, t.Caught))
 		t.LibraryCall = nil
 		t.Culprit = true
 	}

@@ -2,6 +2,9 @@ package diagnose
 
 import (
 	"cmp"
+	"fmt"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/pkg/snapshot"
@@ -78,4 +81,14 @@ func causeOfAbortIn(function string) string {
 	default:
 		return ""
 	}
+}
+
+// siteOfCrash gives the module and the offset in a program without names.
+func siteOfCrash(s *snapshot.Snapshot, p *snapshot.Process) snapshot.Site {
+	frames := s.CrashFrames(p)
+	site := s.CrashSite(p)
+	if own := slices.IndexFunc(frames, snapshot.Frame.IsUsers); own >= 0 && site == (snapshot.Site{}) {
+		site.Function = fmt.Sprintf("%s+%#x", path.Base(frames[own].Module), frames[own].Offset)
+	}
+	return site
 }

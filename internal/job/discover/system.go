@@ -54,21 +54,22 @@ func (procFS) processes() ([]*process, error) {
 		return nil, err
 	}
 	var processes []*process
-	for _, pid := range pids {
-		if p, alive := readProcess(pid); alive {
+	for _, entry := range procfs.Scan(pids) {
+		if p, alive := newProcess(entry); alive {
 			processes = append(processes, p)
 		}
 	}
 	return processes, nil
 }
 
-func readProcess(pid int) (p *process, alive bool) {
-	stat, err := procfs.ReadStat(pid, pid)
-	if errors.Is(err, procfs.ErrStuck) {
+func newProcess(entry procfs.Entry) (p *process, alive bool) {
+	pid := entry.PID
+	stat := entry.Stat
+	if errors.Is(entry.StatErr, procfs.ErrStuck) {
 		status, _ := procfs.ReadStatus(pid)
 		return &process{pid: pid, parent: status.Parent, unreadable: true, stuck: true}, true
 	}
-	if err != nil {
+	if entry.StatErr != nil {
 		return nil, false
 	}
 	// Once the main thread has exited, only another thread shows the environment.
@@ -78,11 +79,11 @@ func readProcess(pid int) (p *process, alive bool) {
 		if !alive {
 			return nil, false
 		}
+		entry.Environment, entry.EnvironmentErr = procfs.Strings(thread, "environ")
 	}
 	program, _, _ := strings.Cut(stat.Name, ".")
-	environment, err := procfs.Strings(thread, "environ")
-	place, launched := launchenv.Parse(launchenv.Pick(environment))
-	stuck := errors.Is(err, procfs.ErrStuck)
+	place, launched := launchenv.Parse(launchenv.Pick(entry.Environment))
+	stuck := errors.Is(entry.EnvironmentErr, procfs.ErrStuck)
 	return &process{
 		pid:        pid,
 		parent:     stat.Parent,
@@ -90,7 +91,7 @@ func readProcess(pid int) (p *process, alive bool) {
 		program:    program,
 		launched:   launched && !runsRankscope(thread),
 		place:      place,
-		unreadable: stuck || errors.Is(err, os.ErrPermission),
+		unreadable: stuck || errors.Is(entry.EnvironmentErr, os.ErrPermission),
 		stuck:      stuck,
 	}, true
 }

@@ -20,8 +20,10 @@ func PIDs() ([]int, error) { return numberedEntries("/proc") }
 func ThreadIDs(pid int) ([]int, error) { return numberedEntries(Path(pid, "task")) }
 
 // Strings reads a file of NUL-ended strings, such as cmdline or environ.
-func Strings(pid int, name string) ([]string, error) {
-	text, err := readFile(Path(pid, name))
+func Strings(pid int, name string) ([]string, error) { return readStringsWith(readFile, pid, name) }
+
+func readStringsWith(read fileReader, pid int, name string) ([]string, error) {
+	text, err := read(Path(pid, name))
 	if len(text) == 0 {
 		return nil, err
 	}

@@ -31,9 +31,11 @@ type Program struct{ CodeStart, CodeEnd, StackStart uint64 }
 func (s Stat) Dead() bool { return s.State == 'Z' || s.State == 'X' }
 
 // ReadStat reads the state of one thread. The main thread's id is the pid.
-func ReadStat(pid, tid int) (Stat, error) {
+func ReadStat(pid, tid int) (Stat, error) { return readStatWith(readFile, pid, tid) }
+
+func readStatWith(read fileReader, pid, tid int) (Stat, error) {
 	path := taskPath(pid, tid, "stat")
-	text, err := readFile(path)
+	text, err := read(path)
 	if err != nil {
 		return Stat{}, err
 	}
@@ -94,7 +96,8 @@ func parseStat(text string) (Stat, bool) {
 // RunTime is a thread's exact time on a processor. Kernels without scheduler
 // statistics give false.
 func RunTime(pid, tid int) (time.Duration, bool) {
-	text, err := readFile(taskPath(pid, tid, "schedstat"))
+	// This file only shows three counters, and takes no lock.
+	text, err := readWithoutLimit(taskPath(pid, tid, "schedstat"))
 	if err != nil {
 		return 0, false
 	}

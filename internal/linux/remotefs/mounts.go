@@ -4,6 +4,7 @@
 package remotefs
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"slices"
@@ -40,22 +41,38 @@ type table struct {
 	read   time.Time
 }
 
-// tables has a table for each namespace. The ranks of a job share one, which can have thousands of lines.
+// tables has a table for each process, and for each namespace. The ranks of a job share one, which can be long.
 var tables sync.Map
+
+// recall gives the table that is kept under a key, or else reads and keeps one.
+func recall(key string, read func() table) table {
+	stored, _ := tables.Load(key)
+	known, _ := stored.(table)
+	if time.Since(known.read) > memory {
+		known = read()
+		tables.Store(key, known)
+	}
+	return known
+}
+
+func tableOf(id int) table {
+	read := func() table {
+		all, err := procfs.Mounts(id)
+		if err != nil {
+			return table{}
+		}
+		return table{mounts: withServers(all), read: time.Now()}
+	}
+	link := procfs.Path(id, "ns/mnt")
+	return recall(link, func() table {
+		namespace, _ := os.Readlink(link)
+		return recall(cmp.Or(namespace, link), read)
+	})
+}
 
 // Mounts lists those with a server that a process or thread sees, the latest first.
 func Mounts(id int) []Mount {
-	namespace, _ := os.Readlink(procfs.Path(id, "ns/mnt"))
-	stored, _ := tables.Load(namespace)
-	known, _ := stored.(table)
-	if time.Since(known.read) > memory {
-		all, err := procfs.Mounts(id)
-		known = table{mounts: withServers(all), read: time.Now()}
-		if err == nil && namespace != "" {
-			tables.Store(namespace, known)
-		}
-	}
-	mounts := slices.Clone(known.mounts)
+	mounts := slices.Clone(tableOf(id).mounts)
 	for i := range mounts {
 		mounts[i].root = procfs.Path(id, "root")
 	}

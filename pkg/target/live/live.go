@@ -61,6 +61,10 @@ type Process struct {
 	remote []remoteMapping
 	// memoryIsLocked says that the last listing has not ended in time.
 	memoryIsLocked bool
+	// firstListed is when the first listing ended.
+	firstListed time.Time
+	// hasGotLock says that the last read of memory with a time limit has ended. A listing may need no lock.
+	hasGotLock bool
 	// execSeenAt is the processor time of a thread that was last seen asleep in an exec.
 	execSeenAt time.Duration
 	// passedOver are the ids of threads that are neither stopped nor listed.

@@ -3,6 +3,7 @@ package live
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -34,8 +35,7 @@ func (p *Process) readSafely(buffer []byte, addr target.Address) error {
 	size := len(buffer)
 	mapping := p.remoteMappingIn(addr, size)
 	needsServer := mapping != nil && !p.isResident(addr, size)
-	// Evidence of a free lock on the address space: a thread that has stopped holds none.
-	if !needsServer && p.holdsAll {
+	if !needsServer && p.lockIsFree() {
 		return readMemory(tid, buffer, addr)
 	}
 
@@ -48,6 +48,7 @@ func (p *Process) readSafely(buffer []byte, addr target.Address) error {
 	switch {
 	case !needsServer:
 		content, err = procfs.WithMemoryLock(tid, readCopy)
+		p.hasGotLock = !errors.Is(err, procfs.ErrStuck)
 	case p.mayFetch(mapping):
 		content, err = remotefs.CallOn(mapping.mount, readCopy)
 	default:
@@ -60,9 +61,19 @@ func (p *Process) readSafely(buffer []byte, addr target.Address) error {
 	return err
 }
 
+// lockIsFree reports whether the address space can be read without a time limit. A thread that has stopped holds no
+// lock. The many reads that open a process rely on one that has just got the lock.
+func (p *Process) lockIsFree() bool {
+	const opening = 100 * time.Millisecond
+	if p.heldThreads != nil {
+		return p.holdsAll
+	}
+	return p.hasGotLock && time.Since(p.firstListed) < opening
+}
+
 func (p *Process) isResident(addr target.Address, size int) bool {
 	tid := p.livingThread
-	if p.holdsAll {
+	if p.lockIsFree() {
 		return procfs.IsResident(tid, addr, size)
 	}
 	resident, _ := procfs.WithMemoryLock(tid, func() (bool, error) { return procfs.IsResident(tid, addr, size), nil })

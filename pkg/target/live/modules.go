@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rankscope/rankscope/internal/linux/linkmap"
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
@@ -40,6 +41,9 @@ func (p *Process) listModules() ([]target.Module, error) {
 	p.memoryIsLocked = errors.Is(err, procfs.ErrStuck)
 	if err == nil {
 		p.noteRemoteMappings(mappings, modules)
+	}
+	if err == nil && p.firstListed.IsZero() {
+		p.firstListed = time.Now()
 	}
 	return modules, err
 }
