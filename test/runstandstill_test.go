@@ -27,7 +27,8 @@ func watchedOverTime(t *testing.T, c cases.Case, script string, flags ...string)
 	build := testjob.Debian()
 	program := append([]string{withReadyHeader(t, build, c.Source)}, c.Args...)
 	command, env := build.Command(t, testjob.Launch{Ranks: c.Ranks, Command: program})
-	watchdog := slices.Concat([]string{binary(t), "run", "-o", "saved"}, flags, []string{"--", "sh", "-c", script, "sh"})
+	inShell := []string{"--", "sh", "-c", script, "sh"}
+	watchdog := slices.Concat([]string{binary(t), "run", "-o", "saved"}, flags, inShell)
 	job := testjob.Start(t, env, append(watchdog, command...)...)
 	job.AwaitReady(c.Ranks)
 	return job
@@ -63,7 +64,8 @@ func TestKillAfterEndsAStandstillOfAnyKind(t *testing.T) {
 
 func TestKillAfterEndsADeadlockBesideARankThatComputes(t *testing.T) {
 	testjob.OnlyExhaustive(t)
-	job := watchedOverTime(t, pace("deadlock_beside_work", 3), onlyLauncher, "--hang-after", "500ms", "--kill-after", "1s")
+	job := watchedOverTime(t, pace("deadlock_beside_work", 3), onlyLauncher,
+		"--hang-after", "500ms", "--kill-after", "1s")
 	same(t, "the status", statusStandstill, job.Wait())
 	contains(t, job.Output(), "DEADLOCK")
 }

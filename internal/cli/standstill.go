@@ -29,7 +29,9 @@ func (sel *selection) checkWatch(targets job.Targets) error {
 }
 
 // watchStandstill gives the passes for a verdict, at the end of a watch.
-func (a *app) watchStandstill(ctx context.Context, query *job.Query, duration time.Duration) (*snapshot.Snapshot, error) {
+func (a *app) watchStandstill(
+	ctx context.Context, query *job.Query, duration time.Duration,
+) (*snapshot.Snapshot, error) {
 	defer a.clearProgress()
 	showTime := func(elapsed time.Duration) {
 		watched := int(elapsed.Seconds())

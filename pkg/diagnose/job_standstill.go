@@ -135,7 +135,8 @@ func (s *step) useBy(t *thread, was *snapshot.Thread) use {
 	used.sleeps = after.Sleeps - before.Sleeps
 	used.bytes = after.Bytes - before.Bytes
 	used.woke = used.sleeps > s.ownSleeps
-	used.sleepsWithNewState = before.Fingerprint != 0 && after.Fingerprint != 0 && before.Fingerprint != after.Fingerprint
+	sleptBothTimes := before.Fingerprint != 0 && after.Fingerprint != 0
+	used.sleepsWithNewState = sleptBothTimes && before.Fingerprint != after.Fingerprint
 	return used
 }
 
@@ -230,8 +231,9 @@ func (s *step) signsInOwnCode(t *thread, was *snapshot.Thread, used use, polls b
 	isAwake := t.Activity == target.Runnable
 	wasAwake := was.Activity == target.Runnable
 	hasRun := used.woke || wasAwake || isAwake
+	stayedAwake := wasAwake && !used.woke
 	switch {
-	case isAwake && (used.isBusy() || used.worksBetweenSleeps() || (wasAwake && !used.woke)):
+	case isAwake && (used.isBusy() || used.worksBetweenSleeps() || stayedAwake):
 		return signOfComputing
 	case used.isBusy(), hasRun && used.worksBetweenSleeps(), used.woke && t.isWokenByTransfers():
 		return signOfWork

@@ -31,7 +31,8 @@ func (j *job) stoodStillWhenWatched() bool {
 // weighWatch takes the report on the last passes.
 func weighWatch(report *Report, s *snapshot.Snapshot) {
 	watch := s.Watch
-	if watch.End == snapshot.JobEnded || (report.mayBeOneStep() && len(s.MissingRanks()) == 0 && goesOn(report, watch)) {
+	isInStep := report.mayBeOneStep() && len(s.MissingRanks()) == 0 && goesOn(report, watch)
+	if isInStep || watch.End == snapshot.JobEnded {
 		report.Verdict = Running
 		report.Evidence = ""
 		report.Findings = nil

@@ -98,7 +98,7 @@ func TestAWatchTellsALongStepFromAHang(t *testing.T) {
 		"steps of sleep":      {target.Sleeping, []int{9, 29, 25}, running(), "made progress"},
 		"work throughout":     {target.Runnable, []int{300}, stalled(0), "for the whole 30 s, but rank 0 computes"},
 		"sleep throughout":    {target.Sleeping, []int{300}, stalled(0), "stood still for the whole 30 s"},
-		"a loop after steps":  {target.Runnable, []int{0, 0, 0, 47}, stalled(0), "for the last 4.7 s of the 5 s watched"},
+		"a loop after steps":  {target.Runnable, []int{0, 0, 0, 47}, stalled(0), "last 4.7 s of the 5 s watched"},
 		"sleep after steps":   {target.Sleeping, []int{4, 4, 4, 35}, stalled(0), "stood still for the last 3.5 s"},
 		"sleep after one end": {target.Sleeping, []int{29, 20}, stalled(0), "stood still for the last 2 s"},
 	} {
@@ -150,7 +150,8 @@ func TestARankThatStandsStillWhileOthersTalkIsNamed(t *testing.T) {
 	w.look(20, w.exchange)
 	report := w.explain("")
 	expect(t, report, running(), diagnose.Standstill)
-	expectHeadline(t, report, "Rank 2 stands still for the whole 2 s, in MPI_Recv at main.c:41, while ranks [0-1] talk.")
+	expectHeadline(t, report,
+		"Rank 2 stands still for the whole 2 s, in MPI_Recv at main.c:41, while ranks [0-1] talk.")
 }
 
 func TestAWatchThatIsCutShortSaysSo(t *testing.T) {

@@ -60,7 +60,8 @@ func (t *Tally) Add(look *snapshot.Snapshot, at time.Time) {
 		}
 		// A process is only compared with itself, so it does not matter when the other nodes were read.
 		pass.Overlaps = false
-		t.addPass(&snapshot.Snapshot{Stacks: look.Stacks, Groups: look.Groups, Passes: []snapshot.Pass{pass}}, ownSleeps)
+		alone := &snapshot.Snapshot{Stacks: look.Stacks, Groups: look.Groups, Passes: []snapshot.Pass{pass}}
+		t.addPass(alone, ownSleeps)
 	}
 	if !isFirst {
 		t.closeLook()

@@ -42,7 +42,8 @@ func adviceAfterWatch(advice string, watch *snapshot.Watch) string {
 	case watch.Work.Current > 0 && watch.Work.Current >= watch.Period:
 		return "Unless it is meant to pause for that long, the bug is in that code: see `rankscope stacks`."
 	default:
-		return "If one step can take that long, watch for longer. If not, the bug is in that code: see `rankscope stacks`."
+		return "If one step can take that long, watch for longer. " +
+			"If not, the bug is in that code: see `rankscope stacks`."
 	}
 }
 
@@ -80,7 +81,7 @@ func sentenceOnPause(verdict Verdict, s *snapshot.Snapshot) string {
 		return "That is too short to show a standstill."
 	case verdict == Running && progress.Changes > 0:
 		longest := max(progress.First, progress.Longest, progress.Current)
-		return fmt.Sprintf("It made progress in the %s watched, with pauses of up to %s.", watched, brief.Duration(longest))
+		return "It made progress in the " + watched + " watched, with pauses of up to " + brief.Duration(longest) + "."
 	case verdict == Running && watch.Work.Changes > 0:
 		return "It was at work in the " + watched + " watched."
 	case watch.Work.Current > 0 && watch.Work.Current >= progress.Current/2:
@@ -206,7 +207,9 @@ func findingOnImbalance(watch *snapshot.Watch) (Finding, bool) {
 	const leastLooks = 4
 	isMost := func(count int, p snapshot.Watched) bool { return p.Looks >= leastLooks && 3*count >= 2*p.Looks }
 	computing := watchedWith(watch, func(p snapshot.Watched) bool { return isMost(p.Computing, p) })
-	waiting := watchedWith(watch, func(p snapshot.Watched) bool { return isMost(p.Waiting, p) && p.Still < watch.Duration })
+	waiting := watchedWith(watch, func(p snapshot.Watched) bool {
+		return isMost(p.Waiting, p) && p.Still < watch.Duration
+	})
 	if len(computing) == 0 || len(waiting) == 0 {
 		return Finding{}, false
 	}

@@ -72,10 +72,10 @@ const (
 	NotJudged Conduct = "unknown"
 )
 
-// Usage has counters of the kernel's that show work which leaves no trace in a stack. Only their changes have a meaning.
+// Usage has counters of the kernel's for work that leaves no trace in a stack. Only their changes have a meaning.
 type Usage struct {
 	Threads []ThreadUsage
-	// These add up the descendants that are no processes of the job. OffspringTraces changes as they read, write or end.
+	// These add up the descendants that are not of the job. OffspringTraces changes as they read, write or end.
 	OffspringTime   time.Duration
 	OffspringTraces uint64
 }

@@ -104,7 +104,7 @@ func (s *Standstill) interval() time.Duration {
 	return max(shortest, bearable, min(s.Duration/wantedLooks, longest))
 }
 
-// pause is random, because even steps could keep in time with the job's own. A slow look must leave the job time to run.
+// pause is random, because even steps could keep in time with the job's own. A slow look must leave it time to run.
 func (s *Standstill) pause() time.Duration {
 	interval := s.interval()
 	return max(interval/2+rand.N(interval), 2*s.cost)
