@@ -242,3 +242,16 @@ func TestBlamePassesToTheRankThatHoldsASharedMutex(t *testing.T) {
 	wait.Thread = 999
 	expect(t, job.afterPasses(2), stalled(1), diagnose.SlowRank)
 }
+
+func TestAHandlerDoesNotStopTheBlameAtAMainThread(t *testing.T) {
+	job := countedJob(t, 3)
+	job.rank(0).blockInReceive(1)
+	p := job.rank(1)
+	p.MPI.Info.ThreadLevel = mpi.ThreadMultiple
+	p.Abilities.HandlesSignals = true
+	p.blockInReceive(2)
+	p.addThread()
+	p.Threads[1].Call, p.Threads[0].Call = p.Threads[0].Call, nil
+	p.sleepOnFutex(0, snapshot.Semaphore, "items")
+	expectCulpritThreads(t, job.afterPasses(2), 300)
+}

@@ -100,7 +100,7 @@ func (t *thread) sleepsLong() bool {
 // spareBystanders lets the blame for a stall fall on them only if it finds nobody else.
 func spareBystanders(bystanders []*thread) {
 	for _, t := range bystanders {
-		t.node.lastResort = !t.isMain() && !t.sleepsLong()
+		t.node.lastResort = t.node.lastResort || (!t.isMain() && !t.sleepsLong())
 		if t.awaitsProcess() {
 			t.node.markSink(sinkWorking)
 		}

@@ -132,10 +132,10 @@ func (r *Reader) recogniseLibraryMutex(s *sleeper, wait *snapshot.Wait) {
 	}
 }
 
-// lockTaker gives the frame that has called pthread_mutex_lock, or nil if that is not a library's.
+// lockTaker gives the frame that has called pthread_mutex_lock, or nil.
 func (s *sleeper) lockTaker() *stack.Frame {
-	frames := s.callers.frames
-	i := slices.IndexFunc(frames, func(frame stack.Frame) bool {
+	frames := s.trace.Frames
+	i := slices.IndexFunc(s.callers.frames, func(frame stack.Frame) bool {
 		known, _ := functionNamed(plainName(frame.Symbol))
 		return known.kind == snapshot.Mutex
 	})
