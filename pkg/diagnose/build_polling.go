@@ -95,16 +95,17 @@ func (t *thread) tests() []mpi.Test {
 	return tests
 }
 
-// appendNewTests keeps one test for each call. A look that has lost the arguments does not contradict one that has them.
+// appendNewTests takes a test without arguments to be the same as any other of its call.
 func appendNewTests(tests, more []mpi.Test) []mpi.Test {
 	for _, test := range more {
 		i := slices.IndexFunc(tests, func(known mpi.Test) bool { return known.Call == test.Call })
+		isNew := !slices.ContainsFunc(tests, func(known mpi.Test) bool { return sameTest(known, test) })
 		switch {
 		case i < 0:
 			tests = append(tests, test)
 		case hasArguments(&test) && !hasArguments(&tests[i]):
 			tests[i] = test
-		case hasArguments(&test) && !slices.ContainsFunc(tests, func(known mpi.Test) bool { return sameTest(known, test) }):
+		case hasArguments(&test) && isNew:
 			tests = append(tests, test)
 		}
 	}
@@ -217,7 +218,10 @@ func (j *job) probedCommunicator(p *process) *snapshot.Communicator {
 }
 
 func (p *process) hasPostedOn(comm *snapshot.Communicator) bool {
-	return len(p.earlier) > 0 && slices.ContainsFunc(p.earlier[0].Communicators(), func(was snapshot.Communicator) bool {
+	if len(p.earlier) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(p.earlier[0].Communicators(), func(was snapshot.Communicator) bool {
 		return was.ID == comm.ID && was.Posted != comm.Posted
 	})
 }

@@ -12,10 +12,9 @@ import (
 )
 
 // sleepInLoop puts the main thread into the sleep of a loop that only makes some tests.
-func (p *proc) sleepInLoop(tests ...mpi.Test) *mpi.Poll {
+func (p *proc) sleepInLoop(tests ...mpi.Test) {
 	p.Threads[0].Activity = target.Sleeping
 	p.Threads[0].Poll = &mpi.Poll{Tests: tests, Work: mpi.NoWork, Sleeps: true}
-	return p.Threads[0].Poll
 }
 
 // spinInLoop has the main thread caught inside a test.
@@ -24,8 +23,8 @@ func (p *proc) spinInLoop(work mpi.LoopWork, test mpi.Test) {
 	p.Threads[0].Poll = &mpi.Poll{Tests: []mpi.Test{test}, Work: work}
 }
 
-func (p *proc) pollFor(source mpi.Value) *mpi.Poll {
-	return p.sleepInLoop(testOf(p.receive(source, 7)))
+func (p *proc) pollFor(source mpi.Value) {
+	p.sleepInLoop(testOf(p.receive(source, 7)))
 }
 
 func testOf(tested ...*mpi.Operation) mpi.Test {
@@ -101,7 +100,8 @@ func TestATestWithoutArgumentsIsForWhatIsPending(t *testing.T) {
 	job.rank(0).sleepInLoop(unreadTest("MPI_Testany"))
 	report := job.afterPasses(6)
 	expect(t, report, stalled(1, 2), diagnose.SlowRank, diagnose.Polling)
-	expectPoller(t, report, 0, "polls with MPI_Testany for rank 2 to receive a message, tag 8, or 1 more (inferred)", 1, 2)
+	const doing = "polls with MPI_Testany for rank 2 to receive a message, tag 8, or 1 more (inferred)"
+	expectPoller(t, report, 0, doing, 1, 2)
 }
 
 func TestWhatCannotBeSeenIsPolledFromAnyRank(t *testing.T) {

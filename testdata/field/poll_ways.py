@@ -1,6 +1,8 @@
-"""Rank 0 polls for rank 1, which polls for rank 2, which is held up outside MPI. Rank 3 is at other work, and ranks
-0 and 1 have a receive from it posted that they do not test. The arguments are the way to poll, and the seconds to
-sleep between two tests, if any."""
+"""Rank 0 polls for rank 1, which polls for rank 2, which is held up outside MPI.
+
+Rank 3 is at other work, and ranks 0 and 1 have a receive from it posted that they do not test.
+The arguments are the way to poll, and the seconds to sleep between two tests, if any.
+"""
 import os
 import sys
 import threading

@@ -41,7 +41,8 @@ type Call struct {
 	// Source and Tag are what a probe looks for.
 	Source Position
 	Tag    Position
-	// Requests is the address of the handles of a Wait or a test, and RequestCount their number. Without a count there is one.
+	// Requests is the address of the handles of a Wait or a test, and RequestCount their number. Without a count
+	// there is one.
 	Requests     Position
 	RequestCount Position
 	// RequestByValue says that Requests is the one handle itself.

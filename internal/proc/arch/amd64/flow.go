@@ -43,7 +43,8 @@ func (i *instruction) counts() bool {
 func (i *instruction) labours() bool {
 	const fewest, most = 999, 1 << 29
 	bound, _ := i.immediate()
-	return i.Op == x86asm.DIV || i.Op == x86asm.IDIV || (i.Op == x86asm.CMP && bound >= fewest && bound < most)
+	isLargeCount := bound >= fewest && bound < most
+	return i.Op == x86asm.DIV || i.Op == x86asm.IDIV || (i.Op == x86asm.CMP && isLargeCount)
 }
 
 // arithmetic starts the names of the instructions that calculate, without the V of their AVX forms. Those on integers
