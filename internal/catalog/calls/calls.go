@@ -2,7 +2,10 @@
 // the bindings spell it. To add a call, or a fact about one, edit table.go.
 package calls
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // Call is what is known about one MPI function. The zero value of each field claims nothing, so a call that is not in
 // the table is never taken for one that needs another rank.
@@ -187,6 +190,17 @@ func Lookup(name string) Call {
 	}
 	call.LargeCount = len(plain) < len(name)
 	return call
+}
+
+// Polls yields the names of the calls that poll.
+func Polls() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := range table {
+			if table[i].Polls() && !yield(table[i].Name) {
+				return
+			}
+		}
+	}
 }
 
 // Plain drops the suffix of a large-count call. MPI_Allreduce_c on one rank matches MPI_Allreduce on another, so

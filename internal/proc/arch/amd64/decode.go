@@ -22,13 +22,18 @@ const maxInstructionLength = 15
 // endbr64 starts functions that may be called through a pointer. x86asm does not know it.
 var endbr64 = []byte{0xf3, 0x0f, 0x1e, 0xfa}
 
+// vzeroupper comes before calls in code that uses AVX. x86asm takes it for a byte longer than it is.
+var vzeroupper = []byte{0xc5, 0xf8, 0x77}
+
 func (a analyser) decode(address target.Address) (*instruction, bool) {
 	code, ok := a.readCode(address)
 	if !ok {
 		return nil, false
 	}
-	if bytes.HasPrefix(code, endbr64) {
-		return &instruction{Inst: x86asm.Inst{Op: x86asm.NOP, Len: len(endbr64)}, address: address}, true
+	for _, harmless := range [...][]byte{endbr64, vzeroupper} {
+		if bytes.HasPrefix(code, harmless) {
+			return &instruction{Inst: x86asm.Inst{Op: x86asm.NOP, Len: len(harmless)}, address: address}, true
+		}
 	}
 	decoded, err := x86asm.Decode(code, 64)
 	if err != nil || decoded.Op == 0 {

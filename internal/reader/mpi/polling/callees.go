@@ -13,6 +13,16 @@ func isTest(name string) bool {
 	return call.Polls() && (call.Requests.Present() || call.Handle.Kind != calls.NoHandle)
 }
 
+// symbolsOfTests lists the names under which a program imports the tests, in C and in Fortran.
+func symbolsOfTests() []string {
+	var symbols []string
+	for name := range calls.Polls() {
+		fortran := strings.ToLower(name)
+		symbols = append(symbols, name, "P"+name, fortran+"_", fortran+"__", fortran+"_f08_")
+	}
+	return symbols
+}
+
 // localCalls are those that a loop may make in each round, whether or not its test has succeeded.
 var localCalls = []string{
 	"MPI_Get_count", "MPI_Initialized", "MPI_Finalized", "MPI_Query_thread", "MPI_Is_thread_main", "MPI_Type_size",

@@ -27,8 +27,10 @@ const (
 type nativeCode struct {
 	img       *image.Image
 	functions map[target.Address]*function
-	// budget is what is left for this look. fellShort says that a callee was passed over for lack of it.
-	budget    int64
+	// budget is what is left for this look, and isIdle says that it began as the larger one.
+	budget int64
+	isIdle bool
+	// fellShort says that a callee was passed over for lack of the smaller one.
 	fellShort bool
 }
 
@@ -101,21 +103,22 @@ type canTest bool
 
 // findTests spares most programs the look at their code.
 func findTests(img *image.Image) canTest {
-	prefixes := []string{
-		"MPI_Test", "MPI_Iprobe", "MPI_Improbe", "MPI_Request_get_status", "MPI_Win_test", "MPI_Parrived",
-		"mpi_test", "mpi_iprobe", "mpi_improbe", "mpi_request_get_status", "mpi_win_test", "mpi_parrived",
-		"PMPI_Test", "PMPI_Iprobe", "PMPI_Improbe",
-	}
+	symbols := symbolsOfTests()
 	return canTest(slices.ContainsFunc(img.Modules(), func(module *image.Module) bool {
-		if stack.IsSystemLibrary(module) || mpicall.IsSupport(module) {
+		if stack.IsSystemLibrary(module) || mpicall.IsSupport(module) || python.IsMachinery(module) {
 			return false
 		}
-		if _, hasMPILinkedIn := module.Lookup("MPI_Test"); hasMPILinkedIn {
-			return true
-		}
 		file, err := module.File()
-		return err == nil && file.Imports(prefixes...)
+		return err == nil && (file.Needs(symbols...) || hasMPILinkedIn(module))
 	}))
+}
+
+func hasMPILinkedIn(module *image.Module) bool {
+	if !module.IsExecutable() {
+		return false
+	}
+	_, found := module.Lookup("PMPI_Init")
+	return found
 }
 
 func (c *nativeCode) startLook(isIdle bool) {
@@ -124,6 +127,7 @@ func (c *nativeCode) startLook(isIdle bool) {
 		c.functions = map[target.Address]*function{}
 		c.fellShort = false
 	}
+	c.isIdle = isIdle
 	c.budget = budgetIfBusy
 	if isIdle {
 		c.budget = budgetIfIdle
@@ -236,7 +240,7 @@ func (c *nativeCode) weighCallee(e *exit, start target.Address) behaviour {
 	}
 	e.callee = c.read(code)
 	if e.callee == nil {
-		c.fellShort = true
+		c.fellShort = c.fellShort || !c.isIdle
 		return behaviour{may: opaque}
 	}
 	return e.callee.behaviour()

@@ -10,6 +10,7 @@
 package polling
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/proc/dataflow"
@@ -76,5 +77,7 @@ func (f *Finder) resolve(tests []mpicall.Test) []mpi.Test {
 		}
 		resolved = append(resolved, described)
 	}
+	// Their order in the code differs between the copies that a compiler may make of a loop.
+	slices.SortStableFunc(resolved, func(a, b mpi.Test) int { return cmp.Compare(a.Call, b.Call) })
 	return resolved
 }

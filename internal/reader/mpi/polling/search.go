@@ -31,6 +31,9 @@ type search struct {
 	found *loop
 	// isIdle says that the thread is in a test, or gives way.
 	isIdle bool
+	// passed are the frames that have been left behind. Whether they belong to a round is costly to tell, and matters
+	// only once a caller is in a loop.
+	passed []place
 }
 
 // findLoop takes a thread's places, the innermost first. It gives nil unless its innermost loop polls.
@@ -53,12 +56,13 @@ func (s *search) goesOnBeyond(p place) bool {
 			return false
 		}
 	}
-	return p.hasReturn(p.quietSteps(p.at)) && p.isReachedQuietly()
+	s.passed = append(s.passed, p)
+	return true
 }
 
 // takeLoop reports whether the loop may be only a part of a round, as one over an array of requests is.
 func (s *search) takeLoop(p place, l *loops.Loop) bool {
-	if !p.effectsOfLoop(l).has(tests) {
+	if !p.effectsOfLoop(l).has(tests) || slices.ContainsFunc(s.passed, place.communicatesOnItsWay) {
 		return false
 	}
 	round := p.graph.CycleThrough(p.at, p.without(l.Members, p.communicatesAt))
@@ -84,9 +88,10 @@ func (r *routine) counts(members loops.Set) bool {
 	return false
 }
 
-// isReachedQuietly is false for a place behind a call that communicates, such as the handler of a message.
-func (p place) isReachedQuietly() bool {
-	return p.quietSteps(p.entry)[p.at]
+// communicatesOnItsWay holds for a function that cannot both get to its place and return without communicating, such
+// as the handler of a message.
+func (p place) communicatesOnItsWay() bool {
+	return !p.quietSteps(p.entry)[p.at] || !p.hasReturn(p.quietSteps(p.at))
 }
 
 // workOf says what a round does besides its tests.
