@@ -35,6 +35,36 @@ func (b *builder) addEscapesOfChildren() {
 	}
 }
 
+// addEscapesOfForks does the same for a program without MPI, whose forks are processes of the job.
+//
+// Evidence, where one stays deadlocked: no other imports kill and can act, and none waits for it with a time limit.
+func (b *builder) addEscapesOfForks() {
+	if len(b.byRank) > 0 || len(b.processes) == 1 {
+		return
+	}
+	var killers []*process
+	for i := range b.processes {
+		if p := &b.processes[i]; p.Abilities.Kills || p.hasThread((*thread).awaitsProcessForSetTime) {
+			killers = append(killers, p)
+		}
+	}
+	for i := range b.processes {
+		fork := &b.processes[i]
+		others := slices.DeleteFunc(slices.Clone(killers), func(p *process) bool { return p == fork })
+		if len(others) == 0 {
+			continue
+		}
+		killer := b.anyThreadAmong(others)
+		for n := range fork.threads {
+			b.addEscape(&fork.threads[n], killer, "another process of the program kills "+fork.name())
+		}
+	}
+}
+
+func (t *thread) awaitsProcessForSetTime() bool {
+	return t.awaitsProcess() && t.System.Timed
+}
+
 // doubtAboutFamily says what could end a child although no thread of its family acts, or gives "". A timer outlives
 // an exec, so one that the parent's code has set may be the child's.
 func doubtAboutFamily(child *process, family []*process) string {

@@ -70,6 +70,7 @@ func (b *builder) addEscapes() {
 		}
 	}
 	b.addEscapesOfChildren()
+	b.addEscapesOfForks()
 }
 
 func (b *builder) addEscape(t *thread, condition *node, unless string) {

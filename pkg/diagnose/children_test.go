@@ -79,9 +79,9 @@ func (p *proc) readPipe(writers ...*proc) *snapshot.SystemCall {
 	return p.sleepOn("read", snapshot.Object{Kind: snapshot.PipeObject}, writers...)
 }
 
-func (p *proc) fillPipe(reader *proc) *snapshot.SystemCall {
+func (p *proc) fillPipe(reader *proc) {
 	output := snapshot.Object{Kind: snapshot.PipeObject, Stream: snapshot.StandardOutput, Writes: true}
-	return p.sleepOn("write", output, reader)
+	p.sleepOn("write", output, reader)
 }
 
 func (p *proc) openLonelyFIFO() {
@@ -192,8 +192,12 @@ func TestACircleWithoutFullEvidenceIsAStallThatTellsIt(t *testing.T) {
 	for unless, weaken := range map[string]func(*family, *snapshot.SystemCall){
 		"the time limit of rank 1": func(_ *family, call *snapshot.SystemCall) { call.Timed = true },
 		"the call of rank 1 ends":  func(_ *family, call *snapshot.SystemCall) { call.Complete = false },
-		"releases the lock":        func(_ *family, call *snapshot.SystemCall) { call.Objects[0].PeersComplete = false },
-		"rank 1 is about to go on": func(f *family, _ *snapshot.SystemCall) { f.rank(1).Threads[0].Undisturbed = false },
+		"releases the lock": func(_ *family, call *snapshot.SystemCall) {
+			call.Objects[0].PeersComplete = false
+		},
+		"rank 1 is about to go on": func(f *family, _ *snapshot.SystemCall) {
+			f.rank(1).Threads[0].Undisturbed = false
+		},
 		"another process opens /data/stuck.lock": func(_ *family, call *snapshot.SystemCall) {
 			call.Objects[0].Kind = snapshot.PipeObject
 			call.Objects[0].PeersComplete = false
@@ -359,4 +363,22 @@ func TestAChildInsideMPIIsLeftToAnotherLook(t *testing.T) {
 	if advice := f.afterPasses(2).Findings[0].Advice; !strings.Contains(advice, "`rankscope why 400`") {
 		t.Errorf("the advice is %q", advice)
 	}
+}
+
+func TestAForkThatIsDeadlockedByItselfIsAStallOnlyIfAnotherMayKillIt(t *testing.T) {
+	lockedFork := func(prepare func(parent, fork *proc)) *diagnose.Report {
+		job, parent := threadedProcess(t, 1)
+		fork := job.addProcess(1)
+		fork.lockMutex(0, "m", 0)
+		prepare(parent, fork)
+		return job.afterPasses(2)
+	}
+	kinds := []diagnose.Kind{diagnose.SelfLock, diagnose.Cycle}
+	expect(t, lockedFork(func(_, _ *proc) {}), confirmedDeadlock(), kinds...)
+	expect(t, lockedFork(func(parent, _ *proc) { parent.Abilities.Kills = true }), stalled(), kinds...)
+	expect(t, lockedFork(func(parent, fork *proc) { parent.awaitChild(fork).Timed = true }), stalled(), kinds...)
+	expect(t, lockedFork(func(parent, fork *proc) {
+		parent.Abilities.Kills = true
+		parent.awaitChild(fork)
+	}), confirmedDeadlock(), kinds...)
 }

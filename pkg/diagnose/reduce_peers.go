@@ -9,6 +9,7 @@ func (g *waitGraph) allowEscapes(j *job) (unless string) {
 	if len(escapes) == 0 {
 		return ""
 	}
+	unless = likeliestEscape(escapes)
 	var stuck []*thread
 	ownNeeds := map[*thread][]*node{}
 	for t := range j.threads {
@@ -30,7 +31,6 @@ func (g *waitGraph) allowEscapes(j *job) (unless string) {
 	case j.goesOnBeside(stuck):
 		return ""
 	}
-	unless = likeliestEscape(escapes)
 	restoreNeeds(stuck, ownNeeds)
 	g.reduce()
 	return unless
@@ -53,7 +53,7 @@ func (j *job) goesOnBeside(stuck []*thread) bool {
 	return j.progressed() || !slices.ContainsFunc(stuck, isHeldUp)
 }
 
-// likeliestEscape prefers one that needs no other thread to be released first. Some escape must be releasable.
+// likeliestEscape prefers one that needs no thread to act, and then one for which a thread can.
 func likeliestEscape(escapes []escape) string {
 	i := slices.IndexFunc(escapes, func(e escape) bool { return e.condition.runnable })
 	if i < 0 {

@@ -29,9 +29,9 @@ func (w *writer) explainDeadlock() {
 	involved := append(slices.Concat(cycles...), waitersOnExitedRank...)
 
 	w.explainLostWorkers(involved)
-	otherCycles := w.explainCirclesOfProcesses(cycles)
+	cycles = w.explainCirclesOfProcesses(cycles)
 	w.explainSelfLocks(involved)
-	otherCycles = w.explainUnsignalled(otherCycles)
+	otherCycles := w.explainUnsignalled(cycles)
 	w.explainFreedRequests(involved)
 	w.explainCommunicatorMismatch(involved)
 	w.explainTagMismatch(involved)
@@ -49,7 +49,7 @@ func (w *writer) explainDeadlock() {
 		w.explainLocksAndBarriers(involved)
 	}
 	w.explainCycles(otherCycles)
-	w.explainStuckChild(otherCycles)
+	w.explainStuckChild(cycles)
 	if len(w.findings) == 0 {
 		w.explainUnknownGoneRank()
 	}

@@ -24,6 +24,7 @@ func (s *sample) addAbilities() {
 		s.result.Abilities = snapshot.Abilities(image.SharedOrFound(s.image, findCancellation))
 	}
 	s.result.Abilities.HooksIntoProgress = bool(image.SharedOrFound(s.image, findProgressHook))
+	s.result.Abilities.Kills = s.result.MPI == nil && bool(image.SharedOrFound(s.image, findKilling))
 	if s.hasSleeperOutsideMPI() {
 		s.addInterruptions()
 	}

@@ -219,6 +219,7 @@ func forgetMPI(p *snapshot.Process) {
 	p.Job = ""
 	p.MPI = nil
 	p.Network = nil
+	p.Abilities.Kills = false
 }
 
 // isSuspendedByVfork reports whether a process has a thread that is, so that a child shares its memory.
@@ -250,7 +251,7 @@ func (r *childReading) result() []snapshot.Child {
 		}
 	}
 	for i := range children {
-		children[i].AllKinRead = !hasUnreadKin[r.ownerOf[children[i].PID]]
+		children[i].AllKinRead = !r.tree.hasGaps && !hasUnreadKin[r.ownerOf[children[i].PID]]
 	}
 	return children
 }

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -20,6 +21,8 @@ type processTree struct {
 	parents map[int]int
 	// children is nil until all processes have been listed. It has no zombies.
 	children map[int][]snapshot.Peer
+	// hasGaps says that a living process may be missing from children.
+	hasGaps bool
 }
 
 func newProcessTree() *processTree {
@@ -43,9 +46,11 @@ func (t *processTree) childrenOf(parent int) []snapshot.Peer {
 		return t.children[parent]
 	}
 	t.children = map[int][]snapshot.Peer{}
-	pids, _ := procfs.PIDs()
+	pids, err := procfs.PIDs()
+	t.hasGaps = err != nil
 	for _, pid := range pids {
 		stat, err := procfs.ReadStat(pid, pid)
+		t.hasGaps = t.hasGaps || errors.Is(err, procfs.ErrStuck)
 		isZombie := stat.Dead() && stat.Threads == 1
 		if err == nil && !isZombie {
 			t.children[stat.Parent] = append(t.children[stat.Parent], snapshot.Peer{PID: pid, Command: stat.Name})
@@ -63,6 +68,9 @@ func (t *processTree) opener(pid int) func() (target.Target, error) {
 			return nil, err
 		}
 		stat, err := procfs.ReadStat(pid, pid)
+		if errors.Is(err, procfs.ErrStuck) {
+			return nil, err
+		}
 		if err != nil || stat.Parent != parent || process.Describe().PID != pid {
 			return nil, fmt.Errorf("the child with pid %d: %w", pid, target.ErrGone)
 		}

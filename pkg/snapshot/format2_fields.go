@@ -84,6 +84,7 @@ var processFields = record[Process]{
 	essential(flag("cancels_threads", func(p *Process) *bool { return &p.Abilities.CancelsThreads })),
 	essential(flag("cancels_anywhere", func(p *Process) *bool { return &p.Abilities.CancelsAnywhere })),
 	essential(flag("hooks_into_progress", func(p *Process) *bool { return &p.Abilities.HooksIntoProgress })),
+	essential(flag("kills", func(p *Process) *bool { return &p.Abilities.Kills })),
 	// A release that skips these does not know the waits that they end either.
 	flag("handles_signals", func(p *Process) *bool { return &p.Abilities.HandlesSignals }),
 	flag("sets_timers", func(p *Process) *bool { return &p.Abilities.SetsTimers }),

@@ -78,6 +78,8 @@ type Abilities struct {
 	CancelsAnywhere bool
 	// HooksIntoProgress stands for the extensions by which a function of the program runs whenever MPI waits.
 	HooksIntoProgress bool
+	// Kills stands for kill. It is known only of a compiled program without MPI, whose forks are part of its job.
+	Kills bool
 
 	// The rest are known only while a thread of the application sleeps outside MPI.
 
