@@ -117,7 +117,10 @@ func TestHangsOfH5pyHaveTheUsersLineAndTheCause(t *testing.T) {
 	always := []applicationHang{
 		{
 			mode: "create_alone", want: deadlock(1), rank: 1, line: created,
-			text: []string{fmt.Sprintf("H5Dcreate2 at checkpoint.py:%d", created.Site.Line), "create_dataset is collective"},
+			text: []string{
+				fmt.Sprintf("H5Dcreate2 at checkpoint.py:%d", created.Site.Line),
+				"create_dataset is collective",
+			},
 		},
 		{
 			mode: "read_fifo", want: stallOf(1), rank: 1, line: at("read_fifo", "# loads", "loadtxt", "loadtxt"),
@@ -180,7 +183,10 @@ func TestHangsOfLAMMPSHaveTheFunctionThatWaitsAndTheCause(t *testing.T) {
 	fifo := []string{"input.fifo"}
 	always := []applicationHang{
 		{mode: "stdin", want: stallOf(0), line: in("Input::file", "fgets"), text: []string{"standard input"}},
-		{mode: "shell", want: stallOf(0), line: in("Input::shell", "system"), text: []string{"child", "cat", "input.fifo"}},
+		{
+			mode: "shell", want: stallOf(0), line: in("Input::shell", "system"),
+			text: []string{"child `cat`", "input.fifo"},
+		},
 	}
 	verifyHangs(t, startLAMMPS, testjob.Tiered(always, []applicationHang{
 		{mode: "data", want: stallOf(0, 1, 2), line: in("utils::file_is_readable", "fopen"), text: fifo},

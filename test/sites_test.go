@@ -170,3 +170,23 @@ func TestAnInstalledPackageThatWasStartedIsTheUsers(t *testing.T) {
 		})
 	}
 }
+
+func TestTheLibraryCallShowsWhereverASiteDoes(t *testing.T) {
+	const source = "field/site_in_library.c"
+	build := testjob.Debian()
+	library := build.Compile(t, source, "-DLIBRARY", "-shared", "-fPIC", "-g0")
+	program := build.Compile(t, source, "-I"+testjob.Source("hangs"), library)
+	job := build.Start(t, testjob.Launch{Ranks: 3, Command: []string{program}})
+	job.AwaitRest()
+	saved := capture(t, job.Target())
+	timeline := filepath.Join(t.TempDir(), "job.paje")
+	rankscope(t, "watch", job.Target(), "--duration", "0.2", "-o", timeline)
+
+	const line = "solver_sum at site_in_library.c:20"
+	contains(t, rankscope(t, "why", saved).stdout, "via "+line, line+" main")
+	contains(t, rankscope(t, "why", saved, "--format", "dot").stdout, line)
+	page := rankscope(t, "report", "-o", "-", saved).stdout
+	contains(t, page, ">solver_sum</text>", ">site_in_library.c:20 main</text>")
+	contains(t, readFile(t, timeline), line)
+	contains(t, rankscope(t, "stacks", saved).stdout, "solver_comm_reduce_", "solver_comm_fence_")
+}

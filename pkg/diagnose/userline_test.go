@@ -42,5 +42,6 @@ func TestOneCollectiveThatTwoLibraryCallsHaveEnteredBlamesTheOddLine(t *testing.
 	job.rank(2).callLibrary("KSPSolve", 14)
 	report := job.afterPasses(2)
 	expect(t, report, confirmedDeadlock(1), diagnose.CollectiveMismatch, diagnose.Cycle)
-	expectHeadline(t, report, "Rank 1 is in PetscFinalize at main.c:30, while ranks [0,2] wait in KSPSolve at main.c:14")
+	expectHeadline(t, report,
+		"Rank 1 is in PetscFinalize at main.c:30, while ranks [0,2] wait in KSPSolve at main.c:14")
 }

@@ -47,7 +47,7 @@ func (c *collective) withWaiters() string {
 // adviceOnLibrary is for a user who has called no collective of MPI, and may not know that a library does.
 func adviceOnLibrary(call *snapshot.LibraryCall) string {
 	return cmp.Or(call.Script, call.Compiled) +
-		" is collective here: every rank must call it, in the same order with its other collectives."
+		" is collective here: the ranks of its communicator must all make such calls, in the same order."
 }
 
 func adviceOnRival(c, rival *collective) string {

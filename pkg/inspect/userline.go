@@ -130,8 +130,12 @@ func (s *sample) findUserLine(frames []sourceFrame) *snapshot.UserLine {
 		entry := frames[place.ScriptEntry]
 		line.Call.Script = naming.ScriptCall(cmp.Or(entry.qualifiedName, entry.Function), entry.File)
 	}
-	// The kernel's frame below a signal handler is no call of the line.
-	if place.Entry != usersite.None && !frames[place.Entry].isOfSignal() {
+	switch {
+	case place.Entry == usersite.None:
+		line.Call.Compiled = s.erasedEntry(frames[:place.Site+1])
+	case frames[place.Entry].isOfSignal():
+		// The kernel's frame below a signal handler is no call of the line.
+	default:
 		line.Call.Compiled = s.nameOfEntry(frames[place.Entry+1], frames[place.Entry])
 	}
 	return line
@@ -209,6 +213,26 @@ func (s *sample) nameOfEntry(caller, entry sourceFrame) string {
 		}
 	}
 	return naming.Call(name, caller.File)
+}
+
+// erasedEntry names a library's function that has passed the call of the last frame on to MPI by tail calls.
+func (s *sample) erasedEntry(frames []sourceFrame) string {
+	last := len(frames) - 1
+	caller := frames[last]
+	if last == 0 || caller.machine == nil || !frames[last-1].InMPI {
+		return ""
+	}
+	callee, found := callsite.Callee(s.image, caller.machine)
+	// A profiler's wrapper has the name of the call that it wraps.
+	isNamedLikeMPI := strings.HasPrefix(strings.TrimPrefix(strings.ToUpper(callee.Name), "P"), "MPI")
+	if !found || callee.Address != 0 || isNamedLikeMPI {
+		return ""
+	}
+	definition, _ := s.image.Lookup(callee.Name)
+	if !isApplication(&stack.Frame{Module: definition.Module}) {
+		return ""
+	}
+	return naming.Call(callee.Name, caller.File)
 }
 
 // hasLines is false for an imported function.

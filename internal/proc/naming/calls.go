@@ -10,8 +10,8 @@ import (
 var (
 	// glibcVariant matches the names to which glibc's headers turn a call.
 	glibcVariant = regexp.MustCompile(`^__(?:isoc\d\d_(\w+)|(\w+)_chk)$`)
-	// fortranStatement matches the functions that gfortran makes of an I/O statement.
-	fortranStatement = regexp.MustCompile(`^_gfortran_st_([a-z]+)`)
+	// fortranStatement matches the functions that gfortran makes of a statement or an intrinsic procedure.
+	fortranStatement = regexp.MustCompile(`^_gfortran_(?:st_)?(\w+?)(?:_i\d+)?(?:_done|_sub)?$`)
 )
 
 // Call spells a function as its caller's source does. It takes a symbol, or a name that [Locate] has given.
@@ -19,15 +19,15 @@ func Call(function, callersFile string) string {
 	if match := glibcVariant.FindStringSubmatch(function); match != nil {
 		return match[1] + match[2]
 	}
-	if match := fortranStatement.FindStringSubmatch(function); match != nil {
-		return strings.ToUpper(match[1])
-	}
 	isTransfer := strings.HasPrefix(function, "_gfortran_transfer_")
+	statement := fortranStatement.FindStringSubmatch(function)
 	switch {
 	case isTransfer && strings.HasSuffix(function, "_write"):
 		return "WRITE"
 	case isTransfer:
 		return "READ"
+	case statement != nil:
+		return strings.ToUpper(statement[1])
 	default:
 		return withoutTemplateArguments(sourceName(elffile.Location{Function: function, File: callersFile}))
 	}

@@ -7,6 +7,7 @@ func TestACallIsSpelledAsInTheSource(t *testing.T) {
 		"__isoc99_fscanf":                     "fscanf",
 		"__fgets_chk":                         "fgets",
 		"_gfortran_st_write_done":             "WRITE",
+		"_gfortran_sleep_i4_sub":              "SLEEP",
 		"_gfortran_st_open":                   "OPEN",
 		"_gfortran_transfer_real_write":       "WRITE",
 		"_gfortran_transfer_integer":          "READ",

@@ -16,7 +16,10 @@ func isSystemPrefix(folder string) bool {
 
 // isOfPackageManager recognises the folders that only a package manager fills.
 func isOfPackageManager(file string) bool {
-	roots := []string{"/usr/bin/", "/usr/lib", "/usr/local/bin/", "/usr/local/lib", "/nix/store/", "/gnu/store/", "/cvmfs/"}
+	roots := []string{
+		"/usr/bin/", "/usr/lib", "/usr/local/bin/", "/usr/local/lib",
+		"/nix/store/", "/gnu/store/", "/cvmfs/",
+	}
 	isBelow := func(root string) bool { return strings.HasPrefix(file, root) }
 	return slices.ContainsFunc(roots, isBelow) || hasFolder(file, isManagersFolder)
 }

@@ -15,7 +15,8 @@ const (
 )
 
 func code(kind Kind, module, function, file string) Frame {
-	frame := Frame{Location: elffile.Location{Function: function, File: file}, Kind: kind, Module: module, CodeSize: 1 << 20}
+	location := elffile.Location{Function: function, File: file}
+	frame := Frame{Location: location, Kind: kind, Module: module, CodeSize: 1 << 20}
 	if file != "" {
 		frame.Line = 1
 	}
@@ -45,7 +46,8 @@ func expect(t *testing.T, executable string, frames []Frame, want ...string) {
 
 func TestALibraryWithLinesIsTheUsersUnlessItIsInstalled(t *testing.T) {
 	through := func(module string) []Frame {
-		return []Frame{inMPI(), code(Library, module, "inner", "/a.c"), code(Library, module, "entry", "/a.c"), inMain()}
+		inner := code(Library, module, "inner", "/a.c")
+		return []Frame{inMPI(), inner, code(Library, module, "entry", "/a.c"), inMain()}
 	}
 	for _, module := range []string{
 		"/lib64/libx.so",
@@ -80,14 +82,22 @@ func TestInlinedCodeIsTheUsersUnlessItsSourceIsALibrarys(t *testing.T) {
 	} {
 		expect(t, app, through(file), "main", "inlined")
 	}
-	for _, file := range []string{"/home/ada/heat/include/grid.hpp", "/home/ada/heat/src/../include/grid.hpp", "./grid.hpp"} {
+	for _, file := range []string{
+		"/home/ada/heat/include/grid.hpp",
+		"/home/ada/heat/src/../include/grid.hpp",
+		"./grid.hpp",
+	} {
 		expect(t, app, through(file), "inlined")
 	}
 }
 
 func TestAProjectMayItselfLieInAFolderForDependencies(t *testing.T) {
 	const source = "/mnt/external/heat/"
-	frames := []Frame{inMPI(), code(Executable, app, "step", source+"step.c"), code(Executable, app, "main", source+"main.c")}
+	frames := []Frame{
+		inMPI(),
+		code(Executable, app, "step", source+"step.c"),
+		code(Executable, app, "main", source+"main.c"),
+	}
 	expect(t, app, frames, "step")
 }
 
@@ -143,7 +153,8 @@ func TestTheInstalledPackageThatWasStartedIsTheUsers(t *testing.T) {
 func TestCodeFromAStringIsTheUsersOnlyIfItWasStarted(t *testing.T) {
 	get := script("get", "/usr/lib/python3.11/queue.py")
 	expect(t, python, []Frame{get, script("<module>", "<string>")}, "<module>", "get")
-	expect(t, python, []Frame{get, script("__init__", "<string>"), script("run", "/home/ada/run.py")}, "run", "__init__")
+	generated := script("__init__", "<string>")
+	expect(t, python, []Frame{get, generated, script("run", "/home/ada/run.py")}, "run", "__init__")
 }
 
 func TestAThreadWithoutTheUsersCodeHasItsInnermostNamedFrame(t *testing.T) {
