@@ -50,8 +50,20 @@ func (p *process) hasFailedScript() bool {
 	return p.Script != nil && p.Script.Status != 0
 }
 
-// withFailedScripts gives the threads of processes whose script has failed. The calls by which those clean up can make
-// any rank look like the odd one.
+// withFailedScripts picks the threads of a knot that clean up after an error. Their calls can make any rank look like
+// the odd one.
 func withFailedScripts(threads []*thread) []*thread {
-	return having(threads, func(t *thread) bool { return t.process.hasFailedScript() })
+	failed := having(threads, func(t *thread) bool { return t.process.hasFailedScript() })
+	if len(failed) > 0 {
+		return failed
+	}
+	return having(threads, func(t *thread) bool {
+		// A collective that most ranks have entered is more likely part of the plan.
+		isAlone := t.collective != nil && len(t.collective.waiting) <= len(t.collective.absent)
+		return isAlone && t.handlesException()
+	})
+}
+
+func (t *thread) handlesException() bool {
+	return t.process.Script != nil && t.process.Script.Handler == t.ID
 }

@@ -1,6 +1,7 @@
 package diagnose_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -110,8 +111,38 @@ func TestAFailedScriptTakesTheBlameForItsCycle(t *testing.T) {
 		job.rank(rank).blockInReceive(mpi.Value(1 - rank))
 	}
 	job.rank(0).Script = &snapshot.Script{Exception: snapshot.Exception{Type: "KeyError"}, Handler: job.rank(0).PID}
-	expect(t, job.afterPasses(2), confirmedDeadlock(0, 1), diagnose.Cycle, diagnose.ScriptError)
+	expect(t, job.afterPasses(2), confirmedDeadlock(0, 1), diagnose.ScriptError, diagnose.Cycle)
 
 	job.rank(1).Script = &snapshot.Script{Ended: true, HasStatus: true, Status: 1}
 	expect(t, job.afterPasses(2), confirmedDeadlock(1), diagnose.ScriptEnded, diagnose.Cycle)
+}
+
+func TestARankThatCallsACollectiveAfterAnExceptionIsBlamedUnlessMostDo(t *testing.T) {
+	culpritsWith := func(handlers int) []int {
+		job := countedJob(t, handlers+1)
+		job.rank(0).blockInReceive(1)
+		for rank := 1; rank <= handlers; rank++ {
+			p := job.rank(rank)
+			p.blockInCollective("MPI_Barrier", 0)
+			p.Script = &snapshot.Script{Exception: snapshot.Exception{Type: "KeyError"}, Handler: p.PID}
+		}
+		return job.afterPasses(2).Culprits
+	}
+	for handlers, want := range map[int][]int{1: {1}, 2: {0}} {
+		if got := culpritsWith(handlers); !slices.Equal(got, want) {
+			t.Errorf("with %d ranks that handle one the culprits are %v, not %v", handlers, got, want)
+		}
+	}
+}
+
+func TestATaskThatWaitsForItsPoolIsBlamed(t *testing.T) {
+	inPool := snapshot.Frame{Site: snapshot.Site{Function: "server_exec", File: "/lib/mpi4py/futures/_lib.py", Line: 3}}
+	task := snapshot.Frame{Site: snapshot.Site{Function: "task", File: "/run.py", Line: 9}, Application: true}
+	job := countedJob(t, 2)
+	job.rank(0).setStack(snapshot.Stack{Frames: []snapshot.Frame{inPool}, Site: inPool.Site})
+	job.rank(1).setStack(snapshot.Stack{Frames: []snapshot.Frame{task, inPool}, Site: task.Site})
+	job.rank(1).blockInReceive(0)
+	report := job.afterPasses(3)
+	expect(t, report, stalled(1), diagnose.SlowRank, diagnose.SlowRank)
+	expectHeadline(t, report, "A task of mpi4py.futures on rank 1 waits in MPI_Recv at run.py:9")
 }

@@ -32,6 +32,8 @@ type conclusion struct {
 
 	// sinks are where the waits end, if there is no deadlock.
 	sinks sinks
+	// stuckTasks are those of mpi4py.futures that take the blame for a stall.
+	stuckTasks []*thread
 	// polled is empty unless some of those waits are loops that poll.
 	polled pollChains
 
@@ -118,6 +120,9 @@ func conclude(j *job, graph *waitGraph) *conclusion {
 		c.lowerToDoubt(deadlockUnlessEscape)
 	case c.network.unseen != "" && len(c.deadlocked) > 0:
 		c.lowerToDoubt(deadlockUnlessInNetwork)
+	}
+	if c.grounds.verdict() == Stalled {
+		c.blameStuckTasks()
 	}
 	c.culprits = rankset.Sorted(c.culprits)
 	return c

@@ -118,6 +118,8 @@ func (w *writer) explainCycles(cycles [][]*thread) {
 
 func adviceOnCycle(threads []*thread) string {
 	switch {
+	case slices.ContainsFunc(threads, (*thread).awaitsGIL):
+		return adviceOnGILCycle(threads)
 	case slices.ContainsFunc(threads, (*thread).isLocal):
 		return "A thread must not wait for something that can only happen after it has gone on."
 	case len(threads) == 1:

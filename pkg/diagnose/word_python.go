@@ -22,8 +22,8 @@ func adviceOnGILCycle(waiters []*thread) string {
 	return "Native code must release the GIL before it waits for anything: " + waysToReleaseGIL
 }
 
-// explainScripts has a finding for the Python ranks whose script has failed, which leads the report, and one for
-// the culprits whose script has simply ended.
+// explainScripts puts what has gone wrong in a Python script before all other findings, and that a culprit's script
+// has simply ended after them.
 func (w *writer) explainScripts() {
 	if w.grounds.verdict() == Running {
 		return
@@ -41,9 +41,10 @@ func (w *writer) explainScripts() {
 	others := w.findings
 	w.findings = nil
 	w.explainEndOfScript(failed)
+	w.explainHandledException()
+	w.explainStuckTasks()
 	w.findings = append(w.findings, others...)
 	w.explainEndOfScript(finished)
-	w.explainHandledException()
 }
 
 // explainEndOfScript describes the first of some processes that shows an exception, or else the first.
@@ -101,12 +102,12 @@ func describeException(exception snapshot.Exception) string {
 // explainHandledException is for a culprit whose call to MPI is made on the way out of a block.
 func (w *writer) explainHandledException() {
 	for t := range w.threads {
-		script := t.process.Script
-		if !t.Culprit || script == nil || script.Handler != t.ID {
+		if !t.Culprit || !t.handlesException() {
 			continue
 		}
+		exception := describeException(t.process.Script.Exception)
 		w.addFinding(ScriptError,
-			fmt.Sprintf("%s waits %s while it handles %s", t.name(), t.where(), describeException(script.Exception)),
+			fmt.Sprintf("%s waits %s while it handles %s", t.name(), t.where(), exception),
 			"A collective in `except`, `finally` or the end of a `with` block hangs if only some ranks raise, "+
 				"and no traceback is printed. Catch the exception inside the block, print it, and call Abort.")
 		return
@@ -129,4 +130,15 @@ func (p *process) adviceOnScriptEnd() string {
 		advice += " Start it as `python -m mpi4py script.py`: an exception or a status other than 0 then aborts the job."
 	}
 	return advice
+}
+
+func (w *writer) explainStuckTasks() {
+	if len(w.stuckTasks) == 0 {
+		return
+	}
+	t := w.stuckTasks[0]
+	summary := fmt.Sprintf("a task of mpi4py.futures on %s waits %s for %s%s, and the pool only waits for its tasks",
+		t.process.name(), t.where(), t.wantedInCycle(), likewise(w.stuckTasks))
+	w.addFinding(SlowRank, summary,
+		"A task must not wait for the master or for another worker. Pass it its data, and return its result.")
 }

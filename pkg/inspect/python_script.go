@@ -3,6 +3,8 @@ package inspect
 // This file records that a Python script has ended, and its exception.
 
 import (
+	"strings"
+
 	"github.com/rankscope/rankscope/internal/proc/usersite"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
@@ -44,6 +46,10 @@ func (s *sample) describeException(raised exception) snapshot.Exception {
 	frames := make([]usersite.Frame, len(raised.Traceback))
 	for i, location := range raised.Traceback {
 		frames[i] = usersite.Frame{Location: location, Kind: usersite.Script}
+		// Cython gives its compiled functions entries too, with paths that do not show where they are installed.
+		if strings.HasSuffix(location.File, ".pyx") || strings.HasSuffix(location.File, ".pxi") {
+			frames[i].Kind = usersite.Runtime
+		}
 	}
 	if place := usersite.Find(frames, s.executablePath()); place.Site != usersite.None {
 		described.Site = snapshot.Site(raised.Traceback[place.Site])
