@@ -127,7 +127,8 @@ func (p *process) adviceOnScriptEnd() string {
 		advice += " Python exits only after all threads that are no daemons, so tell them to end."
 	}
 	if p.MPI != nil {
-		advice += " Start it as `python -m mpi4py script.py`: an exception or a status other than 0 then aborts the job."
+		advice += " Start it as `python -m mpi4py script.py`: " +
+			"an exception or a status other than 0 then aborts the job."
 	}
 	return advice
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/rankscope/rankscope/internal/catalog/waits"
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/reader/python"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -16,10 +17,39 @@ import (
 func (s *sample) readWaitForGIL(trace stack.Trace) *snapshot.Wait {
 	interpreter := s.readers.interpreter
 	wait := interpreter.WaitForGIL(trace)
-	if wait == nil && interpreter.IsBetweenSleepsForGIL(trace) {
-		s.betweenSleeps = true
+	if wait == nil {
+		s.betweenSleeps = s.betweenSleeps || interpreter.IsBetweenSleepsForGIL(trace)
+		return nil
 	}
-	return wait
+	recorded := &snapshot.Wait{Turn: wait.Switches}
+	recordPythonWait(recorded, wait)
+	return recorded
+}
+
+// namePythonLock puts a thread's wait on a semaphore into Python's terms, if it is the interpreter's.
+func (s *sample) namePythonLock(trace stack.Trace, state *threadState) {
+	if state.wait == nil || state.wait.Kind != snapshot.Semaphore || state.wait.Shared {
+		return
+	}
+	if wait := s.readers.interpreter.WaitOnSemaphore(trace, state.script, state.wait.Object); wait != nil {
+		recordPythonWait(state.wait, wait)
+	}
+}
+
+func recordPythonWait(recorded *snapshot.Wait, wait *python.Wait) {
+	kinds := [...]snapshot.WaitKind{
+		python.Event:         snapshot.PythonEvent,
+		python.GIL:           snapshot.GIL,
+		python.Lock:          snapshot.PythonLock,
+		python.ReentrantLock: snapshot.PythonRLock,
+		python.Join:          snapshot.PythonJoin,
+	}
+	recorded.Kind = kinds[wait.Kind]
+	recorded.Object = wait.Object
+	recorded.Name = wait.Name
+	recorded.Call = wait.Call
+	recorded.Thread = wait.Thread
+	recorded.Inferred = wait.Inferred
 }
 
 // awaitsGIL reports a wait in which a thread wakes all the time, and whose own count says whether it has ended.
@@ -31,9 +61,7 @@ func (t *threadState) awaitsGIL() bool {
 func (s *sample) readPython() {
 	interpreter := s.readers.interpreter
 	for i, trace := range s.stacks {
-		if state := &s.threads[i]; state.wait != nil {
-			interpreter.NameLock(state.wait, trace, state.script)
-		}
+		s.namePythonLock(trace, &s.threads[i])
 	}
 	s.inferLockHolders()
 	if slices.ContainsFunc(s.threads, func(thread threadState) bool { return thread.wait != nil }) {
@@ -90,8 +118,8 @@ func (s *sample) signalsOfScript() linuxabi.SignalSet {
 
 // addSignalsOfScript notes on the wait of thread i which of a script's handlers could end it.
 //
-// Evidence, where it notes none: the interpreter's table has no handler but its own for SIGINT, or the thread is not the
-// one that runs handlers. That is the main thread of the `python` command, and may be any in a program that embeds it.
+// Evidence, where it notes none: the interpreter's table has no handler but its own for SIGINT, or the thread runs no
+// handlers. Under the `python` command only the main thread does. In a program that embeds Python it may be any.
 func (s *sample) addSignalsOfScript(i int, wait *snapshot.Wait) {
 	if !waits.OfThread(wait).OfPython || !s.scriptMayHandleSignals() {
 		return

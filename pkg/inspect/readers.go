@@ -1,6 +1,6 @@
 package inspect
 
-// This is the only file of the package that knows any runtime by its name.
+// Only this file and python.go know any runtime by its name.
 
 import (
 	"github.com/rankscope/rankscope/internal/proc/image"

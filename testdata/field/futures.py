@@ -1,4 +1,4 @@
-"""Hands out tasks with mpi4py.futures. The argument names what goes wrong, or is "healthy". Rank 0 is the master."""
+"""Hands out tasks with mpi4py.futures. The argument names what goes wrong on rank 2, or is "healthy"."""
 import os
 import sys
 import threading

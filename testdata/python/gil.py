@@ -1,4 +1,4 @@
-"""Ways to keep the GIL from a thread that needs it. The argument names one. Calls through PyDLL keep the GIL."""
+"""Ways to keep the GIL from a thread that needs it. The argument names one. PyDLL keeps it in calls."""
 import ctypes
 import sys
 import threading

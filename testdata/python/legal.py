@@ -1,7 +1,8 @@
 """Random programs that must end, and that look deadlocked while one thread is held.
 
-Usage: legal.py SEED STALLS [mpi]. Each stall is a nest of fragments around a hold, which a byte on standard input ends.
-A fragment runs its slot in some thread, while others wait for that. With 0 stalls nothing is held, and it runs on.
+Usage: legal.py SEED STALLS [mpi]. Each stall is a nest of fragments around a hold, which a byte on
+standard input ends. A fragment runs its slot in some thread, while others wait for that. With 0 stalls
+nothing is held, and it runs on.
 """
 import concurrent.futures
 import ctypes
@@ -220,7 +221,7 @@ def try_with_time_limit(stall):
 
 
 def await_handler(stall, nest):
-    """Every thread sleeps on a lock without a time limit. The input raises a signal, whose handler ends that."""
+    """Every thread sleeps without a time limit. The input raises a signal, whose handler ends that."""
     done = threading.Event()
     flags = fcntl.fcntl(0, fcntl.F_GETFL)
     signal.signal(signal.SIGIO, lambda *_: done.set())
@@ -257,8 +258,8 @@ def echo(mpi):
 
 def lead(chance, stalls):
     fragments = [
-        lock, reentrant_lock, lock_released_by_another, crossed_locks, condition, event, semaphore, shared_semaphore,
-        barrier, full_queue, simple_queue, pool, slow_import, native_thread, mutex_then_gil,
+        lock, reentrant_lock, lock_released_by_another, crossed_locks, condition, event, semaphore,
+        shared_semaphore, barrier, full_queue, simple_queue, pool, slow_import, native_thread, mutex_then_gil,
     ]
     if world:
         fragments += 4 * [round_trip]

@@ -7,7 +7,6 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/futex"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader"
-	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -24,7 +23,7 @@ type gilSleep struct {
 // Evidence: the interpreter has put the thread to sleep on the condition variable of a GIL, which only take_gil does,
 // and that GIL is locked. The sleep has a time limit, but take_gil then only asks the holder to let go and sleeps
 // again. It gives up only while the interpreter is being finalized.
-func (r *Reader) WaitForGIL(trace stack.Trace) *snapshot.Wait {
+func (r *Reader) WaitForGIL(trace stack.Trace) *Wait {
 	wait, sleeps := futexWaitOf(trace)
 	if !sleeps || !wait.Timed || !wait.Private {
 		return nil
@@ -47,7 +46,7 @@ func (r *Reader) WaitForGIL(trace stack.Trace) *snapshot.Wait {
 		return nil
 	}
 	holder, inferred := in.threadUsing(in.At(address).Pointer(in.fields.GIL.Holder))
-	return &snapshot.Wait{Kind: snapshot.GIL, Object: address, Thread: holder, Inferred: inferred, Turn: switches}
+	return &Wait{Kind: GIL, Object: address, Thread: holder, Inferred: inferred, Switches: switches}
 }
 
 // IsBetweenSleepsForGIL reports whether a thread in which [Reader.WaitForGIL] finds no wait is still where it last

@@ -6,19 +6,22 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/pkg/layout"
-	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // nameJoined makes a wait in Thread.join one for a certain thread, if that can be found.
-func (in *interpreter) nameJoined(wait *snapshot.Wait, ownState, lock, parkedAt target.Address) {
+func (in *interpreter) nameJoined(wait *Wait, ownState, lock, parkedAt target.Address) {
+	var joined int
 	if in.generation >= python313 {
-		wait.Thread = in.threadOfHandle(parkedAt)
+		joined = in.threadOfHandle(parkedAt)
 	} else {
-		wait.Thread = in.threadOfSentinel(ownState, lock)
+		joined = in.threadOfSentinel(ownState, lock)
 	}
-	if wait.Thread != 0 {
-		wait.Kind = snapshot.PythonJoin
+	// The main thread counts as ended while it still runs, and its joiners then pass its lock on among themselves.
+	traces, _ := in.Traces()
+	if joined != 0 && joined != traces[0].Thread.ID {
+		wait.Kind = Join
+		wait.Thread = joined
 	}
 }
 

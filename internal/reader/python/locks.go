@@ -9,7 +9,6 @@ import (
 
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader"
-	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -27,47 +26,42 @@ const (
 	ownerOffset = lockOffset + reader.PointerSize
 )
 
-// NameLock puts a wait on a semaphore into Python's terms, if it is the interpreter's.
-func (r *Reader) NameLock(wait *snapshot.Wait, trace stack.Trace, script Script) {
+// WaitOnSemaphore takes a thread that sleeps on a private semaphore. It gives nil unless that is the interpreter's.
+func (r *Reader) WaitOnSemaphore(trace stack.Trace, script Script, semaphore target.Address) *Wait {
 	caller := callerOfLibc(trace)
-	if wait.Kind != snapshot.Semaphore || wait.Shared || caller == nil || !isInterpreter(caller.Module) {
-		return
+	if caller == nil || !isInterpreter(caller.Module) {
+		return nil
 	}
 	in := r.interpreterIn(caller.Module)
-	parkedAt := in.parkingAddress(trace, wait.Object)
-	lock := in.lockOf(trace, wait.Object, parkedAt)
+	parkedAt := in.parkingAddress(trace, semaphore)
+	lock := in.lockOf(trace, semaphore, parkedAt)
 	call := script.waitingCall()
 
-	wait.Kind = snapshot.PythonEvent
-	wait.Call = call.name
+	wait := &Wait{Kind: Event, Object: semaphore, Call: call.name}
 	switch kind := in.typeName(lock); {
 	case call.name == joinCall:
 		in.nameJoined(wait, script.state, lock, parkedAt)
 	case kind == reentrantType:
 		// Evidence: the lock names its owner, and raises an error if another thread releases it.
 		owner, _ := in.Word(lock.Add(ownerOffset))
-		*wait = in.waitForObject(*wait, snapshot.PythonRLock, lock, script)
+		wait.Kind = ReentrantLock
+		wait.Object = lock
+		wait.Name = in.variableOf(lock, script)
 		wait.Thread = in.threadWithHandle(target.Address(owner))
 	case call.name != "":
 		wait.Name = in.variableOf(cmp.Or(in.self(call.frame), lock), script)
 	case kind == lockType:
-		*wait = in.waitForObject(*wait, snapshot.PythonLock, lock, script)
+		wait.Kind = Lock
+		wait.Object = lock
+		wait.Name = in.variableOf(lock, script)
 	case kind == simpleQueueType:
 		wait.Call = "SimpleQueue.get"
 		wait.Name = in.variableOf(lock, script)
 	}
-}
-
-func (in *interpreter) waitForObject(
-	wait snapshot.Wait, kind snapshot.WaitKind, lock target.Address, script Script,
-) snapshot.Wait {
-	wait.Kind = kind
-	wait.Object = lock
-	wait.Name = in.variableOf(lock, script)
 	return wait
 }
 
-// parkingAddress gives 0 unless a semaphore is in a wait_entry of Python/parking_lot.c, which has the address before it.
+// parkingAddress gives 0 unless a semaphore is in a wait_entry of Python/parking_lot.c, right after that address.
 func (in *interpreter) parkingAddress(trace stack.Trace, semaphore target.Address) target.Address {
 	holdsIt := func(frame stack.Frame) bool { return frame.SP <= semaphore && semaphore < frame.CFA }
 	if in.generation < python313 || !slices.ContainsFunc(trace.Frames, holdsIt) {
