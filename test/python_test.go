@@ -134,7 +134,7 @@ func TestPythonsLocksAreNamedAndJudged(t *testing.T) {
 		{"locks.py alarm", "stalled", []string{"a handler for SIGALRM"}, true},
 		{"locks.py interrupt", "stalled", []string{"a handler for SIGINT"}, false},
 		{"locks.py handler_for_other_thread", "deadlock", nil, false},
-		{"locks.py shared", "stalled", []string{"processes share"}, false},
+		{"locks.py shared", "stalled", []string{"another process could do"}, false},
 		{"locks.py idle_pool", "running", nil, false},
 	})
 }
