@@ -206,7 +206,9 @@ func hostsInArguments(launchers []int) []string {
 		arguments, _ := procfs.Strings(pid, "cmdline")
 		if len(arguments) > 0 && !strings.HasSuffix(arguments[0], "srun") {
 			folder := procfs.Path(pid, "cwd")
-			named, _ := remotefs.Call(folder, func() ([]string, error) { return hostlist.FromLauncher(folder, arguments), nil })
+			named, _ := remotefs.Call(folder, func() ([]string, error) {
+				return hostlist.FromLauncher(folder, arguments), nil
+			})
 			hosts = append(hosts, named...)
 		}
 	}

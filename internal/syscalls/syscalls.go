@@ -102,8 +102,12 @@ func Decode(abi arch.ABI, memory target.Memory, trace stack.Trace) *Call {
 func describePageFault(system *snapshot.SystemCall, wait *target.KernelWait) {
 	system.Name = "page fault"
 	for _, file := range wait.Files {
-		object := snapshot.Object{Kind: snapshot.FileObject, Path: file.Path, Mount: file.Mount, FileSystem: file.FileSystem}
-		system.Objects = append(system.Objects, object)
+		system.Objects = append(system.Objects, snapshot.Object{
+			Kind:       snapshot.FileObject,
+			Path:       file.Path,
+			Mount:      file.Mount,
+			FileSystem: file.FileSystem,
+		})
 	}
 }
 

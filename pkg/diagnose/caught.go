@@ -71,7 +71,8 @@ func addGuardFinding(s *snapshot.Snapshot, report *Report) {
 		p := &report.Processes[i]
 		for j := range p.Threads {
 			if t := &p.Threads[j]; t.Culprit && t.Caught != nil && t.Caught.Protected {
-				finding := Finding{Kind: SlowThread, Summary: describeGuard(s, p.Process, t.Caught), Advice: adviceOnGuard}
+				summary := describeGuard(s, p.Process, t.Caught)
+				finding := Finding{Kind: SlowThread, Summary: summary, Advice: adviceOnGuard}
 				report.Findings = append(report.Findings, finding)
 				return
 			}

@@ -27,8 +27,8 @@ func TestAHandlerThatCanStillActGivesAStall(t *testing.T) {
 	job.rank(1).catch("SIGSEGV")
 	report := job.afterPasses(4)
 	expect(t, report, stalled(1), diagnose.Crashed, diagnose.SlowRank)
-	expectHeadline(t, report,
-		"Rank 1 crashed with SIGSEGV on the address 0x10 in step at solver.c:88. Its handler on_fault has not returned.")
+	expectHeadline(t, report, "Rank 1 crashed with SIGSEGV on the address 0x10 in step at solver.c:88.")
+	expectHeadline(t, report, "Its handler on_fault has not returned.")
 	if site := report.Processes[1].Focus().Site; site.Line != 88 {
 		t.Errorf("its site is %+v", site)
 	}

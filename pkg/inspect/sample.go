@@ -53,10 +53,7 @@ func (p *Process) sample(ctx context.Context, builder *snapshot.Builder, t *tick
 		if err := ctx.Err(); err != nil {
 			return snapshot.Process{}, err
 		}
-		if p.wasDisturbed() && !t.isLast(attempt) && t.mayRepeatAlone() {
-			continue
-		}
-		if s.betweenSleeps && s.result.State == snapshot.Live && !t.isLast(attempt) && t.mayRepeatAlone() {
+		if s.cameAtBadMoment() && !t.isLast(attempt) && t.mayRepeatAlone() {
 			time.Sleep(time.Duration(attempt) * time.Millisecond)
 			continue
 		}
@@ -76,9 +73,11 @@ func (p *Process) sample(ctx context.Context, builder *snapshot.Builder, t *tick
 	}
 }
 
-func (p *Process) wasDisturbed() bool {
-	noticer, ok := p.image.Target.(disturbanceNoticer)
-	return ok && noticer.WasDisturbed()
+// cameAtBadMoment reports whether a thread has run during the stop, or was caught between two sleeps.
+func (s *sample) cameAtBadMoment() bool {
+	noticer, ok := s.image.Target.(disturbanceNoticer)
+	wasDisturbed := ok && noticer.WasDisturbed()
+	return wasDisturbed || s.betweenSleeps && s.result.State == snapshot.Live
 }
 
 func (s *sample) warn(problems ...string) {

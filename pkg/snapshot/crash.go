@@ -23,7 +23,7 @@ type Crash struct {
 	Protected bool
 }
 
-// CaughtCrash gives the crash of the first thread that stays in a handler for it. It is nil for a process that has died.
+// CaughtCrash gives the crash of the first thread that stays in a handler for it. It is nil once the process is dead.
 func (p *Process) CaughtCrash() *Crash {
 	if p.Crash != nil {
 		return nil

@@ -153,7 +153,7 @@ type Thread struct {
 	Fingerprint uint64
 	// Opener is where another thread opened the OpenMP region that this one works for. It may be nil.
 	Opener *Opener
-	// Caught is nil unless the thread is in a handler for a fatal signal, and earlier passes found it at the same fault.
+	// Caught is nil unless the thread is in a handler for a fatal signal, at the same fault as in earlier passes.
 	Caught *Crash
 	// Callout is nil unless the thread's MPI call has passed control to other code.
 	Callout *Callout

@@ -1,4 +1,4 @@
-"""Rank 1 crashes in a C function. faulthandler passes the signal on to Open MPI, which waits for a debugger."""
+"""Rank 1 crashes in C. faulthandler passes the signal on to Open MPI, which waits for a debugger."""
 
 import ctypes
 import faulthandler

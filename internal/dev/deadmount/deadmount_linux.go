@@ -11,6 +11,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 
 	"github.com/rankscope/rankscope/internal/dev/testjob"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
 )
 
 // Mount shows the files of one folder in another.
@@ -45,6 +46,7 @@ func New(t *testing.T) *Mount {
 	if err != nil {
 		testjob.Skip(t, "a FUSE mount: "+err.Error())
 	}
+	keepConnectionFromChildren()
 	go served.Serve()
 	// MNT_FORCE aborts the connection, which ends every request that is left.
 	t.Cleanup(func() { _ = syscall.Unmount(m.Point, syscall.MNT_FORCE|syscall.MNT_DETACH) })
@@ -52,6 +54,17 @@ func New(t *testing.T) *Mount {
 		t.Fatal(err)
 	}
 	return m
+}
+
+// keepConnectionFromChildren makes the connection end with this process. A job that had inherited it would keep it
+// open after a test is killed, and wait for it for good.
+func keepConnectionFromChildren() {
+	descriptors, _ := procfs.Descriptors(os.Getpid())
+	for _, descriptor := range descriptors {
+		if descriptor.Target == "/dev/fuse" {
+			syscall.CloseOnExec(descriptor.Number)
+		}
+	}
 }
 
 // Hang has the server take requests and answer none, until resume is called or the test ends. Call it after the job

@@ -30,7 +30,8 @@ type Mount struct {
 var localTypes = []string{
 	"autofs", "binfmt_misc", "bpf", "btrfs", "cgroup", "cgroup2", "configfs", "debugfs", "devpts", "devtmpfs",
 	"efivarfs", "erofs", "ext2", "ext3", "ext4", "f2fs", "fusectl", "hugetlbfs", "mqueue", "nsfs", "overlay", "proc",
-	"pstore", "ramfs", "rootfs", "securityfs", "selinuxfs", "squashfs", "sysfs", "tmpfs", "tracefs", "vfat", "xfs", "zfs",
+	"pstore", "ramfs", "rootfs", "securityfs", "selinuxfs", "squashfs", "sysfs", "tmpfs", "tracefs", "vfat",
+	"xfs", "zfs",
 }
 
 // memory is how long a table of mounts, or the answer of a server, is relied on.

@@ -41,7 +41,8 @@ func (p *Process) setAside(threads []target.Thread) (toStop, aside []target.Thre
 
 // awaitsFUSE tells a client of FUSE from a server, which sleeps in fuse_dev_do_read.
 func awaitsFUSE(channel string) bool {
-	return channel == "request_wait_answer" || strings.Contains(channel, "fuse_") && !strings.Contains(channel, "fuse_dev")
+	isClient := strings.Contains(channel, "fuse_") && !strings.Contains(channel, "fuse_dev")
+	return isClient || channel == "request_wait_answer"
 }
 
 // describeStuck leaves alone a thread that runs.

@@ -84,11 +84,14 @@ func TestAFaultIsReadFromTheContextOfItsHandler(t *testing.T) {
 		context []uint64
 		want    arch.Fault
 	}{
-		"a page fault":           {[]uint64{pc: store, flags: resume, trapNumber: 14, cr2: 0x30}, onPage},
-		"a signal after one":     {context: []uint64{pc: store, trapNumber: 14, cr2: 0x30}},
-		"a division by zero":     {[]uint64{pc: divide, flags: resume, cr2: 0}, arch.Fault{Signal: sigfpe}},
-		"a signal with no trap":  {context: []uint64{pc: store, flags: resume, cr2: 0}},
-		"a fault in a long fill": {[]uint64{destination: 0x30, pc: fill, flags: resume, trapNumber: 14, cr2: 0x30}, onPage},
+		"a page fault":          {[]uint64{pc: store, flags: resume, trapNumber: 14, cr2: 0x30}, onPage},
+		"a signal after one":    {context: []uint64{pc: store, trapNumber: 14, cr2: 0x30}},
+		"a division by zero":    {[]uint64{pc: divide, flags: resume, cr2: 0}, arch.Fault{Signal: sigfpe}},
+		"a signal with no trap": {context: []uint64{pc: store, flags: resume, cr2: 0}},
+		"a fault in a long fill": {
+			context: []uint64{destination: 0x30, pc: fill, flags: resume, trapNumber: 14, cr2: 0x30},
+			want:    onPage,
+		},
 		"a signal in a long fill": {
 			context: []uint64{destination: 0x90000, 5 + 9: 0x90000, pc: fill, flags: resume, trapNumber: 14, cr2: 0x30},
 		},
