@@ -27,7 +27,8 @@ func (t *thread) waitCanEndAlone() bool {
 		return false
 	}
 	isInterruptible := t.localWait().Interruptible && t.process.canBeInterrupted()
-	return t.Wait.Timed || t.Wait.Shared || t.Wait.Robust || isInterruptible || t.pythonCodeCanInterrupt()
+	kernelCanEnd := t.Wait.Timed || t.Wait.Robust
+	return kernelCanEnd || t.Wait.Shared || isInterruptible || t.pythonCodeCanInterrupt()
 }
 
 // markAbleToWake makes a sink of a thread whose wait can end alone. It takes the blame only if no thread that it waits
@@ -90,7 +91,7 @@ func (b *builder) anyThreadWait(t *thread) *node {
 
 // holderWait is the condition for a lock other than a mutex to be released.
 //
-// Evidence: that of anyThreadWait, and only a lock's holder releases it. Where that is not recorded, it may be any thread.
+// Evidence: that of anyThreadWait, and only a lock's holder releases it. One that is not recorded may be any.
 func (b *builder) holderWait(t *thread, kind waits.Kind) *node {
 	p := t.process
 	owner := p.threadByID(t.Wait.Thread)

@@ -47,7 +47,8 @@ func (s *sample) hasSleeperOutsideMPI() bool {
 // addInterruptions needs the process's threads.
 //
 // Evidence, where it records no handler: the kernel lists none for a signal that can come while the threads sleep, or
-// only those of a runtime, and no module of the program imports a function to replace them. A core has only the imports.
+// only those of a runtime, and no module of the program imports a function to replace them.
+// A core has only the imports.
 func (s *sample) addInterruptions() {
 	found := image.SharedOrFound(s.image, findInterruptions)
 	abilities := &s.result.Abilities

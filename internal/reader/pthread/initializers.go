@@ -45,7 +45,9 @@ func (r *Reader) runnerOfInitializer(s *sleeper) int {
 		return 0
 	}
 	user := s.trace.Frames[i+1]
-	isElsewhereInFunction := func(frame stack.Frame) bool { return frame.Function == user.Function && frame.PC != user.PC }
+	isElsewhereInFunction := func(frame stack.Frame) bool {
+		return frame.Function == user.Function && frame.PC != user.PC
+	}
 	return r.onlyThread(func(trace stack.Trace) bool {
 		return slices.ContainsFunc(trace.Frames, isElsewhereInFunction)
 	})
