@@ -382,3 +382,11 @@ func TestAForkThatIsDeadlockedByItselfIsAStallOnlyIfAnotherMayKillIt(t *testing.
 		parent.awaitChild(fork)
 	}), confirmedDeadlock(), kinds...)
 }
+
+func TestAProgramThatWaitsForAForkWhichNapsIsRunning(t *testing.T) {
+	job, parent := threadedProcess(t, 1)
+	fork := job.addProcess(1)
+	fork.Threads[0].Activity = target.Sleeping
+	parent.awaitChild(fork)
+	expect(t, job.afterPasses(2), running())
+}

@@ -115,3 +115,9 @@ func sameSystemWait(was, is *snapshot.SystemCall) bool {
 func (t *thread) awaitsProcess() bool {
 	return t.onProcess != nil
 }
+
+// awaitsOnlyForks reports a thread of a program without MPI that leaves the pace to other processes of its job.
+func (t *thread) awaitsOnlyForks() bool {
+	isNoFork := func(p *process) bool { return p.isChild() || p.Rank.IsNumber() || p == t.process }
+	return t.awaitsProcess() && !slices.ContainsFunc(t.onProcess.peers, isNoFork)
+}

@@ -36,7 +36,7 @@ func (c *conclusion) requireWork() {
 	var atWork, mayBeSpinning []*thread
 	allPaceThemselves := !c.stoodStillWhenWatched()
 	for t := range c.threads {
-		allPaceThemselves = allPaceThemselves && t.pacesItself()
+		allPaceThemselves = allPaceThemselves && (t.pacesItself() || t.awaitsOnlyForks())
 		switch {
 		case t.computes() && c.mayBeInUnreadOpenMP(t):
 			mayBeSpinning = append(mayBeSpinning, t)
