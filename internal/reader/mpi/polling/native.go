@@ -74,8 +74,12 @@ func (f *Finder) nativePlaces(thread Thread, isIdle bool) iter.Seq[place] {
 
 func programFrames(thread Thread) []stack.Frame {
 	frames := thread.Frames
-	if thread.Call != nil {
-		frames = frames[thread.Call.Entry+1:]
+	switch call := thread.Call; {
+	case call == nil:
+	case isTest(call.Name):
+		frames = frames[call.Entry+1:]
+	default:
+		frames = frames[len(call.Frames):]
 	}
 	for len(frames) > 0 && isRuntimeFrame(frames[0]) {
 		frames = frames[1:]

@@ -48,9 +48,11 @@ type Thread struct {
 
 // Find gives nil for a thread that is neither in a test nor in a loop of them.
 func (f *Finder) Find(thread Thread) *mpi.Poll {
-	inTest := thread.Call != nil && isTest(thread.Call.Inner) && isTest(thread.Call.Name)
+	// A callback or a wrapper may have a loop of its own.
+	inMPI := thread.Call != nil && len(thread.Call.Frames) > 0
+	inTest := inMPI && isTest(thread.Call.Inner)
 	pause := pauseOf(f.img, thread.Syscall)
-	if !inTest && (thread.Call != nil || pause == longPause) {
+	if !inTest && (inMPI || pause == longPause) {
 		return nil
 	}
 	isIdle := inTest || pause != noPause
