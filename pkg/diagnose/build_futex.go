@@ -39,7 +39,8 @@ func (t *thread) markAbleToWake() {
 	t.node.markSink(sinkWorking)
 	hasOwner := t.local || (t.lock != nil && t.lock.owner != nil)
 	othersMayHoldItUp := t.process.hasThread(func(other *thread) bool { return other != t && !other.awaitsAnyThread() })
-	t.node.lastResort = (hasOwner && !t.holdsOwnLock()) || (othersMayHoldItUp && !t.Wait.Shared)
+	mayBeIdle := (othersMayHoldItUp || !t.isMain()) && !t.Wait.Shared
+	t.node.lastResort = mayBeIdle || (hasOwner && !t.holdsOwnLock())
 }
 
 // behindSink gives the needs to which blame goes on from a sink.

@@ -255,3 +255,14 @@ func TestAHandlerDoesNotStopTheBlameAtAMainThread(t *testing.T) {
 	p.sleepOnFutex(0, snapshot.Semaphore, "items")
 	expectCulpritThreads(t, job.afterPasses(2), 300)
 }
+
+func TestAPoolThatAHandlerCouldWakeLeavesTheBlameToTheMainThread(t *testing.T) {
+	job := countedJob(t, 2)
+	job.rank(0).blockInReceive(1)
+	p := job.rank(1)
+	p.Abilities.HandlesSignals = true
+	p.addThread()
+	p.sleepOnFutex(0, snapshot.Semaphore, "items")
+	p.sleepOnFutex(1, snapshot.Condition, "work")
+	expectCulpritThreads(t, job.afterPasses(2), 200)
+}
