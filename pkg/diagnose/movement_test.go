@@ -221,3 +221,12 @@ func TestAThreadThatIsJoinedIsNoBystander(t *testing.T) {
 	expect(t, report, stalled(1), diagnose.SlowRank, diagnose.SlowThread)
 	expectCulpritThreads(t, report, 201)
 }
+
+func TestAMemberOfATeamIsNoBystander(t *testing.T) {
+	job := receiveFromEachOther(countedJob(t, 2))
+	job.rank(1).addBystander(readOfPipe())
+	job.rank(1).openRegion()
+	report := job.afterPasses(3)
+	expect(t, report, stalled(1), diagnose.SlowRank)
+	expectCulpritThreads(t, report, 201)
+}

@@ -56,11 +56,16 @@ func (p *process) awaitedThreads() map[int]bool {
 func (t *thread) standsBy() bool {
 	isFreeOrIdle := t.node.sink == sinkWorking || t.node.sink == notASink
 	switch {
-	case t.Call != nil, !isFreeOrIdle, t.awaitsSomeoneKnown(), t.openMPWait().WaitsInProcess():
+	case t.Call != nil, !isFreeOrIdle, t.awaitsSomeoneKnown(), t.openMPWait().WaitsInProcess(), t.isInTeam():
 		return false
 	default:
 		return !t.getsOn() && !t.isStuckOnObject()
 	}
+}
+
+// isInTeam reports a member of a parallel region, which has a share of the program's work to do.
+func (t *thread) isInTeam() bool {
+	return t.omp != nil && t.omp.Region != 0 && len(t.process.OpenMP.Region(t.omp.Region).Members) > 1
 }
 
 // isStuckOnObject reports a wait that is a likely cause of a hang. To wait for input is what a listener is for, but not
