@@ -20,14 +20,14 @@ func lockOf(wait *snapshot.Wait, kind waits.Kind) *lockWait {
 	return lock
 }
 
-// callsWaitDirectly reports whether the user's line has called the function that waits, which then needs no second
-// mention. A slow path of a stripped C library has only an offset for a name.
-func (t *thread) callsWaitDirectly() bool {
+// callSaysLessThanWait reports a library call that tells nothing beside the name of the wait. A slow path of a stripped
+// C library has only an offset for a name.
+func (t *thread) callSaysLessThanWait() bool {
 	if t.Wait == nil || t.LibraryCall == nil || t.In == "" {
 		return false
 	}
 	called := t.LibraryCall.String()
-	return called == t.In || called == "syscall" || strings.HasPrefix(called, "libc.so")
+	return called == "syscall" || strings.HasPrefix(called, "libc.so")
 }
 
 // awaitedObject gives "semaphore items" or "a future". An address would keep like ranks apart.

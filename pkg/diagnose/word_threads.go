@@ -15,7 +15,7 @@ import (
 // describeThread fills in where a thread is, and what it waits for or does instead.
 func (w *writer) describeThread(t *thread) {
 	t.In = t.construct()
-	if t.callsWaitDirectly() {
+	if t.callSaysLessThanWait() {
 		t.LibraryCall = nil
 	}
 	switch {

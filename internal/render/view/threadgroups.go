@@ -44,9 +44,10 @@ func (g *ThreadGroup) UserLine() snapshot.UserLine {
 	return userLineOf(g.threads[0])
 }
 
+// userLineOf leaves out a library call that the column for the wait already names.
 func userLineOf(thread *diagnose.Thread) snapshot.UserLine {
 	line := snapshot.UserLine{Site: thread.Site}
-	if thread.LibraryCall != nil {
+	if thread.LibraryCall != nil && thread.LibraryCall.String() != thread.In {
 		line.Call = *thread.LibraryCall
 	}
 	return line
