@@ -91,7 +91,8 @@ func TestACrashInAHandlerShowsInCoresAndSnapshots(t *testing.T) {
 			for _, file := range []string{saved, job.KernelCores()} {
 				document, _ := ask[cases.Why](t, "why", file)
 				same(t, "verdict", "stalled", document.Verdict)
-				same(t, "its signal is named", true, strings.Contains(document.Findings[0].Summary, "crashed with "+c.signal))
+				namesSignal := strings.Contains(document.Findings[0].Summary, "crashed with "+c.signal)
+				same(t, "its signal is named", true, namesSignal)
 				same(t, "line", testjob.LineOf(t, source, c.statement), document.Processes[0].Site.Line)
 			}
 		})

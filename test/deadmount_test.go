@@ -26,13 +26,12 @@ func newDeadMount(t *testing.T) *deadmount.Mount {
 }
 
 // hangOn returns once each of some processes has a thread that waits for the mount.
-func hangOn(t *testing.T, mount *deadmount.Mount, job *testjob.Job, pids ...int) (resume func()) {
-	resume = mount.Hang(t)
+func hangOn(t *testing.T, mount *deadmount.Mount, job *testjob.Job, pids ...int) {
+	mount.Hang(t)
 	writeFile(t, job.Dir, "go", "")
 	for _, pid := range pids {
 		testjob.Eventually(t, func() error { return awaitsKernel(pid) })
 	}
-	return resume
 }
 
 // awaitsKernel goes by the main thread. Only a wait for the mount lasts for two looks without a turn on a processor.
@@ -107,7 +106,8 @@ func TestARankOnADeadMountIsTheCulprit(t *testing.T) {
 				job := build.Run(t, deadMountSource, 3, way, mount.Point)
 				hangOn(t, mount, job, job.PIDs[1])
 				text := whyInTime(t, job)
-				expectPatterns(t, text, "^STALLED", `[Rr]ank 1 is .*stuck in I/O`, `\n> \[1\]`, `\n  \[0,2\] +MPI_Barrier`)
+				expectPatterns(t, text, "^STALLED", `[Rr]ank 1 is .*stuck in I/O`)
+				expectPatterns(t, text, `\n> \[1\]`, `\n  \[0,2\] +MPI_Barrier`)
 				expectPatterns(t, text, patterns...)
 			})
 		}

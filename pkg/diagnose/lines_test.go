@@ -45,7 +45,8 @@ func TestRanksAtOneLineAreOneGroup(t *testing.T) {
 	job.rank(2).callMPI4Py(8)
 	report := job.afterPasses(2)
 	expect(t, report, confirmedDeadlock(2), diagnose.CollectiveMismatch, diagnose.Cycle)
-	expectHeadline(t, report, "Rank 2 is in MPI_Barrier at solve.py:8, while ranks [0-1] wait in one call at solve.py:10")
+	expectHeadline(t, report,
+		"Rank 2 is in MPI_Barrier at solve.py:8, while ranks [0-1] wait in one call at solve.py:10")
 
 	want := &diagnose.JointWait{In: "MPI_Bcast, MPI_Recv", WaitsFor: []mpi.Value{2}}
 	if diff := cmp.Diff(want, report.Processes[1].Threads[0].Joint); diff != "" {

@@ -186,7 +186,8 @@ func (t *thread) conditionsOnAnyThread() []*node {
 	return conditions
 }
 
-// bystandersOf keeps those that could end some knots, and can act. For a rank that is gone, those are beside its waiters.
+// bystandersOf keeps those that could end some knots, and can act. For a rank that is gone, they are beside its
+// waiters.
 func bystandersOf(knots []knot, stuck, bystanders []*thread) []*thread {
 	involved := map[*process]bool{}
 	for _, k := range knots {

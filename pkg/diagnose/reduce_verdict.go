@@ -87,7 +87,9 @@ func (g grounds) verdict() Verdict {
 		return Deadlock
 	case messagesMoved, callsChange, waitsChange, nothingWaits, threadsGetOn:
 		return Running
-	case waitsEndAtSinks, onlyQueuedTasks, deadlockUnlessInNetwork, deadlockUnlessThreadsAct, nothingMoves, jobIsStopped:
+	case waitsEndAtSinks, onlyQueuedTasks, nothingMoves, jobIsStopped:
+		return Stalled
+	case deadlockUnlessInNetwork, deadlockUnlessThreadsAct:
 		return Stalled
 	case deadlockUnlessEscape:
 		return Stalled

@@ -16,7 +16,8 @@ func (w *writer) explainStandstill() {
 	w.explainPolling()
 	w.explainOutside()
 	if p := w.processOfUnreadOpenMP(); p != nil {
-		w.addFinding(Incomplete, "a deadlock among the threads of "+p.name()+" would not be seen: "+p.whyOpenMPIsUnread(),
+		w.addFinding(Incomplete,
+			"a deadlock among the threads of "+p.name()+" would not be seen: "+p.whyOpenMPIsUnread(),
 			"`rankscope stacks` shows where each thread is.")
 	}
 }

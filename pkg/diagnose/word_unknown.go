@@ -18,7 +18,7 @@ func (w *writer) explainUnknown() {
 			"Run `rankscope why` on the running job, which takes several looks.")
 	case noChanceToRun:
 		w.addFinding(Incomplete,
-			subject(w.sinks.threads(sinkMoving), "has", "have")+" had no processor, so nothing shows whether the job moves",
+			subject(w.sinks.threads(sinkMoving), "has", "have")+" had no processor, and may yet move",
 			"The node is overloaded, or the job's share of it is used up. Look for longer with `--for`.")
 	case inFlightWithoutConsistentCut:
 		w.addFinding(Incomplete,

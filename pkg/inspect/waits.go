@@ -22,7 +22,8 @@ func (s *sample) readWait(trace stack.Trace) *snapshot.Wait {
 		return wait
 	}
 	libc := s.readers.libc
-	if wait := libc.Wait(trace); wait != nil && !isLibrarysToEnd(wait, trace) {
+	wait := waitFromLibc(libc.Wait(trace))
+	if wait != nil && !isLibrarysToEnd(wait, trace) {
 		return wait
 	}
 	if len(trace.Frames) == 0 || !isApplication(&trace.Frames[0]) {

@@ -128,9 +128,7 @@ func (d *debugInfo) loadFunctions(u *unit) {
 			u.noteScope(entry, parents)
 		}
 		if entry.Tag == dwarf.TagSubprogram || entry.Tag == dwarf.TagInlinedSubroutine {
-			for _, r := range d.rangesOf(entry) {
-				u.functions = append(u.functions, functionRange{addressRange: r, entry: entry})
-			}
+			u.addFunction(entry, d.rangesOf(entry))
 		}
 		switch {
 		case entry.Children:
@@ -141,6 +139,12 @@ func (d *debugInfo) loadFunctions(u *unit) {
 		if len(parents) == 0 {
 			return
 		}
+	}
+}
+
+func (u *unit) addFunction(entry *dwarf.Entry, ranges []addressRange) {
+	for _, r := range ranges {
+		u.functions = append(u.functions, functionRange{addressRange: r, entry: entry})
 	}
 }
 

@@ -12,8 +12,10 @@ const wait, wake, waitPrivate, waitBitsetPrivateRealtime = 0, 1, 128, 393
 
 func TestOnlyTheWaitingOperationsAreSleeps(t *testing.T) {
 	want := map[arch.Syscall]Wait{
-		{Kind: arch.Futex, Arguments: [6]uint64{0x5000, wait, 2}}:        {Word: 0x5000, Expected: 2, Plain: true},
-		{Kind: arch.Futex, Arguments: [6]uint64{0x5000, waitPrivate, 2}}: {Word: 0x5000, Expected: 2, Private: true, Plain: true},
+		{Kind: arch.Futex, Arguments: [6]uint64{0x5000, wait, 2}}: {Word: 0x5000, Expected: 2, Plain: true},
+		{Kind: arch.Futex, Arguments: [6]uint64{0x5000, waitPrivate, 2}}: {
+			Word: 0x5000, Expected: 2, Private: true, Plain: true,
+		},
 		{Kind: arch.Futex, Arguments: [6]uint64{0x5000, waitBitsetPrivateRealtime, 0, 0x7000}}: {
 			Word: 0x5000, Private: true, Timed: true,
 		},

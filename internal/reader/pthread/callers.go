@@ -6,7 +6,6 @@ import (
 
 	"github.com/rankscope/rankscope/internal/proc/callsite"
 	"github.com/rankscope/rankscope/internal/proc/stack"
-	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -86,17 +85,17 @@ func (r *Reader) slowPathOf(function target.Address) string {
 }
 
 // kind is that of the innermost function that is known, or empty.
-func (c *callers) kind() snapshot.WaitKind {
+func (c *callers) kind() Kind {
 	for _, name := range c.names {
 		if known, ok := functionNamed(name); ok {
 			return known.kind
 		}
 	}
-	return ""
+	return noKind
 }
 
 // variantOf names the outermost function of a kind, unless that is the usual one.
-func (c *callers) variantOf(kind snapshot.WaitKind) string {
+func (c *callers) variantOf(kind Kind) string {
 	for _, name := range slices.Backward(c.names) {
 		known, _ := functionNamed(name)
 		if known.kind == kind && known.call != "" {

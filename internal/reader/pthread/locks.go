@@ -8,7 +8,6 @@ import (
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/stack"
-	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -16,12 +15,12 @@ import (
 const contended = 2
 
 // onceOrInternalLock takes the kind that the callers suggest. The function that pthread_once runs may take any lock.
-func (r *Reader) onceOrInternalLock(s *sleeper, kind snapshot.WaitKind) *snapshot.Wait {
+func (r *Reader) onceOrInternalLock(s *sleeper, kind Kind) *Wait {
 	const initializing = 1
 	switch {
 	case !s.Plain || !s.Private:
 		return nil
-	case kind == snapshot.Once && s.Expected&initializing != 0:
+	case kind == Once && s.Expected&initializing != 0:
 		wait := s.waitOn(kind, s.Word)
 		wait.Thread = r.runnerOfOnce(s.Word)
 		wait.Inferred = wait.Thread != 0
@@ -32,8 +31,8 @@ func (r *Reader) onceOrInternalLock(s *sleeper, kind snapshot.WaitKind) *snapsho
 	if wait := r.streamLock(s); wait != nil {
 		return wait
 	}
-	if kind != snapshot.HeapLock {
-		return &snapshot.Wait{Kind: snapshot.LibraryLock, Object: s.Word, Call: s.callers.entryInC()}
+	if kind != HeapLock {
+		return &Wait{Kind: LibraryLock, Object: s.Word, Call: s.callers.entryInC()}
 	}
 	wait := s.waitOn(kind, s.Word)
 	if r.interruptedHeap(s.trace.Frames) {
@@ -50,7 +49,7 @@ func (r *Reader) interruptedHeap(frames []stack.Frame) bool {
 		if !frames[i].Signal {
 			continue
 		}
-		if interrupted := r.callersOf(frames[i+1:]); interrupted.kind() == snapshot.HeapLock {
+		if interrupted := r.callersOf(frames[i+1:]); interrupted.kind() == HeapLock {
 			return true
 		}
 	}
@@ -58,12 +57,12 @@ func (r *Reader) interruptedHeap(frames []stack.Frame) bool {
 }
 
 // streamLock reads the lock of a FILE: a word, a count and the owner's pthread_t. It gives nil for any other lock.
-func (r *Reader) streamLock(s *sleeper) *snapshot.Wait {
+func (r *Reader) streamLock(s *sleeper) *Wait {
 	name := r.streamWithLock(s.Word)
 	if name == "" {
 		return nil
 	}
-	wait := &snapshot.Wait{Kind: snapshot.StreamLock, Object: s.Word, Name: name, Call: s.callers.entryInC()}
+	wait := &Wait{Kind: StreamLock, Object: s.Word, Name: name, Call: s.callers.entryInC()}
 	owner, _ := r.process.Word(s.Word.Add(2 * intSize))
 	all, _ := r.process.Traces()
 	for _, other := range all {
@@ -113,21 +112,21 @@ func streamName(descriptor int32) string {
 }
 
 // recogniseLibraryMutex gives its kind to the wait for a mutex that is the dynamic loader's or libgfortran's.
-func (r *Reader) recogniseLibraryMutex(s *sleeper, wait *snapshot.Wait) {
+func (r *Reader) recogniseLibraryMutex(s *sleeper, wait *Wait) {
 	module := r.process.ModuleAt(wait.Object)
 	symbol, _ := r.process.SymbolAt(wait.Object)
 	isLoader := module != nil && module.NameHasPrefix("ld-linux", "ld-2")
 	switch {
 	case isLoader, symbol.Name == "_dl_load_lock", symbol.Name == "_dl_load_write_lock":
-		wait.Kind = snapshot.LoaderLock
+		wait.Kind = LoaderLock
 		wait.Call = s.callers.entryInC()
 	case !s.wasCalledByGfortran():
 	case module != nil:
 		// A unit lies on the heap, so this one guards the list of them, or something else.
-		wait.Kind = snapshot.LibraryLock
+		wait.Kind = LibraryLock
 		wait.Call = "Fortran I/O"
 	default:
-		wait.Kind = snapshot.FortranUnit
+		wait.Kind = FortranUnit
 		wait.Name = r.unitNumber(s, wait.Object)
 	}
 }
@@ -137,7 +136,7 @@ func (s *sleeper) lockTaker() *stack.Frame {
 	frames := s.trace.Frames
 	i := slices.IndexFunc(s.callers.frames, func(frame stack.Frame) bool {
 		known, _ := functionNamed(plainName(frame.Symbol))
-		return known.kind == snapshot.Mutex
+		return known.kind == Mutex
 	})
 	if i < 0 || i+1 == len(frames) {
 		return nil

@@ -6,14 +6,13 @@ package pthread
 import (
 	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/stack"
-	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
 const intSize = 4
 
 // mutex reads a pthread_mutex_t.
-func (r *Reader) mutex(s *sleeper) *snapshot.Wait {
+func (r *Reader) mutex(s *sleeper) *Wait {
 	f := r.fields()
 	// glibc lets a thread that would deadlock on a priority-inheriting mutex sleep on a word of its stack.
 	isOnMutex := s.Expected != 0 || s.Inherits
@@ -25,11 +24,11 @@ func (r *Reader) mutex(s *sleeper) *snapshot.Wait {
 	address := s.Word.Add(-f.Mutex.Lock.Offset)
 	mutex := r.process.At(address)
 	owner, _ := r.outerID(mutex.Int32(f.Mutex.Owner))
-	wait := &snapshot.Wait{
-		Kind:   snapshot.Mutex,
+	wait := &Wait{
+		Kind:   Mutex,
 		Object: address,
 		Thread: owner,
-		Call:   s.callers.variantOf(snapshot.Mutex),
+		Call:   s.callers.variantOf(Mutex),
 		Robust: s.Inherits || mutex.Int32(f.Mutex.Kind)&robustOrInheriting != 0,
 	}
 	r.recogniseLibraryMutex(s, wait)
@@ -37,11 +36,11 @@ func (r *Reader) mutex(s *sleeper) *snapshot.Wait {
 }
 
 // condition reads a pthread_cond_t. A waiter that has been signalled takes its mutex again, in the same call.
-func (r *Reader) condition(s *sleeper) *snapshot.Wait {
-	call := s.callers.variantOf(snapshot.Condition)
+func (r *Reader) condition(s *sleeper) *Wait {
+	call := s.callers.variantOf(Condition)
 	if call != destroyCondition && r.retakesMutex(s) {
 		wait := r.mutex(s)
-		if wait != nil && wait.Kind == snapshot.Mutex {
+		if wait != nil && wait.Kind == Mutex {
 			wait.Call = "pthread_cond_wait"
 		}
 		return wait
@@ -51,7 +50,7 @@ func (r *Reader) condition(s *sleeper) *snapshot.Wait {
 	if call == destroyCondition {
 		signals = s.Word.Add(intSize)
 	}
-	wait := s.waitOn(snapshot.Condition, signals.Add(-r.offsetOfSignals()))
+	wait := s.waitOn(Condition, signals.Add(-r.offsetOfSignals()))
 	// The second member, __g1_start, moves on with the signals, and not with the waiters whose time is up.
 	if r.offsetOfSignals() != 0 {
 		wait.Turn, _ = r.process.Word(wait.Object.Add(arch.WordSize))
@@ -92,7 +91,7 @@ func (r *Reader) offsetOfSignals() int64 {
 }
 
 // readWriteLock reads a pthread_rwlock_t, which records a writer but no readers.
-func (r *Reader) readWriteLock(s *sleeper) *snapshot.Wait {
+func (r *Reader) readWriteLock(s *sleeper) *Wait {
 	// The offsets are those of bits/struct_rwlock.h.
 	const (
 		phaseFutex   = 8
@@ -107,7 +106,7 @@ func (r *Reader) readWriteLock(s *sleeper) *snapshot.Wait {
 	case s.Expected <= largestPhase:
 		address = s.Word.Add(-phaseFutex)
 	}
-	wait := s.waitOn(snapshot.ReadWriteLock, address)
+	wait := s.waitOn(ReadWriteLock, address)
 	inner, _ := arch.Load(r.process.Image, address.Add(writer), intSize)
 	if id, isOfProcess := r.outerID(int32(inner)); isOfProcess || !s.Private {
 		wait.Thread = id
@@ -116,14 +115,14 @@ func (r *Reader) readWriteLock(s *sleeper) *snapshot.Wait {
 }
 
 // barrier reads a pthread_barrier_t, whose second member is the round that its waiters sleep on.
-func (r *Reader) barrier(s *sleeper) *snapshot.Wait {
-	return s.waitOn(snapshot.ThreadBarrier, s.Word&^target.Address(arch.WordSize-1))
+func (r *Reader) barrier(s *sleeper) *Wait {
+	return s.waitOn(ThreadBarrier, s.Word&^target.Address(arch.WordSize-1))
 }
 
 // spinLock recognises a thread in pthread_spin_lock. Nothing shows whether its memory is shared.
 //
 // Evidence: the thread is in the loop that only reads the lock, and the lock is taken.
-func (r *Reader) spinLock(trace stack.Trace) *snapshot.Wait {
+func (r *Reader) spinLock(trace stack.Trace) *Wait {
 	if plainName(trace.Frames[0].Symbol) != "pthread_spin_lock" {
 		return nil
 	}
@@ -133,5 +132,5 @@ func (r *Reader) spinLock(trace stack.Trace) *snapshot.Wait {
 	if !spins || !readable || int32(value) > 0 {
 		return nil
 	}
-	return &snapshot.Wait{Kind: snapshot.SpinLock, Object: address, Turn: value, Shared: true}
+	return &Wait{Kind: SpinLock, Object: address, Turn: value, Shared: true}
 }

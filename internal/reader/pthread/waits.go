@@ -3,7 +3,6 @@ package pthread
 import (
 	"github.com/rankscope/rankscope/internal/proc/futex"
 	"github.com/rankscope/rankscope/internal/proc/stack"
-	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -19,7 +18,7 @@ type sleeper struct {
 //
 // Evidence: the kernel had not woken the thread when it was stopped, and its word still has the value that it sleeps
 // on, so it goes back to sleep. All threads stand still, so no wake can come between these facts.
-func (r *Reader) Wait(trace stack.Trace) *snapshot.Wait {
+func (r *Reader) Wait(trace stack.Trace) *Wait {
 	registers := trace.Thread.Registers
 	if registers == nil || len(trace.Frames) == 0 {
 		return nil
@@ -38,30 +37,30 @@ func (r *Reader) Wait(trace stack.Trace) *snapshot.Wait {
 	}
 	wait.Timed = sleep.Timed
 	// The kernel wakes those who join a thread by a futex that is not private.
-	wait.Shared = !sleep.Private && wait.Kind != snapshot.Joining
+	wait.Shared = !sleep.Private && wait.Kind != Joining
 	return wait
 }
 
 // identify gives nil for a sleep inside the C library that is not understood. Some of those end with no thread's help,
 // as setuid's does.
-func (r *Reader) identify(s *sleeper) *snapshot.Wait {
+func (r *Reader) identify(s *sleeper) *Wait {
 	if joined, ok := r.joined(s); ok {
-		return &snapshot.Wait{Kind: snapshot.Joining, Thread: joined, Call: s.callers.variantOf(snapshot.Joining)}
+		return &Wait{Kind: Joining, Thread: joined, Call: s.callers.variantOf(Joining)}
 	}
 	kind := s.callers.kind()
 	if s.isOutsideGlibc() {
 		return r.ownFutex(s, kind)
 	}
 	switch kind {
-	case snapshot.Mutex:
+	case Mutex:
 		return r.mutex(s)
-	case snapshot.Condition:
+	case Condition:
 		return r.condition(s)
-	case snapshot.ReadWriteLock:
+	case ReadWriteLock:
 		return r.readWriteLock(s)
-	case snapshot.Semaphore:
+	case Semaphore:
 		return s.waitOn(kind, s.Word)
-	case snapshot.ThreadBarrier:
+	case ThreadBarrier:
 		return r.barrier(s)
 	default:
 		return r.onceOrInternalLock(s, kind)
@@ -74,24 +73,24 @@ func (s *sleeper) isOutsideGlibc() bool {
 	return !innermost.InSystemLibrary() || innermost.Symbol == "syscall"
 }
 
-func (s *sleeper) waitOn(kind snapshot.WaitKind, object target.Address) *snapshot.Wait {
-	return &snapshot.Wait{Kind: kind, Object: object, Call: s.callers.variantOf(kind), Turn: uint64(s.Expected)}
+func (s *sleeper) waitOn(kind Kind, object target.Address) *Wait {
+	return &Wait{Kind: kind, Object: object, Call: s.callers.variantOf(kind), Turn: uint64(s.Expected)}
 }
 
-func (r *Reader) ownFutex(s *sleeper, kind snapshot.WaitKind) *snapshot.Wait {
+func (r *Reader) ownFutex(s *sleeper, kind Kind) *Wait {
 	switch {
 	case s.Inherits, s.trace.Frames[0].Module == nil, s.trace.Frames[0].Module.IsStrippedStaticProgram():
 		// In a program without names, this may as well be the C library or a runtime.
 		return nil
-	case kind == snapshot.StaticGuard:
+	case kind == StaticGuard:
 		wait := s.waitOn(kind, s.Word)
 		wait.Thread = r.runnerOfInitializer(s)
 		wait.Inferred = wait.Thread != 0
 		return wait
-	case kind == snapshot.Future:
+	case kind == Future:
 		return s.waitOn(kind, s.Word)
 	default:
-		return s.waitOn(snapshot.Futex, s.Word)
+		return s.waitOn(Futex, s.Word)
 	}
 }
 
