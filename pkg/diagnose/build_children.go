@@ -76,10 +76,18 @@ func doubtAboutFamily(child *process, family []*process) string {
 	for _, p := range family {
 		unless = cmp.Or(unless, p.doubtAboutStandstill())
 	}
-	if unless == "" && child.owner().Abilities.SetsTimers {
+	owner := child.owner()
+	switch {
+	case unless != "":
+		return unless
+	case owner.Abilities.SetsTimers:
 		return "an alarm ends " + child.name()
+	case owner.Abilities.Kills:
+		// A fork whose parent has exited is no descendant any more.
+		return "a process that " + owner.name() + " has left behind kills the child"
+	default:
+		return ""
 	}
-	return unless
 }
 
 // endChainsInChildren lets a chain that has reached a child end at one of its threads, whatever is not understood

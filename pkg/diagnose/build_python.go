@@ -35,8 +35,8 @@ func (t *thread) holdsAwaitedGIL() bool {
 
 // pythonCodeCanInterrupt reports a wait on one of Python's locks that can end although all threads sleep.
 //
-// Evidence, where it cannot: a handler in C only sets a flag. The interpreter runs the script's handlers in its main
-// thread, and that thread's wait names their signals.
+// Evidence, where it cannot: the wait names no signal. It names those of compiled code's handlers, and in the main
+// thread, which alone runs them, those of the script's.
 func (t *thread) pythonCodeCanInterrupt() bool {
 	kind := t.localWait()
 	if !kind.OfPython || kind.Release == waits.ByGILHolder {

@@ -40,6 +40,11 @@ func leadWithCaughtCrashes(s *snapshot.Snapshot, report *Report) {
 	}
 }
 
+// hasCrashed reports a thread that is in a handler for a fault which the program has not brought about on purpose.
+func (t *thread) hasCrashed() bool {
+	return t.Caught != nil && !t.Caught.Protected
+}
+
 func caughtFinding(s *snapshot.Snapshot, first *Process, ranks []int) Finding {
 	crash := first.CaughtCrash()
 	summary := DescribeCrash(s, first.Process)

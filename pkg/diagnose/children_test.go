@@ -355,6 +355,16 @@ func TestARankThatStartsOneChildAfterAnotherIsRunning(t *testing.T) {
 	expect(t, f.afterPasses(1), running())
 }
 
+func TestAChildThatHadJustEndedAtTheFirstLookIsMovement(t *testing.T) {
+	f := familyOf(countedJob(t, 1))
+	f.rank(0).awaitChild().Objects[0].Searched = true
+	f.afterPasses(1)
+	child := f.start(f.rank(0), "step")
+	child.Threads[0].Activity = target.Sleeping
+	f.rank(0).awaitChild(child)
+	expect(t, f.afterPasses(1), running())
+}
+
 func TestAChildInsideMPIIsLeftToAnotherLook(t *testing.T) {
 	f := familyAtBarrier(t)
 	child := f.start(f.rank(1), "solver")

@@ -64,6 +64,16 @@ func TestAThreadThatWokeBetweenThePassesProvesNothing(t *testing.T) {
 	}
 }
 
+func TestARankThatSleepsIsNotLikeOneThatAwaitsASemaphore(t *testing.T) {
+	job := countedJob(t, 3)
+	job.rank(0).blockInReceive(mpi.Any)
+	job.rank(1).sleepOnFutex(0, snapshot.Semaphore, "items").Shared = true
+	job.rank(2).sleepInKernel(0, snapshot.SystemCall{Name: "clock_nanosleep", Timed: true})
+	report := job.afterPasses(2)
+	expect(t, report, stalled(1, 2), diagnose.SlowRank, diagnose.SlowRank)
+	expectHeadline(t, report, "which another process could do, while rank 0 waits")
+}
+
 func TestATimersSignalsDoNotHideALockCycle(t *testing.T) {
 	job, p := threadedProcess(t, 2)
 	p.Abilities.HandlesSignals = true

@@ -137,17 +137,19 @@ func chainTo(p *process) []*thread {
 
 // awaitsOtherChild reports whether the children that a thread waits for have changed between two of its samples.
 func awaitsOtherChild(before, after *snapshot.Thread) bool {
-	was := awaitedChildren(before)
-	is := awaitedChildren(after)
-	// Not every pass looks for them.
-	return len(was) > 0 && len(is) > 0 && !slices.Equal(was, is)
+	was, wasKnown := awaitedChildren(before)
+	is, isKnown := awaitedChildren(after)
+	return wasKnown && isKnown && !slices.Equal(was, is)
 }
 
-func awaitedChildren(t *snapshot.Thread) []snapshot.Peer {
+// awaitedChildren gives false for a pass that has not looked for them.
+// One that has looked finds none if the child has just ended.
+func awaitedChildren(t *snapshot.Thread) ([]snapshot.Peer, bool) {
 	if t.System == nil || len(t.System.Objects) == 0 || t.System.Objects[0].Kind != snapshot.ChildObject {
-		return nil
+		return nil, false
 	}
-	return t.System.Objects[0].Peers
+	children := &t.System.Objects[0]
+	return children.Peers, children.Searched || len(children.Peers) > 0
 }
 
 // hasThreadInMPI is for a child, of which only the stacks show that.

@@ -32,6 +32,11 @@ func (c *conclusion) blameKnot(k knot) {
 		return
 	}
 
+	if crashed := having(k.threads, (*thread).hasCrashed); len(crashed) > 0 {
+		c.blameThreads(crashed)
+		return
+	}
+
 	if groups := linesOf(k); groups != nil {
 		c.blameThreads(oddOnesOut(groups))
 		return

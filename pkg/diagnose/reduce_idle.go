@@ -21,8 +21,19 @@ func (t *thread) mayBeIdle() bool {
 		return t.awaitsAnyThread() || t.Wait.Kind == snapshot.SpinLock
 	}
 	joined := t.process.threadByID(t.Wait.Thread)
+	if t.Wait.Kind == snapshot.PythonJoin && joined != nil && joined.takesTurnsAtWork() {
+		return true
+	}
 	takesPart := joined != nil && (joined.awaitsAnyThread() || joined.usesCPU() || joined.hasWoken())
 	return takesPart && t.process.hasThread((*thread).wasHandedWork)
+}
+
+// takesTurnsAtWork reports a thread of Python that computes, or waits for the GIL while another does.
+func (t *thread) takesTurnsAtWork() bool {
+	if t.Wait == nil {
+		return t.computes()
+	}
+	return t.Wait.Kind == snapshot.GIL && t.process.hasThread((*thread).computes)
 }
 
 // hasWoken reports whether a thread is known to have woken between the passes.

@@ -9,6 +9,7 @@ import (
 // cause is equal for threads of which one can stand for all. Each may have a file of its own.
 type cause struct {
 	inChild bool
+	wait    snapshot.WaitKind
 	call    string
 	kind    snapshot.ObjectKind
 	stream  string
@@ -17,6 +18,9 @@ type cause struct {
 
 func (t *thread) cause() cause {
 	found := cause{inChild: t.process.isChild()}
+	if t.ableToWake && t.Wait != nil {
+		found.wait = t.Wait.Kind
+	}
 	if !t.sleepsOnSomethingKnown() {
 		return found
 	}

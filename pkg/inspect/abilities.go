@@ -24,8 +24,9 @@ func (s *sample) addAbilities() {
 		s.result.Abilities = snapshot.Abilities(image.SharedOrFound(s.image, findCancellation))
 	}
 	s.result.Abilities.HooksIntoProgress = bool(image.SharedOrFound(s.image, findProgressHook))
-	s.result.Abilities.Kills = s.result.MPI == nil && bool(image.SharedOrFound(s.image, findKilling))
-	if s.hasSleeperOutsideMPI() {
+	hasSleeper := s.hasSleeperOutsideMPI()
+	s.result.Abilities.Kills = (s.result.MPI == nil || hasSleeper) && bool(image.SharedOrFound(s.image, findKilling))
+	if hasSleeper {
 		s.addInterruptions()
 	}
 }

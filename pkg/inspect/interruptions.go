@@ -3,12 +3,15 @@ package inspect
 // This file finds what could run the program's code while all its threads sleep: signal handlers, timers and callbacks.
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/reader/python"
 )
 
 // interruptions is what the files of a process say.
@@ -17,9 +20,19 @@ type interruptions struct {
 	installsHandlers bool
 	hasInterpreter   bool
 	setsTimers       bool
+	sendsSignals     bool
 	isCalledBack     bool
 	// runtimeSignals are those that the runtimes are known to catch for themselves.
 	runtimeSignals linuxabi.SignalSet
+}
+
+// glibcSignals are the two after the last standard signal, which glibc keeps for itself.
+const glibcSignals linuxabi.SignalSet = 0b11 << 31
+
+// handlerInstallers are the functions by which a program catches a signal.
+var handlerInstallers = []string{
+	"sigaction", "signal", "sigset", "bsd_signal", "sysv_signal", "__sysv_signal", "ssignal",
+	"_gfortran_signal_sub", "_gfortran_signal_func", "PetscPushSignalHandler",
 }
 
 // runtimeHandlers has the libraries whose handlers print a message, end the process or note a peer's death.
@@ -60,10 +73,26 @@ func (s *sample) addInterruptions() {
 	}
 	thread := s.stacks[0].Thread.ID
 	if caught, known := procfs.CaughtSignals(thread); known {
-		s.handledSignals = found.handledAmong(caught) | s.signalsOfScript()
+		handled := found.handledAmong(caught)
+		s.compiledSignals = handled &^ found.runtimeSignals &^ s.signalsOfScript()
+		s.handledSignals = handled | caught&found.sentTo(thread) | s.signalsOfScript()
+		if s.waitsInCatchingExtension() {
+			s.handledSignals |= caught & linuxabi.SignalsNamed("INT")
+		}
 		abilities.HandlesSignals = s.handledSignals != 0
 	}
 	abilities.SetsTimers = found.setsTimers || procfs.HasTimers(thread)
+}
+
+// sentTo gives the signals that the program may send to itself on purpose, even if they usually tell of a fault.
+func (found interruptions) sentTo(thread int) linuxabi.SignalSet {
+	if !found.installsHandlers {
+		return 0
+	}
+	if found.sendsSignals && procfs.HasChildren(thread) {
+		return ^glibcSignals
+	}
+	return procfs.TimerSignals(thread) &^ glibcSignals
 }
 
 // handledAmong picks the caught signals that may run a handler of the program's while its threads sleep.
@@ -73,8 +102,7 @@ func (found interruptions) handledAmong(caught linuxabi.SignalSet) linuxabi.Sign
 	if caught&backtrace == backtrace {
 		caught &^= backtrace
 	}
-	// These come from what a thread does, and glibc keeps the two after the last standard signal for itself.
-	const glibcSignals = 0b11 << 31
+	// These come from what a thread does.
 	caught &^= linuxabi.SignalsNamed("ILL", "TRAP", "ABRT", "BUS", "FPE", "SEGV", "PIPE", "XFSZ", "SYS") | glibcSignals
 	if found.hasInterpreter {
 		caught &^= linuxabi.SignalsNamed("INT")
@@ -94,12 +122,36 @@ func findInterruptions(img *image.Image) interruptions {
 	own := findOwnModules(img, func(module *image.Module) bool {
 		return signalsOfRuntime(module) != 0 || isInterpreter(module)
 	})
-	found.installsHandlers = own.canCall("sigaction", "signal", "sigset", "bsd_signal", "sysv_signal",
-		"__sysv_signal", "ssignal", "_gfortran_signal_sub", "_gfortran_signal_func", "PetscPushSignalHandler")
+	found.installsHandlers = own.canCall(handlerInstallers...)
+	found.sendsSignals = bool(findKilling(img))
 	found.setsTimers = found.hasInterpreter || own.canCall("alarm", "ualarm", "setitimer", "timer_create",
 		"_gfortran_alarm_sub_i4", "_gfortran_alarm_sub_int_i4")
 	found.isCalledBack = isCalledBack(img, own)
 	return found
+}
+
+// waitsInCatchingExtension reports whether a thread waits in compiled code that Python has called, and that may have
+// put a handler of its own in the place of Python's for SIGINT.
+func (s *sample) waitsInCatchingExtension() bool {
+	for i, trace := range s.stacks {
+		state := &s.threads[i]
+		if state.wait == nil || len(state.script.Frames) == 0 {
+			continue
+		}
+		if slices.ContainsFunc(trace.Frames[:state.script.Host], mayCatchSignals) {
+			return true
+		}
+	}
+	return false
+}
+
+func mayCatchSignals(frame stack.Frame) bool {
+	module := frame.Module
+	if module == nil || !isApplication(&frame) || python.IsMachinery(module) || signalsOfRuntime(module) != 0 {
+		return false
+	}
+	file, err := module.File()
+	return err == nil && file.Needs(handlerInstallers...)
 }
 
 // isCalledBack reports whether a helper, a thread that waits in MPI, or the kernel could act for the program.

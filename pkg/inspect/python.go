@@ -8,6 +8,7 @@ import (
 	"github.com/rankscope/rankscope/internal/catalog/waits"
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/proc/usersite"
 	"github.com/rankscope/rankscope/internal/reader/python"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -66,10 +67,28 @@ func (s *sample) readPython() {
 	s.inferLockHolders()
 	if slices.ContainsFunc(s.threads, func(thread threadState) bool { return thread.wait != nil }) {
 		if signals, known := interpreter.HandledSignals(); known {
+			if s.scriptExpectsInterrupt() {
+				signals |= linuxabi.SignalsNamed("INT")
+			}
 			s.scriptSignals = &signals
 		}
 	}
 	s.result.Script = s.readScript()
+}
+
+// scriptExpectsInterrupt reports whether the main thread waits below a function of the user's that names
+// KeyboardInterrupt, which is as good as a handler for SIGINT.
+func (s *sample) scriptExpectsInterrupt() bool {
+	main := &s.threads[0]
+	if main.wait == nil {
+		return false
+	}
+	for i, frame := range main.script.Frames {
+		if !usersite.IsInstalledScript(frame.File) && s.readers.interpreter.CatchesInterrupt(main.script, i) {
+			return true
+		}
+	}
+	return false
 }
 
 // inferLockHolders names the thread that is in a `with` block on an awaited threading.Lock, which records no owner.
@@ -116,19 +135,27 @@ func (s *sample) signalsOfScript() linuxabi.SignalSet {
 	return *s.scriptSignals
 }
 
-// addSignalsOfScript notes on the wait of thread i which of a script's handlers could end it.
+// addSignalsOfScript notes on the wait of thread i which handlers could end it by running Python.
 //
 // Evidence, where it notes none: the interpreter's table has no handler but its own for SIGINT, or the thread runs no
 // handlers. Under the `python` command only the main thread does. In a program that embeds Python it may be any.
+// Nor has compiled code a handler, which could call back into Python.
 func (s *sample) addSignalsOfScript(i int, wait *snapshot.Wait) {
-	if !waits.OfThread(wait).OfPython || !s.scriptMayHandleSignals() {
+	if !waits.OfThread(wait).OfPython {
 		return
 	}
-	if i > 0 && s.readers.interpreter.IsPythonCommand() {
-		return
+	var signals linuxabi.SignalSet
+	if wait.Kind != snapshot.GIL && s.scriptSignals != nil {
+		// Importing readline is enough to catch this one.
+		signals = s.compiledSignals &^ linuxabi.SignalsNamed("WINCH")
 	}
-	wait.Signals = "a signal"
-	if s.scriptSignals != nil {
-		wait.Signals = signalNames(*s.scriptSignals)
+	runsHandlers := i == 0 || !s.readers.interpreter.IsPythonCommand()
+	switch {
+	case runsHandlers && s.scriptSignals == nil:
+		wait.Signals = "a signal"
+	case runsHandlers:
+		wait.Signals = signalNames(signals | *s.scriptSignals)
+	default:
+		wait.Signals = signalNames(signals)
 	}
 }

@@ -34,6 +34,8 @@ type sample struct {
 	inconsistent bool
 	// handledSignals are those that may run a handler of the program's, as far as they are known.
 	handledSignals linuxabi.SignalSet
+	// compiledSignals are those of them whose handlers are neither a script's nor a runtime's.
+	compiledSignals linuxabi.SignalSet
 	// betweenSleeps says that a thread was caught in the moment between two sleeps of one wait.
 	betweenSleeps bool
 	// scriptSignals is nil unless it is known for which signals a Python script has handlers of its own.

@@ -78,7 +78,7 @@ type Abilities struct {
 	CancelsAnywhere bool
 	// HooksIntoProgress stands for the extensions by which a function of the program runs whenever MPI waits.
 	HooksIntoProgress bool
-	// Kills stands for kill. It is known only of a compiled program without MPI, whose forks are part of its job.
+	// Kills stands for kill. It is known only of a compiled program, and of a rank only while it sleeps outside MPI.
 	Kills bool
 
 	// The rest are known only while a thread of the application sleeps outside MPI.

@@ -36,6 +36,23 @@ func HasTimers(tid int) bool {
 	return text != ""
 }
 
+// TimerSignals gives those that the timers from timer_create send to a thread's process.
+func TimerSignals(tid int) linuxabi.SignalSet {
+	text, _ := readFile(Path(tid, "timers"))
+	var signals linuxabi.SignalSet
+	for line := range strings.Lines(text) {
+		number, _, _ := strings.Cut(strings.TrimPrefix(line, "signal: "), "/")
+		signal, err := strconv.Atoi(number)
+		if err == nil && signal > 0 {
+			signals |= 1 << (signal - 1)
+		}
+	}
+	return signals
+}
+
+// HasChildren reports whether a process has any, dead or alive.
+func HasChildren(pid int) bool { return len(childrenOfAllThreads(pid)) > 0 }
+
 // Sharing says which memory of a process others may have too.
 type Sharing struct{ maps string }
 

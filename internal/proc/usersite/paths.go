@@ -93,7 +93,8 @@ func isOfStandardLibrary(file string) bool {
 	return strings.HasPrefix(file, "<frozen ") || packageOf(file) == "" && standardLibrary.MatchString(file)
 }
 
-func isInstalledScript(file string) bool {
+// IsInstalledScript recognises a file of the standard library or of an installed package.
+func IsInstalledScript(file string) bool {
 	return packageOf(file) != "" || isOfStandardLibrary(file)
 }
 

@@ -61,7 +61,7 @@ func (p *program) standingOfScript(frame Frame, index int) standing {
 		return ownSource
 	case p.installedPackage != "" && packageOf(frame.File) == p.installedPackage:
 		return ofProgram
-	case index > p.firstScript, isInstalledScript(frame.File), isWithoutFile(frame.File):
+	case index > p.firstScript, IsInstalledScript(frame.File), isWithoutFile(frame.File):
 		return foreign
 	default:
 		return ownSource
@@ -120,7 +120,7 @@ func (p *program) isForeignSource(frame Frame) bool {
 }
 
 func (p *program) isInstalledLibrary(module string) bool {
-	if isInstalledScript(module) || isOfPackageManager(module) {
+	if IsInstalledScript(module) || isOfPackageManager(module) {
 		return true
 	}
 	prefix, inLibraryFolder := prefixOfLibrary(module)
@@ -129,7 +129,7 @@ func (p *program) isInstalledLibrary(module string) bool {
 
 // isProject tells the user's own tree, with its folders lib and include, from the prefix of an installation.
 func (p *program) isProject(folder string) bool {
-	if isSystemPrefix(folder) || isOfPackageManager(folder+"/") || isInstalledScript(folder+"/") {
+	if isSystemPrefix(folder) || isOfPackageManager(folder+"/") || IsInstalledScript(folder+"/") {
 		return false
 	}
 	return slices.ContainsFunc(p.anchors, func(anchor string) bool { return strings.HasPrefix(anchor, folder+"/") })

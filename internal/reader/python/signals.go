@@ -43,6 +43,18 @@ func (r *Reader) HandledSignals() (linuxabi.SignalSet, bool) {
 	return handled, true
 }
 
+// CatchesInterrupt reports whether the function of one of a script's frames names KeyboardInterrupt.
+func (r *Reader) CatchesInterrupt(script Script, frame int) bool {
+	program := r.Program()
+	if program == nil {
+		return false
+	}
+	names := program.Items(program.member(script.calls[frame].code, "co_names"))
+	return slices.ContainsFunc(names, func(name target.Address) bool {
+		return program.Text(name) == "KeyboardInterrupt"
+	})
+}
+
 // findHandlers goes by a function that clears the flag of SIGINT, and writes nothing else. It may give 0.
 func (in *interpreter) findHandlers() target.Address {
 	uses := slices.Concat(in.variablesUsedBy("_PyOS_InterruptOccurred"), in.variablesUsedBy("PyOS_InterruptOccurred"))
