@@ -74,6 +74,17 @@ func TestASystemCallIsRecognisedHoweverTheThreadWasStopped(t *testing.T) {
 	}
 }
 
+func TestASleeperThatWasSentBackToItsCallHasSlept(t *testing.T) {
+	const atSyscall, afterSyscall, futex = 0x1000, 0x1002, 202
+	memory := fakeproc.Memory{atSyscall: fakeproc.Hex("0f 05  90 90")}
+	slept := func(pc target.Address) bool {
+		registers := target.Registers{PC: pc, InSyscall: true, Syscall: futex, General: []uint64{rax: futex, r15: 0}}
+		return Processor{}.Syscall(memory, &registers).Slept
+	}
+	expect(t, "before the instruction", slept(atSyscall), true)
+	expect(t, "after it, with that result", slept(afterSyscall), false)
+}
+
 func TestAFaultIsReadFromTheContextOfItsHandler(t *testing.T) {
 	// In sys/ucontext.h five words precede the registers.
 	const destination, pc, flags, trapNumber, cr2 = 5 + 8, 5 + 16, 5 + 17, 5 + 20, 5 + 22

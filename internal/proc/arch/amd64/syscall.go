@@ -28,9 +28,19 @@ func (Processor) Syscall(memory target.Memory, registers *target.Registers) arch
 	switch int(registers.General[rax]) {
 	case interrupted, restart, restartAlways, restartIfNotHandled, restartByBlock:
 		call.Slept = true
+	default:
+		call.Slept = isSentBack(memory, registers)
 	}
 	call.Fails = int(registers.General[rax]) == interrupted
 	return call
+}
+
+// isSentBack reports a sleeper that the kernel had made ready to call again, when a second signal caught it.
+//
+// Evidence: it has not left the kernel, yet it stands before the instruction, with the call's number for a result.
+func isSentBack(memory target.Memory, registers *target.Registers) bool {
+	hasNumber := registers.InSyscall && int(registers.General[rax]) == registers.Syscall
+	return hasNumber && isSyscallInstruction(memory, registers.PC)
 }
 
 func syscallKindOf(memory target.Memory, registers *target.Registers) arch.SyscallKind {
