@@ -23,6 +23,10 @@ func (p *Program) Sources() (map[string]string, error) {
 			files[where.String()+".c"] = "#include \"legal.h\"\n" + m.text.String()
 		}
 	}
+	for _, c := range p.neededCompanions() {
+		text, _ := sources.ReadFile("c/" + c.source)
+		files[c.source] = string(text)
+	}
 	var main strings.Builder
 	err := mainTemplate.Execute(&main, struct {
 		start
@@ -50,10 +54,15 @@ func (p *Program) buildScript(t testing.TB) string {
 		words := slices.Concat(compiler, m.flags, []string{"-o", m.file, where.String() + ".c"}, flags)
 		lines = append(lines, strings.Join(words, " ")+"\n")
 	}
-	var linked []string
+	linked := []string{"-Wl,--no-as-needed,-rpath,'$ORIGIN'", "-L."}
+	for _, c := range p.neededCompanions() {
+		testjob.Need(t, c.compiler)
+		lines = append(lines, fmt.Sprintf("%s -O1 -pthread -shared -fPIC -o %s %s\n", c.compiler, c.file, c.source))
+		linked = append(linked, "-l:"+c.file)
+	}
 	if !p.modules[library].isEmpty() {
 		compile(library, "-shared", "-fPIC")
-		linked = append(linked, "-Wl,--no-as-needed,-rpath,'$ORIGIN'", "-L.", "-l:"+p.modules[library].file)
+		linked = append(linked, "-l:"+p.modules[library].file)
 	}
 	if !p.modules[preloaded].isEmpty() {
 		compile(preloaded, "-shared", "-fPIC")
