@@ -58,6 +58,8 @@ func TestGeneratedScriptsThatEndAreNeverDeadlocked(t *testing.T) {
 			job.AwaitRest()
 			askLegalScript(t, job)
 			askLegalScriptWhileStopped(t, job)
+			// Python misses a signal that comes while its main thread is on the way back to sleep.
+			job.AwaitRest()
 			_, err := io.WriteString(job.Input, "\n")
 			must(t, err)
 		}
