@@ -10,6 +10,8 @@ import (
 var (
 	// glibcVariant matches the names to which glibc's headers turn a call.
 	glibcVariant = regexp.MustCompile(`^__(?:isoc\d\d_(\w+)|(\w+)_chk)$`)
+	// glibcAlias matches the names that glibc's debug information has for the functions of threads.
+	glibcAlias = regexp.MustCompile(`^_{2,3}((?:pthread|sem)_\w+?)(?:64)?$`)
 	// fortranStatement matches the functions that gfortran makes of a statement or an intrinsic procedure.
 	fortranStatement = regexp.MustCompile(`^_gfortran_(?:st_)?(\w+?)(?:_i\d+)?(?:_done|_sub)?$`)
 )
@@ -18,6 +20,9 @@ var (
 func Call(function, callersFile string) string {
 	if match := glibcVariant.FindStringSubmatch(function); match != nil {
 		return match[1] + match[2]
+	}
+	if match := glibcAlias.FindStringSubmatch(function); match != nil {
+		return match[1]
 	}
 	isTransfer := strings.HasPrefix(function, "_gfortran_transfer_")
 	statement := fortranStatement.FindStringSubmatch(function)

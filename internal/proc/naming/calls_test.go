@@ -6,6 +6,7 @@ func TestACallIsSpelledAsInTheSource(t *testing.T) {
 	want := map[string]string{
 		"__isoc99_fscanf":                     "fscanf",
 		"__fgets_chk":                         "fgets",
+		"___pthread_mutex_timedlock64":        "pthread_mutex_timedlock",
 		"_gfortran_st_write_done":             "WRITE",
 		"_gfortran_sleep_i4_sub":              "SLEEP",
 		"_gfortran_st_open":                   "OPEN",
