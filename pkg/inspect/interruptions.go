@@ -84,6 +84,11 @@ func (s *sample) addInterruptions() {
 	abilities.SetsTimers = found.setsTimers || procfs.HasTimers(thread)
 }
 
+// mayHideCompiledHandler reports a core, which does not list its handlers, of a program that is able to install one.
+func (s *sample) mayHideCompiledHandler() bool {
+	return !s.runsHere() && image.SharedOrFound(s.image, findInterruptions).installsHandlers
+}
+
 // sentTo gives the signals that the program may send to itself on purpose, even if they usually tell of a fault.
 func (found interruptions) sentTo(thread int) linuxabi.SignalSet {
 	if !found.installsHandlers {

@@ -151,7 +151,7 @@ func (s *sample) addSignalsOfScript(i int, wait *snapshot.Wait) {
 	}
 	runsHandlers := i == 0 || !s.readers.interpreter.IsPythonCommand()
 	switch {
-	case runsHandlers && s.scriptSignals == nil:
+	case runsHandlers && s.scriptSignals == nil, wait.Kind != snapshot.GIL && s.mayHideCompiledHandler():
 		wait.Signals = "a signal"
 	case runsHandlers:
 		wait.Signals = signalNames(signals | *s.scriptSignals)
