@@ -77,7 +77,7 @@ func TestGDBGivesTheCommandsAnswersLiveAndFromCores(t *testing.T) {
 	if testjob.Exhaustive() {
 		builds = testjob.MPIs()
 	}
-	commands := []string{"queues --format json", "queues --all", "threads --format json", "why", "stacks --format json"}
+	commands := []string{"queues --format json", "queues --all", "threads --format json", "stacks --format json"}
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
 		program := build.Compile(t, queuesSource)
 		job := build.Start(t, testjob.Launch{Ranks: 3, Command: []string{program}})
@@ -86,9 +86,16 @@ func TestGDBGivesTheCommandsAnswersLiveAndFromCores(t *testing.T) {
 		contains(t, rankscope(t, "queues", job.Target()).stdout, "reversed")
 		sameInGDB(t, attachAll(job.PIDs...), job.Target(), commands...)
 
+		// Once gdb has attached, nothing shows that a signal had stopped the ranks before.
+		const stoppedFinding = "\nAlso: The whole job is stopped by a signal.\n"
+		outside := rankscope(t, "why", job.Target()).stdout
+		contains(t, outside, stoppedFinding)
+		inside := inGDB(t, attachAll(job.PIDs...), "rankscope why")[0]
+		same(t, "why", strings.Replace(outside, stoppedFinding, "", 1), inside)
+
 		cores := job.KernelCores()
 		load := func(rank int) []string { return loadCore(program, fmt.Sprintf("%s/rank-%d", cores, rank)) }
-		sameInGDB(t, inferiors(3, load), cores, commands...)
+		sameInGDB(t, inferiors(3, load), cores, append(commands, "why")...)
 	})
 }
 
@@ -99,8 +106,12 @@ func TestGDBShowsOpenMP(t *testing.T) {
 		job.AwaitRest()
 		job.Stop()
 		contains(t, rankscope(t, "threads", job.Target()).stdout, "held")
-		sameInGDB(t, attachAll(job.PIDs...), job.Target(), "threads --format json", "threads --all", "why")
+		sameInGDB(t, attachAll(job.PIDs...), job.Target(), "threads --format json", "threads --all")
+
+		// Like a core, and unlike the command, gdb does not see that a signal has stopped the process.
+		inside := inGDB(t, attachAll(job.PIDs...), "rankscope why")[0]
 		cores := job.Gcore()
+		same(t, "why", rankscope(t, "why", cores).stdout, strings.Replace(inside, " on 1 node", "", 1))
 		sameInGDB(t, loadCore(program, cores+"/gcore-0"), cores, "threads --format json", "why")
 	})
 }

@@ -21,8 +21,8 @@ func (c *conclusion) blameThreads(threads []*thread) {
 	}
 }
 
-// blameKnot picks the rank that is gone or has failed, else those at an odd line of the user's, else the fewest ranks that a
-// collective lacks, else every member.
+// blameKnot picks the rank that is gone or has failed, else those at an odd line of the user's, else the fewest ranks
+// that a collective lacks, else every member.
 func (c *conclusion) blameKnot(k knot) {
 	if p := k.goneProcess(); p != nil {
 		c.blameProcess(p)

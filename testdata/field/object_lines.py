@@ -1,4 +1,4 @@
-"""The ranks make one of mpi4py's collectives on objects. The rank in argv[2] does what argv[1] says instead."""
+"""The ranks make a collective call on objects. The rank in argv[2] does what argv[1] says instead."""
 import os
 import sys
 import time
