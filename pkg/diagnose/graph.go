@@ -10,6 +10,8 @@ type node struct {
 	runnable bool
 	// sink says why a chain of waits stops at a runnable node. If it is notASink, the blame passes on to the needs.
 	sink sinkKind
+	// lastResort marks a sink that counts only if there is no other.
+	lastResort bool
 	// releasable is the result of reduce: the condition can still come true.
 	releasable bool
 
@@ -26,8 +28,6 @@ type node struct {
 	process *process
 	// likelyReleaser, if not nil, takes the blame alone, although others could release the node too.
 	likelyReleaser *node
-	// lastResort marks a sink that counts only if there is no other.
-	lastResort bool
 	// detail is a phrase that describes a sink.
 	detail string
 }

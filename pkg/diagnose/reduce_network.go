@@ -103,7 +103,7 @@ func (t *thread) mayAwaitItself() bool {
 }
 
 func (n *networkJudge) deadlockedThreads() []*thread {
-	var threads []*thread
+	threads := make([]*thread, 0, len(n.processes))
 	for t := range n.threads {
 		if !t.node.releasable {
 			threads = append(threads, t)

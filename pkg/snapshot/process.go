@@ -141,10 +141,10 @@ type Thread struct {
 	Helper bool
 	// JustWoke marks a runnable thread that was seen asleep after the pass before had ended.
 	JustWoke bool
-	// Wakeups rises whenever the thread is known to have woken and slept again since the pass before.
-	Wakeups uint32
 	// Undisturbed marks a thread that waits for another process, and has not woken since before the pass began.
 	Undisturbed bool
+	// Wakeups rises whenever the thread is known to have woken and slept again since the pass before.
+	Wakeups uint32
 	// Call is nil outside MPI.
 	Call *mpi.Call
 	// Wait is nil unless the thread waits in a way that neither MPI nor OpenMP knows of.
