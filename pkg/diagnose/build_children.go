@@ -30,9 +30,21 @@ func (b *builder) addEscapesOfChildren() {
 			b.addEscape(t, killers[owner], owner.name()+", or a process that it has started, ends the child")
 			if unless != "" {
 				b.addEscape(t, b.blameAsLastResort(t), unless)
+			} else if owner.Abilities.Kills {
+				b.addEscapeByOrphan(t, owner)
 			}
 		}
 	}
+}
+
+// addEscapeByOrphan allows for a fork whose parent has exited, and which is no descendant any more.
+func (b *builder) addEscapeByOrphan(t *thread, owner *process) {
+	b.escapes = append(b.escapes, escape{
+		thread:     t,
+		condition:  b.blameAsLastResort(t),
+		unless:     "a process that " + owner.name() + " has left behind kills the child",
+		farFetched: true,
+	})
 }
 
 // addEscapesOfForks does the same for a program without MPI, whose forks are processes of the job.
@@ -82,9 +94,6 @@ func doubtAboutFamily(child *process, family []*process) string {
 		return unless
 	case owner.Abilities.SetsTimers:
 		return "an alarm ends " + child.name()
-	case owner.Abilities.Kills:
-		// A fork whose parent has exited is no descendant any more.
-		return "a process that " + owner.name() + " has left behind kills the child"
 	default:
 		return ""
 	}

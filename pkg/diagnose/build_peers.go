@@ -17,6 +17,8 @@ type escape struct {
 	condition *node
 	// unless completes "this is a deadlock, unless ...".
 	unless string
+	// farFetched says that it takes a process which nobody has seen.
+	farFetched bool
 }
 
 // connectProcessWait makes a thread wait for any of its peers.

@@ -53,13 +53,19 @@ func (j *job) goesOnBeside(stuck []*thread) bool {
 	return j.progressed() || !slices.ContainsFunc(stuck, isHeldUp)
 }
 
-// likeliestEscape prefers one that needs no thread to act, and then one for which a thread can.
+// likeliestEscape prefers one that needs no thread to act, then one for which a thread can, and then a far-fetched one.
 func likeliestEscape(escapes []escape) string {
-	i := slices.IndexFunc(escapes, func(e escape) bool { return e.condition.runnable })
-	if i < 0 {
-		i = slices.IndexFunc(escapes, func(e escape) bool { return e.condition.releasable })
+	preferences := []func(escape) bool{
+		func(e escape) bool { return !e.farFetched && e.condition.runnable },
+		func(e escape) bool { return !e.farFetched && e.condition.releasable },
+		func(e escape) bool { return e.farFetched },
 	}
-	return escapes[max(i, 0)].unless
+	for _, fits := range preferences {
+		if i := slices.IndexFunc(escapes, fits); i >= 0 {
+			return escapes[i].unless
+		}
+	}
+	return escapes[0].unless
 }
 
 // blameChainTo marks the threads of the job's own processes through which the blame has come to their child.
