@@ -1,6 +1,7 @@
 package diagnose_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/rankscope/rankscope/pkg/diagnose"
@@ -275,4 +276,15 @@ func TestAPoolThatAHandlerCouldWakeLeavesTheBlameToTheMainThread(t *testing.T) {
 	p.sleepOnFutex(0, snapshot.Semaphore, "items")
 	p.sleepOnFutex(1, snapshot.Condition, "work")
 	expectCulpritThreads(t, job.afterPasses(2), 200)
+}
+
+func TestThreadsOfARankThatWaitForDifferentThingsAreToldApart(t *testing.T) {
+	job := countedJob(t, 2)
+	job.rank(0).blockInReceive(1)
+	waiting := job.rank(1)
+	waiting.addThread()
+	waiting.sleepOnFutex(0, snapshot.Semaphore, "items")
+	waiting.sleepOnFutex(1, snapshot.Semaphore, "slots")
+	report := job.afterPasses(2)
+	expectHeadline(t, report, fmt.Sprintf("for semaphore items; tid %d of rank 1 waits", waiting.Threads[1].ID))
 }

@@ -171,11 +171,16 @@ func (w *writer) explainUnsignalled(cycles [][]*thread) [][]*thread {
 // describeAlike names the waits of some threads of one process, those at one place together.
 func describeAlike(threads []*thread) string {
 	var steps []string
+	areSeveral := len(threads) > 1
 	for len(threads) > 0 && len(steps) < shownSteps {
 		first := threads[0]
 		isAlike := func(t *thread) bool { return t.Site == first.Site && t.Doing == first.Doing }
 		alike := having(threads, isAlike)
-		steps = append(steps, subject(alike, "waits", "wait")+" "+first.where()+" for "+first.Doing)
+		who := subject(alike, "waits", "wait")
+		if areSeveral && len(alike) == 1 {
+			who = first.name() + " waits"
+		}
+		steps = append(steps, who+" "+first.where()+" for "+first.Doing)
 		threads = slices.DeleteFunc(slices.Clone(threads), isAlike)
 	}
 	if len(threads) > 0 {
