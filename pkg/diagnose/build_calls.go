@@ -186,9 +186,18 @@ func (b *builder) backgroundStep(p *process, started *nonblockingCollective) *no
 	if started.nextStep == nil {
 		// The node exists before its needs do, because they may lead back to it.
 		started.nextStep = b.add(node{})
-		started.nextStep.needs = []*node{b.completionOfRequests(nil, p, started.Awaits)}
+		started.nextStep.needs = []*node{b.completionOfStep(p, started.Awaits)}
 	}
 	return started.nextStep
+}
+
+// completionOfStep does not take a step that needs no message for one that moves, if no thread drives it on.
+func (b *builder) completionOfStep(p *process, step mpi.Awaited) *node {
+	awaitsNothing := len(step.Requests) == 0 && step.Others == 0 && step.Freed == 0
+	if awaitsNothing && b.makesNoProgress(p) {
+		return b.mayResolve(p.sender)
+	}
+	return b.completionOfRequests(nil, p, step)
 }
 
 // backgroundOf is the condition that a process can send a message of the library's own. Nonblocking collectives and

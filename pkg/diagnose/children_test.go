@@ -169,6 +169,17 @@ func TestTheBlamePassesThroughAFileLock(t *testing.T) {
 	expect(t, f.afterPasses(2), stalled(0), diagnose.SlowRank, diagnose.SlowRank)
 }
 
+func TestARankThatWaitsForTheFileLockOfARankAtWorkIsStalled(t *testing.T) {
+	f := familyOf(countedJob(t, 2))
+	f.rank(0).awaitFileLock(f.rank(1))
+	expect(t, f.afterPasses(2), stalled(1), diagnose.SlowRank, diagnose.SlowRank)
+
+	f = familyOf(countedJob(t, 2))
+	f.rank(0).awaitFileLock(f.rank(1))
+	f.rank(0).addThread()
+	expect(t, f.afterPasses(2), running())
+}
+
 func TestAFileLockOfAChildIsBlamedOnItsRank(t *testing.T) {
 	f := familyAtBarrier(t)
 	f.rank(1).awaitFileLock(f.start(f.rank(2), "daemon"))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
 func TestARankThatSkipsACollectiveIsTheCulprit(t *testing.T) {
@@ -191,6 +192,20 @@ func TestANonblockingCollectiveLacksTheRankThatHasNotStartedIt(t *testing.T) {
 	report := job.afterPasses(2)
 	expect(t, report, confirmedDeadlock(1), diagnose.CollectiveAbsent, diagnose.Cycle)
 	expectHeadline(t, report, "Rank 1 never entered the nonblocking collective on MPI_COMM_WORLD")
+}
+
+func TestACollectiveWhoseOperatorSleepsIsNoSignOfMovement(t *testing.T) {
+	job := countedJob(t, 2)
+	job.rank(0).block("MPI_Wait", job.rank(0).startCollective(2, 1))
+	held := job.rank(1)
+	held.comm().Collectives = []mpi.Collective{{Request: held.newRequest(), Instance: 1}}
+	held.enter("MPI_Wait", mpi.CallInCallback)
+	held.sleepOnFutex(0, snapshot.Semaphore, "items").Timed = true
+	held.addThread()
+	held.lockMutex(1, "m", 0)
+	if report := job.afterPasses(2); report.Verdict != diagnose.Stalled {
+		t.Errorf("the outcome is %+v", outcomeOf(report))
+	}
 }
 
 func TestTheLibraryOfABlockedRankStillAdvancesItsBackgroundWork(t *testing.T) {

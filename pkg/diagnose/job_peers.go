@@ -116,6 +116,19 @@ func (t *thread) awaitsProcess() bool {
 	return t.onProcess != nil
 }
 
+// isHeldUpByRank reports a rank's main thread that waits only for other ranks, outside MPI, in all passes.
+func (t *thread) isHeldUpByRank() bool {
+	p := t.process
+	if !t.awaitsProcess() || p.isChild() || !p.Rank.IsNumber() || !t.isMain() {
+		return false
+	}
+	isNoOtherRank := func(peer *process) bool { return peer.isChild() || peer == p }
+	if slices.ContainsFunc(t.onProcess.peers, isNoOtherRank) {
+		return false
+	}
+	return t.unchangedPassesInSystemCall() == len(p.earlier) && !p.hasThread((*thread).computes)
+}
+
 // awaitsOnlyForks reports a thread of a program without MPI that leaves the pace to other processes of its job.
 func (t *thread) awaitsOnlyForks() bool {
 	isNoFork := func(p *process) bool { return p.isChild() || p.Rank.IsNumber() || p == t.process }

@@ -131,7 +131,7 @@ func conclude(j *job, graph *waitGraph) *conclusion {
 }
 
 func (c *conclusion) classifyThreads() {
-	var blockedInFinalize []*thread
+	var blockedInFinalize, behindRanks []*thread
 	c.deadlocked = make([]*thread, 0, len(c.processes))
 	for t := range c.threads {
 		t.State = c.stateOf(t)
@@ -140,6 +140,8 @@ func (c *conclusion) classifyThreads() {
 			c.deadlocked = append(c.deadlocked, t)
 		case t.State == Blocked && t.mayBeIdle():
 			// Blame passes through it, but does not start there.
+		case t.State == Blocked && t.isHeldUpByRank():
+			behindRanks = append(behindRanks, t)
 		case t.awaitsProcess(), t.process.isChild():
 			// To wait for a child at work is no stall. Such waits only pass on the blame.
 		case t.State == Blocked && !t.finalizing:
@@ -149,7 +151,7 @@ func (c *conclusion) classifyThreads() {
 		}
 	}
 	if len(c.blocked) == 0 {
-		c.blocked = blockedInFinalize
+		c.blocked = slices.Concat(blockedInFinalize, behindRanks)
 	}
 }
 
