@@ -31,7 +31,7 @@ type builder struct {
 	// These hold what many threads would otherwise work out anew.
 	missingRanks     map[mpi.Value]*node
 	allPeersCount    map[snapshot.Key]bool
-	unknownReceivers map[snapshot.Key]*node
+	unknownReceivers map[unknownReceiverKey]*node
 	threadsByHost    map[hostThread]*thread
 	hasLateThread    *bool
 	backlogs         *backlogs
@@ -45,7 +45,7 @@ func buildGraph(j *job) *waitGraph {
 		waitGraph:        &waitGraph{wildcards: map[wildcardKey]*node{}},
 		missingRanks:     map[mpi.Value]*node{},
 		allPeersCount:    map[snapshot.Key]bool{},
-		unknownReceivers: map[snapshot.Key]*node{},
+		unknownReceivers: map[unknownReceiverKey]*node{},
 	}
 	for p := range b.processesAndChildren {
 		b.addNodes(p)

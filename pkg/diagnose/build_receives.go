@@ -26,6 +26,9 @@ func (b *builder) receiveCompletion(p *process, receive operation) *node {
 	if sender, found := b.senderInFlight(receive); found {
 		return b.transferUnderWay(p, sender)
 	}
+	if !receive.Peer.IsNumber() && receive.mayStayOnOwnSide() {
+		return b.eitherSidePosts(receive)
+	}
 	if !receive.Peer.IsNumber() {
 		return b.anyMemberPosts(receive)
 	}
@@ -63,6 +66,16 @@ func (j *job) receiverRanAhead(receive operation, sender *process) bool {
 	return theirs.Channel(ours.Rank).Sent != ours.Channel(int(receive.Peer)).Received
 }
 
+// eitherSidePosts is for a step of a collective on an intercommunicator whose source is none of the remote group.
+//
+// Evidence: the reader has found the source's world rank. Without one, any member of both groups may be the source.
+func (b *builder) eitherSidePosts(receive operation) *node {
+	if receive.PeerWorld.IsNumber() {
+		return b.peerPosts(receive, receive.PeerWorld)
+	}
+	return b.anyOf([]*node{b.anyMemberPosts(receive), b.anyPostsIn(receive.comm.Local, receive)})
+}
+
 // wildcardKey tells apart the receives from any source that wait for different things.
 type wildcardKey struct {
 	// group indexes the snapshot's groups.
@@ -78,14 +91,19 @@ func wildcardOf(receive operation) wildcardKey {
 //
 // Evidence: only members can send on a communicator, and its list of them has been read whole.
 func (b *builder) anyMemberPosts(receive operation) *node {
-	key := wildcardOf(receive)
+	return b.anyPostsIn(receive.comm.Peers(), receive)
+}
+
+// anyPostsIn takes the index of one of the snapshot's groups.
+func (b *builder) anyPostsIn(group int, receive operation) *node {
+	key := wildcardKey{group: group, internal: receive.Internal}
 	if known := b.wildcards[key]; known != nil {
 		return known
 	}
 	// The node exists before its needs do, because they may lead back to it.
 	anyMember := b.add(node{anyOf: true})
 	b.wildcards[key] = anyMember
-	for _, rank := range b.peersOf(receive.comm).Members() {
+	for _, rank := range b.snapshot.Groups[group].Members() {
 		anyMember.needs = append(anyMember.needs, b.peerPosts(receive, rank))
 	}
 	return anyMember

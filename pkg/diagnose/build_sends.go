@@ -105,11 +105,37 @@ func (j *job) takesNoMoreMessages(comm *snapshot.Communicator, rank mpi.Value) b
 // sendWithoutDestination is a send that does not keep its destination, and whose message waits at none of the members.
 // All such sends on a communicator share one node.
 func (b *builder) sendWithoutDestination(p *process, send operation) *node {
-	key := send.comm.Key()
+	key := unknownReceiverKey{comm: send.comm.Key()}
+	find := b.unknownReceiver
+	if send.mayStayOnOwnSide() {
+		key.eitherSide = true
+		find = b.unknownReceiverOnEitherSide
+	}
 	if b.unknownReceivers[key] == nil {
-		b.unknownReceivers[key] = b.unknownReceiver(p, send.comm)
+		b.unknownReceivers[key] = find(p, send.comm)
 	}
 	return b.unknownReceivers[key]
+}
+
+type unknownReceiverKey struct {
+	comm       snapshot.Key
+	eitherSide bool
+}
+
+// unknownReceiverOnEitherSide is for a step of a collective on an intercommunicator. It is never a deadlock.
+func (b *builder) unknownReceiverOnEitherSide(p *process, comm *snapshot.Communicator) *node {
+	var away []*node
+	for _, group := range []int{comm.Local, comm.Remote} {
+		for _, rank := range b.snapshot.Groups[group].Members() {
+			if b.makesNoProgress(b.rank(rank)) {
+				away = append(away, b.senderOf(rank))
+			}
+		}
+	}
+	if len(away) == 0 {
+		return b.addSink(sinkInFlight, p, phraseFrom(p))
+	}
+	return b.mayResolve(b.anyOf(away))
 }
 
 // unknownReceiver is one of the members that take nothing in now. If there is none, the message is under way.

@@ -33,6 +33,12 @@ func (op operation) isReceiveOrProbe() bool {
 	return op.Kind == mpi.Receive || op.Kind == mpi.Probe
 }
 
+// mayStayOnOwnSide reports a step of a collective on an intercommunicator. Unlike the application's own messages
+// there, it may go between two members of one group.
+func (op operation) mayStayOnOwnSide() bool {
+	return op.Internal && op.comm.Remote != snapshot.NoGroup
+}
+
 // peerPosts is the condition that a world rank can post the other half of an operation.
 //
 // Evidence: an application's message takes a call by one of its threads. One of the library's own may also come from

@@ -223,3 +223,40 @@ func TestTheLibraryOfABlockedRankStillAdvancesItsBackgroundWork(t *testing.T) {
 		})
 	}
 }
+
+func TestAStepOnAnIntercommunicatorMayWaitForItsOwnSide(t *testing.T) {
+	for name, step := range map[string]mpi.Operation{
+		"a receive":                pendingOperation(mpi.Receive, 2, stepTag),
+		"a receive without source": pendingOperation(mpi.Receive, mpi.Unknown, stepTag),
+		"a send":                   pendingOperation(mpi.Send, mpi.Unknown, stepTag),
+	} {
+		t.Run(name, func(t *testing.T) {
+			job := uncountedJob(t, 3)
+			alone := job.builder.Group(ranksUpTo(1))
+			pair := job.builder.Group(&mpi.Group{Runs: []mpi.Run{{World: 1, Count: 2, Stride: 1}}})
+			for rank, sides := range [][2]int{{alone, pair}, {pair, alone}, {pair, alone}} {
+				comm := job.rank(rank).addCommunicator("480", "")
+				comm.Rank = max(rank-1, 0)
+				comm.Local, comm.Remote = sides[0], sides[1]
+			}
+			across := job.rank(0).receive(0, stepTag)
+			across.PeerWorld = 1
+			job.rank(0).block("MPI_Barrier", across)
+
+			leader := job.rank(1)
+			step.Peer = mpi.Unknown
+			step.Request = leader.newRequest()
+			queue := &leader.comm().Receives
+			if step.Kind == mpi.Send {
+				queue = &leader.comm().Sends
+			}
+			queue.Items = append(queue.Items, step)
+			leader.block("MPI_Barrier", &step)
+
+			report := job.afterPasses(6)
+			if report.Verdict != diagnose.Stalled || !slices.Equal(report.Culprits, []int{2}) {
+				t.Errorf("the outcome is %+v", outcomeOf(report))
+			}
+		})
+	}
+}
