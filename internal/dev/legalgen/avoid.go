@@ -15,6 +15,9 @@ func (g *generator) avoids(f fragment, s scope) bool {
 	case "local_reduction":
 		// Open MPI's MPI_Reduce_local goes through MPI_COMM_SELF, and dies of SIGSEGV without MPI_Init.
 		return !mpi.MPICH && !g.start.Init
+	case "buffered_at_finalize":
+		// MVAPICH 4.1 can leave the sender in MPI_Finalize, emptying its buffer, when the others have gone on.
+		return mpi.Name == "mvapich"
 	case "partitioned":
 		// conda-forge's MPICH 4.0.3 dies of SIGSEGV at the first such message. Open MPI 5.0 now and then
 		// leaves both ranks in MPI_Wait after the last MPI_Pready.
