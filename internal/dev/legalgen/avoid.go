@@ -18,6 +18,9 @@ func (g *generator) avoids(f fragment, s scope) bool {
 	case "buffered_at_finalize":
 		// MVAPICH 4.1 can leave the sender in MPI_Finalize, emptying its buffer, when the others have gone on.
 		return mpi.Name == "mvapich"
+	case "persistent":
+		// In MPICH 4.0, an MPI_Ibarrier that follows the use of MPI_Scatter_init fails with "Invalid communicator".
+		return mpi.Name == "mpich-4.0.3" || mpi.Name == "debian-mpich"
 	case "partitioned":
 		// conda-forge's MPICH 4.0.3 dies of SIGSEGV at the first such message. Open MPI 5.0 now and then
 		// leaves both ranks in MPI_Wait after the last MPI_Pready.
