@@ -17,6 +17,12 @@ type Instruction struct {
 	// Branch is zero unless it is a call or a jump.
 	Branch  Branch
 	Returns bool
+	// Through has the register from which a call or a jump takes its destination, if it does.
+	Through RegisterSet
+	// Writes has the registers that it may change.
+	Writes RegisterSet
+	// Loads is the static word that it copies whole into a register, or 0.
+	Loads target.Address
 	// Counts says that it steps a variable by a constant.
 	Counts bool
 	// Calculates says that it does arithmetic in floating point, or multiplies vectors.

@@ -21,10 +21,29 @@ func (a analyser) Instruction(at target.Address) (arch.Instruction, bool) {
 		Successors: inst.successors(),
 		Branch:     branch,
 		Returns:    inst.Op == x86asm.RET,
+		Through:    inst.branchRegister(),
+		Writes:     inst.written(),
+		Loads:      inst.loadedWord(),
 		Counts:     inst.counts(),
 		Calculates: inst.calculates(),
 		Labours:    inst.labours(),
 	}, true
+}
+
+func (i *instruction) branchRegister() arch.RegisterSet {
+	if i.Op != x86asm.CALL && i.Op != x86asm.JMP {
+		return 0
+	}
+	return i.operandRegister(0)
+}
+
+func (i *instruction) loadedWord() target.Address {
+	_, width, toRegister := generalRegister(i.Args[0])
+	if i.Op != x86asm.MOV || !toRegister || width != arch.WordSize {
+		return 0
+	}
+	word, _ := i.global()
+	return word
 }
 
 func (i *instruction) counts() bool {

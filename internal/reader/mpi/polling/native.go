@@ -40,11 +40,17 @@ type function struct {
 	code arch.Code
 	// exits are its calls, and the jumps that leave it.
 	exits map[target.Address]*exit
+	// writes has the registers that each instruction may change.
+	writes map[target.Address]arch.RegisterSet
+	// predecessors is the graph reversed. It is filled in when it is first needed.
+	predecessors loops.Graph
 }
 
 // exit is a call or a tail call. Its step's weighing fills in where it leads.
 type exit struct {
 	arch.Branch
+	// through has the register that holds its destination, if one does.
+	through arch.RegisterSet
 	// test is the MPI call that it makes, if that is a test, and symbol the linker's name for that.
 	test, symbol string
 	// callee is nil unless it enters a function of the program that has been read.
@@ -170,8 +176,13 @@ func (c *nativeCode) read(code arch.Code) *function {
 		return nil
 	}
 	c.budget -= code.Size
-	fn := &function{routine: newRoutine(code.Start), code: code, exits: map[target.Address]*exit{}}
-	fn.weigh = func(at target.Address) behaviour { return c.weighExit(fn.exits[at]) }
+	fn := &function{
+		routine: newRoutine(code.Start),
+		code:    code,
+		exits:   map[target.Address]*exit{},
+		writes:  map[target.Address]arch.RegisterSet{},
+	}
+	fn.weigh = func(at target.Address) behaviour { return c.weighExit(fn, fn.exits[at]) }
 	c.functions[code.Start] = fn
 
 	pending := []target.Address{code.Start}
@@ -194,7 +205,7 @@ func (fn *function) addStep(img *image.Image, at target.Address) {
 	s := &step{returns: inst.Returns || leaves, counts: inst.Counts, weighed: true}
 	// A conditional jump out leads to the function's cold part, which a loop that waits does not run.
 	if branch.Kind == arch.Call || (leaves && branch.Kind == arch.Jump) {
-		fn.exits[at] = &exit{Branch: branch}
+		fn.exits[at] = &exit{Branch: branch, through: inst.Through}
 		s.weighed = false
 	}
 	if inst.Calculates {
@@ -204,10 +215,14 @@ func (fn *function) addStep(img *image.Image, at target.Address) {
 		s.behaviour = doing(iterates)
 	}
 	fn.steps[at] = s
+	fn.writes[at] = inst.Writes
 	fn.graph[at] = slices.DeleteFunc(inst.Successors, func(next target.Address) bool { return !fn.code.Contains(next) })
 }
 
-func (c *nativeCode) weighExit(e *exit) behaviour {
+func (c *nativeCode) weighExit(fn *function, e *exit) behaviour {
+	if e.through != 0 {
+		e.Slot = fn.slotBehind(c.img, e)
+	}
 	symbol, _ := callsite.Destination(c.img, e.Branch)
 	if name, isMPI := mpicall.NameOf(c.img, symbol.Name); isMPI {
 		if isTest(name) {

@@ -1,0 +1,62 @@
+package polling
+
+import (
+	"slices"
+
+	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/internal/proc/loops"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// slotBehind gives the static word that every path loads into the register through which an exit goes, or 0.
+// With -fno-plt, Clang loads a function's GOT slot once before a loop, and calls through the register in each round.
+func (fn *function) slotBehind(img *image.Image, e *exit) target.Address {
+	writers, isComplete := fn.lastWriters(e)
+	if !isComplete {
+		return 0
+	}
+	var slot target.Address
+	for _, at := range writers {
+		inst, _ := img.Analyser().Instruction(at)
+		differs := slot != 0 && inst.Loads != slot
+		if inst.Loads == 0 || differs {
+			return 0
+		}
+		slot = inst.Loads
+	}
+	return slot
+}
+
+// lastWriters lists the instructions that can be the last to write an exit's register. The list is not complete if
+// the register can still have the value that the function's caller left there.
+func (fn *function) lastWriters(e *exit) (writers []target.Address, isComplete bool) {
+	if fn.predecessors == nil {
+		fn.predecessors = reversed(fn.graph)
+	}
+	seen := loops.Set{}
+	pending := slices.Clone(fn.predecessors[e.Address])
+	for ; len(pending) > 0; pending = pending[1:] {
+		at := pending[0]
+		switch {
+		case seen[at]:
+		case fn.writes[at]&e.through != 0:
+			writers = append(writers, at)
+		case at == fn.entry:
+			return nil, false
+		default:
+			pending = append(pending, fn.predecessors[at]...)
+		}
+		seen[at] = true
+	}
+	return writers, e.Address != fn.entry
+}
+
+func reversed(graph loops.Graph) loops.Graph {
+	predecessors := loops.Graph{}
+	for at, successors := range graph {
+		for _, next := range successors {
+			predecessors[next] = append(predecessors[next], at)
+		}
+	}
+	return predecessors
+}
