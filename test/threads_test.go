@@ -97,6 +97,17 @@ func TestEachWaitIsNamedWithItsObject(t *testing.T) {
 	})
 }
 
+// While a task is unfinished, libomp's thread 0 wakes the sleepers at the barrier again and again.
+func TestAThreadThatWakesItsTeamFromABarrierStillWaits(t *testing.T) {
+	const looks = 40
+	job := cases.Find(t, "task_at_barrier").StartAlone(t, testjob.Clang(), testjob.Sleeping()...)
+	for range looks {
+		waits := readThreads(t, job.Target()).waits()
+		slices.Sort(waits)
+		same(t, "waits", []string{"barrier", "barrier", "lock table"}, waits)
+	}
+}
+
 func TestLocksThatRecordTheirOwnerNameIt(t *testing.T) {
 	for _, variable := range []string{"KMP_LOCK_KIND=tas", "KMP_LOCK_KIND=futex", "KMP_CONSISTENCY_CHECK=all"} {
 		t.Run(variable, func(t *testing.T) {

@@ -39,6 +39,14 @@ type Wait struct {
 	Inherits bool
 }
 
+// WordOf returns the futex that a system call sleeps on or wakes, or 0.
+func WordOf(call arch.Syscall) target.Address {
+	if call.Kind != arch.Futex {
+		return 0
+	}
+	return target.Address(call.Arguments[wordArgument])
+}
+
 // WaitOf returns the sleep that a system call is, if it is one on a futex.
 func WaitOf(call arch.Syscall) (Wait, bool) {
 	word := target.Address(call.Arguments[wordArgument])

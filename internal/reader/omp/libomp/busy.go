@@ -14,7 +14,7 @@ import (
 
 // waitingSegment gives the segment in which a thread may wait, or nil.
 //
-// Evidence: the thread spins in the runtime, yields, or sleeps in the runtime's own way.
+// Evidence: the thread spins in the runtime, yields, wakes a teammate, or sleeps in the runtime's own way.
 func (s *sample) waitingSegment(t *thread) *openmp.Segment {
 	segment := openmp.CurrentSegment(t.segments)
 	if segment == nil || !segment.IsWhole() {
@@ -24,7 +24,7 @@ func (s *sample) waitingSegment(t *thread) *openmp.Segment {
 	case arch.NoSyscall, arch.Yield:
 		return segment
 	case arch.Futex:
-		if s.isOwnFutex(t, segment) {
+		if s.isOwnFutex(t, segment) || s.wakesTeammate(t) {
 			return segment
 		}
 	default:
@@ -36,14 +36,35 @@ func (s *sample) waitingSegment(t *thread) *openmp.Segment {
 func (s *sample) isOwnFutex(t *thread, segment *openmp.Segment) bool {
 	wait, sleeps := futex.WaitOf(t.syscall)
 	direct := segment.Inner == 0 || segment.Inner == 1 && t.frames[0].Symbol == "syscall"
-	inRecord := t.record <= wait.Word && wait.Word < t.record.Add(s.Fields.Info.Whole.Size)
-	return sleeps && (direct || inRecord)
+	return sleeps && (direct || s.isInRecord(wait.Word, t))
+}
+
+// wakesTeammate recognises a call on the mutex or the condition variable in a thread's record, other than the
+// caller's own sleep. While a task is unfinished, a loop that looks for tasks wakes the team's sleepers in each round.
+// A sleeper wakes that thread in turn, when it gives up its own mutex.
+func (s *sample) wakesTeammate(t *thread) bool {
+	word := futex.WordOf(t.syscall)
+	if word == 0 {
+		return false
+	}
+	if s.isInRecord(word, t) {
+		_, sleeps := futex.WaitOf(t.syscall)
+		return !sleeps
+	}
+	return slices.ContainsFunc(s.threads, func(other *thread) bool { return s.isInRecord(word, other) })
+}
+
+func (s *sample) isInRecord(address target.Address, t *thread) bool {
+	return t.record <= address && address < t.record.Add(s.Fields.Info.Whole.Size)
 }
 
 // hasTaskInHand reports a thread that has taken a task from a queue and has not started it. Only its frames know that
 // task then.
 func (s *sample) hasTaskInHand(t *thread) bool {
-	if !t.State.RunsTasks() || t.syscall.Kind != arch.NoSyscall || len(s.taskTeams[t.Region]) == 0 {
+	if !t.State.RunsTasks() || len(s.taskTeams[t.Region]) == 0 {
+		return false
+	}
+	if t.syscall.Kind != arch.NoSyscall && !s.wakesTeammate(t) {
 		return false
 	}
 	segment := openmp.CurrentSegment(t.segments)
