@@ -82,7 +82,11 @@ func Find(t testing.TB, name string) Case {
 }
 
 // ShowsInCores is false if only movement, or the lack of it, gives the answer.
-func (a Answer) ShowsInCores() bool { return a.Finding != "polling" && a.Verdict != "running" }
+func (c Case) ShowsInCores() bool {
+	// Its only thread waits with a time limit, and one look cannot tell that from a pause.
+	hasTimeLimit := c.Name == "mutex_twice-twin"
+	return c.Finding != "polling" && c.Verdict != "running" && !hasTimeLimit
+}
 
 // StartOn runs the case on an MPI, and waits until the job has come to rest.
 func (c Case) StartOn(t testing.TB, build testjob.MPI, env ...string) *testjob.Job {
