@@ -18,6 +18,7 @@ const (
 const (
 	commandMask       = 0x7f
 	commandWait       = 0
+	commandWake       = 1
 	commandLockPI     = 6
 	commandWaitBitset = 9
 	commandLockPI2    = 13
@@ -47,13 +48,18 @@ func WordOf(call arch.Syscall) target.Address {
 	return target.Address(call.Arguments[wordArgument])
 }
 
+// IsWake reports whether a system call wakes those that sleep on a futex.
+func IsWake(call arch.Syscall) bool {
+	return call.Kind == arch.Futex && call.Arguments[operationArgument]&commandMask == commandWake
+}
+
 // WaitOf returns the sleep that a system call is, if it is one on a futex.
 func WaitOf(call arch.Syscall) (Wait, bool) {
-	word := target.Address(call.Arguments[wordArgument])
+	word := WordOf(call)
 	operation := call.Arguments[operationArgument]
 	command := operation & commandMask
 	sleeps := command == commandWait || command == commandWaitBitset
-	if call.Kind != arch.Futex || !sleeps || word == 0 {
+	if !sleeps || word == 0 {
 		return Wait{}, false
 	}
 	return Wait{

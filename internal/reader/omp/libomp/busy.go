@@ -39,17 +39,18 @@ func (s *sample) isOwnFutex(t *thread, segment *openmp.Segment) bool {
 	return sleeps && (direct || s.isInRecord(wait.Word, t))
 }
 
-// wakesTeammate recognises a call on the mutex or the condition variable in a thread's record, other than the
-// caller's own sleep. While a task is unfinished, a loop that looks for tasks wakes the team's sleepers in each round.
-// A sleeper wakes that thread in turn, when it gives up its own mutex.
+// wakesTeammate recognises the calls by which libomp's threads wake each other. While a task is unfinished, a thread
+// that looks for tasks wakes the team's sleepers in each round.
+//
+// Evidence: the futex lies in a thread's record, which holds the mutex and the condition variable for its sleep. The
+// waker takes and signals those of the sleeper. The sleeper wakes the waker in turn, when it gives up its own mutex.
 func (s *sample) wakesTeammate(t *thread) bool {
 	word := futex.WordOf(t.syscall)
 	if word == 0 {
 		return false
 	}
 	if s.isInRecord(word, t) {
-		_, sleeps := futex.WaitOf(t.syscall)
-		return !sleeps
+		return futex.IsWake(t.syscall)
 	}
 	return slices.ContainsFunc(s.threads, func(other *thread) bool { return s.isInRecord(word, other) })
 }
