@@ -83,7 +83,7 @@ func Find(t testing.TB, name string) Case {
 
 // ShowsInCores is false if only movement, or the lack of it, gives the answer.
 func (c Case) ShowsInCores() bool {
-	// Its only thread waits with a time limit, and one look cannot tell that from a pause.
+	// The only thread of this case waits with a time limit. A core cannot tell that from a pause.
 	hasTimeLimit := c.Name == "mutex_twice-twin"
 	return c.Finding != "polling" && c.Verdict != "running" && !hasTimeLimit
 }

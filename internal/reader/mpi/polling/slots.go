@@ -8,7 +8,9 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// slotBehind gives the static word that every path loads into the register through which an exit goes, or 0.
+// slotBehind finds the slot from which a call through a register got its destination. It gives 0 unless every path to
+// the call loads the register from the same slot.
+//
 // With -fno-plt, Clang loads a function's GOT slot once before a loop, and calls through the register in each round.
 func (fn *function) slotBehind(img *image.Image, e *exit) target.Address {
 	writers, isComplete := fn.lastWriters(e)
@@ -30,6 +32,9 @@ func (fn *function) slotBehind(img *image.Image, e *exit) target.Address {
 // lastWriters lists the instructions that can be the last to write an exit's register. The list is not complete if
 // the register can still have the value that the function's caller left there.
 func (fn *function) lastWriters(e *exit) (writers []target.Address, isComplete bool) {
+	if e.Address == fn.entry {
+		return nil, false
+	}
 	if fn.predecessors == nil {
 		fn.predecessors = reversed(fn.graph)
 	}
@@ -37,8 +42,11 @@ func (fn *function) lastWriters(e *exit) (writers []target.Address, isComplete b
 	pending := slices.Clone(fn.predecessors[e.Address])
 	for ; len(pending) > 0; pending = pending[1:] {
 		at := pending[0]
+		if seen[at] {
+			continue
+		}
+		seen[at] = true
 		switch {
-		case seen[at]:
 		case fn.writes[at]&e.through != 0:
 			writers = append(writers, at)
 		case at == fn.entry:
@@ -46,9 +54,8 @@ func (fn *function) lastWriters(e *exit) (writers []target.Address, isComplete b
 		default:
 			pending = append(pending, fn.predecessors[at]...)
 		}
-		seen[at] = true
 	}
-	return writers, e.Address != fn.entry
+	return writers, true
 }
 
 func reversed(graph loops.Graph) loops.Graph {
