@@ -41,7 +41,8 @@ func Eventually(t testing.TB, check func() error) {
 	}
 }
 
-var readyLine = regexp.MustCompile(`(?m)\bready +(\d+) +(\d+) *$`)
+// readyLine may follow any text, because the launcher mixes it with the unfinished lines of other ranks.
+var readyLine = regexp.MustCompile(`(?m)ready +(\d+) +(\d+) *$`)
 
 // AwaitReady waits for a "ready RANK PID" line from each rank.
 func (j *Job) AwaitReady(ranks int) {
