@@ -58,7 +58,7 @@ func (t *thread) isKeptByOwner() bool {
 		return false
 	}
 	owner := t.lock.owner
-	return owner.node.runnable && !owner.ableToWake && t.unchangedPasses() == len(t.process.earlier)
+	return owner.node.runnable && !owner.ableToWake && t.waitedThroughout()
 }
 
 // wokeSince reports whether a thread has been woken since an earlier pass, although it is in the same wait again.

@@ -113,6 +113,25 @@ func (t *thread) unchangedPasses() int {
 	return count
 }
 
+// waitedThroughout reports whether a thread was in the same wait in every pass.
+func (t *thread) waitedThroughout() bool {
+	unchanged := t.unchangedPasses()
+	if unchanged > 0 && t.mayHaveBeenCaughtAwakeAtFirst() {
+		unchanged++
+	}
+	return unchanged >= len(t.process.earlier)
+}
+
+// mayHaveBeenCaughtAwakeAtFirst reports a waiter for the GIL that the first pass shows in no wait. Such a thread wakes
+// every few milliseconds, and only a later pass, which knows where it sleeps, is repeated if it meets that moment.
+func (t *thread) mayHaveBeenCaughtAwakeAtFirst() bool {
+	if t.Wait == nil || t.Wait.Kind != snapshot.GIL {
+		return false
+	}
+	first := threadIn(t.process.earlier[0], t.ID)
+	return first != nil && first.Wait == nil && first.Call == nil
+}
+
 // unchangedFor is the time that unchangedPasses covers.
 func (t *thread) unchangedFor() time.Duration {
 	count := t.unchangedPasses()
@@ -154,7 +173,14 @@ func (t *thread) sameLocalWait(was *snapshot.Thread, sample *snapshot.Process) b
 }
 
 func (t *thread) sameThreadWait(was *snapshot.Thread) bool {
-	return was.Wait != nil && t.Wait != nil && *was.Wait == *t.Wait && !t.wokeSince(was)
+	if was.Wait == nil || t.Wait == nil {
+		return false
+	}
+	if was.Wait.Kind == snapshot.GIL && t.Wait.Kind == snapshot.GIL {
+		// Its own count shows that it has not changed hands. How well its holder is known varies while that one runs.
+		return was.Wait.Object == t.Wait.Object && was.Wait.Turn == t.Wait.Turn
+	}
+	return *was.Wait == *t.Wait && !t.wokeSince(was)
 }
 
 func (t *thread) sameOpenMPWait(sample *snapshot.Process) bool {

@@ -58,7 +58,7 @@ func (t *thread) getsOn() bool {
 		// It wakes by itself, and goes back to sleep.
 		return t.changedPlaces() || t.wasHandedWork()
 	case t.localWait().WaitsInProcess():
-		return t.unchangedPasses() < len(t.process.earlier)
+		return !t.waitedThroughout()
 	default:
 		return t.changedPlaces()
 	}

@@ -61,6 +61,33 @@ func TestAThreadThatKeepsTheGILIsBlamed(t *testing.T) {
 	expectAdvice(t, report, "It keeps the GIL")
 }
 
+func TestOneUnluckyLookDoesNotHideAKeptGIL(t *testing.T) {
+	firstLooks := map[string]func(p *proc){
+		"the waiter is between two sleeps": func(*proc) {},
+		"the holder is only inferred":      func(p *proc) { p.waitInPython(1, snapshot.GIL, 0).Inferred = true },
+	}
+	for name, firstLook := range firstLooks {
+		t.Run(name, func(t *testing.T) {
+			job, p := threadedProcess(t, 2)
+			firstLook(p)
+			job.takePasses(1)
+			p.waitInPython(1, snapshot.GIL, 0)
+			report := job.afterPasses(5)
+			expect(t, report, stalled(), diagnose.SlowThread)
+			expectCulpritThreads(t, report, 100)
+		})
+	}
+}
+
+func TestAWaitForTheGILThatHasJustBegunIsNoStall(t *testing.T) {
+	job, p := threadedProcess(t, 2)
+	job.takePasses(2)
+	p.waitInPython(1, snapshot.GIL, 0)
+	if verdict := job.afterPasses(4).Verdict; verdict != diagnose.Running {
+		t.Errorf("the verdict is %s", verdict)
+	}
+}
+
 func TestOnlyAScriptsOwnHandlerCanEndItsWait(t *testing.T) {
 	verdictWith := func(signals string) diagnose.Verdict {
 		job, p := threadedProcess(t, 2)

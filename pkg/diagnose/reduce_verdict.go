@@ -164,7 +164,7 @@ func (c *conclusion) stateOf(t *thread) State {
 	case t.finalizing && len(c.graph.allFinalizing.needs) == 0:
 		// Every rank has arrived.
 		return Free
-	case t.local && t.unchangedPasses() < len(t.process.earlier):
+	case t.local && !t.waitedThroughout():
 		// A team that is at work waits now and then.
 		return Free
 	default:
