@@ -6,6 +6,17 @@ import "github.com/rankscope/rankscope/pkg/target"
 // Graph has, for each instruction of a function, those that can follow it.
 type Graph map[target.Address][]target.Address
 
+// Reversed has, for each instruction, those that it can follow.
+func (g Graph) Reversed() Graph {
+	predecessors := Graph{}
+	for at, successors := range g {
+		for _, next := range successors {
+			predecessors[next] = append(predecessors[next], at)
+		}
+	}
+	return predecessors
+}
+
 // Set is some instructions of a function.
 type Set map[target.Address]bool
 
@@ -22,14 +33,10 @@ type Nest map[target.Address]*Loop
 // Nest finds all loops of the function that starts at an instruction.
 func (g Graph) Nest(entry target.Address) Nest {
 	all := make(Set, len(g))
-	sources := map[target.Address][]target.Address{}
-	for at, successors := range g {
+	for at := range g {
 		all[at] = true
-		for _, next := range successors {
-			sources[next] = append(sources[next], at)
-		}
 	}
-	search := nestSearch{graph: g, entry: entry, sources: sources, nest: Nest{}}
+	search := nestSearch{graph: g, entry: entry, sources: g.Reversed(), nest: Nest{}}
 	search.addLoops(all, nil)
 	return search.nest
 }
@@ -37,7 +44,7 @@ func (g Graph) Nest(entry target.Address) Nest {
 type nestSearch struct {
 	graph   Graph
 	entry   target.Address
-	sources map[target.Address][]target.Address
+	sources Graph
 	nest    Nest
 }
 

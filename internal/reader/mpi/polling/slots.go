@@ -36,7 +36,7 @@ func (fn *function) lastWriters(e *exit) (writers []target.Address, isComplete b
 		return nil, false
 	}
 	if fn.predecessors == nil {
-		fn.predecessors = reversed(fn.graph)
+		fn.predecessors = fn.graph.Reversed()
 	}
 	seen := loops.Set{}
 	pending := slices.Clone(fn.predecessors[e.Address])
@@ -56,14 +56,4 @@ func (fn *function) lastWriters(e *exit) (writers []target.Address, isComplete b
 		}
 	}
 	return writers, true
-}
-
-func reversed(graph loops.Graph) loops.Graph {
-	predecessors := loops.Graph{}
-	for at, successors := range graph {
-		for _, next := range successors {
-			predecessors[next] = append(predecessors[next], at)
-		}
-	}
-	return predecessors
 }
