@@ -113,7 +113,8 @@ func (t *thread) unchangedPasses() int {
 	return count
 }
 
-// waitedThroughout reports whether a thread was in the same wait in every pass.
+// waitedThroughout reports whether a thread was in the same wait in every pass. A first pass that has only caught it
+// between two sleeps of that wait counts as one of those.
 func (t *thread) waitedThroughout() bool {
 	unchanged := t.unchangedPasses()
 	if unchanged > 0 && t.mayHaveBeenCaughtAwakeAtFirst() {
@@ -122,8 +123,10 @@ func (t *thread) waitedThroughout() bool {
 	return unchanged >= len(t.process.earlier)
 }
 
-// mayHaveBeenCaughtAwakeAtFirst reports a waiter for the GIL that the first pass shows in no wait. Such a thread wakes
-// every few milliseconds, and only a later pass, which knows where it sleeps, is repeated if it meets that moment.
+// mayHaveBeenCaughtAwakeAtFirst reports a waiter for the GIL that the first pass shows in no wait.
+//
+// Such a thread wakes every few milliseconds. A later pass that meets this moment is taken again, because the reader
+// has seen by then where the thread sleeps. The first pass has nothing to recognise the moment by.
 func (t *thread) mayHaveBeenCaughtAwakeAtFirst() bool {
 	if t.Wait == nil || t.Wait.Kind != snapshot.GIL {
 		return false
@@ -177,7 +180,8 @@ func (t *thread) sameThreadWait(was *snapshot.Thread) bool {
 		return false
 	}
 	if was.Wait.Kind == snapshot.GIL && t.Wait.Kind == snapshot.GIL {
-		// Its own count shows that it has not changed hands. How well its holder is known varies while that one runs.
+		// Turn counts how often the GIL has changed hands, so an equal one shows that the waiter has not had it.
+		// The holder is not compared: while that thread runs, one pass may be sure of it and the next only infer it.
 		return was.Wait.Object == t.Wait.Object && was.Wait.Turn == t.Wait.Turn
 	}
 	return *was.Wait == *t.Wait && !t.wokeSince(was)
