@@ -131,6 +131,9 @@ func TestAProcessOnADeadMountIsReadAndLeftAsItWas(t *testing.T) {
 			resume := mount.Hang(t)
 			writeFile(t, job.Dir, "go", "")
 			testjob.Eventually(t, func() error { return anyThreadAwaitsFUSE(job.PIDs[0]) })
+			if way == "crowd" {
+				testjob.Eventually(t, func() error { return crowdIsInLine(job.PIDs[0]) })
+			}
 			expectPatterns(t, whyInTime(t, job), append(patterns, "^STALLED")...)
 
 			resume()
@@ -140,6 +143,22 @@ func TestAProcessOnADeadMountIsReadAndLeftAsItWas(t *testing.T) {
 			}
 		})
 	}
+}
+
+// crowdIsInLine wants all threads of dead_mount.c's crowd in state D, behind the one that waits for the server.
+func crowdIsInLine(pid int) error {
+	const crowd = 40
+	tids, err := procfs.ThreadIDs(pid)
+	inLine := 0
+	for _, tid := range tids {
+		if stat, _ := procfs.ReadStat(pid, tid); stat.State == 'D' {
+			inLine++
+		}
+	}
+	if inLine < crowd {
+		return errors.Join(err, fmt.Errorf("only %d threads are in line", inLine))
+	}
+	return nil
 }
 
 func anyThreadAwaitsFUSE(pid int) error {

@@ -15,10 +15,6 @@ import (
 // spareFragile sets aside the threads whose call would return half done, or fail. A program that does not expect that
 // would go on wrongly, and the wait that was to be explained would be gone.
 func (p *Process) spareFragile(threads, aside []target.Thread) (toStop, nowAside []target.Thread) {
-	// A thread that wakes all the time would never be read at rest.
-	if p.disturbed {
-		return threads, aside
-	}
 	for _, thread := range threads {
 		thread.KernelWait = p.fragileWait(thread)
 		if thread.KernelWait != nil {
@@ -33,6 +29,10 @@ func (p *Process) spareFragile(threads, aside []target.Thread) (toStop, nowAside
 // fragileWait gives nil for a thread that can be stopped without harm.
 func (p *Process) fragileWait(thread target.Thread) *target.KernelWait {
 	if thread.Activity != target.Sleeping || isCommonSleep(thread.Channel) {
+		return nil
+	}
+	// A thread that wakes all the time would never be read at rest.
+	if p.restless[thread.ID] {
 		return nil
 	}
 	wait := procfs.KernelWait(p.pid, thread.ID)

@@ -72,8 +72,8 @@ type Process struct {
 	lastPause  time.Duration
 	// stuckAt has the processor time of each thread that did not stop the last time, by its id.
 	stuckAt map[int]time.Duration
-	// disturbed says that a thread which was not asked to stop has woken during the last stop.
-	disturbed bool
+	// restless has the ids of the threads that were not asked to stop the last time, and have woken during that stop.
+	restless map[int]bool
 	// description is empty until it is asked for.
 	description target.Description
 }
@@ -242,5 +242,5 @@ func (p *Process) stopOnce(ctx context.Context, read func()) error {
 func (p *Process) LastPause() time.Duration { return p.lastPause }
 
 // WasDisturbed reports whether a thread that FUSE held has woken during the last stop, so that what was read may not
-// fit together. The next stop interrupts such threads.
-func (p *Process) WasDisturbed() bool { return p.disturbed }
+// fit together. The next stop interrupts that thread, and still spares those that have not woken.
+func (p *Process) WasDisturbed() bool { return len(p.restless) > 0 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rankscope/rankscope/internal/linux/procfs"
+	"github.com/rankscope/rankscope/internal/linux/remotefs"
 	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -27,7 +28,7 @@ func (p *Process) setAside(threads []target.Thread) (toStop, aside []target.Thre
 	}
 	for _, thread := range threads {
 		// A thread that wakes all the time would never be read at rest.
-		if thread.Activity == target.Sleeping && awaitsFUSE(thread.Channel) && !p.disturbed {
+		if p.mayReachFUSE(thread) && !p.restless[thread.ID] {
 			p.describeStuck(&thread)
 		}
 		if thread.KernelWait != nil {
@@ -37,6 +38,22 @@ func (p *Process) setAside(threads []target.Thread) (toStop, aside []target.Thre
 		}
 	}
 	return toStop, aside
+}
+
+// mayReachFUSE reports a thread that waits for a FUSE server, or may make a request of one before its call returns.
+//
+// A thread in state D may be in line for a file behind one that waits for the server. It cannot stop, so the
+// request to stop would stay with it until its own turn, and interrupt its call then.
+func (p *Process) mayReachFUSE(thread target.Thread) bool {
+	switch thread.Activity {
+	case target.Sleeping:
+		return awaitsFUSE(thread.Channel)
+	case target.InIO:
+		mounts := remotefs.Mounts(p.livingThread)
+		return slices.ContainsFunc(mounts, func(mount remotefs.Mount) bool { return mount.IsFUSE() })
+	default:
+		return false
+	}
 }
 
 // awaitsFUSE tells a client of FUSE from a server, which sleeps in fuse_dev_do_read.
@@ -76,6 +93,16 @@ func (p *Process) threadPointerOf(tid int) target.Address {
 		return 0
 	}
 	return pointer
+}
+
+// noteRestless takes the threads that were set aside during a stop, once that has ended.
+func (p *Process) noteRestless(aside []target.Thread) {
+	p.restless = map[int]bool{}
+	for _, thread := range aside {
+		if p.hasRun(thread) {
+			p.restless[thread.ID] = true
+		}
+	}
 }
 
 // hasRun reports whether a thread has had the processor since it was observed.

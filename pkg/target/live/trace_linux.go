@@ -71,11 +71,10 @@ func (o *outcome) replay() error {
 // goroutine in read reaches the caller only once the process is free.
 func (p *Process) trace(ctx context.Context, threads []target.Thread, read func()) error {
 	var result outcome
-	threads, aside := p.setAside(threads)
-	threads, aside = p.spareFragile(threads, aside)
-	defer func() { p.disturbed = slices.ContainsFunc(aside, p.hasRun) }()
+	t := &tracer{process: p, seized: map[int]*tracee{}}
+	threads = t.spare(threads)
+	defer func() { p.noteRestless(t.aside) }()
 	onDisposableThread(func() (reusable bool) {
-		t := &tracer{process: p, seized: map[int]*tracee{}, aside: aside}
 		restoreName := nameThread(tracerName)
 		defer restoreName()
 		start := time.Now()
@@ -110,6 +109,14 @@ type tracer struct {
 	aside []target.Thread
 }
 
+// spare sets aside the threads that a stop would harm, and returns the others.
+func (t *tracer) spare(threads []target.Thread) []target.Thread {
+	threads, aside := t.process.setAside(threads)
+	threads, aside = t.process.spareFragile(threads, aside)
+	t.aside = append(t.aside, aside...)
+	return threads
+}
+
 // stopAll seizes threads until a listing shows no new one, and then gives them to the process.
 func (t *tracer) stopAll(ctx context.Context, threads []target.Thread) error {
 	for len(threads) > 0 {
@@ -119,11 +126,11 @@ func (t *tracer) stopAll(ctx context.Context, threads []target.Thread) error {
 		if err := t.awaitStops(ctx); err != nil {
 			return err
 		}
-		var err error
-		threads, err = t.newThreads()
+		started, err := t.newThreads()
 		if err != nil {
 			return err
 		}
+		threads = t.spare(started)
 	}
 	t.describeStuckThreads()
 	held := t.livingThreads()
