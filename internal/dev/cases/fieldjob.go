@@ -114,12 +114,11 @@ func findMPI(t testing.TB, name string) testjob.MPI {
 	case "mpich-5":
 		return testjob.MPICH("mpich-5.0")
 	}
-	builds := testjob.MPIs()
-	i := slices.IndexFunc(builds, func(build testjob.MPI) bool { return build.Name == name })
-	if i < 0 {
+	build, found := testjob.Named(name)
+	if !found {
 		testjob.Skip(t, "no MPI build is called "+name)
 	}
-	return builds[i]
+	return build
 }
 
 func findOpenMP(t testing.TB, name string) testjob.OpenMP {

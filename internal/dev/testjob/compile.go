@@ -62,6 +62,9 @@ func (m MPI) Compile(t testing.TB, source string, flags ...string) string {
 	plain, wrapper := compilerFor(source)
 	Need(t, plain)
 	flags = append([]string{"-fopenmp", "-Wl,-rpath," + filepath.Join(m.Prefix, "lib")}, flags...)
+	if m.Intel {
+		return CompileWith(t, plain, source, append(flags, m.intelFlags(t)...)...)
+	}
 	return CompileWith(t, m.Tool(t, wrapper), source, flags...)
 }
 

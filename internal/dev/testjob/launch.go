@@ -41,10 +41,11 @@ func (m MPI) Command(t testing.TB, launch Launch) (command, env []string) {
 	ranks := strconv.Itoa(launch.Ranks)
 	if m.MPICH {
 		command = []string{m.Tool(t, "mpiexec"), "-n", ranks}
-		return append(command, launch.Command...), append(Loopback(), launch.Env...)
+		env = slices.Concat(Loopback(), m.libfabricEnvironment(), m.intelEnvironment(), launch.Env)
+		return append(command, launch.Command...), env
 	}
 	command = []string{m.Tool(t, "mpirun"), "-n", ranks, "--oversubscribe", "--bind-to", "none"}
-	env = m.openMPIEnvironment(t)
+	env = append(m.openMPIEnvironment(t), m.libfabricEnvironment()...)
 	if launch.TwoNodes {
 		command = onTwoNodes(t, command, launch.Ranks)
 		env = append(env, "OMPI_MCA_btl=self,tcp")

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 )
 
@@ -17,6 +18,10 @@ type MPI struct {
 	MPICH bool
 	// UCX marks an Open MPI that is run with PML ucx.
 	UCX bool
+	// Provider is libfabric's, for a build that is run over it.
+	Provider string
+	// Intel marks Intel MPI, which is of MPICH's family.
+	Intel bool
 }
 
 // debianPrefix is where the distribution's own builds are.
@@ -86,13 +91,23 @@ func (m MPI) OverUCX() MPI {
 }
 
 // Counted reports whether the build counts its messages, which is what confirms a deadlock.
-func (m MPI) Counted() bool { return !m.MPICH && !m.UCX }
+func (m MPI) Counted() bool { return !m.MPICH && !m.UCX && m.Provider == "" }
 
 // Uncounted lists the builds that do not count their messages.
 func Uncounted() []MPI { return append(MPICHs(), Debian().OverUCX(), OpenMPI5().OverUCX()) }
 
 // MPIs lists every build to test.
 func MPIs() []MPI { return append(OpenMPIs(), Uncounted()...) }
+
+// Named finds a build by its name, among all that the tests know.
+func Named(name string) (MPI, bool) {
+	builds := slices.Concat(MPIs(), OverLibfabric(), []MPI{Intel()})
+	i := slices.IndexFunc(builds, func(build MPI) bool { return build.Name == name })
+	if i < 0 {
+		return MPI{}, false
+	}
+	return builds[i], true
+}
 
 // Each runs a subtest for each build.
 func Each(t *testing.T, builds []MPI, test func(*testing.T, MPI)) {
