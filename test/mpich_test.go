@@ -11,7 +11,8 @@ import (
 const noBuiltInLayouts = "RANKSCOPE_NO_BUILT_IN_LAYOUTS"
 
 func TestQueuesOfMPICHAndUCXAreTheKnownTable(t *testing.T) {
-	testjob.Each(t, testjob.Uncounted(), func(t *testing.T, build testjob.MPI) {
+	builds := append(testjob.Uncounted(), testjob.FurtherMPICHs()...)
+	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
 		job := build.Run(t, queuesSource, 3)
 		expectRowsAtRest(t, knownQueues(), brief, job)
 		job.Stop()

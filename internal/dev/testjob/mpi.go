@@ -83,6 +83,9 @@ func MPICHs() []MPI {
 	}
 }
 
+// FurtherMPICHs lists the builds that have a built-in table, but no column in the matrix of cases.
+func FurtherMPICHs() []MPI { return []MPI{MPICH("mpich-4.1"), MPICH("mpich-4.2")} }
+
 // OverUCX returns the same Open MPI with PML ucx.
 func (m MPI) OverUCX() MPI {
 	m.Name += "-ucx"
@@ -101,7 +104,7 @@ func MPIs() []MPI { return append(OpenMPIs(), Uncounted()...) }
 
 // Named finds a build by its name, among all that the tests know.
 func Named(name string) (MPI, bool) {
-	builds := slices.Concat(MPIs(), OverLibfabric(), []MPI{Intel()})
+	builds := slices.Concat(MPIs(), FurtherMPICHs(), OverLibfabric(), []MPI{Intel()})
 	i := slices.IndexFunc(builds, func(build MPI) bool { return build.Name == name })
 	if i < 0 {
 		return MPI{}, false

@@ -90,6 +90,8 @@ type fields struct {
 		Count     layout.Field[int64]
 		Datatype  layout.Field[uint32]
 		Context   layout.Field[layout.Embedded]
+		Source    layout.Field[int32]
+		Tag       layout.Field[int32]
 	}
 	Extension struct {
 		Sender layout.Field[layout.Pointer]
@@ -181,6 +183,8 @@ func bindFields(table layout.Table) *fields {
 	f.CH4.Count = layout.Bind[int64](table, "MPIDI_Devreq_t.ch4.am.count")
 	f.CH4.Datatype = layout.Bind[uint32](table, "MPIDI_Devreq_t.ch4.am.datatype")
 	f.CH4.Context = layout.Bind[layout.Embedded](table, "MPIDI_Devreq_t.ch4.am.u.context_id")
+	f.CH4.Source = layout.Bind[int32](table, "MPIDI_Devreq_t.ch4.am.u.source")
+	f.CH4.Tag = layout.Bind[int32](table, "MPIDI_Devreq_t.ch4.am.u.tag")
 	f.Extension.Sender = layout.Bind[layout.Pointer](table, "MPIDIG_req_ext_t.rreq.peer_req_ptr")
 	f.Extension.Flags = layout.Bind[uint64](table, "MPIDIG_req_ext_t.status")
 	f.Self.Buffer = layout.Bind[layout.Pointer](table, "MPIDI_self_request_t.buf")
@@ -268,6 +272,8 @@ func declarations() []layout.Declaration {
 		{Name: "MPIDI_Devreq_t.ch4.am.count", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "MPIDI_Devreq_t.ch4.am.datatype", Kind: layout.Member, Width: 4, Optional: true},
 		{Name: "MPIDI_Devreq_t.ch4.am.u.context_id", Kind: layout.Member, Width: 0, Optional: true},
+		{Name: "MPIDI_Devreq_t.ch4.am.u.source", Kind: layout.Member, Width: 4, Optional: true},
+		{Name: "MPIDI_Devreq_t.ch4.am.u.tag", Kind: layout.Member, Width: 4, Optional: true},
 		{Name: "MPIDIG_req_ext_t.rreq.peer_req_ptr", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "MPIDIG_req_ext_t.status", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "MPIDI_self_request_t.buf", Kind: layout.Member, Width: 8, Optional: true},

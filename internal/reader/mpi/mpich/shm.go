@@ -66,13 +66,21 @@ func (r *library) lacksCommunicator(object layout.Cursor) bool {
 	return f.Self.Tag.Present && object.Pointer(f.Request.Communicator) == 0 && object.Pointer(f.CH4.Partner) == 0
 }
 
-// newSharedOperation takes the envelope from the status, where it is kept from the start.
+// sharedEnvelope gives the members by which a request is matched. Since 4.3 they are those of its status.
+func (f *fields) sharedEnvelope() (source, tag layout.Field[int32]) {
+	if f.CH4.Tag.Present {
+		return f.CH4.Source, f.CH4.Tag
+	}
+	return f.Request.Source, f.Request.Tag
+}
+
 func (r *library) newSharedOperation(kind mpi.Kind, object layout.Cursor) (*operation, error) {
 	f := r.layout.Fields
+	source, tag := f.sharedEnvelope()
 	e := envelope{
 		context: unsigned(object, f.CH4.Context),
-		peer:    WildcardOr(object.Int32(f.Request.Source), AnySource),
-		tag:     WildcardOr(object.Int32(f.Request.Tag), AnyTag),
+		peer:    WildcardOr(object.Int32(source), AnySource),
+		tag:     WildcardOr(object.Int32(tag), AnyTag),
 	}
 	e.comm = r.communicators().receivingWith(e.context)
 	if !e.isListed() {
@@ -84,7 +92,7 @@ func (r *library) newSharedOperation(kind mpi.Kind, object layout.Cursor) (*oper
 	}
 	op := newOperation(kind, e)
 	op.next = object.Pointer(f.Request.Next)
-	return op, cmp.Or(checkPeer(e.comm, e.peer, f.Request.Source.Name), checkTag(e.tag, f.Request.Tag.Name))
+	return op, cmp.Or(checkPeer(e.comm, e.peer, source.Name), checkTag(e.tag, tag.Name))
 }
 
 func (r *library) decodeSharedMessage(object layout.Cursor, flags uint64) (*operation, error) {
@@ -98,6 +106,10 @@ func (r *library) decodeSharedMessage(object layout.Cursor, flags uint64) (*oper
 	}
 	f := r.layout.Fields
 	op.Bytes = receivedBytes(f, object)
+	if f.CH4.Tag.Present {
+		// Only a probe fills in the status. The message is kept as so many of MPI_BYTE.
+		op.Bytes = mpi.Value(object.Int64(f.CH4.Count))
+	}
 	if flags&(SynchronousFlag|RendezvousFlag) != 0 {
 		op.SenderRequest = object.Follow(f.CH4.Extension).Pointer(f.Extension.Sender)
 	}
@@ -123,7 +135,7 @@ func (r *library) decodeSharedReceive(object layout.Cursor, flags uint64) (*oper
 		return nil, err
 	}
 	if flags&(matchedFlag|inProgressFlag) != 0 {
-		// The message has overwritten the status, but its size is not known.
+		// The message has overwritten the envelope, but its size is not known.
 		op.Status = mpi.Matched
 		op.Actual = new(op.Envelope)
 		op.next = 0

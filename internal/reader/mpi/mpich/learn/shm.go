@@ -11,7 +11,7 @@ import (
 // learnSharedMemory finds the members of ch4's active messages.
 func (l *learner) learnSharedMemory() {
 	names := l.names.CH4
-	l.learnTwins()
+	l.learnTwins(l.learnEnvelope())
 	data := dataNames{buffer: names.Buffer.Name, count: names.Count.Name, datatype: names.Datatype.Name}
 	l.learnData(data, postedReceive)
 	l.learnContext(names.Context.Name, l.Entries[data.datatype].Offset, postedReceive, eagerMessage)
@@ -26,10 +26,29 @@ func (l *learner) learnSharedMemory() {
 	}
 }
 
+// learnEnvelope finds the source and the tag of a release that does not match by the status. It returns the
+// offset of the source in either case.
+func (l *learner) learnEnvelope() int64 {
+	var sources, tags samples
+	for rank, op := range l.operations(postedReceive, eagerMessage) {
+		// It is not yet known which request of a wildcard receive is that of shared memory.
+		if op.peer != mpich.AnySource {
+			object := rank.copyObject(op.request)
+			sources = append(sources, sample{object: object, value: op.peer})
+			tags = append(tags, sample{object: object, value: op.tag})
+		}
+	}
+	status := l.known().Request
+	if tags.offsets(intSize).has(status.Tag.Offset) {
+		return status.Source.Offset
+	}
+	l.take(l.names.CH4.Tag.Name, intSize, tags.offsets(intSize).from(l.afterStatus()))
+	return l.take(l.names.CH4.Source.Name, intSize, sources.offsets(intSize).from(l.afterStatus()))
+}
+
 // learnTwins studies the two requests of a wildcard receive: they point at each other, and differ in their type.
 // From then on the receive stands for the one that is in shared memory.
-func (l *learner) learnTwins() {
-	sourceOffset := l.Entries[l.names.Request.Source.Name].Offset
+func (l *learner) learnTwins(sourceOffset int64) {
 	var partnerPlaces offsets
 	var networkTwins samples
 	for _, rank := range l.ranks {
@@ -40,7 +59,7 @@ func (l *learner) learnTwins() {
 		if len(places) == 0 {
 			continue
 		}
-		// Only shared memory keeps the envelope in the status.
+		// Only shared memory keeps the envelope.
 		if int32(load(rank.copyObject(shared), sourceOffset, intSize)) != mpich.AnySource {
 			shared, network = network, shared
 		}
