@@ -73,9 +73,10 @@ or written to a file for --layout, which also works on another machine.`,
 }
 
 // launcherBeside gives the launcher of a build, which is in its compiler's folder and has the same suffix.
+// The wrapper for the standard ABI shares the launcher of the plain one.
 func launcherBeside(compiler string) string {
 	folder, name := filepath.Split(compiler)
-	return folder + strings.Replace(name, "mpicc", "mpiexec", 1)
+	return folder + strings.NewReplacer("mpicc_abi", "mpiexec", "mpicc", "mpiexec").Replace(name)
 }
 
 func (a *app) saveLayout(table layout.Table, output string) error {

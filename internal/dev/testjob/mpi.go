@@ -22,6 +22,8 @@ type MPI struct {
 	Provider string
 	// Intel marks Intel MPI, which is of MPICH's family.
 	Intel bool
+	// StandardABI marks an MPICH whose programs are built against libmpi_abi.
+	StandardABI bool
 }
 
 // debianPrefix is where the distribution's own builds are.
@@ -84,7 +86,12 @@ func MPICHs() []MPI {
 }
 
 // FurtherMPICHs lists the builds that have a built-in table, but no column in the matrix of cases.
-func FurtherMPICHs() []MPI { return []MPI{MPICH("mpich-4.1"), MPICH("mpich-4.2")} }
+func FurtherMPICHs() []MPI { return []MPI{MPICH("mpich-4.1"), MPICH("mpich-4.2"), StandardABI()} }
+
+// StandardABI is MPICH 5.0 with the binary interface of the MPI standard, which only C and C++ have.
+func StandardABI() MPI {
+	return MPI{Name: "mpich-5.0-abi", Prefix: Installed("mpich-5.0"), MPICH: true, StandardABI: true}
+}
 
 // OverUCX returns the same Open MPI with PML ucx.
 func (m MPI) OverUCX() MPI {
@@ -124,9 +131,11 @@ func (m MPI) Tool(t testing.TB, name string) string {
 	t.Helper()
 	Slow(t)
 	path := filepath.Join(m.Prefix, "bin", name)
-	// Debian's plain names may point at another MPI.
 	switch {
+	case m.StandardABI && name != "mpiexec":
+		path += "_abi"
 	case m.Prefix == debianPrefix && m.MPICH:
+		// Debian's plain names may point at another MPI.
 		path += ".mpich"
 	case m.Prefix == debianPrefix:
 		path += ".openmpi"

@@ -18,8 +18,8 @@ func (r *library) decodeCH3(object layout.Cursor, req *request) (*operation, err
 	posted := envelope{
 		comm:    r.communicatorOf(object),
 		context: unsigned(object, f.CH3.Context),
-		peer:    WildcardOr(signed(object, f.CH3.Peer), AnySource),
-		tag:     WildcardOr(object.Int32(f.CH3.Tag), AnyTag),
+		peer:    r.release.abi.peer(signed(object, f.CH3.Peer)),
+		tag:     r.release.abi.tag(object.Int32(f.CH3.Tag)),
 	}
 	kind := req.direction()
 	// An unexpected message is a receive without a communicator.

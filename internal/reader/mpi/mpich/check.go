@@ -147,8 +147,8 @@ func (r *library) checkNullReceive(f *fields) error {
 		expect(req.Counter.Name, null.Pointer(req.Counter) == ownCounter(f, null.Address())),
 		expect(req.Communicator.Name, null.Pointer(req.Communicator) == 0),
 		expect(req.BytesLow.Name, receivedBytes(f, null) == 0),
-		expect(req.Source.Name, null.Int32(req.Source) == procNull),
-		expect(req.Tag.Name, null.Int32(req.Tag) == AnyTag))
+		expect(req.Source.Name, null.Int32(req.Source) == r.release.abi.procNull()),
+		expect(req.Tag.Name, null.Int32(req.Tag) == r.release.abi.anyTag()))
 	return cmp.Or(null.Err(), err)
 }
 

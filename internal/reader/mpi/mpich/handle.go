@@ -1,7 +1,5 @@
 package mpich
 
-import "github.com/rankscope/rankscope/pkg/mpi"
-
 // Handle is the number by which a program names an object. It has the object's storage in its top two bits,
 // its kind in the next four, and its index in the rest. This is part of MPICH's binary interface.
 type Handle uint32
@@ -41,21 +39,4 @@ func (h Handle) Kind() ObjectKind { return ObjectKind(h >> 26 & 0xf) }
 func (h Handle) isBuiltin() bool {
 	const builtinStorage = 1
 	return h>>30 == builtinStorage
-}
-
-// The wildcards of mpi.h.
-const (
-	AnySource = -2
-	AnyTag    = -1
-)
-
-// procNull is MPI_PROC_NULL.
-const procNull = -1
-
-// WildcardOr turns a rank or a tag into a value, given the wildcard of its sort.
-func WildcardOr(number, wildcard int32) mpi.Value {
-	if number == wildcard {
-		return mpi.Any
-	}
-	return mpi.Value(number)
 }

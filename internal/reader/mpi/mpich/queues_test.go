@@ -21,7 +21,7 @@ func eachDevice(t *testing.T, test func(*testing.T, *fake)) {
 
 func TestReceivesComeInTheOrderOfTheirLinks(t *testing.T) {
 	eachDevice(t, func(t *testing.T, p *fake) {
-		second := p.postReceive(AnySource, AnyTag)
+		second := p.postReceive(-2, -1)
 		first := p.postReceive(2, 11)
 		p.put(first, p.Request.Next.Entry, int64(second))
 		receives, err := p.worldReceives()

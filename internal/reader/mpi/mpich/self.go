@@ -23,7 +23,7 @@ func (r *library) decodeSelf(req *request) *operation {
 		comm:    r.communicatorOf(object),
 		context: unsigned(object, f.Self.Context),
 		peer:    0,
-		tag:     WildcardOr(object.Int32(f.Self.Tag), AnyTag),
+		tag:     r.release.abi.tag(object.Int32(f.Self.Tag)),
 	}
 	if object.Pointer(f.Request.Communicator) == 0 {
 		e.comm = r.communicators().receivingWith(e.context)

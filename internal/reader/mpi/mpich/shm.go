@@ -79,8 +79,8 @@ func (r *library) newSharedOperation(kind mpi.Kind, object layout.Cursor) (*oper
 	source, tag := f.sharedEnvelope()
 	e := envelope{
 		context: unsigned(object, f.CH4.Context),
-		peer:    WildcardOr(object.Int32(source), AnySource),
-		tag:     WildcardOr(object.Int32(tag), AnyTag),
+		peer:    r.release.abi.peer(object.Int32(source)),
+		tag:     r.release.abi.tag(object.Int32(tag)),
 	}
 	e.comm = r.communicators().receivingWith(e.context)
 	if !e.isListed() {

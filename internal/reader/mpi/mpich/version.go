@@ -16,6 +16,7 @@ type release struct {
 	implementation string
 	version        string
 	device         string
+	abi            binaryInterface
 }
 
 var (
@@ -26,7 +27,7 @@ var (
 // readRelease takes the strings that the function refers to, because later releases do not export them.
 func readRelease(process reader.Process, module *image.Module) release {
 	const helperDepth = 2
-	found := release{implementation: "MPICH"}
+	found := release{implementation: "MPICH", abi: abiOf(module)}
 	function, _ := module.Lookup("PMPI_Get_library_version")
 	found.searchCode(process, function.Code(), helperDepth)
 	return found
@@ -68,5 +69,8 @@ func (r *release) consider(text string) {
 func (r *release) fingerprint() int64 {
 	sum := fnv.New32a()
 	_, _ = fmt.Fprintln(sum, r.implementation, r.version, r.device)
+	if r.abi == standardABI {
+		_, _ = fmt.Fprintln(sum, "standard ABI")
+	}
 	return int64(sum.Sum32())
 }

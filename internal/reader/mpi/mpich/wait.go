@@ -226,11 +226,12 @@ func (w *waiter) awaitProbe() {
 	if !e.isListed() {
 		return
 	}
-	if source, known := w.intArgument(w.facts.Source); known && (source == AnySource || w.isPeer(source)) {
-		e.peer = WildcardOr(source, AnySource)
+	abi := w.release.abi
+	if source, known := w.intArgument(w.facts.Source); known && (source == abi.anySource() || w.isPeer(source)) {
+		e.peer = abi.peer(source)
 	}
-	if tag, known := w.intArgument(w.facts.Tag); known && tag >= AnyTag {
-		e.tag = WildcardOr(tag, AnyTag)
+	if tag, known := w.intArgument(w.facts.Tag); known && (tag == abi.anyTag() || tag >= 0) {
+		e.tag = abi.tag(tag)
 	}
 	op := newOperation(mpi.Probe, e)
 	op.Inferred = true

@@ -36,14 +36,24 @@ func (w *waiter) pointerArgument(position calls.Position) (target.Address, bool)
 	return target.Address(value), known
 }
 
+// handleArgument recovers a handle that the call was given, in the library's own form.
+func (w *waiter) handleArgument(position calls.Position) (Handle, bool) {
+	if w.release.abi == ownABI {
+		handle, known := w.intArgument(position)
+		return Handle(handle), known
+	}
+	value, known := w.pointerArgument(position)
+	return w.ownHandle(uint64(value)), known
+}
+
 // findCommunicator takes it from its argument, or as the only one that the library's frames hold in registers.
 func (w *waiter) findCommunicator() *communicator {
 	if w.facts.Handle.Kind != calls.Communicator {
 		return nil
 	}
 	table := w.communicators()
-	if handle, known := w.intArgument(w.facts.Handle.At); known && table.byHandle[Handle(handle)] != nil {
-		return table.byHandle[Handle(handle)]
+	if handle, known := w.handleArgument(w.facts.Handle.At); known && table.byHandle[handle] != nil {
+		return table.byHandle[handle]
 	}
 	var only *communicator
 	for _, value := range w.savedRegisters() {
@@ -78,9 +88,8 @@ func (w *waiter) findHandles() (handles []Handle, found bool) {
 	if !found || !counted || count < 0 || count > maxItems {
 		return nil, false
 	}
-	array := w.At(address)
 	for i := range int(count) {
-		handle := Handle(array.Uint32Element(i))
+		handle := w.handleInArray(address, i)
 		if handle.Kind() != RequestKind {
 			return nil, false
 		}

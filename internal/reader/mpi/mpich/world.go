@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/rankscope/rankscope/internal/catalog/calls"
-	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -102,7 +101,7 @@ func (r *library) place() place {
 // told so only if it looks, and its threads mostly get through.
 func (r *library) threadLevel() mpi.ThreadLevel {
 	variable := r.At(r.learnedVariable(r.layout.Fields.ThreadLevel))
-	level := reader.ThreadLevel(variable.Int32Element(0))
+	level := r.release.abi.threadLevel(variable.Int32Element(0))
 	hasSession := r.hasMPI4Requests() && r.hasAllocated(r.roots.sessions, sessionKind)
 	if variable.Err() != nil || hasSession && level != mpi.ThreadMultiple {
 		return ""

@@ -24,10 +24,10 @@ type Tools struct {
 	Compiler, Launcher string
 }
 
-// The values of MPI_THREAD_FUNNELED and MPI_THREAD_MULTIPLE.
+// The probe's words for MPI_THREAD_FUNNELED and MPI_THREAD_MULTIPLE, whose values depend on the ABI.
 const (
-	threadFunneled = 1
-	threadMultiple = 3
+	threadFunneled = 0
+	threadMultiple = 1
 )
 
 // Learn studies one job, and proves what it found on others with different values and transports.

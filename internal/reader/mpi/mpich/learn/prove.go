@@ -85,9 +85,11 @@ func (want expectedOperation) describes(op mpich.Queued) bool {
 	}
 	mayLackEnvelope := op.Kind == mpi.Send || op.Peer == mpi.Unknown
 	fits := func(read, expected mpi.Value) bool { return read == expected || read == mpi.Unknown && mayLackEnvelope }
-	envelopeFits := fits(op.Peer, mpich.WildcardOr(int32(want.peer), mpich.AnySource)) &&
-		fits(op.Tag, mpich.WildcardOr(int32(want.tag), mpich.AnyTag)) &&
-		fits(op.Bytes, mpi.Value(want.bytes))
+	peer, tag := mpi.Value(want.peer), mpi.Value(want.tag)
+	if want.isWildcard() {
+		peer, tag = mpi.Any, mpi.Any
+	}
+	envelopeFits := fits(op.Peer, peer) && fits(op.Tag, tag) && fits(op.Bytes, mpi.Value(want.bytes))
 	countFits := op.Count == mpi.Unknown || op.Count == mpi.Value(want.count)
 	bufferFits := op.Buffer == 0 || op.Buffer == want.buffer
 	return envelopeFits && countFits && bufferFits

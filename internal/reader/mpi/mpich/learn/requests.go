@@ -76,19 +76,20 @@ func (l *learner) learnRequests() {
 	l.learnStarted()
 }
 
-// learnStatus finds an MPI_Status: a count in two parts, a source and a tag.
+// learnStatus finds an MPI_Status: a source, a tag, and a count in two parts. MPICH's own interface has the count
+// first, and the standard one after the error.
 func (l *learner) learnStatus() {
-	const countToSource, countToTag = 2 * intSize, 3 * intSize
+	const countBefore, countAfter = -2 * intSize, 3 * intSize
 	bytesOf := func(rank *probeRank, _ expectedOperation) int64 { return rank.expected.receivedBytes }
-	sources := l.requestSamples(peerOf, completedReceive).offsets(intSize)
+	counts := l.requestSamples(bytesOf, completedReceive).offsets(intSize)
 	tags := l.requestSamples(tagOf, completedReceive).offsets(intSize)
-	counts := l.requestSamples(bytesOf, completedReceive).offsets(intSize).where(func(count int64) bool {
-		return sources.has(count+countToSource) && tags.has(count+countToTag)
+	sources := l.requestSamples(peerOf, completedReceive).offsets(intSize).where(func(source int64) bool {
+		return tags.has(source+intSize) && (counts.has(source+countBefore) || counts.has(source+countAfter))
 	})
 	names := l.names.Request
-	count := l.take(names.BytesLow.Name, intSize, counts)
-	l.Measured(names.Source.Name, count+countToSource)
-	l.Measured(names.Tag.Name, count+countToTag)
+	source := l.take(names.Source.Name, intSize, sources)
+	l.Measured(names.Tag.Name, source+intSize)
+	l.take(names.BytesLow.Name, intSize, counts.from(source+countBefore))
 	// No message of the probe is large enough to show the upper part. mpi.h has it after the lower.
 	l.Assumed("MPIR_Request").After(names.BytesLow.Name).Member(names.BytesHigh.Name)
 }
@@ -105,4 +106,7 @@ func (l *learner) learnStarted() {
 }
 
 // afterStatus is an offset that no member of a device lies before.
-func (l *learner) afterStatus() int64 { return l.Entries[l.names.Request.Tag.Name].Offset + intSize }
+func (l *learner) afterStatus() int64 {
+	status := l.known().Request
+	return max(status.Tag.Offset, status.BytesHigh.Offset) + intSize
+}

@@ -32,7 +32,7 @@ func (l *learner) learnEnvelope() int64 {
 	var sources, tags samples
 	for rank, op := range l.operations(postedReceive, eagerMessage) {
 		// It is not yet known which request of a wildcard receive is that of shared memory.
-		if op.peer != mpich.AnySource {
+		if !op.isWildcard() {
 			object := rank.copyObject(op.request)
 			sources = append(sources, sample{object: object, value: op.peer})
 			tags = append(tags, sample{object: object, value: op.tag})
@@ -53,14 +53,14 @@ func (l *learner) learnTwins(sourceOffset int64) {
 	var networkTwins samples
 	for _, rank := range l.ranks {
 		operations := rank.expected.operations
-		i := slices.IndexFunc(operations, func(op expectedOperation) bool { return op.peer == mpich.AnySource })
+		i := slices.IndexFunc(operations, expectedOperation.isWildcard)
 		shared := operations[i].request
 		network, places := rank.findTwin(shared)
 		if len(places) == 0 {
 			continue
 		}
 		// Only shared memory keeps the envelope.
-		if int32(load(rank.copyObject(shared), sourceOffset, intSize)) != mpich.AnySource {
+		if int32(load(rank.copyObject(shared), sourceOffset, intSize)) != int32(operations[i].peer) {
 			shared, network = network, shared
 		}
 		operations[i].request = shared

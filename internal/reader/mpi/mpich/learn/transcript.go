@@ -64,8 +64,9 @@ func (r role) kind() mpi.Kind {
 type expectedOperation struct {
 	role role
 	// request is 0 for an unexpected message, until the learner has found it.
-	request  mpich.Handle
-	comm     mpich.Handle
+	request mpich.Handle
+	comm    mpich.Handle
+	// peer and tag are as the library has them, wildcards too.
 	peer     int64
 	tag      int64
 	count    int64
@@ -73,6 +74,9 @@ type expectedOperation struct {
 	bytes    int64
 	buffer   target.Address
 }
+
+// isWildcard reports whether it is the receive from any source with any tag.
+func (op expectedOperation) isWildcard() bool { return op.peer < 0 }
 
 func parseTranscript(lines []string) (transcript, error) {
 	var t transcript
