@@ -33,6 +33,9 @@ func SummarizeQueues(s *snapshot.Snapshot, o Options, firstRanks []int) QueueSum
 		entries, internal := QueueEntries(join, process, o)
 		hidden += internal
 		problems := QueueProblems(process)
+		if len(entries)+len(problems) == 0 {
+			problems = unlistedWait(process)
+		}
 		for _, problem := range problems {
 			membersByProblem.at(problem).add(process)
 		}

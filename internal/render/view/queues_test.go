@@ -96,6 +96,22 @@ func TestAnUnreadableQueueIsNeverCalledEmpty(t *testing.T) {
 	rendertest.Equal(t, want, view.SummarizeQueues(s, view.Options{}, nil))
 }
 
+func TestARankThatIsBlockedInAReceiveIsNeverCalledIdle(t *testing.T) {
+	s := rendertest.Job(4)
+	for rank, name := range []string{"MPI_Recv", "MPI_Probe", "MPI_Waitall", "MPI_Finalize"} {
+		s.Latest()[rank].Threads[0].Call = &mpi.Call{Name: name, Inner: name, State: mpi.CallUnknown}
+	}
+	want := view.QueueSummary{
+		Notes: []string{"Nothing pending on [3]."},
+		Problems: []string{
+			"[0] in MPI_Recv: no queue shows what that waits for",
+			"[1] in MPI_Probe: no queue shows what that waits for",
+			"[2] in MPI_Waitall: no queue shows what that waits for",
+		},
+	}
+	rendertest.Equal(t, want, view.SummarizeQueues(s, view.Options{}, nil))
+}
+
 func TestACommunicatorIsListedOnce(t *testing.T) {
 	rows := view.CommunicatorRows(rendertest.Job(3), view.Options{})
 	rendertest.Equal(t, []string{"MPI_COMM_WORLD|0|[0-2]"}, lines(rows))
