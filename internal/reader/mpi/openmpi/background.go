@@ -1,6 +1,7 @@
 package openmpi
 
 import (
+	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -46,12 +47,12 @@ func (r *library) hasRequests(creation layout.Cursor) bool {
 	return ok && r.requestCount(step.Inner(r.fields.CommStep.Requests)) > 0
 }
 
-// activeCreations finds ompi_comm_requests_active, which a stripped build does not name. It is the only list that
-// the function which constructs it refers to.
+// activeCreations finds ompi_comm_requests_active, which a stripped build does not name. It is the only list whose
+// address its constructor takes. The slot from which it loads the class looks like a list too.
 func (r *library) activeCreations() (layout.Cursor, bool) {
 	constructor, _ := r.Lookup("ompi_comm_request_init")
 	for reference := range r.Analyser().References(constructor.Code()) {
-		if list := r.At(reference.Address); r.isA(list, listClass) {
+		if list := r.At(reference.Address); reference.Kind == arch.AddressTaken && r.isA(list, listClass) {
 			return list, r.fields.CommRequest.Schedule.Present
 		}
 	}
