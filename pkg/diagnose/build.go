@@ -37,6 +37,7 @@ type builder struct {
 	backlogs         *backlogs
 	idleRanks        *idleRanks
 	unseen           unseenWaits
+	served           servedWindows
 }
 
 func buildGraph(j *job) *waitGraph {

@@ -298,6 +298,10 @@ func (j *job) isAbsent(c *collective, rank mpi.Value) bool {
 
 // hasEntered counts a nonblocking collective from its start, whether or not a thread waits for it.
 func (p *process) hasEntered(c *collective) bool {
+	if c.call.Bridge.Present() {
+		// Its steps are on three communicators: of each group, and of the leaders.
+		return p.hasThread(func(t *thread) bool { return t.Call != nil && t.innerCall().Bridge.Present() })
+	}
 	if c.isBlocking() {
 		return p.hasThread(func(t *thread) bool { return t.collective == c })
 	}

@@ -14,6 +14,8 @@ type peerWait struct {
 	purpose purpose
 	// anyOne says that one of the ranks is enough.
 	anyOne bool
+	// lock, if not nil, is the one that they hold on a window. Its target is a world rank.
+	lock *mpi.WindowLock
 }
 
 type purpose uint8
@@ -25,6 +27,8 @@ const (
 	toUnlockWindow
 	toPostWindow
 	toCompleteEpoch
+	// toServeWindow is wanted of a target that answers only while it is in MPI.
+	toServeWindow
 	// toChangeEpoch is all that is known of a window that cannot be read.
 	toChangeEpoch
 )

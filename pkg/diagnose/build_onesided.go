@@ -21,6 +21,9 @@ func (b *builder) windowWait(t *thread, comm *snapshot.Communicator) *node {
 	if !window.Known {
 		return b.unreadWindowWait(t, comm)
 	}
+	if window.Service != nil {
+		return b.servedWait(t, comm)
+	}
 	switch t.innerCall().Epoch {
 	case calls.Lock, calls.LockAll:
 		// Evidence: the holder's own state has a lock that excludes this one, and only its call ends that.

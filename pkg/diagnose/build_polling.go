@@ -243,6 +243,9 @@ func (b *builder) endOfExposure(t *thread, comm *snapshot.Communicator) *node {
 		t.poll.guessed = true
 		return b.lateRanks()
 	}
+	if comm.Window.Service != nil {
+		return b.servedTest(t, comm)
+	}
 	// Only the number of origins that have completed is kept.
 	wait := peerWait{purpose: toCompleteEpoch, anyOne: comm.Window.Completed > 0}
 	return b.awaitMembers(t, comm, wait, func(member windowMember) bool {

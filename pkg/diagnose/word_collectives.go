@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/base/rankset"
+	"github.com/rankscope/rankscope/internal/catalog/calls"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
@@ -97,8 +98,18 @@ func (w *writer) explainDisagreeingArguments(involved []*thread) {
 	t := stuck[0]
 	summary := fmt.Sprintf("%s in %s%s, but wait there for each other",
 		subject(t.collective.waiting, "is", "are"), t.collective.name(), t.at())
-	w.addFinding(CollectiveMismatch, summary,
-		"Their arguments disagree: compare the root, the counts and the datatypes.")
+	w.addFinding(CollectiveMismatch, summary, "Their arguments disagree: compare "+whatMustAgree(t.collective.call)+".")
+}
+
+func whatMustAgree(call calls.Call) string {
+	switch {
+	case call.Bridge.Present():
+		return "the leaders, the peer communicator and the tag"
+	case call.Class == calls.NeighborCollective:
+		return "the sources and destinations of the topology, the counts and the datatypes"
+	default:
+		return "the root, the counts and the datatypes"
+	}
 }
 
 // explainRootMismatch names the two smallest groups and the largest.

@@ -118,15 +118,24 @@ func (t *thread) describePeerWait() string {
 	case toCommunicate:
 		return "another rank"
 	case toUnlockWindow:
-		wanted = "to unlock the window"
+		wanted = "to unlock the window" + describeHeldLock(t.peerWait.lock)
 	case toPostWindow:
 		wanted = "to call MPI_Win_post"
 	case toCompleteEpoch:
 		wanted = "to call MPI_Win_complete"
+	case toServeWindow:
+		wanted = "to call MPI, which serves the window only then"
 	case toChangeEpoch:
 		wanted = "to open or close an epoch on the window"
 	}
 	return peersName(t.WaitsFor, t.peerWait.anyOne) + " " + wanted
+}
+
+func describeHeldLock(lock *mpi.WindowLock) string {
+	if lock == nil || lock.Kind == "" {
+		return ""
+	}
+	return " (" + string(lock.Kind) + " lock on rank " + lock.Target.String() + ")"
 }
 
 func (w *writer) describeLocalWait(t *thread) string {

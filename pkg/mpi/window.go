@@ -13,7 +13,8 @@ const (
 type WindowLock struct {
 	// Target is a rank in the window, or Any for all.
 	Target Value
-	Kind   LockKind
+	// Kind is empty if the holder does not keep it.
+	Kind LockKind
 }
 
 // Window is the state of one process's epochs on a one-sided window.
@@ -26,4 +27,29 @@ type Window struct {
 	// Completed counts the members of Exposure that have called MPI_Win_complete.
 	Completed int
 	Locks     []WindowLock
+	// Service is nil unless the window works by messages.
+	Service *WindowService
+}
+
+// WindowService is the state of a window that works by messages, which a member answers only while it is in MPI. Each
+// member grants the locks on its own memory. All ranks are those of the window.
+type WindowService struct {
+	// Holders counts the locks that the process has granted, which are all of the kind Granted.
+	Holders int
+	Granted LockKind
+	// Queued are the origins that it has told to wait for a lock.
+	Queued []Value
+	// MayHoldAny says that it has called MPI_Win_lock_all, and that any part of that may have been granted.
+	MayHoldAny bool
+	// Outstanding are the targets that may owe it an answer to an operation.
+	Outstanding []Value
+
+	// Exposed says that it has posted, and that some origin has yet to complete. [Window.Exposure] may not be kept.
+	Exposed bool
+	// Unposted are the targets whose posts its access epoch lacks, if the library keeps them apart.
+	Unposted []Value
+	// Owed are the targets whose posts it has, and towards which it has yet to complete an epoch.
+	Owed []Value
+	// Posts counts further such posts, whose senders the library does not keep.
+	Posts int
 }

@@ -129,6 +129,19 @@ var windowFields = record[mpi.Window]{
 	optional("exposure", groupFields, func(w *mpi.Window) **mpi.Group { return &w.Exposure }),
 	number("completed", func(w *mpi.Window) *int { return &w.Completed }),
 	list("locks", windowLockFields, func(w *mpi.Window) *[]mpi.WindowLock { return &w.Locks }),
+	essential(optional("service", serviceFields, func(w *mpi.Window) **mpi.WindowService { return &w.Service })),
+}
+
+var serviceFields = record[mpi.WindowService]{
+	number("holders", func(s *mpi.WindowService) *int { return &s.Holders }),
+	text("granted", func(s *mpi.WindowService) *mpi.LockKind { return &s.Granted }),
+	numbers("queued", func(s *mpi.WindowService) *[]mpi.Value { return &s.Queued }),
+	flag("may_hold_any", func(s *mpi.WindowService) *bool { return &s.MayHoldAny }),
+	numbers("outstanding", func(s *mpi.WindowService) *[]mpi.Value { return &s.Outstanding }),
+	flag("exposed", func(s *mpi.WindowService) *bool { return &s.Exposed }),
+	numbers("unposted", func(s *mpi.WindowService) *[]mpi.Value { return &s.Unposted }),
+	numbers("owed", func(s *mpi.WindowService) *[]mpi.Value { return &s.Owed }),
+	number("posts", func(s *mpi.WindowService) *int { return &s.Posts }),
 }
 
 var windowLockFields = record[mpi.WindowLock]{

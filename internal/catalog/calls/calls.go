@@ -52,6 +52,11 @@ type Call struct {
 	RequestByValue bool
 	// LockType is MPI_LOCK_SHARED or MPI_LOCK_EXCLUSIVE.
 	LockType Position
+	// Group has the targets of an access epoch.
+	Group Position
+	// Bridge is the communicator on which the leaders of two groups meet, and RemoteLeader the other one's rank in it.
+	Bridge       Position
+	RemoteLeader Position
 }
 
 // Class is the kind of work that a call does.

@@ -85,6 +85,14 @@ var parameters = map[string]string{
 	"Win_fence Win_lock_all":   "assert win",
 	"Win_lock":                 "locktype root assert win",
 	"Win_unlock Win_flush":     "root win",
+	"Win_flush_local":          "root win",
+	"Win_flush_local_all":      "win",
+	"Neighbor_allgather":       "sbuf scount stype rbuf rcount rtype comm",
+	"Neighbor_allgatherv":      "sbuf scount stype rbuf rcounts displs rtype comm",
+	"Neighbor_alltoall":        "sbuf scount stype rbuf rcount rtype comm",
+	"Neighbor_alltoallv":       "sbuf scounts sdispls stype rbuf rcounts rdispls rtype comm",
+	"Neighbor_alltoallw":       "sbuf scounts sdispls stypes rbuf rcounts rdispls rtypes comm",
+	"Intercomm_create":         "local leader bridge remoteleader leadertag newcomm",
 	"Win_start":                "group assert win",
 }
 
@@ -98,7 +106,8 @@ func TestPositionsAreThoseOfTheStandard(t *testing.T) {
 			}
 			positions := map[string]Position{
 				handle: call.Handle.At, "root": call.Root, "buf": call.Buffer, "source": call.Source, "tag": call.Tag,
-				"requests": call.Requests, "incount": call.RequestCount, "locktype": call.LockType,
+				"requests": call.Requests, "incount": call.RequestCount, "locktype": call.LockType, "group": call.Group,
+				"bridge": call.Bridge, "remoteleader": call.RemoteLeader,
 			}
 			for role, position := range positions {
 				if want := slices.Index(strings.Fields(list), role); position.Index() != want {

@@ -72,11 +72,11 @@ var table = []Call{
 	{Name: "MPI_Exscan", Class: Collective, Handle: comm(5)},
 
 	// Collectives on a topology.
-	{Name: "MPI_Neighbor_allgather", Class: NeighborCollective},
-	{Name: "MPI_Neighbor_allgatherv", Class: NeighborCollective},
-	{Name: "MPI_Neighbor_alltoall", Class: NeighborCollective},
-	{Name: "MPI_Neighbor_alltoallv", Class: NeighborCollective},
-	{Name: "MPI_Neighbor_alltoallw", Class: NeighborCollective},
+	{Name: "MPI_Neighbor_allgather", Class: NeighborCollective, Handle: comm(6)},
+	{Name: "MPI_Neighbor_allgatherv", Class: NeighborCollective, Handle: comm(7)},
+	{Name: "MPI_Neighbor_alltoall", Class: NeighborCollective, Handle: comm(6)},
+	{Name: "MPI_Neighbor_alltoallv", Class: NeighborCollective, Handle: comm(8)},
+	{Name: "MPI_Neighbor_alltoallw", Class: NeighborCollective, Handle: comm(8)},
 
 	// Constructors of communicators. The members agree on a context id.
 	{Name: "MPI_Comm_create", Class: Collective, Blocking: OnAllMembers, Handle: comm(0)},
@@ -92,7 +92,7 @@ var table = []Call{
 	{Name: "MPI_Intercomm_merge", Class: Collective, Handle: comm(0)},
 	{Name: "MPI_Comm_create_group", Joint: true},
 	{Name: "MPI_Comm_create_from_group", Joint: true},
-	{Name: "MPI_Intercomm_create", Joint: true},
+	{Name: "MPI_Intercomm_create", Joint: true, Bridge: at(2), RemoteLeader: at(3)},
 	{Name: "MPI_Intercomm_create_from_groups", Joint: true},
 	{Name: "MPI_Comm_disconnect", Joint: true},
 
@@ -123,7 +123,9 @@ var table = []Call{
 	{Name: "MPI_Win_unlock_all", Class: WindowSync, Handle: window(0)},
 	{Name: "MPI_Win_flush", Class: WindowSync, Root: at(0), Handle: window(1)},
 	{Name: "MPI_Win_flush_all", Class: WindowSync, Handle: window(0)},
-	{Name: "MPI_Win_start", Class: WindowSync, Epoch: StartAccess, Handle: window(2)},
+	{Name: "MPI_Win_flush_local", Class: WindowSync, Root: at(0), Handle: window(1)},
+	{Name: "MPI_Win_flush_local_all", Class: WindowSync, Handle: window(0)},
+	{Name: "MPI_Win_start", Class: WindowSync, Epoch: StartAccess, Group: at(0), Handle: window(2)},
 	{Name: "MPI_Win_complete", Class: WindowSync, Handle: window(0)},
 	{Name: "MPI_Win_wait", Class: WindowSync, Epoch: EndExposure, Handle: window(0)},
 }

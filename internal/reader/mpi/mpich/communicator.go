@@ -224,6 +224,3 @@ func (r *library) Communicators() iter.Seq2[mpi.Communicator, error] {
 		return list, table.err
 	})
 }
-
-// Window knows no window: their epochs are not read.
-func (*library) Window(mpi.Communicator) *mpi.Window { return nil }

@@ -13,6 +13,8 @@ const (
 	DatatypeKind     ObjectKind = 3
 	RequestKind      ObjectKind = 11
 
+	groupKind   ObjectKind = 2
+	windowKind  ObjectKind = 8
 	sessionKind ObjectKind = 14
 )
 

@@ -132,6 +132,11 @@ func (r *library) groupMembers(comm layout.Cursor, side Side, size int) memberLi
 	if int(group.Int32(f.Group.Size)) != size {
 		group.Fail(f.Group.Size.Name, reader.Inconsistent("it differs from the communicator's"))
 	}
+	return r.mappedMembers(group)
+}
+
+func (r *library) mappedMembers(group layout.Cursor) memberList {
+	f := r.layout.Fields
 	offset := group.Int64(f.Group.Offset)
 	if group.Bool(f.Group.Listed) {
 		// The address of the list is in a union with the offset.

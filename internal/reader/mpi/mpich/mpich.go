@@ -60,6 +60,8 @@ type sample struct {
 	requests      *requestSet
 	calls         *mpicall.Set
 	datatypes     map[Handle]datatype
+	windows       *windowTable
+	posts         map[*communicator][]*request
 	// operations and collectives are by the address of their communicator.
 	operations           map[target.Address][]*operation
 	collectives          map[target.Address][]mpi.Collective

@@ -66,7 +66,7 @@ func (r *roots) addAllocator(segment Segment, kindOffset int) bool {
 	if kind == sessionKind && size > 0 && size%word == 0 {
 		r.sessions = segment.Address(kindOffset)
 	}
-	isRead := kind == CommunicatorKind || kind == DatatypeKind || kind == RequestKind
+	isRead := kind == CommunicatorKind || kind == DatatypeKind || kind == RequestKind || kind == windowKind
 	agrees := r.sizes[kind] == 0 || r.sizes[kind] == size
 	if !isRead || !isObjectSize(size) || !agrees {
 		return false

@@ -20,6 +20,9 @@ func (r *library) DescribeTest(test mpicall.Test, described *mpi.Test) {
 	if comm := r.communicators().byHandle[r.ownHandle(test.Handle)]; test.HasHandle && comm != nil {
 		described.Communicator = comm.ID
 	}
+	if win := r.windows().withHandle(r.ownHandle(test.Handle)); test.HasHandle && win != nil {
+		described.Communicator = win.comm.ID
+	}
 	if set := r.requests(); test.Requests != nil && set.err == nil && set.implausible == nil {
 		described.Awaits = r.testedRequests(test)
 	}

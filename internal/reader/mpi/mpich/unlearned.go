@@ -30,6 +30,8 @@ func OpenUnlearned(process reader.Process) (Unlearned, error) {
 			"for other libraries, only stacks and calls can be read")
 	}
 	r.roots = findRoots(readSegment(r.Image, r.module))
+	// No table has the windows.
+	delete(r.roots.sizes, windowKind)
 	const kindsRead = 3
 	if r.roots.world == 0 || len(r.roots.sizes) < kindsRead {
 		return Unlearned{}, errors.New("the library's pools of objects cannot be found")

@@ -74,11 +74,18 @@ func (r *library) judge(call *mpi.Call, found mpicall.Call, trace stack.Trace) {
 		w.awaitOneOf(filter(r.requests().list, func(req *request) bool { return req.kind == SendRequest }))
 	case calls.NeighborCollective:
 		w.awaitOwnSchedule()
+	case calls.WindowSync:
+		w.describeEpochCall()
+	case calls.Collective:
+		w.awaitCollective()
 	case calls.Init, calls.Finalize:
 		return
 	default:
 		if call.Inner != "" {
 			w.awaitSteps()
+		}
+		if w.awaits.count() == 0 && w.facts.Bridge.Present() {
+			w.awaitRemoteLeader()
 		}
 	}
 	if w.awaits.count() > 0 {
@@ -244,9 +251,13 @@ func (w *waiter) awaitProbe() {
 
 // awaitOwnSchedule is for a call that MPICH makes of its nonblocking form and a wait.
 //
-// Evidence: its request is among the pending schedules. The frames cannot tell which, as progress visits them all.
+// Evidence: its request is among the pending schedules of its communicator. The frames cannot tell which, as progress
+// visits them all.
 func (w *waiter) awaitOwnSchedule() {
-	w.awaitOneOf(w.requests().collectives)
+	w.awaitOneOf(filter(w.requests().collectives, func(req *request) bool {
+		on := req.schedule.comm
+		return w.comm == nil || on == nil || on.owner == nil || on.owner == w.comm
+	}))
 }
 
 // firstScheduleTag is below the tags of nonblocking collectives, and above those of blocking ones.

@@ -48,6 +48,9 @@ func (w *waiter) handleArgument(position calls.Position) (Handle, bool) {
 
 // findCommunicator takes it from its argument, or as the only one that the library's frames hold in registers.
 func (w *waiter) findCommunicator() *communicator {
+	if w.facts.Handle.Kind == calls.Window {
+		return w.communicatorOfWindow()
+	}
 	if w.facts.Handle.Kind != calls.Communicator {
 		return nil
 	}
