@@ -58,11 +58,14 @@ or written to a file for --layout, which also works on another machine.`,
 			if tools.Launcher == "" {
 				tools.Launcher = launcherBeside(tools.Compiler)
 			}
-			table, err := learn.Learn(ctx, tools)
+			learned, err := learn.Learn(ctx, tools)
 			if err != nil {
 				return err
 			}
-			return a.saveLayout(table, output)
+			for _, warning := range learned.Warnings {
+				a.Warn(warning)
+			}
+			return a.saveLayout(learned.Table, output)
 		}),
 	}
 	flags := command.Flags()

@@ -120,6 +120,8 @@ func (r *library) endsWaitForAny(req *request) bool {
 	switch {
 	case req.pending:
 		return false
+	case !union.Present:
+		return true
 	case r.isStartable(req):
 		return r.At(req.address).Pointer(union) != 0
 	case r.isPartitioned(req):

@@ -10,6 +10,9 @@ import (
 // MessageKindBits of a ch3 request's state say which protocol its message uses. They are 0 until it has a message.
 const MessageKindBits = 3
 
+// stateLimit is above every state of every release.
+const stateLimit = 1 << 16
+
 func (r *library) usesCH3() bool { return r.layout.Fields.CH3.Tag.Present }
 
 // decodeCH3 reads a request of ch3, which holds its whole envelope. It gives nil for one that is in no queue.
@@ -35,13 +38,13 @@ func (r *library) decodeCH3(object layout.Cursor, req *request) (*operation, err
 		return nil, nil
 	}
 	op := newOperation(kind, posted)
-	op.next = object.Pointer(f.Request.Next)
+	op.next = optionalPointer(object, f.Request.Next)
 	err := cmp.Or(checkPeer(posted.comm, posted.peer, f.CH3.Peer.Name), checkTag(posted.tag, f.CH3.Tag.Name))
 	if err != nil {
 		return nil, err
 	}
 	if kind == mpi.Message {
-		return op, r.completeCH3Message(op, object)
+		return op, r.completeCH3Message(op, object, posted)
 	}
 	return op, r.completeCH3Transfer(op, object, posted)
 }
@@ -50,13 +53,26 @@ func (r *library) hasMessage(object layout.Cursor) bool {
 	return object.Uint32(r.layout.Fields.CH3.State)&MessageKindBits != 0
 }
 
-func (r *library) completeCH3Message(op *operation, object layout.Cursor) error {
+func (r *library) completeCH3Message(op *operation, object layout.Cursor, arrived envelope) error {
 	f := r.layout.Fields
 	op.Bytes = receivedBytes(f, object)
 	if !r.hasMessage(object) {
 		return implausible(f.CH3.State.Name)
 	}
+	// A message has no data to check. It has its envelope twice instead.
+	if inStatus := r.envelopeInStatus(object, arrived); inStatus.peer != arrived.peer || !arrived.accepts(inStatus) {
+		return implausible(f.CH3.Tag.Name)
+	}
 	return nil
+}
+
+// envelopeInStatus gives that of the message which a request has got.
+func (r *library) envelopeInStatus(object layout.Cursor, posted envelope) envelope {
+	status := r.layout.Fields.Request
+	actual := posted
+	actual.peer = mpi.Value(object.Int32(status.Source))
+	actual.tag = mpi.Value(object.Int32(status.Tag))
+	return actual
 }
 
 func (r *library) completeCH3Transfer(op *operation, object layout.Cursor, posted envelope) error {
@@ -71,10 +87,8 @@ func (r *library) completeCH3Transfer(op *operation, object layout.Cursor, poste
 	if op.Kind != mpi.Receive || !r.hasMessage(object) {
 		return nil
 	}
-	actual := posted
-	actual.peer = mpi.Value(object.Int32(f.Request.Source))
-	actual.tag = mpi.Value(object.Int32(f.Request.Tag))
-	if !posted.accepts(actual) {
+	actual := r.envelopeInStatus(object, posted)
+	if !posted.accepts(actual) || object.Uint32(f.CH3.State) >= stateLimit {
 		return implausible(f.CH3.State.Name)
 	}
 	op.Status = mpi.Matched

@@ -12,17 +12,20 @@ import (
 )
 
 // checkLayout holds a table against the library: its release, the sizes of its objects, and the known values of its
-// predefined objects. No predefined request has a device's members, so plausible.go checks those as they are read.
+// predefined objects. No predefined request has a device's members. spacing.go ties those to each other, and
+// plausible.go checks them on each request that is read.
 func (r *library) checkLayout(f *fields) error {
 	checks := []func(*fields) error{
 		r.checkSizes,
 		r.checkRelease,
 		r.checkAllocator,
 		r.checkSelf,
+		checkMemberForm,
 		r.checkNoLocalSide,
 		r.checkCommunicatorName,
 		r.checkIntType,
 		r.checkNullReceive,
+		r.checkRequestSpacing,
 	}
 	for _, check := range checks {
 		if err := check(f); err != nil {
@@ -80,6 +83,18 @@ func (r *library) checkSelf(f *fields) error {
 	return cmp.Or(self.Err(), err)
 }
 
+// checkMemberForm wants one of the forms in which a communicator keeps its members, with both its sides.
+func checkMemberForm(f *fields) error {
+	comm := f.Communicator
+	hasMaps := comm.Map.Present && comm.LocalMap.Present
+	hasTables := comm.Table.Present && comm.LocalTable.Present
+	hasGroups := comm.Group.Present && comm.RemoteGroup.Present
+	if !hasMaps && !hasTables && !hasGroups {
+		return errors.New("it does not say where a communicator has its members")
+	}
+	return nil
+}
+
 // checkNoLocalSide tests the members that only an intercommunicator uses: in the predefined ones they say so.
 func (r *library) checkNoLocalSide(f *fields) error {
 	comm := f.Communicator
@@ -112,6 +127,9 @@ func (r *library) checkCommunicatorName(f *fields) error {
 
 // checkName looks for a predefined object's name anywhere in it. If it is nowhere, the program has renamed the object.
 func (r *library) checkName(address target.Address, whole, member layout.Field[layout.Embedded], name string) error {
+	if !member.Present {
+		return nil
+	}
 	object := make([]byte, whole.Size)
 	if err := r.ReadMemory(object, address); err != nil {
 		return err
@@ -129,8 +147,9 @@ func (r *library) checkIntType(f *fields) error {
 	}
 	const intSize = 4
 	datatype := f.Datatype
+	size := optionalNumber(r.At(r.roots.intType), datatype.Size)
 	return cmp.Or(
-		expecter("MPI_INT")(datatype.Size.Name, r.At(r.roots.intType).Int64(datatype.Size) == intSize),
+		expecter("MPI_INT")(datatype.Size.Name, size == intSize || !datatype.Size.Present),
 		r.checkName(r.roots.intType, datatype.Whole, datatype.Name, "MPI_INT"))
 }
 

@@ -142,7 +142,7 @@ func (r *library) readCommunicator(object layout.Cursor) (*communicator, error) 
 	comm := &communicator{
 		Communicator: mpi.Communicator{
 			Address: object.Address(),
-			Name:    object.Inner(f.Name).Text(maxName),
+			Name:    optionalName(object, f.Name),
 			Rank:    int(object.Int32(f.Rank)),
 			Posted:  mpi.Unknown,
 		},

@@ -97,7 +97,7 @@ func (r *library) readDatatypes() map[Handle]datatype {
 	f := r.layout.Fields.Datatype
 	datatypes := maps.Clone(pairTypes)
 	for object := range r.objectsInUse(DatatypeKind, r.At(0)) {
-		read := datatype{name: object.Inner(f.Name).Text(maxName), size: mpi.Value(object.Int64(f.Size))}
+		read := datatype{name: optionalName(object, f.Name), size: optionalNumber(object, f.Size)}
 		if object.Err() == nil {
 			datatypes[r.handleOf(object)] = read
 		}
@@ -107,14 +107,17 @@ func (r *library) readDatatypes() map[Handle]datatype {
 
 // readData fills in an operation's buffer, count, datatype and size.
 func (r *library) readData(op *mpi.Operation, object layout.Cursor, members dataMembers) {
-	element := r.datatype(Handle(object.Uint32(members.datatype)))
-	op.Buffer = object.Pointer(members.buffer)
-	op.Count = mpi.Value(object.Int64(members.count))
+	element := datatype{size: mpi.Unknown}
+	if members.datatype.Present {
+		element = r.datatype(Handle(object.Uint32(members.datatype)))
+	}
+	op.Buffer = optionalPointer(object, members.buffer)
+	op.Count = optionalNumber(object, members.count)
 	op.Datatype = element.name
 	switch {
 	case op.Count == 0:
 		op.Bytes = 0
-	case element.size.IsNumber():
+	case op.Count.IsNumber() && element.size.IsNumber():
 		op.Bytes = op.Count * max(element.size, 0)
 	default:
 		op.Bytes = mpi.Unknown

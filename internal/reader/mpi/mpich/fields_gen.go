@@ -105,6 +105,8 @@ type fields struct {
 		Context  layout.Field[layout.Embedded]
 	}
 	Build            layout.Field[int64]
+	Series           layout.Field[int64]
+	DeviceIsUnknown  layout.Field[int64]
 	CollectiveKind   layout.Field[int64]
 	SendsKeepData    layout.Field[int64]
 	UCXRankShift     layout.Field[int64]
@@ -112,6 +114,7 @@ type fields struct {
 	Anchor           layout.Field[int64]
 	Activity         layout.Field[int64]
 	ActivityInGlobal layout.Field[int64]
+	GlobalSize       layout.Field[int64]
 	ActivityBlock    layout.Field[int64]
 	CellsTurn        layout.Field[int64]
 	ThreadLevel      layout.Field[int64]
@@ -193,6 +196,8 @@ func bindFields(table layout.Table) *fields {
 	f.Self.Tag = layout.Bind[int32](table, "MPIDI_self_request_t.tag")
 	f.Self.Context = layout.Bind[layout.Embedded](table, "MPIDI_self_request_t.context_id")
 	f.Build = layout.Bind[int64](table, "build_fingerprint")
+	f.Series = layout.Bind[int64](table, "series_fingerprint")
+	f.DeviceIsUnknown = layout.Bind[int64](table, "device_is_unknown")
 	f.CollectiveKind = layout.Bind[int64](table, "MPIR_REQUEST_KIND__COLL")
 	f.SendsKeepData = layout.Bind[int64](table, "rendezvous_keeps_data")
 	f.UCXRankShift = layout.Bind[int64](table, "MPIDI_UCX_RANK_SHIFT")
@@ -200,6 +205,7 @@ func bindFields(table layout.Table) *fields {
 	f.Anchor = layout.Bind[int64](table, "comm_allocator_offset")
 	f.Activity = layout.Bind[int64](table, "progress_count_offset")
 	f.ActivityInGlobal = layout.Bind[int64](table, "MPIDI_global_progress_at")
+	f.GlobalSize = layout.Bind[int64](table, "MPIDI_global_size")
 	f.ActivityBlock = layout.Bind[int64](table, "progress_block_offset")
 	f.CellsTurn = layout.Bind[int64](table, "free_cells_turn")
 	f.ThreadLevel = layout.Bind[int64](table, "thread_provided_offset")
@@ -215,7 +221,7 @@ func declarations() []layout.Declaration {
 		{Name: "MPIR_Comm.local_size", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "MPIR_Comm.remote_size", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "MPIR_Comm.comm_kind", Kind: layout.Member, Width: 4, Optional: false},
-		{Name: "MPIR_Comm.name", Kind: layout.Member, Width: 0, Optional: false},
+		{Name: "MPIR_Comm.name", Kind: layout.Member, Width: 0, Optional: true},
 		{Name: "MPIR_Comm.dev.map", Kind: layout.Member, Width: 0, Optional: true},
 		{Name: "MPIR_Comm.dev.local_map", Kind: layout.Member, Width: 0, Optional: true},
 		{Name: "MPIR_Comm.local_group", Kind: layout.Member, Width: 8, Optional: true},
@@ -236,8 +242,8 @@ func declarations() []layout.Declaration {
 		{Name: "MPIDI_VC.pg", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "MPIDI_VC.pg_rank", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "MPIR_Datatype", Kind: layout.Structure, Width: 0, Optional: false},
-		{Name: "MPIR_Datatype.size", Kind: layout.Member, Width: 8, Optional: false},
-		{Name: "MPIR_Datatype.name", Kind: layout.Member, Width: 0, Optional: false},
+		{Name: "MPIR_Datatype.size", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "MPIR_Datatype.name", Kind: layout.Member, Width: 0, Optional: true},
 		{Name: "MPIR_Handle_common.handle", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "MPIR_Handle_common.ref_count", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "MPIR_Handle_common.next", Kind: layout.Member, Width: 8, Optional: false},
@@ -256,7 +262,7 @@ func declarations() []layout.Declaration {
 		{Name: "MPIR_Request.status.count_hi", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "MPIR_Request.status.MPI_SOURCE", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "MPIR_Request.status.MPI_TAG", Kind: layout.Member, Width: 4, Optional: false},
-		{Name: "MPIR_Request.u.persist.real_request", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "MPIR_Request.u.persist.real_request", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "MPIR_Request.next", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "MPIDI_Request.match.parts.tag", Kind: layout.Member, Width: 4, Optional: true},
 		{Name: "MPIDI_Request.match.parts.rank", Kind: layout.Member, Width: 0, Optional: true},
@@ -282,6 +288,8 @@ func declarations() []layout.Declaration {
 		{Name: "MPIDI_self_request_t.tag", Kind: layout.Member, Width: 4, Optional: true},
 		{Name: "MPIDI_self_request_t.context_id", Kind: layout.Member, Width: 0, Optional: true},
 		{Name: "build_fingerprint", Kind: layout.Constant, Width: 0, Optional: false},
+		{Name: "series_fingerprint", Kind: layout.Constant, Width: 0, Optional: true},
+		{Name: "device_is_unknown", Kind: layout.Constant, Width: 0, Optional: true},
 		{Name: "MPIR_REQUEST_KIND__COLL", Kind: layout.Constant, Width: 0, Optional: false},
 		{Name: "rendezvous_keeps_data", Kind: layout.Constant, Width: 0, Optional: true},
 		{Name: "MPIDI_UCX_RANK_SHIFT", Kind: layout.Constant, Width: 0, Optional: true},
@@ -289,6 +297,7 @@ func declarations() []layout.Declaration {
 		{Name: "comm_allocator_offset", Kind: layout.Constant, Width: 0, Optional: false},
 		{Name: "progress_count_offset", Kind: layout.Constant, Width: 0, Optional: true},
 		{Name: "MPIDI_global_progress_at", Kind: layout.Constant, Width: 0, Optional: true},
+		{Name: "MPIDI_global_size", Kind: layout.Constant, Width: 0, Optional: true},
 		{Name: "progress_block_offset", Kind: layout.Constant, Width: 0, Optional: true},
 		{Name: "free_cells_turn", Kind: layout.Constant, Width: 0, Optional: true},
 		{Name: "thread_provided_offset", Kind: layout.Constant, Width: 0, Optional: true},

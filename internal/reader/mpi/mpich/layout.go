@@ -31,7 +31,21 @@ var builtInTables = sync.OnceValue(func() []layout.Table {
 })
 
 func (r *library) resolveLayout() {
-	need := resolve.Need{
+	r.layout = resolve.Bind(r.Process.Layouts, r.layoutNeed(), bindUsable)
+	if r.layout.Err != nil && !r.Process.Layouts.NoBuiltIn {
+		refused := r.layout.Resolved.Refused
+		r.layout = r.fitLayout(builtInTables())
+		r.layout.Resolved.Refused = refused
+	}
+	if r.layout.Err != nil {
+		r.layout.Err = fmt.Errorf(
+			"%w: no layout is known for this build of %s. Run `rankscope layout learn` with its mpicc and mpiexec",
+			mpi.ErrUnsupported, r.release.implementation)
+	}
+}
+
+func (r *library) layoutNeed() resolve.Need {
+	return resolve.Need{
 		Runtime:      Name,
 		Declarations: declarations(),
 		Modules:      []*image.Module{r.module},
@@ -39,12 +53,6 @@ func (r *library) resolveLayout() {
 		NoDWARF:      true,
 		BuiltIn:      builtInTables,
 		Check:        func(table layout.Table) error { return r.checkLayout(bindFields(table)) },
-	}
-	r.layout = resolve.Bind(r.Process.Layouts, need, bindFields)
-	if r.layout.Err != nil {
-		r.layout.Err = fmt.Errorf(
-			"%w: no layout is known for this build of %s. Run `rankscope layout learn` with its mpicc and mpiexec",
-			mpi.ErrUnsupported, r.release.implementation)
 	}
 }
 

@@ -4,6 +4,7 @@
 // A receive takes this way from the target's memory to the caller:
 //
 //   - roots.go finds the allocators in the library's variables, and layout.go a table of offsets that fits them.
+//     fit.go adapts the table of another build, and gaps.go says what a missing member costs.
 //   - pools.go walks the objects that are in use, and request.go lists the requests among them.
 //   - ch3.go, shm.go, self.go or network.go decodes each, according to the path that its message takes.
 //   - schedule.go finds the nonblocking collective, if any, of which it is a step.
@@ -45,6 +46,8 @@ type library struct {
 	// freeCellQueues are those from which this process takes the cells for its messages through shared memory.
 	freeCellQueues  []target.Address
 	cellQueueArrays []cellQueueArray
+	// threadInfo is 0 until it is needed and found.
+	threadInfo target.Address
 	// searchedWhileStopped says that a transport which the last search did not find is not there.
 	searchedWhileStopped bool
 	// searchedBeforeWorld says that the last search found only the communicators of sessions.

@@ -10,6 +10,9 @@ import (
 
 // orderDeviceQueues puts the operations in the order of the device's queues, in which each links to the next.
 func (r *library) orderDeviceQueues(set *requestSet) {
+	if !r.layout.Fields.Request.Next.Present {
+		return
+	}
 	distances, hasCycle := distancesToTail(set.operations)
 	slices.SortStableFunc(set.operations, func(a, b *operation) int { return cmp.Compare(distances[b], distances[a]) })
 	// ch3 has one queue of each kind. ch4 has one for each virtual interface.

@@ -78,10 +78,10 @@ type dataMembers struct {
 // check leaves out the buffer. With MPI_BOTTOM or a count of 0, any address will do.
 // Nor does memory bound the count, because a datatype may be empty or overlap itself.
 func (m dataMembers) check(object layout.Cursor) error {
-	if Handle(object.Uint32(m.datatype)).Kind() != DatatypeKind {
+	if m.datatype.Present && Handle(object.Uint32(m.datatype)).Kind() != DatatypeKind {
 		return implausible(m.datatype.Name)
 	}
-	if object.Int64(m.count) < 0 {
+	if m.count.Present && object.Int64(m.count) < 0 {
 		return implausible(m.count.Name)
 	}
 	return nil

@@ -68,7 +68,7 @@ func (r *library) queueProblem() error {
 	if set.err != nil {
 		return set.err
 	}
-	err := cmp.Or(set.implausible, r.networkLimit())
+	err := cmp.Or(set.implausible, r.networkLimit(), r.orderLimit())
 	if err == nil && set.unexplained > 0 {
 		return fmt.Errorf("%w: a pending request is in no queue. It was caught half-made, "+
 			"or the layout does not fit this build", mpi.ErrPartial)

@@ -134,7 +134,10 @@ func (r *library) readRequests() *requestSet {
 	set.shareHandedOverOperations()
 	r.orderDeviceQueues(set)
 	r.readNetwork(set)
-	if !r.usesCH3() {
+	switch {
+	case r.layout.Fields.DeviceIsUnknown.Present:
+		r.doubtUnknownDevice(set)
+	case !r.usesCH3():
 		r.explainRemaining(set)
 	}
 	r.readSchedules(set)
@@ -208,7 +211,7 @@ func (r *library) checkPersistent(req *request) error {
 	object := r.At(req.address)
 	counter := object.Pointer(f.Request.Counter)
 	isBeingMade := counter == ownCounter(f, req.address)
-	if !isBeingMade && counter != ownCounter(f, object.Pointer(f.Request.Started)) {
+	if f.Request.Started.Present && !isBeingMade && counter != ownCounter(f, object.Pointer(f.Request.Started)) {
 		return implausible(f.Request.Started.Name)
 	}
 	return nil

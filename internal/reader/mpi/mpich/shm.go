@@ -91,7 +91,7 @@ func (r *library) newSharedOperation(kind mpi.Kind, object layout.Cursor) (*oper
 		return nil, nil
 	}
 	op := newOperation(kind, e)
-	op.next = object.Pointer(f.Request.Next)
+	op.next = optionalPointer(object, f.Request.Next)
 	return op, cmp.Or(checkPeer(e.comm, e.peer, source.Name), checkTag(e.tag, tag.Name))
 }
 
@@ -99,6 +99,9 @@ func (r *library) decodeSharedMessage(object layout.Cursor, flags uint64) (*oper
 	// A message that has found its receive lives on beside that until its data has come.
 	if flags&(dequeuedFlag|claimedFlag|matchedFlag) != 0 {
 		return nil, nil
+	}
+	if err := r.sharedMemoryData().check(object); err != nil {
+		return nil, err
 	}
 	op, err := r.newSharedOperation(mpi.Message, object)
 	if op == nil || err != nil {
@@ -108,7 +111,7 @@ func (r *library) decodeSharedMessage(object layout.Cursor, flags uint64) (*oper
 	op.Bytes = receivedBytes(f, object)
 	if f.CH4.Tag.Present {
 		// Only a probe fills in the status. The message is kept as so many of MPI_BYTE.
-		op.Bytes = mpi.Value(object.Int64(f.CH4.Count))
+		op.Bytes = optionalNumber(object, f.CH4.Count)
 	}
 	if flags&(SynchronousFlag|RendezvousFlag) != 0 {
 		op.SenderRequest = object.Follow(f.CH4.Extension).Pointer(f.Extension.Sender)

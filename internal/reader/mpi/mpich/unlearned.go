@@ -2,6 +2,7 @@ package mpich
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/internal/proc/image"
@@ -44,6 +45,15 @@ func (u Unlearned) Module() *image.Module { return u.library.module }
 
 // Fingerprint stands for the library's release and device.
 func (u Unlearned) Fingerprint() int64 { return u.library.release.fingerprint() }
+
+// Series stands for the releases that share the library's structures.
+func (u Unlearned) Series() int64 { return u.library.release.series() }
+
+// IsCH3 reports whether the library has the older device.
+func (u Unlearned) IsCH3() bool { return u.library.release.isCH3() }
+
+// HasUCX reports whether the library is built with that network module, which need not be its default.
+func (u Unlearned) HasUCX() bool { return strings.Contains(u.library.release.device, "ucx") }
 
 // ObjectSize is what the allocator of a kind says.
 func (u Unlearned) ObjectSize(kind ObjectKind) int64 { return u.library.roots.sizes[kind] }
@@ -130,5 +140,10 @@ func (u Unlearned) Read(table layout.Table) (Reading, error) {
 	for _, op := range requests.operations {
 		reading.Operations = append(reading.Operations, Queued{Operation: op.Operation, Communicator: op.comm.handle})
 	}
-	return reading, errors.Join(communicators.err, requests.err, requests.implausible)
+	doubt := requests.implausible
+	if errors.Is(doubt, errUnknownDevice) {
+		reading.NetworkIsHidden = true
+		doubt = nil
+	}
+	return reading, errors.Join(communicators.err, requests.err, doubt)
 }

@@ -21,7 +21,9 @@ type release struct {
 
 var (
 	versionText = regexp.MustCompile(`^\d+\.\d+[\w.-]*$`)
-	deviceText  = regexp.MustCompile(`^ch[34]\b`)
+	// seriesText leaves out alphas and betas, between which structures still change.
+	seriesText = regexp.MustCompile(`^(\d+\.\d+)(\.\d+)*(rc\d+)?$`)
+	deviceText = regexp.MustCompile(`^ch[34]\b`)
 )
 
 // readRelease takes the strings that the function refers to, because later releases do not export them.
@@ -65,10 +67,17 @@ func (r *release) consider(text string) {
 	}
 }
 
+func (r *release) isCH3() bool { return strings.HasPrefix(r.device, "ch3") }
+
 // fingerprint is stored in layout files, so it must never change.
-func (r *release) fingerprint() int64 {
+func (r *release) fingerprint() int64 { return r.hash(r.version, r.device) }
+
+// series is the same for the releases that differ only in their third number, whatever their device.
+func (r *release) series() int64 { return r.hash(seriesText.ReplaceAllString(r.version, "$1"), "") }
+
+func (r *release) hash(version, device string) int64 {
 	sum := fnv.New32a()
-	_, _ = fmt.Fprintln(sum, r.implementation, r.version, r.device)
+	_, _ = fmt.Fprintln(sum, r.implementation, version, device)
 	if r.abi == standardABI {
 		_, _ = fmt.Fprintln(sum, "standard ABI")
 	}

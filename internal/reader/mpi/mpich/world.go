@@ -100,7 +100,7 @@ func (r *library) place() place {
 // Evidence: the library has one level, which its first initialization sets. A later session that asks for more is
 // told so only if it looks, and its threads mostly get through.
 func (r *library) threadLevel() mpi.ThreadLevel {
-	variable := r.At(r.learnedVariable(r.layout.Fields.ThreadLevel))
+	variable := r.At(r.threadLevelVariable())
 	level := r.release.abi.threadLevel(variable.Int32Element(0))
 	hasSession := r.hasMPI4Requests() && r.hasAllocated(r.roots.sessions, sessionKind)
 	if variable.Err() != nil || hasSession && level != mpi.ThreadMultiple {

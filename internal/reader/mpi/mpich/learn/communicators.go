@@ -1,7 +1,6 @@
 package learn
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpich"
@@ -88,10 +87,9 @@ type memberForm struct {
 
 // learnMembers tries each form at each place, until one gives every communicator's members.
 func (l *learner) learnMembers() {
-	const rankMapSize = 5 * word
 	names := l.names.Communicator
 	forms := []memberForm{
-		{always: names.Map.Name, interOnly: names.LocalMap.Name, size: rankMapSize},
+		{always: names.Map.Name, interOnly: names.LocalMap.Name, size: mpich.RankMapSize},
 		{always: names.Table.Name, interOnly: names.LocalTable.Name, size: word},
 		// A release that keeps groups beside its maps makes them only when they are asked for,
 		// as the probe does. So groups come last.
@@ -106,7 +104,7 @@ func (l *learner) learnMembers() {
 		}
 		return
 	}
-	l.fail(errors.New("the members of communicators are kept in a form that is not known"))
+	l.notFound("the members of a communicator")
 }
 
 // searchMembers records the first place for a member at which all groups of some sides are read right.

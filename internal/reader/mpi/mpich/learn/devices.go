@@ -11,10 +11,8 @@ import (
 // learnDevice finds the members in which a device keeps envelopes and data.
 func (l *learner) learnDevice() {
 	l.findMessages()
-	// Only ch3 keeps the tags of all its transfers in a member of its own.
-	tags := l.deviceOffsets(intSize, tagOf, postedReceive, largeSend, synchronousSend, eagerMessage)
-	if len(tags) > 0 {
-		l.learnCH3(tags)
+	if l.ranks[0].library.IsCH3() {
+		l.learnCH3()
 		return
 	}
 	l.learnSelf()
@@ -22,7 +20,7 @@ func (l *learner) learnDevice() {
 	if len(l.requestSamples(tagOf, eagerMessage)) > 0 {
 		l.learnSharedMemory()
 	}
-	l.learnTagWord()
+	l.learnTagWord(l.ranks[0])
 }
 
 // findMessages gives each unexpected message its request: the one that has its tag in its status.
@@ -71,8 +69,9 @@ func (l *learner) learnContext(name string, from int64, roles ...role) int64 {
 	return l.take(name, size, l.deviceOffsets(size, l.contextOf, roles...).from(from))
 }
 
-func (l *learner) learnCH3(tags offsets) {
+func (l *learner) learnCH3() {
 	names := l.names.CH3
+	tags := l.deviceOffsets(intSize, tagOf, postedReceive, largeSend, synchronousSend, eagerMessage)
 	// The rank fills the room between the tag and the context id.
 	afterTag := l.take(names.Tag.Name, intSize, tags) + intSize
 	peerSize := l.learnContext(names.Context.Name, afterTag, postedReceive, eagerMessage) - afterTag
@@ -127,8 +126,8 @@ func (l *learner) learnSelf() {
 }
 
 // learnTagWord reads the bits that UCX's wildcard receive ignores: those of the source, and those of the tag.
-func (l *learner) learnTagWord() {
-	for _, worker := range l.ranks[0].library.UCXWorkers() {
+func (l *learner) learnTagWord(rank *probeRank) {
+	for _, worker := range rank.library.UCXWorkers() {
 		// A table without the tag word says that the network cannot be read.
 		queues, _ := worker.Entries()
 		for _, receive := range queues.Receives {

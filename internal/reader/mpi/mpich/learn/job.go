@@ -72,10 +72,17 @@ func (j job) command(ctx context.Context, launcher, program string) *exec.Cmd {
 		"-n", strconv.Itoa(j.ranks), program, strconv.Itoa(j.seed), strconv.Itoa(j.threadLevel))
 	// All ranks must be here to be read, whatever allocation the user is in.
 	stayHere := []string{"HYDRA_BOOTSTRAP=fork", "HYDRA_LAUNCHER=fork", "HYDRA_RMK=user"}
-	command.Env = slices.Concat(os.Environ(), stayHere, j.env)
+	command.Env = slices.Concat(slices.DeleteFunc(os.Environ(), dividesNode), stayHere, j.env)
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	command.WaitDelay = 5 * time.Second
 	return command
+}
+
+// dividesNode recognises a setting with which the probe would show nothing of shared memory.
+func dividesNode(setting string) bool {
+	name, _, _ := strings.Cut(setting, "=")
+	plain := strings.ReplaceAll(name, "_", "")
+	return strings.HasSuffix(plain, "NOLOCAL") || strings.HasSuffix(plain, "CLIQUES")
 }
 
 // start returns the command's output and errors as one stream.

@@ -30,33 +30,41 @@ const (
 	threadMultiple = 1
 )
 
+// Result is a table that has been proved.
+type Result struct {
+	Table layout.Table
+	// Warnings say what the table does not give.
+	Warnings []string
+}
+
 // Learn studies one job, and proves what it found on others with different values and transports.
-func Learn(ctx context.Context, tools Tools) (layout.Table, error) {
+func Learn(ctx context.Context, tools Tools) (Result, error) {
 	dir, err := os.MkdirTemp("", "rankscope-learn")
 	if err != nil {
-		return layout.Table{}, err
+		return Result{}, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	program := filepath.Join(dir, "probe")
 	if err := compileProbe(ctx, tools.Compiler, program); err != nil {
-		return layout.Table{}, err
+		return Result{}, err
 	}
 	l := newLearner()
 	first := job{ranks: 5, seed: 1, threadLevel: threadFunneled}
 	if err := first.run(ctx, tools.Launcher, program, l.study); err != nil {
-		return layout.Table{}, err
+		return Result{}, err
 	}
-	proofs := []job{{ranks: 4, seed: 2, threadLevel: threadMultiple}}
-	if l.hasTwoTransports() {
-		overNetwork := job{ranks: 4, seed: 3, threadLevel: threadFunneled, env: []string{"MPIR_CVAR_NOLOCAL=1"}}
-		proofs = append(proofs, overNetwork)
+	second := job{ranks: 4, seed: 2, threadLevel: threadMultiple}
+	if err := second.run(ctx, tools.Launcher, program, l.prove); err != nil {
+		return Result{}, err
 	}
-	for _, proof := range proofs {
-		if err := proof.run(ctx, tools.Launcher, program, l.prove); err != nil {
-			return layout.Table{}, err
+	if l.leftUCXUnused() {
+		env := []string{"MPIR_CVAR_NOLOCAL=1", "MPIR_CVAR_CH4_NETMOD=ucx"}
+		overUCX := job{ranks: 4, seed: 3, threadLevel: threadFunneled, env: env}
+		if err := overUCX.run(ctx, tools.Launcher, program, l.proveOverUCX); err != nil {
+			l.giveUpUCX(err)
 		}
 	}
-	return l.table(), nil
+	return Result{Table: l.table(), Warnings: l.warnings()}, ctx.Err()
 }
 
 func compileProbe(ctx context.Context, compiler, program string) error {

@@ -3,7 +3,6 @@ package learn
 import (
 	"bytes"
 	"errors"
-	"fmt"
 
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpich"
@@ -25,8 +24,11 @@ type learner struct {
 	// threadLevelPlaces have held the thread level in every job so far.
 	threadLevelPlaces offsets
 	jobsSeen          int
-	// err has each member that was not found.
-	err error
+	// mayUseUCX says that the build has that network module.
+	mayUseUCX bool
+	gaps      []gap
+	// essentials are the members that were not found, and without which nothing can be read.
+	essentials []string
 }
 
 func newLearner() *learner {
@@ -54,6 +56,8 @@ func (l *learner) study(stage string, ranks []*probeRank) error {
 	l.library = first.library.Module().Name()
 	l.identity = file.Identity()
 	l.MeasuredConstant(l.names.Build.Name, first.library.Fingerprint())
+	l.mayUseUCX = first.library.HasUCX()
+	l.MeasuredConstant(l.names.Series.Name, first.library.Series())
 	l.MeasuredConstant(l.names.Anchor.Name, first.offsetInLibrary(first.library.Anchor()))
 	// Each step needs those before it.
 	steps := []func(){
@@ -67,18 +71,19 @@ func (l *learner) study(stage string, ranks []*probeRank) error {
 	}
 	for _, step := range steps {
 		step()
-		if l.err != nil {
-			return l.err
+		if len(l.essentials) > 0 {
+			return errNoLayout(errors.New(cannotBeFound(l.essentials)))
 		}
 	}
+	l.dropUnusable()
 	l.learnThreadLevel(first)
 	return nil
 }
 
-// hasTwoTransports reports whether the first job went through shared memory, and left UCX unused.
-func (l *learner) hasTwoTransports() bool {
+// leftUCXUnused reports whether the build has UCX, and the first job went another way: through shared memory or OFI.
+func (l *learner) leftUCXUnused() bool {
 	known := l.known()
-	return known.CH4.Type.Present && known.UCXTagBits.Present
+	return l.mayUseUCX && (known.CH4.Type.Present || known.DeviceIsUnknown.Present || !known.UCXTagBits.Present)
 }
 
 func (l *learner) table() layout.Table {
@@ -96,17 +101,14 @@ func (l *learner) take(name string, size int64, places offsets) int64 {
 	return places[0]
 }
 
-func (l *learner) notFound(name string) {
-	l.fail(fmt.Errorf("%s cannot be found", name))
-}
-
-func (l *learner) fail(err error) { l.err = errors.Join(l.err, err) }
-
 // takeName records where an object has its name.
 func (l *learner) takeName(member string, object []byte, name string) {
 	// The array is at least this long. The size serves only to keep members from overlapping.
 	const size = 64
-	if offset := bytes.Index(object, []byte(name+"\x00")); offset > 0 {
-		l.MeasuredSpan(member, int64(offset), size)
+	offset := bytes.Index(object, []byte(name+"\x00"))
+	if offset <= 0 {
+		l.notFound(member)
+		return
 	}
+	l.MeasuredSpan(member, int64(offset), size)
 }

@@ -34,8 +34,8 @@ func TestAMemberIsWhereEveryObjectHasItsValue(t *testing.T) {
 func TestAMemberWithoutSamplesIsNotFound(t *testing.T) {
 	l := newLearner()
 	l.take("MPIR_Comm.rank", intSize, samples{}.offsets(intSize))
-	if _, recorded := l.Entries["MPIR_Comm.rank"]; recorded || l.err == nil {
-		t.Errorf("recorded %v, error %v", recorded, l.err)
+	if _, recorded := l.Entries["MPIR_Comm.rank"]; recorded || len(l.essentials) != 1 {
+		t.Errorf("recorded %v, missing %v", recorded, l.essentials)
 	}
 }
 

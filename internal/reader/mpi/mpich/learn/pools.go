@@ -1,8 +1,6 @@
 package learn
 
 import (
-	"errors"
-
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpich"
 )
@@ -37,7 +35,7 @@ func (l *learner) learnPools() {
 			return
 		}
 	}
-	l.fail(errors.New("the library's free lists cannot be followed"))
+	l.notFound(names.Free.Name)
 }
 
 // listObjects reports whether, on every rank, the probe's objects are in use and few others are.

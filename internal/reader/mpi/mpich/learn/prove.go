@@ -2,6 +2,7 @@ package learn
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -10,31 +11,72 @@ import (
 )
 
 // prove reads the last stage of another job as any job is read, and compares all with what its ranks have printed.
+// If the device's members fail, the others get a second trial without them.
 func (l *learner) prove(stage string, ranks []*probeRank) error {
 	if stage != lastStage {
 		return nil
 	}
-	if err := l.readAndCompare(ranks); err != nil {
-		return fmt.Errorf("the layout that was learned fails on a second job: %w", err)
-	}
-	return nil
-}
-
-func (l *learner) readAndCompare(ranks []*probeRank) error {
 	if err := openRanks(ranks); err != nil {
 		return err
 	}
 	l.learnThreadLevel(ranks[0])
+	err := l.readAndCompare(ranks)
+	if err != nil && !l.known().DeviceIsUnknown.Present {
+		l.giveUpDeviceQueues(err)
+		err = l.readAndCompare(ranks)
+	}
+	if err != nil {
+		return errNoLayout(err)
+	}
+	return nil
+}
+
+// proveOverUCX also learns the tag word of a build whose default is another network module.
+func (l *learner) proveOverUCX(stage string, ranks []*probeRank) error {
+	if stage != lastStage {
+		return nil
+	}
+	if err := openRanks(ranks); err != nil {
+		return err
+	}
+	l.learnThreadLevel(ranks[0])
+	l.learnTagWord(ranks[0])
+	if !l.known().UCXTagBits.Present {
+		return errors.New("the probe's receives are not found in its workers")
+	}
+	return l.readAndCompare(ranks)
+}
+
+func (l *learner) readAndCompare(ranks []*probeRank) error {
 	for number, rank := range ranks {
+		expected := l.allowForGaps(rank.expected)
 		reading, err := rank.library.Read(l.table())
 		if err == nil {
-			err = cmp.Or(compareCommunicators(rank.expected, reading), compareOperations(rank.expected, reading))
+			err = cmp.Or(compareCommunicators(expected, reading), compareOperations(expected, reading))
 		}
 		if err != nil {
-			return fmt.Errorf("on rank %d, %w", number, err)
+			return fmt.Errorf("what was learned fails on another job: on rank %d, %w", number, err)
 		}
 	}
 	return nil
+}
+
+// allowForGaps expects nothing that the table is known not to give.
+func (l *learner) allowForGaps(expected transcript) transcript {
+	f := l.names
+	expected.communicators = slices.Clone(expected.communicators)
+	for i := range expected.communicators {
+		if l.lacks(f.Communicator.Name.Name) {
+			expected.communicators[i].name = ""
+		}
+	}
+	expected.operations = slices.Clone(expected.operations)
+	for i := range expected.operations {
+		op := &expected.operations[i]
+		op.mayLackSize = l.lacks(f.Datatype.Size.Name, f.CH4.Count.Name, f.CH4.Datatype.Name)
+		op.mayBeMissing = (op.role == selfSend || op.role == selfReceive) && l.lacks(f.Self.Tag.Name)
+	}
+	return expected
 }
 
 func compareCommunicators(expected transcript, reading mpich.Reading) error {
@@ -55,7 +97,7 @@ func compareOperations(expected transcript, reading mpich.Reading) error {
 		switch {
 		case i >= 0:
 			unmatched = slices.Delete(unmatched, i, i+1)
-		case want.role != completedReceive && !reading.NetworkIsHidden:
+		case want.role != completedReceive && !want.mayBeMissing && !reading.NetworkIsHidden:
 			return notRead(want, reading)
 		}
 	}
@@ -89,8 +131,9 @@ func (want expectedOperation) describes(op mpich.Queued) bool {
 	if want.isWildcard() {
 		peer, tag = mpi.Any, mpi.Any
 	}
-	envelopeFits := fits(op.Peer, peer) && fits(op.Tag, tag) && fits(op.Bytes, mpi.Value(want.bytes))
+	envelopeFits := fits(op.Peer, peer) && fits(op.Tag, tag)
+	sizeFits := fits(op.Bytes, mpi.Value(want.bytes)) || op.Bytes == mpi.Unknown && want.mayLackSize
 	countFits := op.Count == mpi.Unknown || op.Count == mpi.Value(want.count)
 	bufferFits := op.Buffer == 0 || op.Buffer == want.buffer
-	return envelopeFits && countFits && bufferFits
+	return envelopeFits && sizeFits && countFits && bufferFits
 }

@@ -1,7 +1,6 @@
 package learn
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpich"
@@ -104,7 +103,7 @@ func (l *learner) learnExtension() {
 		l.take(l.names.Extension.Flags.Name, word, flags.offsetsWhere(word, hasFlags))
 		return
 	}
-	l.fail(errors.New("the senders of unexpected messages cannot be found"))
+	l.notFound(l.names.CH4.Extension.Name)
 }
 
 // samplesBehind has what each request points at from an offset.

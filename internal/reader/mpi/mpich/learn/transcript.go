@@ -73,6 +73,9 @@ type expectedOperation struct {
 	datatype mpich.Handle
 	bytes    int64
 	buffer   target.Address
+	// These allow for what a table with gaps cannot show.
+	mayLackSize  bool
+	mayBeMissing bool
 }
 
 // isWildcard reports whether it is the receive from any source with any tag.

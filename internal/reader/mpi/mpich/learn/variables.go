@@ -80,6 +80,7 @@ func (l *learner) learnCompletionCounter() bool {
 		l.MeasuredConstant(l.names.Activity.Name, first.offsetInLibrary(address))
 		if inGlobal {
 			l.MeasuredConstant(l.names.ActivityInGlobal.Name, int64(address-symbol.Address))
+			l.MeasuredConstant(l.names.GlobalSize.Name, int64(symbol.Size))
 		}
 		return true
 	}
