@@ -32,7 +32,7 @@ func (t *thread) isOutsideWaits() bool {
 }
 
 // usesCPU reports whether a thread has had a tenth of a processor since the first pass. On a crowded node it may get
-// less, so it also counts if it was runnable both then and now.
+// less, so it also counts if no look has found it asleep. A loop that naps waits its turn there too, but not always.
 func (t *thread) usesCPU() bool {
 	runnableNow := t.Activity == target.Runnable
 	if len(t.process.earlier) == 0 {
@@ -44,7 +44,8 @@ func (t *thread) usesCPU() bool {
 		return runnableNow
 	}
 	elapsed := max(t.process.Time.Sub(oldest.Time), time.Millisecond)
-	return t.CPUTime-was.CPUTime > elapsed/10 || (runnableNow && was.Activity == target.Runnable)
+	wantsCPU := func(was *snapshot.Thread) bool { return was.Activity == target.Runnable && !was.JustWoke }
+	return t.CPUTime-was.CPUTime > elapsed/10 || t.countPasses(wantsCPU) > len(t.process.earlier)
 }
 
 // getsOn reports whether a thread computes, or has gone on between the passes.
@@ -76,10 +77,12 @@ func (t *thread) isNew() bool {
 // changedPlaces reports whether a thread has left a wait in the kernel, or has moved on to another. A loop that naps
 // until something happens is now and then caught awake, which is no such change.
 func (t *thread) changedPlaces() bool {
+	// The kernel is asked for a thread's state just before the stop, so one that naps may have woken since.
+	naps := 2*t.countPasses(isInShortNap) > len(t.process.earlier)+1
 	var first *snapshot.Thread
 	for was := range t.history {
 		switch {
-		case was.Activity == target.Runnable:
+		case was.Activity == target.Runnable, naps && !isInShortNap(was):
 			// It is between two waits.
 		case first == nil:
 			first = was
@@ -88,6 +91,11 @@ func (t *thread) changedPlaces() bool {
 		}
 	}
 	return false
+}
+
+func isInShortNap(t *snapshot.Thread) bool {
+	const longest = 20 * time.Millisecond
+	return t.System != nil && t.System.Timed && t.System.Limit > 0 && t.System.Limit <= longest
 }
 
 func transferredBy(t *snapshot.Thread) uint64 {

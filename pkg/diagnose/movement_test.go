@@ -55,6 +55,33 @@ func TestARankThatGoesFromOneSleepToAnotherRuns(t *testing.T) {
 	expect(t, job.afterPasses(1), running())
 }
 
+func TestALoopThatNapsDoesNotRunForBeingCaughtAwake(t *testing.T) {
+	nap := snapshot.SystemCall{Name: "clock_nanosleep", Timed: true, Limit: 2 * time.Millisecond}
+	interruptions := map[string]func(p *proc){
+		"in line for a processor": func(p *proc) {
+			p.starved = true
+			p.Threads[0].Activity = target.Runnable
+		},
+		"in the test of its condition": func(p *proc) {
+			p.Threads[0].System = nil
+			p.setStack(snapshot.Stack{Site: snapshot.Site{Function: "main", File: "/src/main.c", Line: 50}})
+		},
+	}
+	for name, interrupt := range interruptions {
+		t.Run(name, func(t *testing.T) {
+			job := allAsleep(t, nap)
+			p := job.rank(1)
+			asleep := p.Threads[0]
+			interrupt(p)
+			job.takePasses(1)
+			p.Threads[0] = asleep
+			job.takePasses(4)
+			interrupt(p)
+			expect(t, job.afterPasses(1), stalled(0, 1), diagnose.SlowRank)
+		})
+	}
+}
+
 func TestCoresShowAStandstillOnlyInSleepsWithoutATimeLimit(t *testing.T) {
 	for name, c := range map[string]struct {
 		call snapshot.SystemCall
