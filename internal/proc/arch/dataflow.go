@@ -10,10 +10,25 @@ type Dataflow interface {
 	Before(instruction target.Address) (State, bool)
 	// BeforeCall returns what holds just before the call that has a return address, or nil and false.
 	BeforeCall(returnAddress target.Address) (State, bool)
+	// Calls lists the calls that can be reached, in address order.
+	Calls() []Branch
+	// Replay works out argument n of a running call anew, from the instructions just before it. It reads memory as it
+	// is now.
+	Replay(returnAddress target.Address, activation Activation, n, width int) (uint64, bool)
+	// RoundsOf says how the function can get from a call's return to the same call.
+	RoundsOf(returnAddress target.Address) Rounds
+}
+
+// Rounds describes the loops around a call.
+type Rounds struct {
+	// Uncounted says that some round may step no variable of the frame, no saved register and none of Counters.
+	Uncounted bool
+	// Counters are the static variables that are stepped after the call.
+	Counters []target.Address
 }
 
 // State is what holds at one place of a function, whichever path has led there.
-// Arguments are integers or pointers that travel in registers, counted from 0. Their width is in bytes.
+// Arguments are integers or pointers, counted from 0. Their width is in bytes.
 type State interface {
 	// Describes reports whether a frame has the size that the state expects. That
 	// of a function's cold part, which is not entered by a call, does not.

@@ -17,19 +17,27 @@ const (
 // An argument is lost once neither the function nor its caller needs it any more.
 func (a *Analysis) Received(frames []stack.Frame, i, n, width int) (uint64, bool) {
 	frame := &frames[i]
-	if n >= a.registerArguments() {
-		return a.stackArgument(frame.CFA, n, width)
-	}
-	if state, ok := a.stateOf(frame); ok {
-		if number, ok := state.Received(a.activation(frame), n, width); ok {
-			return number, true
-		}
+	number, isKept := a.Kept(frame, n, width)
+	if isKept || n >= a.registerArguments() {
+		return number, isKept
 	}
 	// After a tail call, the caller's arguments were for another function.
 	if i+1 == len(frames) || !a.calledDirectly(&frames[i+1], frame) {
 		return 0, false
 	}
 	return a.Passed(frames, i+1, n, width)
+}
+
+// Kept is [Analysis.Received] from the function's own copy alone.
+func (a *Analysis) Kept(frame *stack.Frame, n, width int) (uint64, bool) {
+	if n >= a.registerArguments() {
+		return a.stackArgument(frame.CFA, n, width)
+	}
+	state, ok := a.stateOf(frame)
+	if !ok {
+		return 0, false
+	}
+	return state.Received(a.activation(frame), n, width)
 }
 
 func (a *Analysis) calledDirectly(caller, callee *stack.Frame) bool {

@@ -1,6 +1,7 @@
 package amd64
 
 import (
+	"cmp"
 	"slices"
 
 	"golang.org/x/arch/x86/x86asm"
@@ -140,9 +141,8 @@ func (d *dataflow) step(state *abstractState, inst *instruction) {
 	}
 	d.apply(state, inst)
 	// A jump through a pointer is a tail call only if the frame has been taken down. Otherwise it uses a jump table.
-	_, direct := inst.destination()
 	frameIsGone := state.registers[rsp] == value{origin: stackAddress}
-	if inst.Op == x86asm.JMP && !direct && !frameIsGone {
+	if inst.jumpsThroughPointer() && !frameIsGone {
 		d.hasHiddenPaths = true
 	}
 }
@@ -181,11 +181,33 @@ func (d *dataflow) Before(address target.Address) (arch.State, bool) {
 
 // BeforeCall implements [arch.Dataflow].
 func (d *dataflow) BeforeCall(returnAddress target.Address) (arch.State, bool) {
+	call := d.callBefore(returnAddress)
+	if call == nil {
+		return nil, false
+	}
+	return d.Before(call.address)
+}
+
+// callBefore gives nil if no call that can be reached has that return address.
+func (d *dataflow) callBefore(returnAddress target.Address) *instruction {
 	for length := target.Address(shortestCall); length <= longestCall; length++ {
 		inst := d.code[returnAddress-length]
 		if inst != nil && inst.Op == x86asm.CALL && inst.next() == returnAddress {
-			return d.Before(inst.address)
+			return inst
 		}
 	}
-	return nil, false
+	return nil
+}
+
+// Calls implements [arch.Dataflow].
+func (d *dataflow) Calls() []arch.Branch {
+	var calls []arch.Branch
+	for _, inst := range d.code {
+		if inst.Op == x86asm.CALL {
+			call, _ := inst.branch()
+			calls = append(calls, call)
+		}
+	}
+	slices.SortFunc(calls, func(a, b arch.Branch) int { return cmp.Compare(a.Address, b.Address) })
+	return calls
 }

@@ -95,6 +95,10 @@ func (m *machine) Step(at target.Address) {
 		m.registers = arch.Registers{}
 		return
 	}
+	m.apply(inst)
+}
+
+func (m *machine) apply(inst *instruction) {
 	switch inst.Op {
 	case x86asm.CMP, x86asm.TEST, x86asm.BT, x86asm.NOP, x86asm.JMP:
 	case x86asm.CALL:
@@ -104,6 +108,12 @@ func (m *machine) Step(at target.Address) {
 	case x86asm.CDQE:
 		number, known := m.registers.Get(rax)
 		m.set(rax, uint64(int32(number)), known)
+	case x86asm.CDQ:
+		m.extendSign(4)
+	case x86asm.CQO:
+		m.extendSign(arch.WordSize)
+	case x86asm.DIV, x86asm.IDIV:
+		m.divide(inst)
 	default:
 		m.assign(inst)
 	}
@@ -149,29 +159,18 @@ func (m *machine) result(inst *instruction) (uint64, bool) {
 	case x86asm.MOVSXD:
 		number, known := m.operand(inst, 1)
 		return uint64(int32(number)), known
-	case x86asm.XOR:
-		return 0, inst.Args[0] == inst.Args[1]
-	case x86asm.ADD, x86asm.SUB, x86asm.SHL, x86asm.SAR:
+	case x86asm.INC, x86asm.DEC, x86asm.NEG, x86asm.NOT:
+		number, known := m.operand(inst, 0)
+		return unary(inst.Op, number), known
+	case x86asm.IMUL:
+		return m.product(inst)
+	case x86asm.ADD, x86asm.SUB, x86asm.AND, x86asm.OR, x86asm.XOR, x86asm.SHL, x86asm.SHR, x86asm.SAR:
 		left, leftKnown := m.operand(inst, 0)
 		right, rightKnown := m.operand(inst, 1)
-		return combine(inst, left, right), leftKnown && rightKnown
+		clears := inst.Op == x86asm.XOR && inst.Args[0] == inst.Args[1]
+		return combine(inst, left, right), clears || leftKnown && rightKnown
 	default:
 		return 0, false
-	}
-}
-
-func combine(inst *instruction, left, right uint64) uint64 {
-	switch {
-	case inst.Op == x86asm.ADD:
-		return left + right
-	case inst.Op == x86asm.SUB:
-		return left - right
-	case inst.Op == x86asm.SHL:
-		return left << right
-	case inst.DataSize == 64:
-		return uint64(int64(left) >> right)
-	default:
-		return uint64(int32(left) >> right)
 	}
 }
 

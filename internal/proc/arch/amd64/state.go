@@ -103,7 +103,7 @@ func (s *abstractState) Received(activation arch.Activation, n, width int) (uint
 
 // Passed implements [arch.State].
 func (s *abstractState) Passed(activation arch.Activation, n, width int) (uint64, bool) {
-	argument := s.registers[convention.Arguments[n]]
+	argument := s.argument(n)
 	if argument.narrow && width > 4 {
 		return 0, false
 	}
@@ -112,6 +112,20 @@ func (s *abstractState) Passed(activation arch.Activation, n, width int) (uint64
 		number, ok = recompute(&activation, argument, width)
 	}
 	return truncate(number, width), ok
+}
+
+// argument gives what a call that is about to be made finds in a register, or on top of the stack.
+func (s *abstractState) argument(n int) value {
+	onStack := int64(n - len(convention.Arguments))
+	sp := s.registers[rsp]
+	switch {
+	case onStack < 0:
+		return s.registers[convention.Arguments[n]]
+	case sp.origin == stackAddress:
+		return s.slots[sp.offset+onStack*arch.WordSize]
+	default:
+		return value{}
+	}
 }
 
 // findCopy reads a value from a register or stack slot that still holds it.

@@ -1,0 +1,99 @@
+package amd64
+
+// This file has the integer arithmetic of a machine: what programs use to work out a neighbour's rank.
+
+import (
+	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/rankscope/rankscope/internal/proc/arch"
+)
+
+// signed extends the sign of a number of width bytes.
+func signed(number uint64, width int) int64 {
+	unused := 64 - 8*width
+	return int64(number<<unused) >> unused
+}
+
+// operandWidth is that of an instruction's first operand, in bytes.
+func (i *instruction) operandWidth() int {
+	if _, width, isRegister := generalRegister(i.Args[0]); isRegister {
+		return width
+	}
+	return min(max(i.MemBytes, 1), arch.WordSize)
+}
+
+// unary gives the result of an instruction with one operand.
+func unary(op x86asm.Op, number uint64) uint64 {
+	switch op {
+	case x86asm.INC:
+		return number + 1
+	case x86asm.DEC:
+		return number - 1
+	case x86asm.NEG:
+		return -number
+	default:
+		return ^number
+	}
+}
+
+// combine gives the result of an instruction with two operands.
+func combine(inst *instruction, left, right uint64) uint64 {
+	width := inst.operandWidth()
+	shift := right % uint64(8*max(width, 4))
+	switch inst.Op {
+	case x86asm.ADD:
+		return left + right
+	case x86asm.SUB:
+		return left - right
+	case x86asm.AND:
+		return left & right
+	case x86asm.OR:
+		return left | right
+	case x86asm.XOR:
+		return left ^ right
+	case x86asm.SHL:
+		return left << shift
+	case x86asm.SHR:
+		return left >> shift
+	default:
+		return uint64(signed(left, width) >> shift)
+	}
+}
+
+// product is for the forms of IMUL that write only their first operand.
+func (m *machine) product(inst *instruction) (uint64, bool) {
+	if inst.Args[1] == nil {
+		return 0, false
+	}
+	first := 0
+	if inst.Args[2] != nil {
+		first = 1
+	}
+	left, leftKnown := m.operand(inst, first)
+	right, rightKnown := m.operand(inst, first+1)
+	return left * right, leftKnown && rightKnown
+}
+
+// extendSign fills rdx with the sign of rax, as compilers do before a signed division.
+func (m *machine) extendSign(width int) {
+	number, known := m.registers.Get(rax)
+	m.set(rdx, truncate(uint64(signed(number, width)>>63), width), known)
+}
+
+// divide follows only a division whose dividend fits into rax.
+func (m *machine) divide(inst *instruction) {
+	width := inst.operandWidth()
+	low, lowKnown := m.registers.Get(rax)
+	high, highKnown := m.registers.Get(rdx)
+	by, byKnown := m.operand(inst, 0)
+	m.registers.Forget(arch.SetOf(rax, rdx))
+	dividend := signed(low, width)
+	divisor := signed(by, width)
+	fits := signed(high, width) == dividend>>63
+	signsAgree := inst.Op == x86asm.IDIV || dividend >= 0 && divisor > 0
+	if !lowKnown || !highKnown || !byKnown || !fits || !signsAgree || divisor == 0 || width < 4 {
+		return
+	}
+	m.registers.Set(rax, truncate(uint64(dividend/divisor), width))
+	m.registers.Set(rdx, truncate(uint64(dividend%divisor), width))
+}
