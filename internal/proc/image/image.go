@@ -31,6 +31,8 @@ type Image struct {
 	moduleSet    *moduleSet
 	// symbols has the results of Lookup. The address is 0 for a name that was not found.
 	symbols map[string]Symbol
+	// closedMPI is nil until it is first needed.
+	closedMPI **Module
 }
 
 // New lists a target's modules. It opens none of them.
@@ -47,7 +49,7 @@ func New(t target.Target, files *Files) (*Image, error) {
 		moduleSource: moduleSourceOf(t),
 		symbols:      map[string]Symbol{},
 	}
-	img.analyser = processor.Analyser(img)
+	img.analyser = processor.Analyser(openMemory{image: img})
 	if err := img.listModules(); err != nil {
 		return nil, err
 	}
@@ -74,7 +76,7 @@ func (img *Image) listModules() error {
 // ABI gives the conventions of the process's processor.
 func (img *Image) ABI() arch.ABI { return img.abi }
 
-// Analyser reads facts out of the process's machine code.
+// Analyser reads facts out of the process's machine code, but for that of a closed library.
 func (img *Image) Analyser() arch.Analyser { return img.analyser }
 
 // Outdated reports whether the process may have loaded or dropped a file since [New].

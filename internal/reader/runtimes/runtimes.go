@@ -18,8 +18,9 @@ import (
 
 // FindMPI gives the first reader that takes the process's MPI library, or nil.
 func FindMPI(process reader.Process) reader.MPI {
-	// The generic reader takes any MPI, so it comes last.
-	for _, open := range []func(reader.Process) (reader.MPI, bool){openmpi.Open, mpich.Open, generic.Open} {
+	// A closed library must not get to MPICH's reader. The generic one takes any MPI, so it comes last.
+	readers := []func(reader.Process) (reader.MPI, bool){generic.OpenClosed, openmpi.Open, mpich.Open, generic.Open}
+	for _, open := range readers {
 		if opened, ok := open(process); ok {
 			return opened
 		}

@@ -1,4 +1,4 @@
-// Package generic stands for any MPI that no reader knows. Its stacks still show each thread's call.
+// Package generic stands for any MPI that no reader knows, or may look into. Its stacks still show each thread's call.
 package generic
 
 import (
@@ -13,8 +13,10 @@ import (
 
 type library struct {
 	reader.Process
-	// fileName is that of the module which has MPI. Nothing else names the implementation.
-	fileName string
+	// implementation is the name of the library's file, unless more is known. version may be empty.
+	implementation, version string
+	// whyUnread follows the implementation in a sentence.
+	whyUnread string
 }
 
 // Open returns a reader if the process has any library with MPI's profiling interface.
@@ -23,17 +25,22 @@ func Open(process reader.Process) (reader.MPI, bool) {
 	if symbol.Module == nil {
 		return nil, false
 	}
-	return library{Process: process, fileName: symbol.Module.Name()}, true
+	return library{
+		Process:        process,
+		implementation: symbol.Module.Name(),
+		whyUnread:      "is neither Open MPI nor a relative of MPICH",
+	}, true
 }
 
 func (r library) unsupported() error {
-	return fmt.Errorf("%w: %s is neither Open MPI nor a relative of MPICH, so only its stacks and calls can be read",
-		mpi.ErrUnsupported, r.fileName)
+	return fmt.Errorf("%w: %s %s, so only its stacks and calls can be read",
+		mpi.ErrUnsupported, r.implementation, r.whyUnread)
 }
 
 func (r library) Info() mpi.Info {
 	return mpi.Info{
-		Implementation: r.fileName,
+		Implementation: r.implementation,
+		Version:        r.version,
 		Phase:          mpicall.PhaseOf(r.Image, r.Traces),
 		Rank:           mpi.Unknown,
 		Size:           mpi.Unknown,

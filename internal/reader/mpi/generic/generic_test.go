@@ -9,7 +9,7 @@ import (
 )
 
 func TestQueuesAreUnsupportedAndNeverEmpty(t *testing.T) {
-	r := library{fileName: "libother.so"}
+	r := library{implementation: "libother.so"}
 	var comm mpi.Communicator
 	errs := map[string]error{}
 	_, errs["communicators"] = reader.Collect(r.Communicators())

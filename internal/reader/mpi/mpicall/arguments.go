@@ -31,6 +31,19 @@ func (c *Call) Argument(analysis *dataflow.Analysis, frames []stack.Frame, n, wi
 	return 0, false
 }
 
+// Kept is [Call.Argument] from the library's own copy alone, which the program cannot have changed.
+func (c *Call) Kept(analysis *dataflow.Analysis, frames []stack.Frame, n, width int) (uint64, bool) {
+	for i := range c.Frames {
+		if !calls.IsCFunction(frames[i].Symbol, c.Inner) {
+			continue
+		}
+		if value, ok := analysis.Kept(&frames[i], n, width); ok {
+			return value, true
+		}
+	}
+	return 0, false
+}
+
 // Integer is [Call.Argument] for an int. It also finds one that Fortran has passed by its address.
 func (c *Call) Integer(analysis *dataflow.Analysis, frames []stack.Frame, n int) (int32, bool) {
 	if value, ok := c.Argument(analysis, frames, n, dataflow.Int); ok {

@@ -54,6 +54,8 @@ func continuesMPI(img *image.Image, caller, frame *stack.Frame) bool {
 	case frame.Module == nil:
 		// Only a call of a null pointer has a frame outside every file, and callers too.
 		return true
+	case frame.InSystemLibrary() && caller.Module.IsClosed():
+		return !mayCallProgram(caller) || !sleepsForProgram(frame)
 	case frame.InSystemLibrary():
 		return !mayCallProgram(caller) || returnsAtOnce(frame) || leadsByName(img, caller, frame)
 	case isWrapper(img, frame.Module, frame.Symbol):
@@ -96,6 +98,14 @@ func returnsAtOnce(frame *stack.Frame) bool {
 	return slices.ContainsFunc([]string{"sched_yield", "unlock", "trylock", "gettime"}, func(part string) bool {
 		return strings.Contains(frame.Symbol, part)
 	})
+}
+
+// sleepsForProgram recognises the functions of the system in which a callback may end and then stay. A closed library's
+// own instructions would tell whether it has called one itself, but are not looked at.
+func sleepsForProgram(frame *stack.Frame) bool {
+	parts := []string{"sleep", "pause", "select", "system", "wait", "join", "mutex_lock", "rwlock", "flock", "lockf"}
+	isPart := func(part string) bool { return strings.Contains(frame.Symbol, part) }
+	return slices.ContainsFunc(parts, isPart) && !isPart("epoll")
 }
 
 // isNamedLikeMPI goes by the prefixes that MPICH, Open MPI and their transports give to their functions.

@@ -17,6 +17,7 @@ var (
 		"libmpi_gtl", "libopen-rte", "libprrte", "libpmi", "libpmix",
 		"libucp", "libucs", "libuct", "libucm", "libucc", "libhcoll", "hmca", "libocoms", "libsharp_coll",
 		"libfabric", "libpsm", "libibverbs", "librdmacm", "libmlx", "libefa", "libcxi",
+		"libxpmem", "libpals",
 	}
 	// commonLibraries serve MPI, but programs have their own uses for them.
 	commonLibraries = []string{"libevent", "libhwloc"}

@@ -25,6 +25,10 @@ type Unlearned struct{ library *library }
 
 // OpenUnlearned finds what needs no layout. The process must be past MPI_Init.
 func OpenUnlearned(process reader.Process) (Unlearned, error) {
+	if closed := process.ClosedMPI(); closed != nil {
+		return Unlearned{}, errors.New(closed.ClosedMPI() + " is a closed library, whose insides rankscope does not " +
+			"look at. `rankscope why` needs no layout for it")
+	}
 	r, ok := recognize(process)
 	if !ok {
 		return Unlearned{}, errors.New("the library is no relative of MPICH. Open MPI needs no learning; " +
