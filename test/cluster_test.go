@@ -27,7 +27,7 @@ func TestACycleAcrossSlurmNodesIsFoundHoweverItWasStarted(t *testing.T) {
 			l := newLogin(t)
 			job := l.hang(4, append(way.launcher, way.build.Compile(t, ringSource))...)
 			document, warnings := l.expectVerdict(ringOf(4), "--slurm", "1")
-			same(t, "confirmed", way.build.Counted(), document.Confirmed)
+			same(t, "confirmed", true, document.Confirmed)
 			same(t, "warnings", "", warnings)
 			for rank, p := range document.Processes {
 				same(t, "host", fmt.Sprint("n", 1+rank/2), p.Host)

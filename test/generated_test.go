@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,10 +20,11 @@ import (
 
 // CONTRIBUTING.md describes these variables.
 const (
-	seedVariable   = "RANKSCOPE_TEST_SEED"
-	stallsVariable = "RANKSCOPE_TEST_STALLS"
-	keepVariable   = "RANKSCOPE_TEST_KEEP"
-	binaryVariable = "RANKSCOPE_TEST_BINARY"
+	seedVariable      = "RANKSCOPE_TEST_SEED"
+	stallsVariable    = "RANKSCOPE_TEST_STALLS"
+	platformsVariable = "RANKSCOPE_TEST_PLATFORMS"
+	keepVariable      = "RANKSCOPE_TEST_KEEP"
+	binaryVariable    = "RANKSCOPE_TEST_BINARY"
 )
 
 // generatedPlatforms are taken in turn, one for each seed.
@@ -37,6 +39,8 @@ func generatedPlatforms() []legalgen.Platform {
 			{MPI: testjob.MPICH("mvapich")},
 			{OpenMP: testjob.GCC()},
 			{OpenMP: testjob.Clang()},
+			{MPI: testjob.Intel()},
+			{MPI: testjob.MPICH("mpich-4.3").Over(testjob.ProviderTCP), Throttled: true},
 		}
 	}
 	var platforms []legalgen.Platform
@@ -48,6 +52,14 @@ func generatedPlatforms() []legalgen.Platform {
 	for _, openMP := range testjob.OpenMPs() {
 		platforms = append(platforms, legalgen.Platform{OpenMP: openMP})
 	}
+	for _, mpi := range slices.Concat(testjob.OverLibfabric(), testjob.ByCallsAlone()) {
+		platforms = append(platforms, legalgen.Platform{MPI: mpi})
+		if mpi.Provider == testjob.ProviderTCP || mpi.Provider == testjob.ProviderRxM {
+			platforms = append(platforms, legalgen.Platform{MPI: mpi, Throttled: true})
+		}
+	}
+	wanted := regexp.MustCompile(os.Getenv(platformsVariable))
+	platforms = slices.DeleteFunc(platforms, func(p legalgen.Platform) bool { return !wanted.MatchString(p.String()) })
 	// Any slice of the soak then has a mix.
 	fixed := rand.New(rand.NewPCG(0, 0))
 	fixed.Shuffle(len(platforms), func(i, j int) { platforms[i], platforms[j] = platforms[j], platforms[i] })
@@ -70,7 +82,7 @@ func TestGeneratedProgramsThatEndAreNeverDeadlocked(t *testing.T) {
 	perJob := testjob.Rounds(5, legalgen.MaxStalls)
 	seed := numberFrom(t, seedVariable, 0)
 	counts := newStallCounts()
-	for left := numberFrom(t, stallsVariable, testjob.Rounds(40, 2000)); left > 0; left -= perJob {
+	for left := numberFrom(t, stallsVariable, testjob.Rounds(50, 2000)); left > 0; left -= perJob {
 		program, err := legalgen.Generate(uint64(seed), platforms[seed%len(platforms)], min(left, perJob))
 		must(t, err)
 		j := generatedJob{seed: seed, program: program, asked: asked, keeper: keeper, counts: counts}
@@ -194,6 +206,9 @@ func (j *generatedJob) report(unfinished string) {
 	repeat := fmt.Sprintf("%s=%d %s=%d", seedVariable, j.seed, stallsVariable, len(j.program.Stalls))
 	if testjob.Exhaustive() {
 		repeat = "RANKSCOPE_TEST_ALL=1 " + repeat
+	}
+	if platforms := os.Getenv(platformsVariable); platforms != "" {
+		repeat = fmt.Sprintf("%s='%s' %s", platformsVariable, platforms, repeat)
 	}
 	j.t.Logf("%s\nrepeat: %s go test -count=1 -v ./test -run TestGeneratedPrograms", j.program.Setup(), repeat)
 	folder := os.Getenv(keepVariable)

@@ -22,7 +22,7 @@ func killable(t *testing.T, build testjob.MPI, source string) *testjob.Job {
 	return job
 }
 
-// uncounted is an MPI whose deadlocks are never confirmed.
+// uncounted is an MPI that counts no messages.
 func uncounted() testjob.MPI { return testjob.MPICH("debian-mpich") }
 
 // suspender keeps processes from running until resume is called.
@@ -165,7 +165,8 @@ func TestTimeInWhichRankscopeIsSuspendedTooDoesNotCount(t *testing.T) {
 func TestAThreadThatCanActSparesADeadlockUnlessThatIsConfirmed(t *testing.T) {
 	const source = "run/ring_beside_thread.c"
 	t.Run("not confirmed", func(t *testing.T) {
-		job := killable(t, uncounted(), source)
+		// The queues of this provider cannot be read.
+		job := killable(t, testjob.MPICH("mpich-5.0").Over("sockets"), source)
 		job.AwaitOutput("of rank 1 can still act")
 		contains(t, job.Output(), "DEADLOCK", "the job is not ended: the deadlock is not confirmed")
 		job.Signal(syscall.SIGUSR1, job.Launcher)

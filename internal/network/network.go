@@ -5,6 +5,7 @@
 package network
 
 import (
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -52,7 +53,7 @@ func (r *Reading) Of(settings Settings, p *snapshot.Process) *snapshot.Network {
 	if !alive {
 		return nil
 	}
-	found, err := r.read(pid, mayUseUDP(transport))
+	found, err := r.read(pid, mayUseUDP(transport), !countsMessages(p))
 	if err != nil {
 		found = &snapshot.Network{Unseen: unseenSockets}
 	}
@@ -63,7 +64,11 @@ func (r *Reading) Of(settings Settings, p *snapshot.Process) *snapshot.Network {
 	return found
 }
 
-func (r *Reading) read(pid int, mayUseUDP bool) (*snapshot.Network, error) {
+func countsMessages(p *snapshot.Process) bool {
+	return len(p.MPI.Communicators) > 0 && p.MPI.Communicators[0].Counted
+}
+
+func (r *Reading) read(pid int, mayUseUDP, countsBytes bool) (*snapshot.Network, error) {
 	descriptors, err := procfs.Descriptors(pid)
 	if err != nil {
 		return nil, err
@@ -81,6 +86,9 @@ func (r *Reading) read(pid int, mayUseUDP bool) (*snapshot.Network, error) {
 
 	found := &snapshot.Network{Sockets: table.socketsOf(pid, own)}
 	found.Sockets.StuckAtLauncher = table.stuckBytes(ofLauncher)
+	if countsBytes {
+		found.Sockets.Carried = table.carriedBy(own, found.Sockets.Listening)
+	}
 	switch device := rdmaDevice(descriptors); {
 	case device != "":
 		found.Unseen = unseenRDMA + device
@@ -106,6 +114,8 @@ func (r *Reading) tableOf(pid int) (*table, error) {
 		r.tables = map[string]*table{}
 	}
 	r.tables[namespace] = newTable(namespace, sockets)
+	ours, _ := procfs.NetworkNamespace(os.Getpid())
+	r.tables[namespace].isOurs = namespace == ours
 	return r.tables[namespace], nil
 }
 

@@ -25,6 +25,10 @@ type table struct {
 	orphans []procfs.Socket
 	// udp has the inodes of the UDP sockets. It is nil until it is needed.
 	udp map[uint64]bool
+	// isOurs says that rankscope is in the namespace. Only then does the kernel give it byteCounts, which is nil until
+	// it is needed.
+	isOurs     bool
+	byteCounts map[uint64]uint64
 }
 
 type ends struct {
@@ -82,6 +86,26 @@ func (t *table) socketsOf(pid int, descriptors map[uint64]int) *snapshot.Sockets
 	}
 	t.orphans = nil
 	return found
+}
+
+// carriedBy is [snapshot.Sockets.Carried]. Every connection between two ranks was accepted by one of them, and none to
+// the launcher or to a server was.
+func (t *table) carriedBy(descriptors map[uint64]int, listening []uint16) uint64 {
+	if !t.isOurs {
+		return 0
+	}
+	carried := uint64(1)
+	for inode := range descriptors {
+		socket := t.byInode[inode]
+		if socket.State == procfs.Listen || !slices.Contains(listening, socket.Local.Port()) {
+			continue
+		}
+		if t.byteCounts == nil {
+			t.byteCounts = readByteCounts()
+		}
+		carried += t.byteCounts[inode]
+	}
+	return carried
 }
 
 // stuckBytes counts what the kernel sends in vain, at either end of some sockets. It takes them as socketsOf does.

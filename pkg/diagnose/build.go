@@ -35,7 +35,7 @@ type builder struct {
 	threadsByHost    map[hostThread]*thread
 	hasLateThread    *bool
 	backlogs         *backlogs
-	idleRanks        *idleRanks
+	byArguments      argumentWaits
 	unseen           unseenWaits
 	served           servedWindows
 }
@@ -59,6 +59,7 @@ func buildGraph(j *job) *waitGraph {
 		b.letLaterTasksSend(&b.processes[i])
 	}
 	b.connectCollectives()
+	b.connectByArguments()
 	b.connectInitialization()
 	b.addEscapes()
 	b.endChainsInChildren()

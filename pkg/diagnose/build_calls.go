@@ -27,7 +27,7 @@ func (b *builder) connectCall(t *thread) {
 	case waits.Busy:
 		t.node.markSink(sinkMoving)
 	case waits.ByRequests:
-		if t.requestsExplainWait() {
+		if t.requestsExplainWait() && !t.isJudgedByArguments() {
 			b.connectRequests(t)
 		} else {
 			b.connectWithoutRequests(t)

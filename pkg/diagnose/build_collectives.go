@@ -16,13 +16,21 @@ type collective struct {
 	// call is zero for a nonblocking collective. spelling is its name as the first waiter wrote it.
 	call     calls.Call
 	spelling string
-	// comm is nil for MPI_Init.
+	// comm is nil for MPI_Init, and if it is not known.
 	comm    *snapshot.Communicator
 	waiting []*thread
 	// absent are the world ranks that are known to be needed and have not entered, sorted. waitsFor has the same ones,
 	// for all waiters to share in the report.
 	absent   []int
 	waitsFor []mpi.Value
+
+	// The rest are for a collective that only the arguments of its calls show.
+	// arrival is the condition that the absent ranks come.
+	arrival *node
+	// absenceIsGuess says that an absent rank may have done its part, or may be no member.
+	absenceIsGuess bool
+	// severalRoots is nil until it is needed.
+	severalRoots *bool
 }
 
 // collectiveKey is the same for all members that are in one collective.
@@ -50,7 +58,7 @@ func collectiveOf(t *thread) (collectiveKey, *snapshot.Communicator) {
 	if t.collectiveInferred {
 		return blockingCollectiveOn(t.communicator(), t)
 	}
-	if t.Call == nil || t.Call.State != mpi.CallWaiting {
+	if t.Call == nil || t.Call.State != mpi.CallWaiting || t.inferred != nil {
 		return collectiveKey{}, nil
 	}
 	step, hasStep := t.firstAwaited(func(op operation) bool { return op.Internal })

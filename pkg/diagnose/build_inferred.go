@@ -3,7 +3,6 @@ package diagnose
 import (
 	"github.com/rankscope/rankscope/internal/catalog/calls"
 	"github.com/rankscope/rankscope/pkg/mpi"
-	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
 // The waits of this file and of build_onesided.go have no request that shows them. They follow from MPI's rules and the
@@ -22,8 +21,6 @@ type purpose uint8
 
 const (
 	noPurpose purpose = iota
-	// toCommunicate is all that is known of a call into a library that cannot be read.
-	toCommunicate
 	toUnlockWindow
 	toPostWindow
 	toCompleteEpoch
@@ -46,13 +43,15 @@ func (b *builder) connectWithoutRequests(t *thread) {
 	switch {
 	case call.Class == calls.Init:
 		b.markInitializing(t, unchanged)
+	case t.isJudgedByArguments():
+		b.markByArguments(t, stoodStill)
 	case comm == nil && stoodStill:
 		t.awaitInferred(b.waitWithoutCommunicator(t))
 	case comm == nil:
 		t.node.markSink(sinkOpaque)
 	case call.Class == calls.Collective:
 		markInferredCollective(t, stoodStill)
-	case comm.Window != nil && (stoodStill || b.singlePass), b.staysOnServedWindow(t, comm, unchanged):
+	case comm.Window != nil && (stoodStill || b.singlePass):
 		t.awaitInferred(b.windowWait(t, comm))
 	default:
 		t.node.markSink(sinkOpaque)
@@ -131,58 +130,4 @@ func (b *builder) connectInitialization() {
 		t.collective = c
 		t.node.needs = []*node{arrival}
 	}
-}
-
-// idleRanks has the ranks that are not blocked in a call.
-type idleRanks struct {
-	// gone has the senders of those that have ended, or are in MPI_Finalize.
-	gone []*node
-	// anyAway is the condition that one of those that are missing or outside MPI acts. It is nil if there is none.
-	anyAway *node
-}
-
-func (b *builder) findIdleRanks() *idleRanks {
-	idle := &idleRanks{}
-	var away []*node
-	for rank, p := range b.byRank {
-		switch {
-		case p != nil && p.hasReachedFinalize():
-			idle.gone = append(idle.gone, p.sender)
-		case p == nil || !p.inMPI():
-			away = append(away, b.senderOf(mpi.Value(rank)))
-		}
-	}
-	if len(away) > 0 {
-		idle.anyAway = b.mayResolve(b.anyOf(away))
-	}
-	return idle
-}
-
-// waitFromCallOnly is for a library of which only the calls are known. Ranks that are all in calls may be a healthy
-// loop, so it returns nil unless some rank is idle.
-func (b *builder) waitFromCallOnly(t *thread) *node {
-	comms := t.process.Communicators()
-	libraryWasRead := len(comms) > 0
-	if libraryWasRead && comms[0].Receives.State != snapshot.Unsupported {
-		return nil
-	}
-	if b.idleRanks == nil {
-		b.idleRanks = b.findIdleRanks()
-	}
-	if b.idleRanks.anyAway != nil || libraryWasRead {
-		return b.idleRanks.anyAway
-	}
-
-	// Evidence: the call needs another rank, and every other has exited or is in MPI_Finalize. The peer is not known,
-	// so only a thread that is the last of the whole job is proven to wait in vain.
-	gone := b.idleRanks.gone
-	allOthersGone := len(gone) > 0 && len(gone) == len(b.byRank)-1
-	if !allOthersGone || len(t.process.threads) != 1 {
-		return nil
-	}
-	for _, sender := range gone {
-		t.WaitsFor = append(t.WaitsFor, sender.process.Rank)
-	}
-	t.peerWait = peerWait{purpose: toCommunicate, anyOne: true}
-	return b.anyOf(gone)
 }

@@ -2,19 +2,13 @@ package diagnose
 
 import "github.com/rankscope/rankscope/pkg/mpi"
 
-// waitWithoutCommunicator is for a call that has stood still, and shows neither requests nor its communicator, such
-// as MPICH's on a window. It returns nil if nothing can be said.
+// waitWithoutCommunicator is for a call that has stood still, and of which nothing is known to need another rank. It
+// returns nil if nothing can be said.
 //
-// Evidence: beyond waitFromCallOnly there is none, so the call can still act. It is blamed on the ranks that are late,
-// and the verdict is unknown if none is.
+// Evidence: there is none, so the call can still act. It is blamed on the ranks that are late, and the verdict is
+// unknown if none is.
 func (b *builder) waitWithoutCommunicator(t *thread) *node {
-	call := t.innerCall()
-	if call.AwaitsOthers() {
-		if need := b.waitFromCallOnly(t); need != nil {
-			return need
-		}
-	}
-	if !call.InvolvesOthers() || !t.mostlyIdle() || !b.anyThreadMayBeLate() {
+	if t.innerCall().IsLocal() || !t.mostlyIdle() || !b.anyThreadMayBeLate() {
 		return nil
 	}
 	opaque := b.addSink(sinkOpaque, t.process, "")

@@ -12,6 +12,8 @@ type node struct {
 	sink sinkKind
 	// lastResort marks a sink that counts only if there is no other.
 	lastResort bool
+	// blamesFirst says that the first need alone takes the blame. The others only keep the condition from being proven.
+	blamesFirst bool
 	// releasable is the result of reduce: the condition can still come true.
 	releasable bool
 
@@ -59,6 +61,14 @@ const (
 func (n *node) markSink(kind sinkKind) {
 	n.runnable = true
 	n.sink = kind
+}
+
+// blamedNeeds are those that lead to the culprits.
+func (n *node) blamedNeeds() []*node {
+	if n.blamesFirst {
+		return n.needs[:1]
+	}
+	return n.needs
 }
 
 // graph is a wait-for graph. It keeps its nodes in blocks, so that they never move.

@@ -63,7 +63,7 @@ func TestInALibraryThatCannotBeReadOnlyTheLastRankIsProvenStuck(t *testing.T) {
 	}
 	report := diagnoseWithPeer((*proc).enterFinalize)
 	expect(t, report, unconfirmedDeadlock(1), diagnose.PeerGone)
-	expectDoing(t, report.Processes[0], "another rank")
+	expectDoing(t, report.Processes[0], "an unknown rank")
 
 	computes := func(*proc) {}
 	expect(t, diagnoseWithPeer(computes), stalled(1), diagnose.SlowRank)

@@ -25,6 +25,9 @@ type job struct {
 	childResults []Child
 	// byPID has processes and children. It is nil until processAt needs it.
 	byPID map[pidOnHost]*process
+	// unreadWorld stands for MPI_COMM_WORLD in a library whose communicators cannot be read. allRanks are its members.
+	unreadWorld *snapshot.Communicator
+	allRanks    mpi.Group
 }
 
 // evidence says what the passes of a snapshot are able to prove.
@@ -47,6 +50,8 @@ func newJob(s *snapshot.Snapshot) *job {
 		results:   make([]Process, len(latest)),
 		byRank:    make([]*process, s.Size()),
 	}
+	j.unreadWorld = &snapshot.Communicator{Name: "MPI_COMM_WORLD", Local: snapshot.NoGroup, Remote: snapshot.NoGroup}
+	j.allRanks.Runs = []mpi.Run{{Count: len(j.byRank), Stride: 1}}
 	anyLive := false
 	for i := range latest {
 		j.results[i].Process = &latest[i]
@@ -115,6 +120,9 @@ func (j *job) stackOf(t *thread) *snapshot.Stack {
 
 // peersOf returns the group that a communicator's peer ranks refer to.
 func (j *job) peersOf(comm *snapshot.Communicator) *mpi.Group {
+	if comm == j.unreadWorld {
+		return &j.allRanks
+	}
 	return &j.snapshot.Groups[comm.Peers()]
 }
 

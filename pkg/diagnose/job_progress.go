@@ -57,6 +57,9 @@ func (p *process) progressed() bool {
 		if (p.State == snapshot.Exited) != (sample.State == snapshot.Exited) {
 			return true
 		}
+		if p.hasUnreadQueues() && carriedBytesDiffer(sample, p.sample()) {
+			return true
+		}
 		// Passes share the state of a library that has not changed.
 		return sample.MPI != p.MPI && trafficOf(sample) != trafficOf(p.sample())
 	})

@@ -38,6 +38,8 @@ type thread struct {
 	onProcess *processWait
 	// poll is nil unless it polls, and its tests are known.
 	poll *pollWait
+	// inferred is nil unless it is judged by the arguments of its call.
+	inferred *inferredWait
 	// peerWait says why it waits for the ranks of WaitsFor, where no request shows that.
 	peerWait peerWait
 

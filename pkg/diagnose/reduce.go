@@ -62,6 +62,14 @@ func (g *graph) reverseEdges(edges int) []waiterLink {
 
 // sinksBehind follows the waits of some threads, in a reduced graph, to where the chains stop.
 func sinksBehind(threads []*thread) []*node {
+	if sinks := sinksAlong(threads, (*node).blamedNeeds); len(sinks) > 0 {
+		return sinks
+	}
+	// The suspects only wait for each other, so the guess about one of them is wrong.
+	return sinksAlong(threads, func(n *node) []*node { return n.needs })
+}
+
+func sinksAlong(threads []*thread, needsOf func(*node) []*node) []*node {
 	var sinks []*node
 	seen := make(map[*node]bool, len(threads))
 	queue := nodesOf(threads)
@@ -79,7 +87,7 @@ func sinksBehind(threads []*thread) []*node {
 		case n.likelyReleaser != nil && n.likelyReleaser.releasable:
 			queue = append(queue, n.likelyReleaser)
 		default:
-			queue = append(queue, n.needs...)
+			queue = append(queue, needsOf(n)...)
 		}
 	}
 	return sinks

@@ -81,10 +81,17 @@ func collectivesLackingFewest(threads []*thread) []*collective {
 			lacking = append(lacking, c)
 		}
 	}
+	// Where only some have unknown members, their counts cannot be compared.
+	hasUnknownMembers := func(c *collective) bool { return c.comm == nil && c.absenceIsGuess }
+	if slices.ContainsFunc(lacking, hasUnknownMembers) && slices.ContainsFunc(lacking, (*collective).hasKnownMembers) {
+		return lacking
+	}
 	return allMinima(lacking, func(a, b *collective) int {
 		return cmp.Or(cmp.Compare(len(a.absent), len(b.absent)), cmp.Compare(len(b.waiting), len(a.waiting)))
 	})
 }
+
+func (c *collective) hasKnownMembers() bool { return c.comm != nil }
 
 // barriersLackingFewest returns those of some threads' barriers that await the fewest members.
 func barriersLackingFewest(threads []*thread) []*barrier {

@@ -53,7 +53,7 @@ func (s *knotSearch) enter(n *node) {
 func (s *knotSearch) advance() {
 	step := &s.path[len(s.path)-1]
 	n := step.node
-	if step.nextNeed == len(n.needs) {
+	if step.nextNeed == len(n.blamedNeeds()) {
 		s.leave(n)
 		return
 	}
@@ -97,7 +97,7 @@ func (s *knotSearch) closeComponent(root *node) {
 }
 
 func waitsOutsideItsComponent(n *node) bool {
-	return slices.ContainsFunc(n.needs, func(need *node) bool {
+	return slices.ContainsFunc(n.blamedNeeds(), func(need *node) bool {
 		return !need.releasable && need.component != n.component
 	})
 }

@@ -34,15 +34,14 @@ func (c *conclusion) findRootMismatch() *rootMismatch {
 }
 
 func groupByRoot(c *collective) []rootGroup {
-	if c.comm.Remote != snapshot.NoGroup {
+	if c.comm == nil || c.comm.Remote != snapshot.NoGroup {
 		// The two sides of an intercommunicator name the root differently by design.
 		return nil
 	}
 	byRoot := map[mpi.Value][]*thread{}
 	for _, t := range c.waiting {
-		arguments := t.Call.Arguments
-		if t.State == Deadlocked && arguments != nil && arguments.Root.IsNumber() {
-			byRoot[arguments.Root] = append(byRoot[arguments.Root], t)
+		if root := t.root(); t.State == Deadlocked && root.IsNumber() {
+			byRoot[root] = append(byRoot[root], t)
 		}
 	}
 	var groups []rootGroup

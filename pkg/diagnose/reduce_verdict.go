@@ -55,6 +55,7 @@ const (
 	deadlockWithoutConsistentCut
 	deadlockInOneUncountedPass
 	deadlockWithoutCounters
+	deadlockByArguments
 
 	// Running.
 	messagesMoved
@@ -83,7 +84,7 @@ func (g grounds) verdict() Verdict {
 	switch g {
 	case deadlockAmongThreads, nothingInFlight, nothingMovedOrInFlight:
 		return Deadlock
-	case deadlockWithoutConsistentCut, deadlockInOneUncountedPass, deadlockWithoutCounters:
+	case deadlockWithoutConsistentCut, deadlockInOneUncountedPass, deadlockWithoutCounters, deadlockByArguments:
 		return Deadlock
 	case messagesMoved, callsChange, waitsChange, nothingWaits, threadsGetOn:
 		return Running
@@ -202,9 +203,11 @@ func (c *conclusion) groundsOfDeadlock() grounds {
 		return deadlockAmongThreads
 	case !c.consistentCut:
 		return deadlockWithoutConsistentCut
+	case slices.ContainsFunc(c.deadlocked, func(t *thread) bool { return t.inferred != nil }):
+		return deadlockByArguments
 	case proven && c.singlePass:
 		return nothingInFlight
-	case proven:
+	case proven, c.transportsConfirm():
 		return nothingMovedOrInFlight
 	case c.singlePass:
 		return deadlockInOneUncountedPass

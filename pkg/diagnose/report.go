@@ -146,6 +146,8 @@ type Thread struct {
 	WaitsForThreads []int
 	// Collective says that WaitsFor are the members that a collective lacks.
 	Collective bool
+	// Inferred says that Doing and WaitsFor come from the arguments of its call, and not from the library.
+	Inferred bool
 	// Joint is nil unless a library makes one step of the ranks at the thread's line. They share it.
 	Joint *JointWait
 }

@@ -165,5 +165,5 @@ func TestAReceiveWhoseQueueCannotBeListedIsStalledBehindTheRankOutsideMPI(t *tes
 	}
 	computes := func(*proc) {}
 	expect(t, diagnoseWithPeer(computes), stalled(1), diagnose.SlowRank)
-	expect(t, diagnoseWithPeer((*proc).enterFinalize), unknown(), diagnose.Incomplete)
+	expect(t, diagnoseWithPeer((*proc).enterFinalize), unconfirmedDeadlock(1), diagnose.PeerGone)
 }

@@ -36,6 +36,7 @@ func writeReport(c *conclusion) *Report {
 	}
 	w.explainVerdict()
 	w.explainScripts()
+	w.explainGuesses()
 	return &Report{
 		Verdict:    c.grounds.verdict(),
 		Confirmed:  c.grounds.confirmsDeadlock(),
@@ -96,6 +97,8 @@ func (g grounds) sentence() string {
 		return "Not confirmed: in a job that was healthy when it stopped, a message may be in flight."
 	case deadlockWithoutCounters:
 		return "Not confirmed: nothing changed, but the library keeps no counters that prove it."
+	case deadlockByArguments:
+		return "Not confirmed: no call returned and no data moved, but the waits are inferred from the calls."
 	case messagesMoved:
 		return "Messages moved between the looks."
 	case callsChange:

@@ -31,9 +31,21 @@ func (w *writer) explainCollectives(involved []*thread) {
 	if len(c.absent) > 1 {
 		who = absent.name()
 	}
-	summary := fmt.Sprintf("%s never entered %s; %s %s",
-		rankset.Named("rank", c.absent), c.withWaiters(), who, absent.predicate())
+	summary := fmt.Sprintf("%s %s %s; %s %s",
+		rankset.Named("rank", c.absent), c.absence(), c.withWaiters(), who, absent.predicate())
 	w.addFinding(CollectiveAbsent, summary, adviceOnAbsence(c, absent))
+}
+
+// absence is the verb for the ranks that a collective lacks.
+func (c *collective) absence() string {
+	switch {
+	case !c.absenceIsGuess:
+		return "never entered"
+	case len(c.absent) == 1:
+		return "is not in"
+	default:
+		return "are not in"
+	}
 }
 
 // withWaiters gives "the MPI_Bcast on MPI_COMM_WORLD that rank 1 is waiting in at main.c:41".

@@ -35,6 +35,7 @@ func (w *writer) explainDeadlock() {
 	w.explainFreedRequests(involved)
 	w.explainCommunicatorMismatch(involved)
 	w.explainTagMismatch(involved)
+	w.explainNearMatches(involved)
 	if groups := w.oddLines(); groups != nil {
 		w.explainLines(groups)
 	} else {
@@ -70,7 +71,9 @@ func (w *writer) explainFreedRequests(involved []*thread) {
 }
 
 func (w *writer) explainBuffering(involved []*thread) {
-	threads := having(involved, func(t *thread) bool { return slices.ContainsFunc(t.awaits, w.needsBuffering) })
+	threads := having(involved, func(t *thread) bool {
+		return slices.ContainsFunc(t.awaits, w.needsBuffering) || w.sendsUnbuffered(t)
+	})
 	if len(threads) == 0 {
 		return
 	}
@@ -78,7 +81,7 @@ func (w *writer) explainBuffering(involved []*thread) {
 	summary := fmt.Sprintf("%s %s before the receiver has posted a receive: "+
 		"such sends only work while MPI buffers them",
 		subject(threads, "sends", "send"), t.where())
-	if send, _ := t.firstAwaited(w.needsBuffering); send.Bytes.IsNumber() {
+	if send, listed := t.firstAwaited(w.needsBuffering); listed && send.Bytes.IsNumber() {
 		summary += fmt.Sprintf(", and it did not buffer these %d bytes", send.Bytes)
 	}
 	w.addFinding(NeedsBuffering, summary,
@@ -138,6 +141,8 @@ func (t *thread) wantedInCycle() string {
 		return rankset.Named("rank", t.collective.absent)
 	case t.collective != nil && len(t.WaitsFor) > 0:
 		return peerName(t.WaitsFor[0])
+	case t.inferred != nil && t.collective == nil && len(t.inferred.transfers) == 1:
+		return t.inferred.transfers[0].wanted()
 	case len(t.awaits) == 1:
 		return t.awaits[0].wanted()
 	default:

@@ -8,7 +8,11 @@ import (
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
-const adviceOnTags = "Either a tag is wrong, or the two ranks send and receive in different orders."
+const (
+	adviceOnTags          = "Either a tag is wrong, or the two ranks send and receive in different orders."
+	adviceOnCommunicators = "A message matches only on the communicator that it was sent on, " +
+		"even if both have the same members."
+)
 
 // nearMiss is an operation that a thread awaits, and one of the other side that all but matches it.
 type nearMiss struct {
@@ -38,8 +42,7 @@ func (w *writer) explainCommunicatorMismatch(involved []*thread) {
 	summary := fmt.Sprintf("%s waits%s for %s on %s, but that message came on %s%s",
 		t.name(), t.at(), miss.awaited.wanted(),
 		communicatorName(miss.awaited.comm), communicatorName(miss.other.comm), likewise(threads))
-	w.addFinding(CommunicatorMismatch, summary,
-		"A message matches only on the communicator that it was sent on, even if both have the same members.")
+	w.addFinding(CommunicatorMismatch, summary, adviceOnCommunicators)
 }
 
 // explainTagMismatch tells it from the receiver's side if a receiver waits, and else from the sender's.

@@ -29,6 +29,8 @@ func (w *writer) describeThread(t *thread) {
 		t.Doing = t.describeWaitThatCanEnd()
 	case t.local:
 		t.Doing = w.describeLocalWait(t)
+	case t.inferred != nil:
+		w.describeInferredWait(t)
 	case t.awaitsAllAbsentMembers():
 		t.Doing = w.nameOfCollective(t.collective)
 		t.WaitsFor = t.collective.waitsFor
@@ -115,8 +117,6 @@ func (t *thread) describePeerWait() string {
 	switch t.peerWait.purpose {
 	case noPurpose:
 		return ""
-	case toCommunicate:
-		return "another rank"
 	case toUnlockWindow:
 		wanted = "to unlock the window" + describeHeldLock(t.peerWait.lock)
 	case toPostWindow:

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
@@ -13,8 +14,10 @@ import (
 // The answers are the same for all processes that have loaded the same files, so they are shared.
 // Package image tells shared values apart by their types, which is why each answer has one of its own.
 type (
-	cancellation snapshot.Abilities
-	progressHook bool
+	cancellation  snapshot.Abilities
+	progressHook  bool
+	otherRequests bool
+	otherJobs     bool
 )
 
 // addAbilities records how the program could end a wait by itself. Its imports are the evidence.
@@ -24,6 +27,10 @@ func (s *sample) addAbilities() {
 		s.result.Abilities = snapshot.Abilities(image.SharedOrFound(s.image, findCancellation))
 	}
 	s.result.Abilities.HooksIntoProgress = bool(image.SharedOrFound(s.image, findProgressHook))
+	if s.hasInferredCall() {
+		s.result.Abilities.StartsOtherRequests = bool(image.SharedOrFound(s.image, findOtherRequests))
+		s.result.Abilities.JoinsOtherJobs = bool(image.SharedOrFound(s.image, findOtherJobs))
+	}
 	hasSleeper := s.hasSleeperOutsideMPI()
 	s.result.Abilities.Kills = (s.result.MPI == nil || hasSleeper) && bool(image.SharedOrFound(s.image, findKilling))
 	if hasSleeper {
@@ -63,6 +70,27 @@ func findProgressHook(img *image.Image) progressHook {
 		file, err := module.File()
 		return err == nil && (file.Needs(hooks...) || file.LooksUp(hooks...))
 	}))
+}
+
+func findOtherRequests(img *image.Image) otherRequests {
+	return otherRequests(callsAnyOf(img, "MPI_Grequest_start", "MPIX_Grequest_", "MPI_File_iread", "MPI_File_iwrite"))
+}
+
+func findOtherJobs(img *image.Image) otherJobs {
+	return otherJobs(callsAnyOf(img,
+		"MPI_Comm_spawn", "MPI_Comm_get_parent", "MPI_Comm_accept", "MPI_Comm_connect", "MPI_Comm_join"))
+}
+
+// callsAnyOf reports whether the program imports an MPI call that starts with one of some names, in any language.
+func callsAnyOf(img *image.Image, names ...string) bool {
+	var prefixes []string
+	for _, name := range names {
+		prefixes = append(prefixes, name, "P"+name, strings.ToLower(name), strings.ToUpper(name))
+	}
+	return slices.ContainsFunc(programModules(img), func(module *image.Module) bool {
+		file, err := module.File()
+		return canCall(module, names) || err == nil && file.Imports(prefixes...)
+	})
 }
 
 // programModules leaves out the libraries of the system, MPI and OpenMP.

@@ -8,6 +8,7 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader"
+	"github.com/rankscope/rankscope/internal/reader/mpi/inferred"
 	"github.com/rankscope/rankscope/internal/reader/mpi/polling"
 	"github.com/rankscope/rankscope/internal/syscalls"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -45,6 +46,9 @@ type Process struct {
 	mpiWasStarting bool
 	// polls is nil until a thread of a process with MPI has been read.
 	polls *polling.Finder
+	// inferences is nil until the arguments of a call are needed.
+	inferences *inferred.Finder
+	touched    touchedPlaces
 	// helperThreads are the runtimes' own threads that samples have seen.
 	helperThreads []int
 	wakeups       wakeups

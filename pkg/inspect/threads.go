@@ -49,6 +49,9 @@ func (s *sample) readThreads() {
 			state.wait = s.readWait(trace)
 		}
 	}
+	for i, trace := range s.stacks {
+		s.inferWait(trace, &s.threads[i])
+	}
 	s.readPython()
 	s.countWakeups()
 }

@@ -55,6 +55,8 @@ type Call struct {
 	Arguments *Arguments
 	// OwnTransport names a component that may carry out this collective by means that no queue or counter shows.
 	OwnTransport string
+	// Inferred is nil unless the library does not show what the call waits for. Only snapshots have it.
+	Inferred *Inference
 }
 
 // Arguments are those of a call that could be recovered from its thread's registers and stack.

@@ -41,4 +41,7 @@ type Info struct {
 	Activity Value
 	// UnseenWork says that the library has work under way which may send without a call, and which no request shows.
 	UnseenWork bool
+	// Drained says that every queue in memory through which a message could reach the process is empty. It is for
+	// libraries that count no messages, and says nothing of sockets and network cards.
+	Drained bool
 }

@@ -23,6 +23,7 @@ var mpiInfoFields = record[mpi.Info]{
 	text("host", func(i *mpi.Info) *string { return &i.Host }),
 	number("activity", func(i *mpi.Info) *mpi.Value { return &i.Activity }),
 	essential(flag("unseen_work", func(i *mpi.Info) *bool { return &i.UnseenWork })),
+	flag("drained", func(i *mpi.Info) *bool { return &i.Drained }),
 }
 
 var communicatorFields = record[Communicator]{
@@ -115,6 +116,22 @@ var callFields = record[mpi.Call]{
 	flag("idles", func(c *mpi.Call) *bool { return &c.Idles }),
 	optional("arguments", argumentsFields, func(c *mpi.Call) **mpi.Arguments { return &c.Arguments }),
 	essential(text("own_transport", func(c *mpi.Call) *string { return &c.OwnTransport })),
+	optional("inferred", inferenceFields, func(c *mpi.Call) **mpi.Inference { return &c.Inferred }),
+}
+
+var inferenceFields = record[mpi.Inference]{
+	list("transfers", transferFields, func(i *mpi.Inference) *[]mpi.Transfer { return &i.Transfers }),
+	flag("reread", func(i *mpi.Inference) *bool { return &i.Reread }),
+	flag("counts_rounds", func(i *mpi.Inference) *bool { return &i.CountsRounds }),
+}
+
+var transferFields = record[mpi.Transfer]{
+	text("call", func(t *mpi.Transfer) *string { return &t.Call }),
+	number("kind", func(t *mpi.Transfer) *mpi.Kind { return &t.Kind }),
+	text("communicator", func(t *mpi.Transfer) *string { return &t.Communicator }),
+	number("on_world", func(t *mpi.Transfer) *mpi.Answer { return &t.OnWorld }),
+	number("peer", func(t *mpi.Transfer) *mpi.Value { return &t.Peer }),
+	number("tag", func(t *mpi.Transfer) *mpi.Value { return &t.Tag }),
 }
 
 var argumentsFields = record[mpi.Arguments]{

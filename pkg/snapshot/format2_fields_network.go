@@ -13,6 +13,7 @@ var socketsFields = record[Sockets]{
 	list("connections", connectionFields, func(s *Sockets) *[]Connection { return &s.Connections }),
 	list("orphans", connectionFields, func(s *Sockets) *[]Connection { return &s.Orphans }),
 	number("stuck_at_launcher", func(s *Sockets) *int { return &s.StuckAtLauncher }),
+	number("carried", func(s *Sockets) *uint64 { return &s.Carried }),
 }
 
 var connectionFields = record[Connection]{

@@ -23,6 +23,9 @@ type Sockets struct {
 	Orphans []Connection
 	// StuckAtLauncher counts the bytes that the kernel sends in vain on the connections of the process's parent.
 	StuckAtLauncher int
+	// Carried is one more than the bytes that have gone, either way, through the connections that the process has
+	// accepted. It is 0 if they were not counted.
+	Carried uint64
 }
 
 // Connection is one end of a TCP connection.

@@ -80,6 +80,10 @@ type Abilities struct {
 	HooksIntoProgress bool
 	// Kills stands for kill. It is known only of a compiled program, and of a rank only while it sleeps outside MPI.
 	Kills bool
+	// StartsOtherRequests stands for generalized requests and nonblocking I/O, and JoinsOtherJobs for MPI_Comm_spawn
+	// and its kind. They are known only while the wait of a call is inferred.
+	StartsOtherRequests bool
+	JoinsOtherJobs      bool
 
 	// The rest are known only while a thread of the application sleeps outside MPI.
 

@@ -4,6 +4,7 @@ package calls
 
 import (
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -174,6 +175,12 @@ func (c Call) AwaitsOthers() bool { return c.Blocking == OnPeer || c.Blocking ==
 
 // IsOnFile reports whether the call belongs to MPI's I/O.
 func (c Call) IsOnFile() bool { return strings.HasPrefix(c.Name, "MPI_File_") }
+
+// IsLocal reports whether the call is of a family that never needs another rank.
+func (c Call) IsLocal() bool {
+	families := []string{"MPI_Type_", "MPI_Pack", "MPI_Unpack", "MPI_Group_", "MPI_Info_", "MPI_Op_", "MPI_Reduce_local"}
+	return slices.ContainsFunc(families, func(family string) bool { return strings.HasPrefix(c.Name, family) })
+}
 
 // InvolvesOthers reports whether a late rank is a likely cause for a thread to stay in the call.
 func (c Call) InvolvesOthers() bool {

@@ -17,14 +17,14 @@ func (g *generator) avoids(f fragment, s scope) bool {
 		return !mpi.MPICH && !g.start.Init
 	case "buffered_at_finalize":
 		// MVAPICH 4.1 can leave the sender in MPI_Finalize, emptying its buffer, when the others have gone on.
-		return mpi.Name == "mvapich"
+		return mpi.Is("mvapich")
 	case "persistent":
 		// In MPICH 4.0, an MPI_Ibarrier that follows the use of MPI_Scatter_init fails with "Invalid communicator".
-		return mpi.Name == "mpich-4.0.3" || mpi.Name == "debian-mpich"
+		return mpi.Is("mpich-4.0.3") || mpi.Is("debian-mpich")
 	case "partitioned":
 		// conda-forge's MPICH 4.0.3 dies of SIGSEGV at the first such message. Open MPI 5.0 now and then
 		// leaves both ranks in MPI_Wait after the last MPI_Pready.
-		return mpi.Name == "mpich-4.0.3" || !mpi.MPICH
+		return mpi.Is("mpich-4.0.3") || !mpi.MPICH
 	case "fence", "post_and_start", "contended_lock", "passive_target":
 		// Over TCP, Open MPI 4 has only osc/pt2pt, which refuses MPI_THREAD_MULTIPLE.
 		return mpi.Major == 4 && slices.Contains(g.Env, overTCP) && g.start.Level == multiple

@@ -101,6 +101,10 @@ func (p *Program) Start(t testing.TB, dir string, gates Gates) *testjob.Job {
 	if p.Platform.hasMPI() {
 		command, env = p.Platform.MPI.Command(t, testjob.Launch{Ranks: p.Ranks, Command: command, Env: env})
 	}
+	if p.Platform.Throttled {
+		const throttle = `tc qdisc add dev lo root tbf rate 20mbit burst 70000 limit 10000000; exec "$@"`
+		command = append([]string{testjob.Source("network/private-nodes"), "sh", "-ec", throttle, "sh"}, command...)
+	}
 	return testjob.Start(t, env, command...)
 }
 

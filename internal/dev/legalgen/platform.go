@@ -12,9 +12,17 @@ import (
 type Platform struct {
 	MPI    testjob.MPI
 	OpenMP testjob.OpenMP
+	// Throttled runs the job in a network of its own, whose loopback is slow.
+	Throttled bool
 }
 
-func (p Platform) String() string { return strings.Trim(p.MPI.Name+"+"+p.OpenMP.Name, "+") }
+func (p Platform) String() string {
+	name := strings.Trim(p.MPI.Name+"+"+p.OpenMP.Name, "+")
+	if p.Throttled {
+		return name + "+throttled"
+	}
+	return name
+}
 
 func (p Platform) hasMPI() bool    { return p.MPI.Name != "" }
 func (p Platform) hasOpenMP() bool { return p.OpenMP.Name != "" }
@@ -22,14 +30,14 @@ func (p Platform) hasOpenMP() bool { return p.OpenMP.Name != "" }
 // hasMPI4 stands for persistent collectives and partitioned messages.
 func (p Platform) hasMPI4() bool {
 	if p.MPI.MPICH {
-		return p.MPI.Name != "mpich-3.4.3"
+		return !p.MPI.Is("mpich-3.4.3") && !p.MPI.Intel
 	}
 	return p.MPI.Major >= 5
 }
 
 // hasSessions is false for Open MPI's PML ucx, which refuses MPI_Comm_create_from_group. It is false
 // for MVAPICH too, which without MPI_Init dies of SIGSEGV at a message on a communicator of one rank.
-func (p Platform) hasSessions() bool { return p.hasMPI4() && !p.MPI.UCX && p.MPI.Name != "mvapich" }
+func (p Platform) hasSessions() bool { return p.hasMPI4() && !p.MPI.UCX && !p.MPI.Is("mvapich") }
 
 func (p Platform) hasLargeCounts() bool { return p.MPI.MPICH && p.hasMPI4() }
 

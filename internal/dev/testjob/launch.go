@@ -37,6 +37,9 @@ func (m MPI) Start(t testing.TB, launch Launch) *Job {
 
 // Command returns the command line and the variables that launch a job.
 func (m MPI) Command(t testing.TB, launch Launch) (command, env []string) {
+	if m.NoLayout {
+		t.Setenv("RANKSCOPE_NO_BUILT_IN_LAYOUTS", "1")
+	}
 	t.Helper()
 	ranks := strconv.Itoa(launch.Ranks)
 	if m.MPICH {

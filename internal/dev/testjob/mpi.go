@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -22,6 +23,8 @@ type MPI struct {
 	Provider string
 	// Intel marks Intel MPI, which is of MPICH's family.
 	Intel bool
+	// NoLayout takes the built-in tables away from rankscope.
+	NoLayout bool
 	// StandardABI marks an MPICH whose programs are built against libmpi_abi.
 	StandardABI bool
 }
@@ -108,6 +111,9 @@ func Uncounted() []MPI { return append(MPICHs(), Debian().OverUCX(), OpenMPI5().
 
 // MPIs lists every build to test.
 func MPIs() []MPI { return append(OpenMPIs(), Uncounted()...) }
+
+// Is reports whether this is the build of a name, in any set-up.
+func (m MPI) Is(name string) bool { return strings.HasPrefix(m.Name+"-", name+"-") }
 
 // Named finds a build by its name, among all that the tests know.
 func Named(name string) (MPI, bool) {

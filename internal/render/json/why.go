@@ -55,6 +55,7 @@ type whyThread struct {
 	Doing           *string        `json:"doing"`
 	WaitsFor        []mpi.Value    `json:"waits_for"`
 	WaitsForThreads []int          `json:"waits_for_threads"`
+	Inferred        bool           `json:"inferred,omitempty"`
 	SystemCall      *systemCall    `json:"system_call"`
 }
 
@@ -119,6 +120,7 @@ func newWhyThread(thread *diagnose.Thread) whyThread {
 		Doing:           orNull(thread.Doing),
 		WaitsFor:        orEmpty(thread.WaitsFor),
 		WaitsForThreads: orEmpty(thread.WaitsForThreads),
+		Inferred:        thread.Inferred,
 		SystemCall:      newSystemCall(thread),
 	}
 }

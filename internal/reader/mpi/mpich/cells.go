@@ -74,6 +74,7 @@ func (r *library) markBacklog(set *requestSet) {
 func (r *library) findCellTransports(segment Segment) []target.Address {
 	r.freeCellQueues = nil
 	r.cellQueueArrays = nil
+	r.terminals = nil
 	var transports []target.Address
 	for offset := 0; offset+cellTransportSize <= len(segment.Bytes); offset += word {
 		if looksLikeCellTransport(segment, offset) && r.addCellTransport(segment.Address(offset)) {
@@ -106,6 +107,7 @@ func (r *library) addCellTransport(address target.Address) bool {
 	queues, all := r.ownCellQueues(pool, int(cellCount))
 	if len(queues) > 0 {
 		r.cellQueueArrays = append(r.cellQueueArrays, cellQueueArray{start: all, queuesPer: len(queues)})
+		r.terminals = append(r.terminals, object.Moved(address+ownTerminalOffset).Element(0).Address())
 	}
 	r.freeCellQueues = append(r.freeCellQueues, queues...)
 	return len(queues) > 0

@@ -15,14 +15,13 @@ const (
 	groupEntriesOffset = 24
 )
 
-// optionalGroup gives nil for a null pointer. It fails the cursor for anything else that is no group
-// of a window's members.
-func (r *library) optionalGroup(object layout.Cursor, of *window) *mpi.Group {
+// optionalGroup gives nil for a null pointer. It fails the cursor for anything else that is no group.
+func (r *library) optionalGroup(object layout.Cursor) *mpi.Group {
 	if object.Address() == 0 {
 		return nil
 	}
 	size := int(int32At(object, groupSizeOffset))
-	if r.handleOf(object).Kind() != groupKind || size < 0 || size > of.comm.Local.Size() {
+	if r.handleOf(object).Kind() != groupKind || size < 0 || size > maxItems {
 		object.Fail("a group", reader.Inconsistent("it is none"))
 		return nil
 	}

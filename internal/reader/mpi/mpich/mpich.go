@@ -10,8 +10,6 @@
 //   - schedule.go finds the nonblocking collective, if any, of which it is a step.
 //   - wait.go says which of them each thread waits for, and queues.go hands them out by communicator.
 //
-// window.go reads the epochs of one-sided windows, whose calls have no requests.
-//
 // Package learn makes the tables of offsets.
 package mpich
 
@@ -50,6 +48,8 @@ type library struct {
 	cellQueueArrays []cellQueueArray
 	// threadInfo is 0 until it is needed and found.
 	threadInfo target.Address
+	// terminals are the queues in which such messages reach this process.
+	terminals []target.Address
 	// searchedWhileStopped says that a transport which the last search did not find is not there.
 	searchedWhileStopped bool
 	// searchedBeforeWorld says that the last search found only the communicators of sessions.
@@ -151,6 +151,7 @@ func (r *library) Info() mpi.Info {
 	info.Size = place.size
 	info.ThreadLevel = r.threadLevel()
 	info.Activity = r.activity()
+	info.Drained = r.isDrained()
 	return info
 }
 

@@ -49,7 +49,7 @@ func (r *library) search() bool {
 	r.searchedBeforeWorld = !r.hasWorld()
 	r.resolveLayout()
 	found := &cachedRoots{libraryStart: r.module.Start, settings: r.jobSettings(), roots: r.roots}
-	if r.layout.Fields != nil && r.layout.Fields.CellsTurn.Present {
+	if r.layout.Fields != nil && !r.usesCH3() {
 		found.cellTransports = r.findCellTransports(segment)
 	}
 	r.network, found.workerVariables = findWorkers(r.Process, segment)
@@ -79,6 +79,7 @@ func (r *library) useCachedRoots() bool {
 	}
 	r.freeCellQueues = nil
 	r.cellQueueArrays = nil
+	r.terminals = nil
 	for _, address := range cached.cellTransports {
 		if !r.addCellTransport(address + shift) {
 			return false

@@ -85,7 +85,7 @@ func (w *waiter) describeEpochCall() {
 	case w.facts.Epoch == calls.LockAll:
 		arguments.Lock = mpi.Shared
 	case w.facts.Epoch == calls.StartAccess && !w.usesCH3():
-		win.Access = w.findStartGroup(win)
+		win.Access = w.findStartGroup()
 	}
 	w.call.Arguments = arguments
 }
@@ -116,7 +116,7 @@ func (w *waiter) findTarget(win *window) mpi.Value {
 //
 // Evidence: the wait compares a count with the group's size, and the call handles no other group. Its stack may hold one
 // from an earlier call, so only the handle or a register vouches for it.
-func (w *waiter) findStartGroup(win *window) *mpi.Group {
+func (w *waiter) findStartGroup() *mpi.Group {
 	candidates := w.savedRegisters()
 	handle, known := w.handleArgument(w.facts.Group)
 	known = known && handle.Kind() == groupKind
@@ -132,7 +132,7 @@ func (w *waiter) findStartGroup(win *window) *mpi.Group {
 		if known && w.handleOf(object) != handle {
 			continue
 		}
-		group := w.optionalGroup(object, win)
+		group := w.optionalGroup(object)
 		switch {
 		case group.Size() == 0 || object.Err() != nil:
 		case only != nil:

@@ -43,6 +43,7 @@ func (l *Library) WorkerAt(address target.Address) (Worker, bool) {
 				matcher: address.Add(matcher),
 				pool:    address.Add(pool),
 				chunks:  chunks,
+				search:  &fifoSearch{},
 			}, true
 		}
 	}

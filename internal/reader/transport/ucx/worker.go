@@ -17,6 +17,7 @@ type Worker struct {
 	pool    target.Address
 	// chunks is the pointer, in the pool's data, to the first piece of its memory.
 	chunks target.Address
+	search *fifoSearch
 }
 
 var _ transport.Matcher = Worker{}
@@ -31,7 +32,7 @@ func (w Worker) Layout() resolve.Resolved { return w.library.resolved }
 func (w Worker) Progress() (transport.Progress, error) {
 	matcher := w.library.At(w.matcher)
 	posted := matcher.Uint64(w.library.fields.Matcher.Posted)
-	return transport.Progress{Posted: posted}, matcher.Err()
+	return transport.Progress{Posted: posted, Drained: w.isDrained()}, matcher.Err()
 }
 
 // Flags of a request.

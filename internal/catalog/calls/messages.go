@@ -1,0 +1,72 @@
+package calls
+
+// Message says where a call has the arguments of one message, or of one nonblocking collective.
+type Message struct {
+	Direction Direction
+	// Peer, Tag and Communicator are positions in the C function. A collective has only the last.
+	Peer, Tag, Communicator Position
+	// Request is where a nonblocking call puts its request.
+	Request Position
+}
+
+// Direction says which way a message goes.
+type Direction uint8
+
+// The directions.
+const (
+	// AmongMembers is that of a collective.
+	AmongMembers Direction = iota
+	Outgoing
+	Incoming
+)
+
+// Messages lists what a call in C spelling sends, receives, probes for or starts. The result must not be changed.
+func Messages(name string) []Message { return messages[Plain(name)] }
+
+var (
+	blockingSend    = []Message{{Direction: Outgoing, Peer: at(3), Tag: at(4), Communicator: at(5)}}
+	nonblockingSend = []Message{{Direction: Outgoing, Peer: at(3), Tag: at(4), Communicator: at(5), Request: at(6)}}
+	anyReceive      = []Message{{Direction: Incoming, Peer: at(3), Tag: at(4), Communicator: at(5), Request: at(6)}}
+	probe           = []Message{{Direction: Incoming, Peer: at(0), Tag: at(1), Communicator: at(2)}}
+)
+
+var messages = map[string][]Message{
+	"MPI_Send":  blockingSend,
+	"MPI_Ssend": blockingSend,
+	"MPI_Rsend": blockingSend,
+	"MPI_Recv":  {{Direction: Incoming, Peer: at(3), Tag: at(4), Communicator: at(5)}},
+	"MPI_Sendrecv": {
+		{Direction: Outgoing, Peer: at(3), Tag: at(4), Communicator: at(10)},
+		{Direction: Incoming, Peer: at(8), Tag: at(9), Communicator: at(10)},
+	},
+	"MPI_Sendrecv_replace": {
+		{Direction: Outgoing, Peer: at(3), Tag: at(4), Communicator: at(7)},
+		{Direction: Incoming, Peer: at(5), Tag: at(6), Communicator: at(7)},
+	},
+	"MPI_Probe":  probe,
+	"MPI_Mprobe": probe,
+
+	"MPI_Isend":      nonblockingSend,
+	"MPI_Issend":     nonblockingSend,
+	"MPI_Irsend":     nonblockingSend,
+	"MPI_Send_init":  nonblockingSend,
+	"MPI_Ssend_init": nonblockingSend,
+	"MPI_Irecv":      anyReceive,
+	"MPI_Recv_init":  anyReceive,
+
+	"MPI_Ibarrier":    nonblockingCollective(0),
+	"MPI_Ibcast":      nonblockingCollective(4),
+	"MPI_Ireduce":     nonblockingCollective(6),
+	"MPI_Iallreduce":  nonblockingCollective(5),
+	"MPI_Igather":     nonblockingCollective(7),
+	"MPI_Iscatter":    nonblockingCollective(7),
+	"MPI_Iallgather":  nonblockingCollective(6),
+	"MPI_Iallgatherv": nonblockingCollective(7),
+	"MPI_Ialltoall":   nonblockingCollective(6),
+	"MPI_Ialltoallv":  nonblockingCollective(8),
+}
+
+// nonblockingCollective takes the position of the communicator, which the request follows.
+func nonblockingCollective(communicator uint8) []Message {
+	return []Message{{Direction: AmongMembers, Communicator: at(communicator), Request: at(communicator + 1)}}
+}

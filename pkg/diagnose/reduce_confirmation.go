@@ -1,0 +1,47 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/rankscope/rankscope/pkg/snapshot"
+)
+
+// transportsConfirm reports whether the transports' own state stands in for the counts of messages that a library lacks.
+//
+// Evidence: the requests of each thread are known, and it has stood still long enough for a deadlock. In each of those
+// passes its process had emptied every queue in memory that leads to it. Its sockets were read and empty, and they have
+// carried no byte. It has no other transport.
+func (c *conclusion) transportsConfirm() bool {
+	if c.singlePass || len(c.network.links) > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(c.deadlocked, func(t *thread) bool {
+		return t.unproven && (len(t.awaits) == 0 || !t.process.hasReceivedAll())
+	})
+}
+
+// hasReceivedAll compares the last passes, which a wait without counters has already been seen through.
+func (p *process) hasReceivedAll() bool {
+	if len(p.earlier) < minUnchangedPasses-1 || !isDrained(p.sample()) {
+		return false
+	}
+	return !slices.ContainsFunc(p.earlier[len(p.earlier)-(minUnchangedPasses-1):], func(was *snapshot.Process) bool {
+		return !isDrained(was) || carriedBytesDiffer(was, p.sample())
+	})
+}
+
+func isDrained(p *snapshot.Process) bool {
+	socketsWereRead := p.Network != nil && p.Network.Sockets != nil && p.Network.Unseen == ""
+	return p.MPI != nil && p.MPI.Info.Drained && socketsWereRead
+}
+
+// carriedBytesDiffer is false unless both samples have counted them.
+func carriedBytesDiffer(a, b *snapshot.Process) bool {
+	carried := func(p *snapshot.Process) uint64 {
+		if p.Network == nil || p.Network.Sockets == nil {
+			return 0
+		}
+		return p.Network.Sockets.Carried
+	}
+	return carried(a) != 0 && carried(b) != 0 && carried(a) != carried(b)
+}

@@ -1,0 +1,55 @@
+package inspect
+
+import (
+	"encoding/binary"
+	"hash/fnv"
+	"slices"
+
+	"github.com/rankscope/rankscope/internal/catalog/calls"
+	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/reader/mpi/inferred"
+	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
+	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+)
+
+// inferWait recovers the arguments of a thread's call, unless the library has shown what that waits for.
+func (s *sample) inferWait(trace stack.Trace, state *threadState) {
+	call := s.callOf(trace.Thread.ID)
+	if call == nil || len(state.call.Frames) == 0 || !s.needsInference(call) {
+		return
+	}
+	if s.inferences == nil {
+		library, _ := s.readers.mpi.(mpicall.TestReader)
+		s.inferences = inferred.NewFinder(s.image, library)
+	}
+	var counters []byte
+	call.Inferred, counters = s.inferences.Find(&state.call, trace.Frames, s.countOwnThreads() == 1)
+	if len(counters) > 0 {
+		hash := fnv.New64a()
+		_, _ = hash.Write(binary.LittleEndian.AppendUint64(counters, state.fingerprint))
+		state.fingerprint = hash.Sum64()
+	}
+}
+
+func (s *sample) needsInference(call *mpi.Call) bool {
+	facts := calls.Lookup(call.Inner)
+	switch {
+	case facts.Class != calls.Wait && facts.Class != calls.Transfer && !facts.InvolvesOthers():
+		return false
+	case call.State != mpi.CallUnknown && call.State != mpi.CallWaiting:
+		return false
+	case slices.ContainsFunc(s.result.MPI.Communicators, lacksReceives):
+		return true
+	default:
+		return call.State == mpi.CallUnknown && call.Arguments == nil
+	}
+}
+
+func lacksReceives(comm snapshot.Communicator) bool {
+	return comm.Receives.State == snapshot.Partial || comm.Receives.State == snapshot.Unsupported
+}
+
+func (s *sample) hasInferredCall() bool {
+	return slices.ContainsFunc(s.calls, func(call mpi.Call) bool { return call.Inferred != nil })
+}

@@ -1,0 +1,27 @@
+package test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/rankscope/rankscope/internal/dev/testjob"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+)
+
+func TestAMessageThatWaitsInSharedMemoryIsSeen(t *testing.T) {
+	oneOfEachKind := []testjob.MPI{
+		testjob.MPICH("debian-mpich"), testjob.MPICH("mpich-4.0.3"), testjob.MPICH("mpich-5.0"), testjob.MPICH("mvapich"),
+	}
+	builds := testjob.Tiered(oneOfEachKind,
+		testjob.MPICH("mpich-3.4.3"), testjob.MPICH("mpich-4.1"), testjob.MPICH("mpich-4.2"), testjob.MPICH("mpich-4.3"),
+		testjob.Debian().OverUCX(), testjob.OpenMPI5().OverUCX(),
+	)
+	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
+		job := startByCalls(t, build, "untaken_message", 2)
+		job.AwaitRest()
+		saved, err := snapshot.Read(strings.NewReader(rankscope(t, "capture", job.Target(), "-o", "-").stdout))
+		must(t, err)
+		ranks := saved.Latest()
+		same(t, "who has taken all", []bool{true, false}, []bool{ranks[0].MPI.Info.Drained, ranks[1].MPI.Info.Drained})
+	})
+}
