@@ -33,6 +33,7 @@ test: runtimes
 
 # Adds the race detector, the soaks, every program on every runtime, and the builds for other systems.
 test-all: runtimes race cross
+	@scripts/install-runtimes test-all
 	RANKSCOPE_TEST_ALL=1 $(GOTEST) -p 1 -timeout 3h ./...
 
 # These packages start goroutines or share what they have read. Package test runs the binary, which the detector cannot see into.
@@ -80,7 +81,8 @@ bench: runtimes
 	$(GOTEST) -run '^$$' -bench . -benchtime 1x -timeout 1h ./test
 
 # Learns the built-in tables anew, from the builds that the tests use.
-layouts: build runtimes
+layouts: build
+	@scripts/install-runtimes test-all
 	scripts/learn-layouts
 
 # The other systems that the project builds for.

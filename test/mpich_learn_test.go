@@ -20,7 +20,8 @@ func learnMisled(t *testing.T, build testjob.MPI, value string) (result, string)
 	wrapper := writeFile(t, dir, "mpicc", script)
 	must(t, os.Chmod(wrapper, 0o700))
 	table := filepath.Join(dir, "table.json")
-	return rankscope(t, "layout", "learn", "--mpicc", wrapper, "--mpiexec", build.Tool(t, "mpiexec"), "-o", table), table
+	launcher := build.Tool(t, "mpiexec")
+	return rankscope(t, "layout", "learn", "--mpicc", wrapper, "--mpiexec", launcher, "-o", table), table
 }
 
 func TestAMemberThatCannotBeLearnedLosesOnlyWhatNeedsIt(t *testing.T) {

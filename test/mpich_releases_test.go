@@ -27,3 +27,13 @@ func TestHangsOfFurtherMPICHsGetTheirVerdict(t *testing.T) {
 		}
 	})
 }
+
+func TestAReleaseWithoutATableIsReadWithoutLearning(t *testing.T) {
+	testjob.OnlyExhaustive(t)
+	testjob.Each(t, testjob.MPICHsWithoutTable(), func(t *testing.T, build testjob.MPI) {
+		c := cases.Find(t, "queues")
+		job := c.StartOn(t, build)
+		expectRows(t, knownQueues(), brief, job.Target())
+		expectVerdict(t, c.Answer, job.Target())
+	})
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rankscope/rankscope/internal/dev/cases"
 	"github.com/rankscope/rankscope/internal/dev/testjob"
 	"github.com/rankscope/rankscope/pkg/layout"
 )
@@ -98,4 +99,10 @@ func (e shownEntry) agreesWith(right shownEntry) bool {
 	return slices.EqualFunc(e, right, func(shown, value string) bool {
 		return shown == value || shown == "?" || shown == "-"
 	})
+}
+
+func TestAReleasedLayoutOfMPICHStillServes(t *testing.T) {
+	t.Setenv(noBuiltInLayouts, "1")
+	job := cases.Find(t, "queues").StartOn(t, testjob.MPICH("debian-mpich"))
+	expectRows(t, knownQueues(), brief, job.Target(), "--layout", testjob.Source("format1/mpich.layout.json"))
 }

@@ -2,6 +2,7 @@ package test
 
 import (
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/rankscope/rankscope/internal/dev/cases"
@@ -36,7 +37,10 @@ func TestLearningAloneMakesTheQueuesReadable(t *testing.T) {
 	// One build of each device.
 	builds := testjob.Tiered(
 		[]testjob.MPI{testjob.MPICH("debian-mpich"), testjob.MPICH("mpich-3.4.3"), testjob.MPICH("mpich-5.0")},
-		testjob.MPICH("mpich-4.0.3"), testjob.MPICH("mpich-4.3"), testjob.MPICH("mvapich"),
+		slices.Concat(testjob.FurtherMPICHs(), testjob.MPICHsWithoutTable(), []testjob.MPI{
+			testjob.MPICH("mpich-4.0.3"), testjob.MPICH("mpich-4.3"),
+			testjob.MPICH("mvapich"), testjob.MPICH("mvapich-4.0"),
+		})...,
 	)
 	dir := t.TempDir()
 	var tablesOfOthers []string

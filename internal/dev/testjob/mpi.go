@@ -91,6 +91,15 @@ func MPICHs() []MPI {
 // FurtherMPICHs lists the builds that have a built-in table, but no column in the matrix of cases.
 func FurtherMPICHs() []MPI { return []MPI{MPICH("mpich-4.1"), MPICH("mpich-4.2"), StandardABI()} }
 
+// MPICHsWithoutTable lists a build of each series that has no built-in table. Only `make test-all` installs them.
+func MPICHsWithoutTable() []MPI {
+	var builds []MPI
+	for _, version := range []string{"3.4.1", "4.0.2", "4.1.1", "4.2.1", "4.3.0", "5.0.0"} {
+		builds = append(builds, MPICH("mpich-"+version))
+	}
+	return builds
+}
+
 // StandardABI is MPICH 5.0 with the binary interface of the MPI standard, which only C and C++ have.
 func StandardABI() MPI {
 	return MPI{Name: "mpich-5.0-abi", Prefix: Installed("mpich-5.0"), MPICH: true, StandardABI: true}

@@ -2,6 +2,7 @@ package mpich
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
@@ -10,10 +11,8 @@ import (
 // MessageKindBits of a ch3 request's state say which protocol its message uses. They are 0 until it has a message.
 const MessageKindBits = 3
 
-// stateLimit is above every state of every release.
-const stateLimit = 1 << 16
-
-func (r *library) usesCH3() bool { return r.layout.Fields.CH3.Tag.Present }
+// usesCH3 is also true where the layout lacks that device's members.
+func (r *library) usesCH3() bool { return r.layout.Fields.CH3.Tag.Present || r.release.isCH3() }
 
 // decodeCH3 reads a request of ch3, which holds its whole envelope. It gives nil for one that is in no queue.
 func (r *library) decodeCH3(object layout.Cursor, req *request) (*operation, error) {
@@ -88,13 +87,30 @@ func (r *library) completeCH3Transfer(op *operation, object layout.Cursor, poste
 		return nil
 	}
 	actual := r.envelopeInStatus(object, posted)
-	if !posted.accepts(actual) || object.Uint32(f.CH3.State) >= stateLimit {
+	if !posted.accepts(actual) {
 		return implausible(f.CH3.State.Name)
 	}
 	op.Status = mpi.Matched
 	op.Actual = new(actual.forUser())
 	op.next = 0
 	return checkPeer(actual.comm, actual.peer, f.Request.Source.Name)
+}
+
+// checkCH3States tests the one member that has no neighbour to vouch for it. A receive leaves its queue before it
+// takes its message, so none that is queued links to a matched one. In doubt, the matched ones are left out.
+func (r *library) checkCH3States(set *requestSet) {
+	if !r.usesCH3() {
+		return
+	}
+	isMatched := func(op *operation) bool { return op != nil && op.Status == mpi.Matched }
+	for _, op := range set.operations {
+		if next := set.byAddress[op.next]; op.Kind == mpi.Receive && next != nil && isMatched(next.op) {
+			set.distrust(implausible(r.layout.Fields.CH3.State.Name))
+		}
+	}
+	if set.implausible != nil {
+		set.operations = slices.DeleteFunc(set.operations, isMatched)
+	}
 }
 
 // accepts reports whether a receive could have matched a message.

@@ -49,7 +49,7 @@ func (r *library) borrow(model layout.Table, keep func(name string) bool) layout
 		f.Communicator.Table.Name, f.Communicator.LocalTable.Name,
 	}
 	global, _ := r.module.Lookup("MPIDI_global")
-	if !f.GlobalSize.Present || f.GlobalSize.Value != int64(global.Size) {
+	if !f.GlobalSize.Present || f.GlobalSize.Value != global.Size {
 		measured = append(measured, f.ActivityInGlobal.Name, f.GlobalSize.Name)
 	}
 	table := layout.Table{Entries: maps.Clone(model.Entries)}
@@ -101,9 +101,12 @@ func (r *library) measureLayout() resolve.Builder {
 // RankMapSize is that of an MPIDI_rank_map_t.
 const RankMapSize = 5 * word
 
+// placeTest reports whether some members start at a place in MPI_COMM_WORLD.
+type placeTest func(f *fields, first layout.Cursor) bool
+
 // measureMembers looks in MPI_COMM_WORLD for two members in a row: one that has the whole job, and one for the own
 // side of an intercommunicator, which is unused. It records them if only one place fits.
-func (r *library) measureMembers(b resolve.Builder, peers, own string, size int64, fits func(*fields, layout.Cursor) bool) {
+func (r *library) measureMembers(b resolve.Builder, peers, own string, size int64, fits placeTest) {
 	if !r.worldIsAlive() {
 		return
 	}

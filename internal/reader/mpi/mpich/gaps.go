@@ -90,6 +90,12 @@ var (
 		mpi.ErrPartial)
 )
 
+// deviceIsUnknown needs no mark for ch3, which has its queues in every build.
+func (r *library) deviceIsUnknown() bool {
+	f := r.layout.Fields
+	return f.DeviceIsUnknown.Present || r.usesCH3() && !f.CH3.Tag.Present
+}
+
 // doubtUnknownDevice is for a table without the device's queues.
 //
 // Evidence: each of their entries, an unexpected message too, is a transfer's request. So they are empty only if

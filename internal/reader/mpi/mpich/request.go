@@ -132,10 +132,11 @@ func (r *library) readRequests() *requestSet {
 		}
 	}
 	set.shareHandedOverOperations()
+	r.checkCH3States(set)
 	r.orderDeviceQueues(set)
 	r.readNetwork(set)
 	switch {
-	case r.layout.Fields.DeviceIsUnknown.Present:
+	case r.deviceIsUnknown():
 		r.doubtUnknownDevice(set)
 	case !r.usesCH3():
 		r.explainRemaining(set)
@@ -182,7 +183,7 @@ func (r *library) decodeInDevice(set *requestSet, req *request) {
 	var op *operation
 	var failedCheck error
 	switch {
-	case r.usesCH3():
+	case r.layout.Fields.CH3.Tag.Present:
 		op, failedCheck = r.decodeCH3(object, req)
 	case r.isActiveMessage(object):
 		req.claimed = true

@@ -80,7 +80,7 @@ func (l *learner) learnCompletionCounter() bool {
 		l.MeasuredConstant(l.names.Activity.Name, first.offsetInLibrary(address))
 		if inGlobal {
 			l.MeasuredConstant(l.names.ActivityInGlobal.Name, int64(address-symbol.Address))
-			l.MeasuredConstant(l.names.GlobalSize.Name, int64(symbol.Size))
+			l.MeasuredConstant(l.names.GlobalSize.Name, symbol.Size)
 		}
 		return true
 	}
