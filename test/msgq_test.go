@@ -138,7 +138,7 @@ func TestTheQueueLibrarySaysWhyItHasNoInformation(t *testing.T) {
 	contains(t, host.output(testjob.RunConformance(t), 0),
 		"no-information process: ", "message rankscope: the process has no MPI library")
 	job := cases.Find(t, "recv_ring").StartOn(t, testjob.Debian(), testjob.OverOFI()...)
-	contains(t, host.output(job, 0), "MPI_COMM_WORLD", `no-information receives: rankscope: unsupported`, `PML "cm"`)
+	contains(t, host.output(job, 0), "MPI_COMM_WORLD", "no-information receives: rankscope: partial", "provider")
 }
 
 func TestTheQueueLibraryFollowsAProcessFromStopToStop(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rankscope/rankscope/internal/dev/cases"
 	"github.com/rankscope/rankscope/internal/dev/testjob"
 	"github.com/rankscope/rankscope/pkg/mpi"
 )
@@ -177,17 +176,4 @@ func TestTheLibrarysOwnRequestsAreShownOnlyWhenAsked(t *testing.T) {
 		"1 unexpected MPI_COMM_WORLD 0 " + allreduceTag + " 4",
 	}
 	expectRows(t, want, brief, job.Target(), "--internal")
-}
-
-func TestAnotherPMLIsUnsupportedAndNeverEmpty(t *testing.T) {
-	job := cases.Find(t, "recv_ring").StartOn(t, testjob.Debian(), testjob.OverOFI()...)
-	document, _ := ask[queuesDocument](t, "queues", job.Target())
-	same(t, "processes", 4, len(document.Processes))
-	for _, p := range document.Processes {
-		for _, q := range p.Communicators[0].queues() {
-			same(t, "state", "unsupported", q.State)
-			contains(t, q.Reason, `PML "cm"`)
-		}
-	}
-	expectVerdict(t, unknown("Recv", "Recv", "Recv", "Recv"), job.Target())
 }

@@ -88,6 +88,11 @@ func TestAShiftedLayoutNeverGivesAnotherAnswerAsComplete(t *testing.T) {
 		stacksOfPython("3.9"),
 		stacksOfPython("3.14"),
 		queuesOn(testjob.OpenMPI5(), "openmpi", "open-mpi.md"),
+		queuesOn(testjob.Debian().Over(testjob.ProviderRxM), "ofi", "libfabric.md"),
+		queuesOn(testjob.MPICH("mpich-5.0").Over(testjob.ProviderTCP), "ofi", "libfabric.md"),
+		queuesOn(testjob.MPICH("mpich-5.0").Over(testjob.ProviderRxM), "ofi", "libfabric.md"),
+		queuesOn(testjob.MPICH("mpich-5.0").Over(testjob.ProviderShm), "ofi", "libfabric.md"),
+		queuesOn(testjob.OpenMPI5().Over(testjob.ProviderRxM), "openmpi", "open-mpi.md"),
 		queuesOn(testjob.MPICH("debian-mpich"), "mpich", "mpich.md"),
 		queuesOn(testjob.MPICH("mpich-3.4.3"), "mpich", "mpich.md"),
 	)

@@ -32,15 +32,35 @@ func supportSetUps() map[string][]supportSetUp {
 	}
 	overNetwork := []string{"MPIR_CVAR_NOLOCAL=1"}
 	overUCX := append(mpichs(nil, "debian-mpich"), mpichs(overNetwork, "mpich-4.3", "mpich-5.0", "mvapich")...)
-	overOFI := []string{"MPIR_CVAR_NOLOCAL=1", "MPIR_CVAR_CH4_NETMOD=ofi"}
+	// Each provider that can be read, under each of the builds.
+	overOFI := func(names ...string) []supportSetUp {
+		var list []supportSetUp
+		for _, name := range names {
+			for _, provider := range []string{testjob.ProviderTCP, testjob.ProviderRxM, testjob.ProviderShm} {
+				// MVAPICH does not start on shm.
+				if name != "mvapich" || provider != testjob.ProviderShm {
+					list = append(list, supportSetUp{build: testjob.MPICH(name).Over(provider)})
+				}
+			}
+		}
+		return list
+	}
+	overRxM := []supportSetUp{
+		{build: testjob.Debian().Over(testjob.ProviderRxM)},
+		{build: testjob.OpenMPI5().Over(testjob.ProviderRxM)},
+	}
+	overSockets := []supportSetUp{{build: testjob.MPICH("mpich-5.0").Over(testjob.ProviderSockets)}}
 	return map[string][]supportSetUp{
-		openMPI + "ob1":             {{build: testjob.Debian()}, {build: testjob.OpenMPI5()}},
-		openMPI + "ucx":             {{build: testjob.Debian().OverUCX()}, {build: testjob.OpenMPI5().OverUCX()}},
-		openMPI + "any other PML":   {{build: testjob.Debian(), env: testjob.OverOFI()}},
-		mpich + "ch3":               mpichs(nil, "mpich-3.4.3", "mpich-4.0.3"),
-		mpich + "ch4 shared memory": mpichs(nil, "mpich-4.3", "mpich-5.0", "mvapich"),
-		mpich + "ch4 UCX":           overUCX,
-		mpich + "ch4 OFI":           mpichs(overOFI, "mpich-4.3", "mpich-5.0"),
+		openMPI + "ob1":                    {{build: testjob.Debian()}, {build: testjob.OpenMPI5()}},
+		openMPI + "ucx":                    {{build: testjob.Debian().OverUCX()}, {build: testjob.OpenMPI5().OverUCX()}},
+		openMPI + "cm on rxm":              overRxM,
+		openMPI + "cm on another provider": {{build: testjob.Debian(), env: testjob.OverOFI()}},
+		mpich + "ch3":                      mpichs(nil, "mpich-3.4.3", "mpich-4.0.3"),
+		mpich + "ch4 shared memory":        mpichs(nil, "mpich-4.3", "mpich-5.0", "mvapich"),
+		mpich + "ch4 UCX":                  overUCX,
+		"MPICH 4.3, 5.0, MVAPICH | ch4 OFI on tcp, rxm, shm": overOFI("mpich-5.0", "mpich-4.3", "mvapich"),
+		"MPICH 4.2 | ch4 OFI on tcp, rxm, shm":               overOFI("mpich-4.2"),
+		mpich + "ch4 OFI on another provider":                overSockets,
 	}
 }
 
@@ -86,22 +106,16 @@ func TestTheSupportTableIsTrue(t *testing.T) {
 }
 
 func (row supportRow) verify(t *testing.T, s supportSetUp) {
-	operations := "900"
-	// MPICH's small sends block once OFI's provider holds a few dozen.
-	if row.transport == "ch4 OFI" {
-		operations = "60"
+	operations := 900
+	// libfabric's tcp provider takes in only 64 unexpected messages from each peer.
+	if s.build.MPICH && s.build.Provider != "" {
+		operations = 400
 	}
-	command := []string{s.build.Compile(t, "mpi/random_queues.c"), "1", operations}
-	job := s.build.Start(t, testjob.Launch{Ranks: 4, Command: command, Env: s.env})
-	document := expectVerdictAtRest(t, answer{Verdict: row.verdict[0]}, job)
+	job := randomQueues(t, s.build, 1, operations, s.env...)
+	document := expectVerdict(t, answer{Verdict: row.verdict[0]}, job.Target())
 	same(t, "confirmed", slices.Contains(row.verdict, "confirmed"), document.Confirmed)
-
-	queues, _ := ask[queuesDocument](t, "queues", job.Target())
-	c := newQueueComparison(postedRows(t, job))
-	for _, shown := range queues.rows(full) {
-		must(t, c.add(strings.Fields(shown)))
-	}
-	same(t, "the state, and what receives and sends lack", row.queues, c.summary(t))
+	summary := compareWithPosted(t, postedRows(t, job), job.Target())
+	same(t, "the state, and what receives and sends lack", row.queues, summary)
 }
 
 // queueComparison holds the queues against what the program has posted. A value may be unknown, but not wrong.

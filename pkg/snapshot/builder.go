@@ -91,6 +91,7 @@ func (b *Builder) addPass(pass Pass) error {
 		return err
 	}
 	completeSends(pass.Processes)
+	completeSizes(pass.Processes)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.passes = append(b.passes, pass)

@@ -33,7 +33,7 @@ func TestEveryRuntimeHasAColumn(t *testing.T) {
 		t.Setenv(name, "")
 	}
 	var installed []string
-	for _, build := range testjob.MPIs() {
+	for _, build := range append(testjob.MPIs(), testjob.OverLibfabric()...) {
 		installed = append(installed, build.Name)
 	}
 	for _, build := range testjob.OpenMPs() {

@@ -101,9 +101,10 @@ func onTwoNodes(t testing.TB, mpirun []string, ranks int) []string {
 // Loopback are the variables that keep UCX and libfabric on this node.
 func Loopback() []string { return []string{"UCX_TLS=self,sm", "FI_PROVIDER=tcp", "FI_TCP_IFACE=lo"} }
 
-// OverOFI are the variables that give Open MPI a PML whose queues cannot be read.
+// OverOFI are the variables that put Open MPI on libfabric, behind a hook that keeps its queues from being read.
 func OverOFI() []string {
 	return append(Loopback(),
+		"FI_HOOK=noop",
 		"OMPI_MCA_pml=cm",
 		"OMPI_MCA_mtl=ofi",
 		"OMPI_MCA_mtl_ofi_provider_include=tcp;ofi_rxm",

@@ -7,10 +7,12 @@ const (
 	ProviderTCP = "tcp"
 	ProviderRxM = "tcp;ofi_rxm"
 	ProviderShm = "shm"
+	// ProviderSockets stands for those whose queues cannot be read.
+	ProviderSockets = "sockets"
 )
 
 // Over returns the same build with all its messages sent through a provider of libfabric.
-// Its name ends in -tcp, -rxm or -shm.
+// Its name ends in that of the provider, such as -tcp or -rxm.
 func (m MPI) Over(provider string) MPI {
 	m.Name += "-" + strings.TrimPrefix(provider, "tcp;ofi_")
 	m.Provider = provider
@@ -38,6 +40,7 @@ func (m MPI) libfabricEnvironment() []string {
 	env := []string{
 		"FI_PROVIDER=" + m.Provider,
 		"FI_TCP_IFACE=lo",
+		"FI_SOCKETS_IFACE=lo",
 		// Otherwise the tcp provider buffers a send of any size, and no send blocks.
 		"FI_TCP_MAX_SAVED_SIZE=16384",
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/rankscope/rankscope/internal/reader/omp"
 	"github.com/rankscope/rankscope/internal/reader/pthread"
 	"github.com/rankscope/rankscope/internal/reader/python"
+	"github.com/rankscope/rankscope/internal/reader/transport/ofi"
 	"github.com/rankscope/rankscope/internal/reader/transport/ucx"
 )
 
@@ -30,7 +31,7 @@ func FindMPI(process reader.Process) reader.MPI {
 
 // LayoutNames lists the runtimes that a layout table can be for.
 func LayoutNames() []string {
-	return slices.Concat([]string{openmpi.Name, mpich.Name, ucx.Name}, omp.Names(), commonLayouts())
+	return slices.Concat([]string{openmpi.Name, mpich.Name, ucx.Name, ofi.Name}, omp.Names(), commonLayouts())
 }
 
 // commonLayouts are those that any process may have, a wrapper script too.

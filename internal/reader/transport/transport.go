@@ -42,6 +42,14 @@ type Queues struct {
 	Receives []Entry
 	// Unexpected messages are in the order of their arrival.
 	Unexpected []Entry
+
+	// Ended has the user's data of the operations that are over, and of which the MPI has yet to hear.
+	Ended map[target.Address]bool
+	// HiddenSends says why Sends may lack entries, or is nil.
+	HiddenSends error
+	// HeldBack is not nil if the transport takes in no more from some peer until a receive matches its next message.
+	// Those that follow are in no queue, and cannot match.
+	HeldBack error
 }
 
 // All returns the sends, then the receives, then the unexpected messages.
@@ -55,6 +63,11 @@ type Entry struct {
 	Word, Mask uint64
 	// UserData is the pointer that the MPI has attached to the operation, or 0.
 	UserData target.Address
+	// Address is the transport's own number for the peer, which is no rank. It may be [mpi.Any] or [mpi.Unknown].
+	Address mpi.Value
+	// Data is what the sender has attached to a message beside its tag word, if HasData.
+	Data    uint64
+	HasData bool
 }
 
 // NewEntry returns a pending operation without wildcards.
@@ -63,5 +76,17 @@ func NewEntry(kind mpi.Kind, word uint64) Entry {
 		Operation: mpi.Operation{Kind: kind, Status: mpi.Pending, Count: mpi.Unknown, Sequence: mpi.Unknown},
 		Word:      word,
 		Mask:      math.MaxUint64,
+		Address:   mpi.Unknown,
 	}
+}
+
+// UnlessAlone takes [Queues.HeldBack], and gives it back if it also puts the receives in doubt.
+//
+// Evidence: a receive whose message is held back ends when another is posted for the one in its way. In a process
+// with one thread in MPI and no collective in the background, nothing posts that while the thread waits.
+func UnlessAlone(heldBack error, level mpi.ThreadLevel, hasCollectives bool) error {
+	if level == "" || level == mpi.ThreadMultiple || hasCollectives {
+		return heldBack
+	}
+	return nil
 }

@@ -38,7 +38,8 @@ func (r *library) deviceProgress() (progress mpi.Value, shown bool) {
 		return digest(r.heapBlock(r.At(variable).Element(0).Address(), largest)), true
 	}
 	// Without cells, all goes through the network, which has a count of its own.
-	if f.CellsTurn.Present && len(r.freeCellQueues)+len(r.network.matchers) > 0 {
+	networkCounts := len(r.network.matchers) > 0 && (r.network.fabric == nil || !r.networkIsUnused())
+	if f.CellsTurn.Present && (len(r.freeCellQueues) > 0 || networkCounts) {
 		return r.cellDigest(), true
 	}
 	return 0, false

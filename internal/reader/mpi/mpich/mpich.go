@@ -1,12 +1,12 @@
 // Package mpich reads MPICH 3.4 to 5.0 and its relatives, such as MVAPICH: ch3,
-// and ch4 over shared memory and UCX. It needs no symbols and no DWARF.
+// and ch4 over shared memory, UCX and libfabric. It needs no symbols and no DWARF.
 //
 // A receive takes this way from the target's memory to the caller:
 //
 //   - roots.go finds the allocators in the library's variables, and layout.go a table of offsets that fits them.
 //     fit.go adapts the table of another build, and gaps.go says what a missing member costs.
 //   - pools.go walks the objects that are in use, and request.go lists the requests among them.
-//   - ch3.go, shm.go, self.go or network.go decodes each, according to the path that its message takes.
+//   - ch3.go, shm.go, self.go, network.go or ofientries.go decodes each, according to the path that its message takes.
 //   - schedule.go finds the nonblocking collective, if any, of which it is a step.
 //   - wait.go says which of them each thread waits for, and queues.go hands them out by communicator.
 //
@@ -163,7 +163,7 @@ func (r *library) transportName() string {
 	case len(r.network.matchers) > 0:
 		return "ch4:" + r.network.matchers[0].Name()
 	default:
-		// ch4 has two network modules, and nothing recognises OFI's.
+		// ch4 has two network modules, and OFI's has matchers only on a provider that is read.
 		return "ch4:ofi"
 	}
 }

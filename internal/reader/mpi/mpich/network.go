@@ -2,6 +2,7 @@ package mpich
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ type network struct {
 	matchers []transport.Matcher
 	// codec unpacks their tag words. It gives false if the layout does not say how.
 	codec func(*fields) (transport.Codec, bool)
+	// fabric is nil unless the matchers are libfabric's.
+	fabric *fabric
 }
 
 // mayBeStarting reports whether a process that was running may have been caught while it set the transport up.
@@ -34,6 +37,10 @@ func (r *library) networkCodec() (transport.Codec, bool) {
 
 // readNetwork adds the operations that the transport holds.
 func (r *library) readNetwork(set *requestSet) {
+	if r.network.fabric != nil {
+		r.readFabric(set)
+		return
+	}
 	codec, decodable := r.networkCodec()
 	for _, matcher := range r.network.matchers {
 		queues, queuesErr := matcher.Entries()
@@ -139,11 +146,13 @@ func (r *library) networkLimit() error {
 	if _, decodable := r.networkCodec(); decodable || r.usesCH3() || r.networkIsUnused() {
 		return nil
 	}
+	if errors.Is(r.network.err, mpi.ErrPartial) {
+		return r.network.err
+	}
 	if r.network.err != nil {
 		return fmt.Errorf("%w: %w", mpi.ErrPartial, r.network.err)
 	}
-	return fmt.Errorf("%w: the network's provider (OFI) keeps the peers and tags of its traffic, "+
-		"and its unexpected messages, to itself", mpi.ErrPartial)
+	return fmt.Errorf("%w: the queues of the library's network module cannot be found", mpi.ErrPartial)
 }
 
 func (r *library) networkIsUnused() bool {

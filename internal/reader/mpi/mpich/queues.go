@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/reader"
+	"github.com/rankscope/rankscope/internal/reader/transport"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -14,6 +15,7 @@ import (
 func (r *library) Sends(comm mpi.Communicator) iter.Seq2[mpi.Operation, error] {
 	return reader.Yield(func() ([]mpi.Operation, error) {
 		sends, err := r.queue(comm, mpi.Send)
+		err = cmp.Or(err, r.requests().hiddenSends)
 		if err == nil && r.requests().unplacedSends > 0 {
 			err = fmt.Errorf("%w: the library does not keep the communicator of some sends", mpi.ErrPartial)
 		}
@@ -22,13 +24,19 @@ func (r *library) Sends(comm mpi.Communicator) iter.Seq2[mpi.Operation, error] {
 }
 
 func (r *library) Receives(comm mpi.Communicator) iter.Seq2[mpi.Operation, error] {
-	return reader.Yield(func() ([]mpi.Operation, error) { return r.queue(comm, mpi.Receive, mpi.Probe) })
+	return reader.Yield(func() ([]mpi.Operation, error) {
+		receives, err := r.queue(comm, mpi.Receive, mpi.Probe)
+		if heldBack := r.requests().heldBack; err == nil && heldBack != nil {
+			err = transport.UnlessAlone(heldBack, r.threadLevel(), r.hasPendingCollective())
+		}
+		return receives, err
+	})
 }
 
 func (r *library) Unexpected(comm mpi.Communicator) iter.Seq2[mpi.Operation, error] {
 	return reader.Yield(func() ([]mpi.Operation, error) {
 		messages, err := r.queue(comm, mpi.Message)
-		return reader.BySender(messages), err
+		return reader.BySender(messages), cmp.Or(err, r.requests().heldBack)
 	})
 }
 

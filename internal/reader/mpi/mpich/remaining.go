@@ -10,7 +10,7 @@ import (
 func (r *library) explainRemaining(set *requestSet) {
 	receivesAreVisible := sync.OnceValue(r.receivesAreVisible)
 	for _, req := range set.list {
-		if req.op != nil || req.leftOut || !req.pending || !req.isTransfer() {
+		if req.op != nil || req.leftOut || req.ended || !req.pending || !req.isTransfer() {
 			continue
 		}
 		if twin := r.twinOf(set, req); twin != nil {
@@ -29,7 +29,7 @@ func (r *library) explainRemaining(set *requestSet) {
 	}
 }
 
-// receivesAreVisible is false where OFI, or a layout without shared memory, accounts for a receive in no queue.
+// receivesAreVisible is false where a provider that is not read, or a layout without shared memory, accounts for a receive in no queue.
 func (r *library) receivesAreVisible() bool {
 	hasQueues := len(r.network.matchers) > 0 || r.layout.Fields.CH4.Type.Present
 	return hasQueues && r.networkLimit() == nil
@@ -50,8 +50,8 @@ func (r *library) shouldBeSelf(req *request) bool {
 	return r.layout.Fields.Self.Tag.Present && isSolitary(r.communicatorOf(r.At(req.address)))
 }
 
-// addWithoutEnvelope shows a transfer of which only the communicator is known. OFI keeps the
-// envelope inside its provider, and UCX drops that of a send once it is answered.
+// addWithoutEnvelope shows a transfer of which only the communicator is known. Most of libfabric's
+// providers keep the envelope to themselves, and UCX drops that of a send once it is answered.
 func (r *library) addWithoutEnvelope(set *requestSet, req *request) {
 	if req.kind == ReceiveRequest && len(r.network.matchers) > 0 {
 		return

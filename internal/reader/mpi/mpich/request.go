@@ -35,6 +35,8 @@ type request struct {
 	pending bool
 	// claimed says that a device or a transport knows the request as its own, even if it shows no operation for it.
 	claimed bool
+	// ended says that the transport has completed it, and that the library has yet to hear of that.
+	ended bool
 	// leftOut says that one of its values failed a check.
 	leftOut bool
 	// handedTo is nil, unless another request does the work of this receive.
@@ -91,6 +93,8 @@ type requestSet struct {
 	collectives []*request
 	// posted counts the receives that the network's transport ever had to queue.
 	posted uint64
+	// heldBack and hiddenSends are those of the transport's queues.
+	heldBack, hiddenSends error
 	// unplacedSends counts pending sends whose communicator nothing tells.
 	unplacedSends int
 	// unexplained counts pending requests that should be in a queue, and are in none.

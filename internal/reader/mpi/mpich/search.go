@@ -18,13 +18,14 @@ type cachedRoots struct {
 	roots    roots
 	// workerVariables point at UCX's workers.
 	workerVariables []target.Address
+	fabric          fabricRoots
 	// cellTransports are those of shared memory.
 	cellTransports []target.Address
 }
 
 func (r *library) jobSettings() map[string]string {
 	return r.Environment(
-		"MPIR_", "MPICH_", "MVP_", "UCX_", "MPI_LOCALNRANKS", "PMI_SIZE", "PMI_JOBID", "PMIX_NAMESPACE")
+		"MPIR_", "MPICH_", "MVP_", "UCX_", "FI_", "MPI_LOCALNRANKS", "PMI_SIZE", "PMI_JOBID", "PMIX_NAMESPACE")
 }
 
 // isSettled reports whether another search would find no more. A session sets shared memory up only when it
@@ -52,7 +53,12 @@ func (r *library) search() bool {
 	if r.layout.Fields != nil && !r.usesCH3() {
 		found.cellTransports = r.findCellTransports(segment)
 	}
-	r.network, found.workerVariables = findWorkers(r.Process, segment)
+	found.fabric = r.findFabric(segment)
+	if len(found.fabric.endpoints) > 0 {
+		r.network, _ = r.openFabric(found.fabric)
+	} else {
+		r.network, found.workerVariables = findWorkers(r.Process, segment)
+	}
 	if r.isSettled() && r.phase() == mpi.Running && !r.network.mayBeStarting() {
 		image.Share(r.Image, found)
 	}
@@ -72,9 +78,13 @@ func (r *library) useCachedRoots() bool {
 	}
 	r.searchedBeforeWorld = !r.hasWorld()
 	r.resolveLayout()
-	var hasWorkers bool
-	r.network, hasWorkers = workersAt(r.Process, cached.workerVariables, shift)
-	if !hasWorkers {
+	var hasNetwork bool
+	if len(cached.fabric.endpoints) > 0 {
+		r.network, hasNetwork = r.openFabric(cached.fabric.movedBy(shift))
+	} else {
+		r.network, hasNetwork = workersAt(r.Process, cached.workerVariables, shift)
+	}
+	if !hasNetwork {
 		return false
 	}
 	r.freeCellQueues = nil

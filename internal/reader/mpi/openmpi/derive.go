@@ -36,6 +36,7 @@ func derive(process reader.Process) resolve.Builder {
 	d.requests()
 	d.pmlRequests()
 	d.ob1()
+	d.cm()
 	d.nonblockingCollectives()
 	d.collComponents()
 	d.partitionedRequests()

@@ -209,6 +209,30 @@ type fields struct {
 		Kind   layout.Field[int32]
 		Detail layout.Field[layout.Embedded]
 	}
+	CMSend struct {
+		Mode layout.Field[int32]
+		Peer layout.Field[int32]
+		Tag  layout.Field[int32]
+	}
+	OFIRequest struct {
+		Request      layout.Field[layout.Pointer]
+		Kind         layout.Field[int32]
+		Context      layout.Field[layout.Embedded]
+		Communicator layout.Field[layout.Pointer]
+		Bytes        layout.Field[uint64]
+		Convertor    layout.Field[layout.Pointer]
+		Word         layout.Field[uint64]
+		Address      layout.Field[uint64]
+		Parent       layout.Field[layout.Pointer]
+	}
+	OFIPeer struct {
+		Address layout.Field[uint64]
+	}
+	Convertor struct {
+		Datatype layout.Field[layout.Pointer]
+		Count    layout.Field[uint64]
+		Buffer   layout.Field[layout.Pointer]
+	}
 	EagerHeaderLength layout.Field[int64]
 }
 
@@ -340,6 +364,22 @@ func bindFields(table layout.Table) *fields {
 	f.Epoch.Module = layout.Bind[layout.Pointer](table, "ompi_osc_rdma_sync_t.module")
 	f.Epoch.Kind = layout.Bind[int32](table, "ompi_osc_rdma_sync_t.type")
 	f.Epoch.Detail = layout.Bind[layout.Embedded](table, "ompi_osc_rdma_sync_t.sync")
+	f.CMSend.Mode = layout.Bind[int32](table, "mca_pml_cm_hvy_send_request_t.req_send.req_send_mode")
+	f.CMSend.Peer = layout.Bind[int32](table, "mca_pml_cm_hvy_send_request_t.req_peer")
+	f.CMSend.Tag = layout.Bind[int32](table, "mca_pml_cm_hvy_send_request_t.req_tag")
+	f.OFIRequest.Request = layout.Bind[layout.Pointer](table, "ompi_mtl_ofi_request_t.super.ompi_req")
+	f.OFIRequest.Kind = layout.Bind[int32](table, "ompi_mtl_ofi_request_t.type")
+	f.OFIRequest.Context = layout.Bind[layout.Embedded](table, "ompi_mtl_ofi_request_t.ctx")
+	f.OFIRequest.Communicator = layout.Bind[layout.Pointer](table, "ompi_mtl_ofi_request_t.comm")
+	f.OFIRequest.Bytes = layout.Bind[uint64](table, "ompi_mtl_ofi_request_t.length")
+	f.OFIRequest.Convertor = layout.Bind[layout.Pointer](table, "ompi_mtl_ofi_request_t.convertor")
+	f.OFIRequest.Word = layout.Bind[uint64](table, "ompi_mtl_ofi_request_t.match_bits")
+	f.OFIRequest.Address = layout.Bind[uint64](table, "ompi_mtl_ofi_request_t.remote_addr")
+	f.OFIRequest.Parent = layout.Bind[layout.Pointer](table, "ompi_mtl_ofi_request_t.parent")
+	f.OFIPeer.Address = layout.Bind[uint64](table, "mca_mtl_ofi_endpoint_t.peer_fiaddr")
+	f.Convertor.Datatype = layout.Bind[layout.Pointer](table, "opal_convertor_t.pDesc")
+	f.Convertor.Count = layout.Bind[uint64](table, "opal_convertor_t.count")
+	f.Convertor.Buffer = layout.Bind[layout.Pointer](table, "opal_convertor_t.pBaseBuf")
 	f.EagerHeaderLength = layout.Bind[int64](table, "OMPI_PML_OB1_MATCH_HDR_LEN")
 	return f
 }
@@ -472,6 +512,22 @@ func declarations() []layout.Declaration {
 		{Name: "ompi_osc_rdma_sync_t.module", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "ompi_osc_rdma_sync_t.type", Kind: layout.Member, Width: 4, Optional: true},
 		{Name: "ompi_osc_rdma_sync_t.sync", Kind: layout.Member, Width: 0, Optional: true},
+		{Name: "mca_pml_cm_hvy_send_request_t.req_send.req_send_mode", Kind: layout.Member, Width: 4, Optional: true},
+		{Name: "mca_pml_cm_hvy_send_request_t.req_peer", Kind: layout.Member, Width: 4, Optional: true},
+		{Name: "mca_pml_cm_hvy_send_request_t.req_tag", Kind: layout.Member, Width: 4, Optional: true},
+		{Name: "ompi_mtl_ofi_request_t.super.ompi_req", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_mtl_ofi_request_t.type", Kind: layout.Member, Width: 4, Optional: true},
+		{Name: "ompi_mtl_ofi_request_t.ctx", Kind: layout.Member, Width: 0, Optional: true},
+		{Name: "ompi_mtl_ofi_request_t.comm", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_mtl_ofi_request_t.length", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_mtl_ofi_request_t.convertor", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_mtl_ofi_request_t.match_bits", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_mtl_ofi_request_t.remote_addr", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "ompi_mtl_ofi_request_t.parent", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "mca_mtl_ofi_endpoint_t.peer_fiaddr", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "opal_convertor_t.pDesc", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "opal_convertor_t.count", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "opal_convertor_t.pBaseBuf", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "OMPI_PML_OB1_MATCH_HDR_LEN", Kind: layout.Constant, Width: 0, Optional: true},
 	}
 }

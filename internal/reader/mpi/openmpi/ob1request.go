@@ -170,7 +170,16 @@ func (r *ob1Reader) decodeSend(object layout.Cursor, send *request) {
 }
 
 func (r *ob1Reader) modeOf(send layout.Cursor) mpi.Mode {
-	switch send.Int32(r.fields.Send.Mode) {
+	mode := modeOfSend(send.Int32(r.fields.Send.Mode))
+	if mode == 0 {
+		send.Fail(r.fields.Send.Mode.Name, reader.Inconsistent("it is no mode of sending"))
+	}
+	return mode
+}
+
+// modeOfSend gives 0 for a value that is no mca_pml_base_send_mode_t.
+func modeOfSend(value int32) mpi.Mode {
+	switch value {
 	case sendSynchronous:
 		return mpi.Synchronous
 	case sendComplete, sendStandard:
@@ -180,7 +189,6 @@ func (r *ob1Reader) modeOf(send layout.Cursor) mpi.Mode {
 	case sendReady:
 		return mpi.Ready
 	default:
-		send.Fail(r.fields.Send.Mode.Name, reader.Inconsistent("it is no mode of sending"))
 		return 0
 	}
 }

@@ -61,6 +61,12 @@ const (
 	ob1CommClass         class = "mca_pml_ob1_comm_t_class"
 	ob1PeerClass         class = "mca_pml_ob1_comm_proc_t_class"
 	ob1FragmentClass     class = "mca_pml_ob1_recv_frag_t_class"
+	cmSendClass          class = "mca_pml_cm_hvy_send_request_t_class"
+	cmReceiveClass       class = "mca_pml_cm_hvy_recv_request_t_class"
+	cmThinSendClass      class = "mca_pml_cm_thin_send_request_t_class"
+	cmThinReceiveClass   class = "mca_pml_cm_thin_recv_request_t_class"
+	ofiPeerClass         class = "mca_mtl_ofi_endpoint_t_class"
+	convertorClass       class = "opal_convertor_t_class"
 	ucxPersistentClass   class = "mca_pml_ucx_persistent_request_t_class"
 )
 

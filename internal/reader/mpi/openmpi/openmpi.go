@@ -7,7 +7,8 @@
 //  2. communicator.go lists the communicators.
 //  3. queues.go has the PML fill a requestSet. PML ob1 walks its pool of requests (pmlob1.go), decodes each
 //     (ob1request.go), and learns from the match lists which are still unmatched (ob1match.go). PML ucx takes the
-//     entries of UCX's worker (pmlucx.go) and unpacks their tag words (ucxtag.go).
+//     entries of UCX's worker (pmlucx.go) and unpacks their tag words (ucxtag.go). PML cm joins those of
+//     libfabric's endpoint (pmlcm.go) with its own requests (cmrequest.go).
 //  4. wait.go finds the requests that each thread is blocked on, and marks them as awaited.
 //  5. Receives, in queues.go, returns those of one communicator.
 //

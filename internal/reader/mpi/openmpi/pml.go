@@ -45,6 +45,8 @@ func (r *library) newPML(name string) pml {
 		return pmlOB1{library: r}
 	case "ucx":
 		return newPMLUCX(r)
+	case "cm":
+		return newPMLCM(r)
 	default:
 		return unknownPML{name: name}
 	}

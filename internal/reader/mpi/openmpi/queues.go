@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"github.com/rankscope/rankscope/internal/reader"
+	"github.com/rankscope/rankscope/internal/reader/transport"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -48,6 +49,8 @@ type requestSet struct {
 	err        error
 	sendErr    error
 	receiveErr error
+	// heldBack is that of the transport's queues.
+	heldBack error
 }
 
 // add files a request under its communicator.
@@ -111,7 +114,11 @@ func (r *library) Sends(comm mpi.Communicator) iter.Seq2[mpi.Operation, error] {
 func (r *library) Receives(comm mpi.Communicator) iter.Seq2[mpi.Operation, error] {
 	return reader.Yield(func() ([]mpi.Operation, error) {
 		q, err := r.queuesOf(comm)
-		return operations(q.receives), cmp.Or(err, r.requests.receiveErr, q.receiveErr)
+		err = cmp.Or(err, r.requests.receiveErr, q.receiveErr)
+		if heldBack := r.requests.heldBack; err == nil && heldBack != nil {
+			err = transport.UnlessAlone(heldBack, r.threadLevel(), len(r.readCollectives().byAddress) > 0)
+		}
+		return operations(q.receives), err
 	})
 }
 

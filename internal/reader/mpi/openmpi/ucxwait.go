@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/catalog/calls"
-	"github.com/rankscope/rankscope/internal/proc/dataflow"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
 	"github.com/rankscope/rankscope/pkg/mpi"
@@ -43,21 +42,13 @@ func completesRequest(frame stack.Frame) bool {
 	return strings.HasPrefix(frame.Symbol, "mca_pml_ucx_") && strings.Contains(frame.Symbol, "completion")
 }
 
-// hasMessageFor reports whether a probe will find a message in its next round.
-func (p *pmlUCX) hasMessageFor(probe *request) bool {
-	unexpected := p.readRequests().byCommunicator[probe.communicator].unexpected
-	return slices.ContainsFunc(unexpected, func(message mpi.Operation) bool {
-		tagFits := probe.Tag == message.Tag || (probe.Tag == mpi.Any && !message.Internal)
-		return tagFits && (probe.Peer == message.Peer || probe.Peer == mpi.Any)
-	})
-}
-
 func (p *pmlUCX) awaitedBy(found mpicall.Call, frames []stack.Frame) *request {
 	for i := range found.Frames {
 		frame := &found.Frames[i]
 		switch ucxBlockingKind(frame.Symbol) {
 		case mpi.Probe:
-			return p.addProbe(found, frames, frame.CFA)
+			// The sign takes one bit of the tag.
+			return p.addProbe(found, frames, frame.CFA, 1<<(ucxTagWidth-1))
 		case mpi.Receive:
 			return p.requestInFrame(frame)
 		case mpi.Send:
@@ -116,37 +107,4 @@ func (p *pmlUCX) sendOf(frame *stack.Frame) *request {
 		}
 	}
 	return nil
-}
-
-// addProbe makes up, from the call's arguments, the request that a probe does not have. It gets the given address.
-func (p *pmlUCX) addProbe(found mpicall.Call, frames []stack.Frame, address target.Address) *request {
-	// The sign takes one bit of the tag.
-	const tagLimit = 1 << (ucxTagWidth - 1)
-	facts := calls.Lookup(found.Inner)
-	handle, _ := found.Argument(&p.flows, frames, facts.Handle.At.Index(), dataflow.Pointer)
-	comm, ok := p.communicators().byAddress[target.Address(handle)]
-	if !ok {
-		return nil
-	}
-	argument := func(position calls.Position, limit int) mpi.Value {
-		value, ok := found.Integer(&p.flows, frames, position.Index())
-		if !ok || value < wildcard || int(value) >= limit {
-			return mpi.Unknown
-		}
-		return wildcardOr(value)
-	}
-	probe := &request{
-		Operation: mpi.Operation{
-			Envelope: newEnvelope(comm, argument(facts.Source, comm.Peers().Size()), argument(facts.Tag, tagLimit)),
-			Kind:     mpi.Probe,
-			Status:   mpi.Pending,
-			Count:    mpi.Unknown,
-			Sequence: mpi.Unknown,
-			Request:  address,
-			Inferred: true,
-		},
-		communicator: comm.Address,
-	}
-	p.readRequests().add(probe)
-	return probe
 }

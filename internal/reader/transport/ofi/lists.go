@@ -1,0 +1,100 @@
+package ofi
+
+import (
+	"bytes"
+	"iter"
+
+	"github.com/rankscope/rankscope/internal/reader"
+	"github.com/rankscope/rankscope/pkg/layout"
+	"github.com/rankscope/rankscope/pkg/target"
+)
+
+// In each walk of this file, damage ends the loop and fails the walk of the cursor that was given.
+
+// chain ranges over items that start with the pointer to the next, up to an end or through a last one.
+func chain(head layout.Cursor, end, last target.Address) iter.Seq[layout.Cursor] {
+	return func(yield func(layout.Cursor) bool) {
+		visited := reader.Visited{}
+		for item := head.Element(0); item.Address() != end && head.Err() == nil; item = item.Element(0) {
+			if !visited.Add(item.Address()) || len(visited) > maxItems {
+				head.Fail("the list", reader.Inconsistent("it does not end"))
+				return
+			}
+			if !yield(item) || item.Address() == last {
+				return
+			}
+		}
+	}
+}
+
+// singlyLinked ranges over a struct slist. The link of an item that is just being added may be stale.
+func singlyLinked(list layout.Cursor) iter.Seq[layout.Cursor] {
+	return chain(list, 0, list.Element(1).Address())
+}
+
+// doublyLinked ranges over the links of a struct dlist_entry.
+func doublyLinked(list layout.Cursor) iter.Seq[layout.Cursor] { return chain(list, list.Address(), 0) }
+
+// isDoublyLinked tests for a struct dlist_entry. Any address may be tried.
+func (l *Library) isDoublyLinked(address target.Address) bool {
+	next := l.At(address).Element(0)
+	return isPointer(next.Address()) && next.Element(1).Address() == address
+}
+
+// usedItems ranges over the items of an array, with their indexes, in which some words are not all zero.
+// Most of an array that has a slot for each peer is empty, and is passed at the speed of a copy.
+func (l *Library) usedItems(array layout.Cursor, count, stride int64, tested span) iter.Seq2[int64, layout.Cursor] {
+	return func(yield func(int64, layout.Cursor) bool) {
+		content := make([]byte, count*stride)
+		if err := l.ReadMemory(content, array.Address()); err != nil {
+			array.Fail("the array", err)
+		}
+		var zeros [listSize]byte
+		for i := int64(0); i < count && array.Err() == nil; i++ {
+			isUsed := !bytes.Equal(content[i*stride+tested.offset:][:tested.size], zeros[:tested.size])
+			if isUsed && !yield(i, array.Moved(array.Address().Add(i*stride))) {
+				return
+			}
+		}
+	}
+}
+
+// span is a part of an item, of at most listSize bytes.
+type span struct{ offset, size int64 }
+
+// usedPointers ranges over the items of a plain array that start with a pointer, and gives what that points at.
+func (l *Library) usedPointers(array layout.Cursor, count, stride int64) iter.Seq2[int64, layout.Cursor] {
+	return func(yield func(int64, layout.Cursor) bool) {
+		for i, slot := range l.usedItems(array, count, stride, span{size: word}) {
+			if !yield(i, slot.Element(0)) {
+				return
+			}
+		}
+	}
+}
+
+// chunked is usedItems for an ofi_dyn_arr or an index_map, which allocate their items a chunk at a time.
+func (l *Library) chunked(array layout.Cursor, stride int64, tested span) iter.Seq2[int64, layout.Cursor] {
+	return func(yield func(int64, layout.Cursor) bool) {
+		for number, chunk := range l.usedPointers(array, chunkCount, word) {
+			for i, item := range l.usedItems(chunk, chunkItems, stride, tested) {
+				if !yield(number*chunkItems+i, item) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// directedReceives ranges over an ofi_dyn_arr with a list of receives for each address, and gives that address too.
+func (l *Library) directedReceives(array layout.Cursor) iter.Seq2[int64, layout.Cursor] {
+	return func(yield func(int64, layout.Cursor) bool) {
+		for address, list := range l.chunked(array, listSize, span{size: word}) {
+			for receive := range singlyLinked(list) {
+				if !yield(address, receive) {
+					return
+				}
+			}
+		}
+	}
+}
