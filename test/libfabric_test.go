@@ -38,7 +38,7 @@ func TestHangsOverLibfabricGetTheirVerdict(t *testing.T) {
 			}
 			t.Run(c.Name, func(t *testing.T) {
 				job := c.StartOn(t, build)
-				expectVerdict(t, c.Answer, job.Target())
+				verifyLive(t, c, job, false)
 				if plan.Cores {
 					expectVerdict(t, c.Answer, job.KernelCores())
 				}
