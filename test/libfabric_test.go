@@ -28,6 +28,16 @@ func compareWithPosted(t *testing.T, posted []string, target string) []string {
 	return c.summary(t)
 }
 
+// answerOfCores allows for the sockets, of which a core holds nothing. Only a send whose message is seen at its
+// receiver needs nothing from those.
+func answerOfCores(c cases.Case) answer {
+	want := c.Answer
+	if want.Verdict == "deadlock" && want.Finding != "needs-buffering" {
+		want.Verdict = "stalled"
+	}
+	return want
+}
+
 func TestHangsOverLibfabricGetTheirVerdict(t *testing.T) {
 	matrix := cases.ReadMatrix(t, "mpi.txt")
 	testjob.Each(t, testjob.OverLibfabric(), func(t *testing.T, build testjob.MPI) {
@@ -39,8 +49,9 @@ func TestHangsOverLibfabricGetTheirVerdict(t *testing.T) {
 			t.Run(c.Name, func(t *testing.T) {
 				job := c.StartOn(t, build)
 				verifyLive(t, c, job, false)
-				if plan.Cores {
-					expectVerdict(t, c.Answer, job.KernelCores())
+				// The commands of shm lie in a file, which a core leaves out.
+				if plan.Cores && build.Provider != testjob.ProviderShm {
+					expectVerdict(t, answerOfCores(c), job.KernelCores())
 				}
 			})
 		}
