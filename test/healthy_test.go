@@ -89,6 +89,12 @@ func TestHealthyJobsOfMPICHAndUCXAreNeverCalledDeadlocked(t *testing.T) {
 			t.Run(mode, func(t *testing.T) { s.verify(t, build.Run(t, mpiWaitsSource, 2, mode), false) })
 		}
 	})
+	for _, name := range testjob.Tiered(nil, "mpich-5.0", "mpich-4.0.3") {
+		t.Run("busy_windows/"+name, func(t *testing.T) {
+			// The members' own states tell what a window waits for, so one pass must do as well as with counters.
+			s.verify(t, testjob.MPICH(name).Run(t, mpiWaitsSource, 2, "busy_windows"), true)
+		})
+	}
 	t.Run("three ranks", func(t *testing.T) {
 		s.verify(t, testjob.MPICH("debian-mpich").Run(t, mpiWaitsSource, 3, "busy"), false)
 	})

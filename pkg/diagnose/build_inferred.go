@@ -51,7 +51,7 @@ func (b *builder) connectWithoutRequests(t *thread) {
 		t.node.markSink(sinkOpaque)
 	case call.Class == calls.Collective:
 		markInferredCollective(t, stoodStill)
-	case comm.Window != nil && (stoodStill || b.singlePass):
+	case comm.Window != nil && (stoodStill || b.singlePass), b.staysOnServedWindow(t, comm, unchanged):
 		t.awaitInferred(b.windowWait(t, comm))
 	default:
 		t.node.markSink(sinkOpaque)

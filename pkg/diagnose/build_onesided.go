@@ -17,6 +17,32 @@ type windowMember struct {
 
 // windowWait is the release condition of a call on a window. It returns nil if it cannot tell what the call waits for.
 func (b *builder) windowWait(t *thread, comm *snapshot.Communicator) *node {
+	// An exposure that lacks no origin is over.
+	isFinal := b.singlePass || t.innerCall().Epoch == calls.EndExposure
+	if need := b.epochWait(t, comm); need != nil || isFinal {
+		return need
+	}
+	if need := b.awaitTarget(t, comm); need != nil {
+		return need
+	}
+	return b.waitWithoutCommunicator(t)
+}
+
+// awaitTarget blames a flush or an unlock on its target, if that is outside MPI: a transport without remote access
+// of its own needs it to answer. It proves no deadlock, and may return nil.
+func (b *builder) awaitTarget(t *thread, comm *snapshot.Communicator) *node {
+	target := b.peersOf(comm).WorldRank(t.Call.Arguments.Root)
+	mayNeedAnswer := t.innerCall().Epoch == calls.NoEpoch && target.IsNumber() && t.mostlyIdle()
+	if !mayNeedAnswer || !b.makesNoProgress(b.rank(target)) {
+		return nil
+	}
+	t.WaitsFor = []mpi.Value{target}
+	t.peerWait = peerWait{purpose: toServeWindow}
+	return b.mayResolve(b.senderOf(target))
+}
+
+// epochWait returns nil unless the members' epochs show whom a call waits for.
+func (b *builder) epochWait(t *thread, comm *snapshot.Communicator) *node {
 	window := comm.Window
 	if !window.Known {
 		return b.unreadWindowWait(t, comm)

@@ -17,13 +17,15 @@ func (b *builder) servedWait(t *thread, comm *snapshot.Communicator) *node {
 	if need := w.provenNeed(); need != nil {
 		return need
 	}
-	if need := w.awaitAnswer(); need != nil {
-		return need
-	}
-	if b.singlePass {
-		return nil
-	}
-	return b.waitWithoutCommunicator(t)
+	return w.awaitAnswer()
+}
+
+// staysOnServedWindow reports a thread that has stayed in one call on such a window, whatever other ranks exchange.
+//
+// Evidence: its process has not moved, and its needs rest on what the other members' states show at one time.
+func (j *job) staysOnServedWindow(t *thread, comm *snapshot.Communicator, unchanged int) bool {
+	isServed := comm.Window != nil && comm.Window.Service != nil
+	return isServed && unchanged+1 >= minUnchangedPasses && j.consistentCut && !t.process.progressed()
 }
 
 // servedTest is for a loop of MPI_Win_test, whose thread need not be in the call now.
@@ -42,6 +44,8 @@ type servedCall struct {
 	thread *thread
 	own    mpi.Value
 	state  *mpi.Window
+	// jobIsStill says that no message has moved for a while, so that a rank in MPI has taken in all that were sent.
+	jobIsStill bool
 }
 
 func (b *builder) servedCallOf(t *thread, comm *snapshot.Communicator) servedCall {
@@ -51,6 +55,7 @@ func (b *builder) servedCallOf(t *thread, comm *snapshot.Communicator) servedCal
 		thread:       t,
 		own:          mpi.Value(comm.Rank),
 		state:        comm.Window,
+		jobIsStill:   !b.singlePass && !b.progressed(),
 	}
 }
 
@@ -76,7 +81,7 @@ func (w servedCall) provenNeed() *node {
 func (w servedCall) awaitPosts() *node {
 	var late []mpi.Value
 	for _, rank := range w.state.Service.Unposted {
-		if theirs := w.stateOf(rank); theirs != nil && (!theirs.Service.Exposed || !w.singlePass) {
+		if theirs := w.stateOf(rank); theirs != nil && (!theirs.Service.Exposed || w.jobIsStill) {
 			late = append(late, rank)
 		}
 	}
@@ -109,7 +114,7 @@ func (w servedCall) awaitOrigins() *node {
 			debtors = append(debtors, origin)
 		}
 	}
-	if len(debtors) > 0 || w.singlePass || w.anyRankIsAway() {
+	if len(debtors) > 0 || !w.jobIsStill || w.anyRankIsAway() {
 		return w.awaitRanks(debtors, peerWait{purpose: toCompleteEpoch})
 	}
 	return w.awaitRanks(origins, peerWait{purpose: toCompleteEpoch, anyOne: w.state.Completed > 0})
@@ -150,7 +155,7 @@ func (w servedCall) awaitAway(likely []mpi.Value, wanted purpose) *node {
 	if len(away) == 0 {
 		return nil
 	}
-	return w.mayResolve(w.awaitRanks(away, peerWait{purpose: wanted, anyOne: len(away) > 1}))
+	return w.mayResolve(w.awaitRanks(away, peerWait{purpose: wanted, anyOne: true}))
 }
 
 func (w servedCall) takesMessages(rank mpi.Value) bool {

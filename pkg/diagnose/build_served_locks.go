@@ -57,14 +57,14 @@ func (w servedCall) needsLockOn(target mpi.Value) bool {
 // unlock. All who may have asked for one are listed.
 func (w servedCall) awaitPossibleHolders(contested []mpi.Value) *node {
 	for _, target := range contested {
-		if w.singlePass || !w.takesMessages(target) || w.stateOf(target).Service.Holders == 0 {
+		if !w.jobIsStill || !w.takesMessages(target) || w.stateOf(target).Service.Holders == 0 {
 			continue
 		}
-		possible := slices.DeleteFunc(slices.Clone(w.unsettled), func(rank mpi.Value) bool {
+		possible := slices.DeleteFunc(slices.Concat(w.unsettled, w.askers[target]), func(rank mpi.Value) bool {
 			return slices.Contains(w.queuedAt[rank], target)
 		})
 		wait := w.waitForLockOn([]mpi.Value{target})
-		wait.anyOne = len(possible) > 1
+		wait.anyOne = true
 		return w.awaitRanks(possible, wait)
 	}
 	return nil

@@ -31,6 +31,8 @@ type servedWindow struct {
 	queuedAt map[mpi.Value][]mpi.Value
 	// unsettled are the members that may have been granted a lock which their state does not list.
 	unsettled []mpi.Value
+	// askers has, by target, the origins whose operations it may have granted a lock for, unknown to them.
+	askers map[mpi.Value][]mpi.Value
 
 	// debtors has, by target, the origins that name it as one whose post they have.
 	debtors map[mpi.Value][]mpi.Value
@@ -60,6 +62,7 @@ func (j *job) joinWindow(comm *snapshot.Communicator) *servedWindow {
 		ranks:     map[mpi.Value]mpi.Value{},
 		locks:     map[mpi.Value][]heldLock{},
 		queuedAt:  map[mpi.Value][]mpi.Value{},
+		askers:    map[mpi.Value][]mpi.Value{},
 		debtors:   map[mpi.Value][]mpi.Value{},
 		exposures: map[mpi.Value]int{},
 	}
@@ -95,6 +98,9 @@ func (w *servedWindow) addMember(rank mpi.Value, p *process, state *mpi.Window) 
 	}
 	for _, origin := range state.Service.Queued {
 		w.queuedAt[origin] = append(w.queuedAt[origin], rank)
+	}
+	for _, target := range state.Service.Outstanding {
+		w.askers[target] = append(w.askers[target], rank)
 	}
 	for _, target := range state.Service.Owed {
 		w.debtors[target] = append(w.debtors[target], rank)

@@ -47,6 +47,21 @@ func TestAQueuedRequestForALockWaitsForEveryHolder(t *testing.T) {
 	expect(t, queuedBehind(3).afterPasses(4), stalled(3), diagnose.SlowRank)
 }
 
+func TestALockIsADeadlockWhileOtherRanksTalk(t *testing.T) {
+	job := servedJob(t, 4, "MPI_Win_lock", 2)
+	job.rank(2).grant(1, mpi.Exclusive)
+	job.rank(2).service().Queued = []mpi.Value{0}
+	job.takePasses(3)
+	job.rank(3).MPI.Info.Activity++
+	expect(t, job.afterPasses(1), unconfirmedDeadlock(1), diagnose.PeerGone)
+}
+
+func TestAnUnlockIsBlamedOnATargetOutsideMPI(t *testing.T) {
+	job := windowJob(t, 4)
+	job.rank(0).enterUnseen("MPI_Win_unlock").Arguments.Root = 3
+	expect(t, job.afterPasses(4), stalled(3), diagnose.SlowRank)
+}
+
 func TestARequestThatItsTargetHasNotSeenWaitsOnlyForALockThatExcludesIt(t *testing.T) {
 	lock := func(wanted, held mpi.LockKind) *diagnose.Report {
 		job := servedJob(t, 4, "MPI_Win_lock", 3)
@@ -89,6 +104,10 @@ func TestALockThatNoHolderListsIsBlamedOnlyIfItsTargetTakesMessagesIn(t *testing
 	expect(t, lockOn(2).afterPasses(4), unconfirmedDeadlock(1), diagnose.PeerGone)
 	expect(t, lockOn(3).afterPasses(4), stalled(3), diagnose.SlowRank)
 	expect(t, lockOn(2).fromCores(), unknown(), diagnose.Incomplete)
+
+	grantedUnseen := lockOn(2)
+	grantedUnseen.rank(3).service().Outstanding = []mpi.Value{2}
+	expect(t, grantedUnseen.afterPasses(4), stalled(3), diagnose.SlowRank)
 
 	unread := lockOn(2)
 	unread.rank(3).comm().Window = nil

@@ -39,7 +39,7 @@ type WindowService struct {
 	Granted LockKind
 	// Queued are the origins that it has told to wait for a lock.
 	Queued []Value
-	// MayHoldAny says that it has called MPI_Win_lock_all, and that any part of that may have been granted.
+	// MayHoldAny says that it may hold locks that [Window.Locks] lacks, such as a part of MPI_Win_lock_all.
 	MayHoldAny bool
 	// Outstanding are the targets that may owe it an answer to an operation.
 	Outstanding []Value

@@ -3,6 +3,7 @@
    names the wait. With "create" the window is over the program's own memory, where ch3 asks for a lock only when it is
    needed. The world's rank 0 sleeps, and is never to blame. */
 #include <mpi.h>
+#include <signal.h>
 #include <string.h>
 
 #include "ready.h"
@@ -10,6 +11,8 @@
 enum { WORDS = 1 << 16 };
 
 static int rank, memory[WORDS], data[WORDS];
+static int pids[3];
+static sigset_t signals;
 static char **words;
 static MPI_Comm three;
 static MPI_Win window;
@@ -22,10 +25,16 @@ static int has(const char *word) {
 
 static void receive_from(int peer) { MPI_Recv(data, 1, MPI_INT, peer, 9, three, MPI_STATUS_IGNORE); }
 
-/* Rank 1 strays here. The others give it the time to leave MPI. */
+/* Rank 0 goes on only when rank 1 has left MPI, which no message could tell it. */
+static void let_rank_1_leave(void) {
+  if (rank == 1) kill(pids[0], SIGUSR2);
+  if (rank == 0) sigwait(&signals, (int[]){0});
+}
+
+/* Rank 1 strays here. */
 static void part(void) {
   MPI_Barrier(three);
-  if (rank != 1) usleep(100000);
+  let_rank_1_leave();
   ready(rank + 1);
   if (rank == 1 && has("late")) long_work();
   if (rank == 1) receive_from(0);
@@ -126,6 +135,41 @@ static void flush(void) {
   MPI_Win_flush(1, window);
 }
 
+/* Legal. With "create", ch3 asks for the lock with the operation, so rank 1 may leave MPI before it learns that it has
+   it. The target holds a lock on another rank, and waits for rank 0. */
+static void unseen_grant(void) {
+  if (rank == 2) hold(MPI_LOCK_SHARED, 0);
+  MPI_Barrier(three);
+  if (rank == 1) {
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 2, 0, window);
+    /* The last operation is held back, for an unlock to go with it. */
+    for (int i = 0; i < 2; i++) MPI_Get(&data[i], 1, MPI_INT, 2, 0, 1, MPI_INT, window);
+  }
+  let_rank_1_leave();
+  ready(rank + 1);
+  if (rank == 1) long_work();
+  while (rank == 0) use(MPI_LOCK_EXCLUSIVE, 2);
+}
+
+/* Rank 0 could share rank 1's lock, but ch4 serves in order, and rank 2 has asked for an exclusive one first. */
+static void behind_writer(void) {
+  if (rank == 1) hold(MPI_LOCK_SHARED, 0);
+  MPI_Barrier(three);
+  ready(rank + 1);
+  if (rank == 1) receive_from(0);
+  if (rank == 2) use(MPI_LOCK_EXCLUSIVE, 0);
+  for (;;) use(MPI_LOCK_SHARED, 0);
+}
+
+/* Rank 0 gets a part of MPI_Win_lock_all, and rank 1, which holds the rest, wants that part. */
+static void part_of_all(void) {
+  if (rank == 1) hold(MPI_LOCK_EXCLUSIVE, 1);
+  MPI_Barrier(three);
+  ready(rank + 1);
+  if (rank == 0) hold_all();
+  while (rank == 1) use(MPI_LOCK_EXCLUSIVE, 2);
+}
+
 static void start(void) {
   part();
   if (rank == 0) access_epoch(1);
@@ -161,9 +205,12 @@ int main(int argc, char **argv) {
 #define WAIT(name) {#name, name}
   struct { const char *name; void (*run)(void); } waits[] = {
       WAIT(exclusive), WAIT(shared), WAIT(wants_all), WAIT(holds_all), WAIT(order), WAIT(compatible), WAIT(released),
-      WAIT(flush), WAIT(start), WAIT(restart), WAIT(exposure), WAIT(fence)};
+      WAIT(flush), WAIT(unseen_grant), WAIT(behind_writer), WAIT(part_of_all),
+      WAIT(start), WAIT(restart), WAIT(exposure), WAIT(fence)};
   int *base;
   words = argv;
+  sigaddset(&signals, SIGUSR2);
+  sigprocmask(SIG_BLOCK, &signals, NULL);
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_split(MPI_COMM_WORLD, rank > 0, rank, &three);
@@ -172,6 +219,7 @@ int main(int argc, char **argv) {
     long_work();
   }
   MPI_Comm_rank(three, &rank);
+  MPI_Allgather((int[]){getpid()}, 1, MPI_INT, pids, 1, MPI_INT, three);
   if (has("create"))
     MPI_Win_create(memory, sizeof memory, sizeof(int), MPI_INFO_NULL, three, &window);
   else

@@ -15,13 +15,14 @@ const (
 	groupEntriesOffset = 24
 )
 
-// optionalGroup gives nil for a null pointer. It fails the cursor for anything else that is no group.
-func (r *library) optionalGroup(object layout.Cursor) *mpi.Group {
+// optionalGroup gives nil for a null pointer. It fails the cursor for anything else that is no group
+// of a window's members.
+func (r *library) optionalGroup(object layout.Cursor, of *window) *mpi.Group {
 	if object.Address() == 0 {
 		return nil
 	}
 	size := int(int32At(object, groupSizeOffset))
-	if r.handleOf(object).Kind() != groupKind || size < 0 || size > maxItems {
+	if r.handleOf(object).Kind() != groupKind || size < 0 || size > of.comm.Local.Size() {
 		object.Fail("a group", reader.Inconsistent("it is none"))
 		return nil
 	}

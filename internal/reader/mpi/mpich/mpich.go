@@ -10,6 +10,8 @@
 //   - schedule.go finds the nonblocking collective, if any, of which it is a step.
 //   - wait.go says which of them each thread waits for, and queues.go hands them out by communicator.
 //
+// window.go reads the epochs of one-sided windows, whose calls have no requests.
+//
 // Package learn makes the tables of offsets.
 package mpich
 

@@ -51,8 +51,8 @@ func onlyHeld[T any](w *waiter, candidates []*T, pointsAt func(*T, target.Addres
 	}
 	for i := range slices.Backward(w.found.Frames) {
 		registers := w.savedRegistersOf(i)
-		held := slices.DeleteFunc(slices.Clone(candidates), func(candidate *T) bool {
-			return !slices.ContainsFunc(registers, func(value target.Address) bool { return pointsAt(candidate, value) })
+		held := slices.DeleteFunc(slices.Clone(candidates), func(each *T) bool {
+			return !slices.ContainsFunc(registers, func(value target.Address) bool { return pointsAt(each, value) })
 		})
 		switch {
 		case len(held) == 1:
@@ -85,7 +85,7 @@ func (w *waiter) describeEpochCall() {
 	case w.facts.Epoch == calls.LockAll:
 		arguments.Lock = mpi.Shared
 	case w.facts.Epoch == calls.StartAccess && !w.usesCH3():
-		win.Access = w.findStartGroup()
+		win.Access = w.findStartGroup(win)
 	}
 	w.call.Arguments = arguments
 }
@@ -114,9 +114,9 @@ func (w *waiter) findTarget(win *window) mpi.Value {
 
 // findStartGroup is for ch4, which stores the group of MPI_Win_start only after its wait. It may give nil.
 //
-// Evidence: the wait compares a count with the group's size, and the call handles no other group. Its stack may hold one
-// from an earlier call, so only the handle or a register vouches for it.
-func (w *waiter) findStartGroup() *mpi.Group {
+// Evidence: the wait compares a count with the group's size, and the call handles no other group. Its stack may hold
+// one from an earlier call, so only the handle or a register vouches for it.
+func (w *waiter) findStartGroup(win *window) *mpi.Group {
 	candidates := w.savedRegisters()
 	handle, known := w.handleArgument(w.facts.Group)
 	known = known && handle.Kind() == groupKind
@@ -132,7 +132,7 @@ func (w *waiter) findStartGroup() *mpi.Group {
 		if known && w.handleOf(object) != handle {
 			continue
 		}
-		group := w.optionalGroup(object)
+		group := w.optionalGroup(object, win)
 		switch {
 		case group.Size() == 0 || object.Err() != nil:
 		case only != nil:

@@ -25,6 +25,7 @@ const (
 	ch3StartRanksOffset        = 128
 	ch3StartCountOffset        = 136
 	ch3LockAllAssertionsOffset = 140
+	ch3LockCountOffset         = 144
 )
 
 // The offsets in an MPIDI_RMA_Target_t.
@@ -68,13 +69,16 @@ func (r *library) readCH3Window(w *window, device layout.Cursor) {
 	}
 	isExposed := int32At(epochs, ch3ExposureStateOffset) == ch3Exposed
 	w.Service.Exposed = isExposed && int32At(device, ch3UncompletedOffset) > 0
-	access := int32At(epochs, ch3AccessStateOffset)
-	locksAll := access >= ch3LockAllCalled && access <= ch3LockAllGranted
-	w.Service.MayHoldAny = locksAll && int32At(epochs, ch3LockAllAssertionsOffset)&noCheckMode == 0
-
 	r.readCH3Queue(w, device)
 	w.readCH3Targets(epochs)
 	r.readCH3Posts(w, epochs)
+
+	access := int32At(epochs, ch3AccessStateOffset)
+	isChecked := int32At(epochs, ch3LockAllAssertionsOffset)&noCheckMode == 0
+	locksAll := access >= ch3LockAllCalled && access <= ch3LockAllGranted && isChecked
+	// When records run short, ch3 drops that of a lock which it holds.
+	lacksRecords := int(int32At(epochs, ch3LockCountOffset)) > len(w.targets)
+	w.Service.MayHoldAny = locksAll || lacksRecords
 }
 
 func hasCH3States(epochs layout.Cursor) bool {

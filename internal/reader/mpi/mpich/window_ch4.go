@@ -57,8 +57,8 @@ func hasWindowID(device layout.Cursor) bool {
 func (r *library) readCH4Window(w *window, device layout.Cursor) {
 	access := int32At(device, ch4AccessTypeOffset)
 	exposure := int32At(device, ch4ExposureTypeOffset)
-	started := r.optionalGroup(pointerAt(device, ch4StartGroupOffset))
-	w.Exposure = r.optionalGroup(pointerAt(device, ch4PostGroupOffset))
+	started := r.optionalGroup(pointerAt(device, ch4StartGroupOffset), w)
+	w.Exposure = r.optionalGroup(pointerAt(device, ch4PostGroupOffset), w)
 	areEpochs := min(access, exposure) >= 0 && max(access, exposure) <= ch4LockAllEpoch
 	lacksGroup := access == ch4StartEpoch && started == nil || exposure == ch4PostEpoch && w.Exposure == nil
 	if !areEpochs || lacksGroup {
