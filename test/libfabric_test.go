@@ -152,3 +152,14 @@ func TestAnotherProviderGivesWhatOpenMPIKeeps(t *testing.T) {
 		same(t, "the peer", (p.Rank+3)%4, world.Receives.Items[0].PeerWorld)
 	}
 }
+
+func TestHealthyJobsOverLibfabricAreNeverCalledDeadlocked(t *testing.T) {
+	testjob.OnlyExhaustive(t)
+	s := soak{captures: 8}
+	testjob.Each(t, testjob.OverLibfabric(), func(t *testing.T, build testjob.MPI) {
+		for _, mode := range []string{"busy_ring", "busy"} {
+			t.Run(mode, func(t *testing.T) { s.verify(t, build.Run(t, mpiWaitsSource, 2, mode), false) })
+		}
+	})
+	s.expectMostlyRunning(t)
+}

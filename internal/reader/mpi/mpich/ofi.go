@@ -84,16 +84,17 @@ func (r *library) isEndpoint(libfabric *ofi.Library, segment Segment, offset int
 // defaults has the same shape, and lies earlier.
 func findWidths(segment Segment, start int) target.Address {
 	const intSize, narrowest, widest, protocolBits = 4, 12, 31, 4
+	isWidth := func(value int32) bool { return value >= narrowest && value <= widest }
 	for offset := start; offset+4*intSize <= len(segment.Bytes); offset += intSize {
 		context := segment.Int32(offset)
-		if context < narrowest || context > widest {
+		if !isWidth(context) {
 			continue
 		}
 		sender := segment.Int32(offset + intSize)
 		tag := segment.Int32(offset + 2*intSize)
 		// A flag or libfabric's major version follows.
 		next := segment.Int32(offset + 3*intSize)
-		areWidths := (sender == 0 || sender >= narrowest && sender <= widest) && tag >= narrowest && tag <= widest
+		areWidths := (sender == 0 || isWidth(sender)) && isWidth(tag)
 		if areWidths && context+sender+tag+protocolBits <= 64 && next >= 0 && next <= 2 {
 			return segment.Address(offset)
 		}
@@ -144,7 +145,9 @@ func (r *library) openFabric(roots fabricRoots) (network, bool) {
 // unless that is in the data, and the tag. Every receive's mask is checked against this.
 func (r *library) readTagWord(widths target.Address) ofi.TagWord {
 	// A build for one provider has no settings. These are the widths of all that can be read.
-	context, sender, tag := uint(20), uint(0), uint(31)
+	context := uint(20)
+	sender := uint(0)
+	tag := uint(31)
 	if widths != 0 {
 		settings := r.At(widths)
 		context = uint(settings.Uint32Element(0))

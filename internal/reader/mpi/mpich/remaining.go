@@ -10,7 +10,8 @@ import (
 func (r *library) explainRemaining(set *requestSet) {
 	receivesAreVisible := sync.OnceValue(r.receivesAreVisible)
 	for _, req := range set.list {
-		if req.op != nil || req.leftOut || req.ended || !req.pending || !req.isTransfer() {
+		isExplained := req.op != nil || req.leftOut || req.ended
+		if isExplained || !req.pending || !req.isTransfer() {
 			continue
 		}
 		if twin := r.twinOf(set, req); twin != nil {
@@ -29,7 +30,8 @@ func (r *library) explainRemaining(set *requestSet) {
 	}
 }
 
-// receivesAreVisible is false where a provider that is not read, or a layout without shared memory, accounts for a receive in no queue.
+// receivesAreVisible is false where a provider that is not read, or a layout without shared memory, accounts
+// for a receive in no queue.
 func (r *library) receivesAreVisible() bool {
 	hasQueues := len(r.network.matchers) > 0 || r.layout.Fields.CH4.Type.Present
 	return hasQueues && r.networkLimit() == nil

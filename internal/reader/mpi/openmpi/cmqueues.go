@@ -141,7 +141,8 @@ func (r *cmReader) addReceive(record layout.Cursor, entry transport.Entry, envel
 	isPending := entry.Status == mpi.Pending
 	comm, exists := r.indexed(envelope.Context)
 	isOwn := record.Int32(f.Kind) == ofiReceive && record.Pointer(f.Communicator) == comm.Address
-	if !exists || !isOwn || r.listed[record.Address()] != nil || isPending && record.Uint64(f.Word) != entry.Word {
+	hasSameWord := !isPending || record.Uint64(f.Word) == entry.Word
+	if !exists || !isOwn || !hasSameWord || r.listed[record.Address()] != nil {
 		// What has left its queue may be a message that a probe has taken, with the context of an earlier receive.
 		if isPending {
 			r.distrust(mpi.Receive, "a receive in libfabric has no request")

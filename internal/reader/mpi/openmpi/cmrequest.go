@@ -43,7 +43,9 @@ func (r *cmReader) readPool(symbol string, thin, heavy class) ([]target.Address,
 }
 
 // newRequest reads what Open MPI keeps of an operation. It takes an ompi_mtl_ofi_request_t.
-func (r *cmReader) newRequest(record layout.Cursor, kind mpi.Kind, comm mpi.Communicator, peer, tag mpi.Value) *request {
+func (r *cmReader) newRequest(
+	record layout.Cursor, kind mpi.Kind, comm mpi.Communicator, peer, tag mpi.Value,
+) *request {
 	f := r.fields
 	req := &request{
 		Operation: mpi.Operation{

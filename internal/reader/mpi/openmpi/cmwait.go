@@ -63,8 +63,8 @@ func (p *pmlCM) addReceiveOnStack(start, end target.Address) {
 			continue
 		}
 		_, hasCommunicator := p.communicators().byAddress[record.Pointer(f.OFIRequest.Communicator)]
-		isOpen := object.Int32(f.Request.State) == stateActive && object.Pointer(f.Request.Completion) != requestCompleted
-		if hasCommunicator && isOpen {
+		isActive := object.Int32(f.Request.State) == stateActive
+		if hasCommunicator && isActive && object.Pointer(f.Request.Completion) != requestCompleted {
 			p.newReader(p.readRequests()).addUnqueued(record)
 			return
 		}

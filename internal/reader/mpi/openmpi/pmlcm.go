@@ -87,7 +87,7 @@ func (p *pmlCM) findEndpoint() error {
 	})
 	tagWord, hasTagWord := findTagWord(module)
 	if !hasEndpoint || !hasTagWord || !p.fields.OFIRequest.Parent.Present {
-		return fmt.Errorf("%w: the endpoint of MTL ofi, or its way of packing tags, cannot be found", mpi.ErrUnsupported)
+		return fmt.Errorf("%w: the endpoint of MTL ofi, or its form of tags, cannot be found", mpi.ErrUnsupported)
 	}
 	p.endpoint = endpoint
 	p.tagWord = tagWord

@@ -87,8 +87,8 @@ func doubt(err error) error {
 func (e *Endpoint) findCompletions() bool {
 	f := &e.library.fields.Endpoint
 	endpoint := e.library.At(e.address)
-	for _, queue := range []target.Address{endpoint.Pointer(f.ReceiveCompletions), endpoint.Pointer(f.SendCompletions)} {
-		ring, found := e.library.ringOf(queue)
+	for _, member := range []layout.Field[layout.Pointer]{f.ReceiveCompletions, f.SendCompletions} {
+		ring, found := e.library.ringOf(endpoint.Pointer(member))
 		if !found {
 			return false
 		}

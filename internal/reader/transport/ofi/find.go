@@ -93,7 +93,7 @@ func (l *Library) EndpointAt(address target.Address) (*Endpoint, bool) {
 	}
 	e := &Endpoint{library: l, address: address}
 	name, version := l.providerOf(address)
-	found := false
+	var found bool
 	switch name {
 	case "tcp":
 		e.provider, found = l.findTCP(address)

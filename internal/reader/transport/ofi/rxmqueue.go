@@ -23,10 +23,10 @@ func (l *Library) findRxMQueue(endpoint, sendPool target.Address) (provider, boo
 	const taggedKind = 2
 	f := l.fields
 	r := oldRxM{Library: l, sendPool: sendPool}
-	object := l.At(endpoint)
+	ownReceives := l.At(endpoint).Pointer(f.Endpoint.ReceiveCompletions)
+	ownSends := l.At(endpoint).Pointer(f.Endpoint.SendCompletions)
 	for member, value := range l.pointersIn(endpoint, largestEndpoint) {
-		isOwn := value == object.Pointer(f.Endpoint.ReceiveCompletions) || value == object.Pointer(f.Endpoint.SendCompletions)
-		if r.lowerRing == 0 && !isOwn {
+		if r.lowerRing == 0 && value != ownReceives && value != ownSends {
 			r.lowerRing, _ = l.ringOf(value)
 		}
 		queue := l.At(member.Add(-f.RxMQueue.Endpoint.Offset))

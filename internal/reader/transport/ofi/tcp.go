@@ -106,6 +106,8 @@ const (
 	tcpData = 7
 )
 
+func startsMessage(operation uint8) bool { return operation == tcpEager || operation == tcpRendezvous }
+
 // decodeHeader reads the tag, the data and the size of a message.
 func (t *tcp) decodeHeader(header layout.Cursor, entry *transport.Entry) {
 	const version, hasData = 3, 1
@@ -130,7 +132,7 @@ func (t *tcp) decodeHeader(header layout.Cursor, entry *transport.Entry) {
 		bytes = next()
 	}
 	isWhole := length == uint64(rest.Address()-header.Address())
-	require(header, f.Operation, operation == tcpData || isWhole && (operation == tcpEager || operation == tcpRendezvous))
+	require(header, f.Operation, operation == tcpData || isWhole && startsMessage(operation))
 	require(header, f.Size, bytes < maxBytes)
 	entry.Bytes = mpi.Value(bytes)
 }

@@ -25,7 +25,8 @@ func (t *tcp) hasRendezvous() bool {
 // measureSocket finds the pointer to the matcher, and the last doubly linked list before that: unexp_entry.
 func (t *tcp) measureSocket(socket target.Address) bool {
 	const largestSocket, farthest = 64 << 10, 256
-	member, found := t.findMember(socket, largestSocket, func(address target.Address) bool { return address == t.matcher })
+	isMatcher := func(address target.Address) bool { return address == t.matcher }
+	member, found := t.findMember(socket, largestSocket, isMatcher)
 	for back := int64(listSize); found && back <= farthest; back += word {
 		if link := member.Address().Add(-back); t.isDoublyLinked(link) {
 			t.socket.queues = int64(link-socket) - t.fields.Socket.Stalled.Offset
@@ -120,7 +121,7 @@ func (t *tcp) addTransfer(transfer layout.Cursor, peer mpi.Value, queues *transp
 func (t *tcp) addHeldBack(header layout.Cursor, peer mpi.Value, queues *transport.Queues) {
 	queues.HeldBack = fmt.Errorf("%w: libfabric's tcp provider has no room for more of a peer's unexpected messages, "+
 		"and leaves them in the socket (see FI_TCP_MAX_SAVED)", mpi.ErrPartial)
-	if operation := header.Uint8(t.fields.TCPHeader.Operation); operation != tcpEager && operation != tcpRendezvous {
+	if !startsMessage(header.Uint8(t.fields.TCPHeader.Operation)) {
 		return
 	}
 	message := newMessage(header, 0)
