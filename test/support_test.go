@@ -52,13 +52,14 @@ func supportSetUps() map[string][]supportSetUp {
 	overSockets := []supportSetUp{{build: testjob.MPICH("mpich-5.0").Over(testjob.ProviderSockets)}}
 	laterOverOFI := overOFI("mpich-5.0", "mpich-4.3", "mvapich")
 	return map[string][]supportSetUp{
-		openMPI + "ob1":                    {{build: testjob.Debian()}, {build: testjob.OpenMPI5()}},
-		openMPI + "ucx":                    {{build: testjob.Debian().OverUCX()}, {build: testjob.OpenMPI5().OverUCX()}},
-		openMPI + "cm on rxm":              overRxM,
-		openMPI + "cm on another provider": {{build: testjob.Debian(), env: testjob.OverOFI()}},
-		mpich + "ch3":                      mpichs(nil, "mpich-3.4.3", "mpich-4.0.3"),
-		mpich + "ch4 shared memory":        mpichs(nil, "mpich-4.3", "mpich-5.0", "mvapich"),
-		mpich + "ch4 UCX":                  overUCX,
+		openMPI + "ob1": {{build: testjob.Debian()}, {build: testjob.OpenMPI5()}},
+		openMPI + "ucx": {{build: testjob.Debian().OverUCX()}, {build: testjob.OpenMPI5().OverUCX()}},
+
+		openMPI + "cm on rxm":                                overRxM,
+		openMPI + "cm on another provider":                   {{build: testjob.Debian(), env: testjob.OverOFI()}},
+		mpich + "ch3":                                        mpichs(nil, "mpich-3.4.3", "mpich-4.0.3"),
+		mpich + "ch4 shared memory":                          mpichs(nil, "mpich-4.3", "mpich-5.0", "mvapich"),
+		mpich + "ch4 UCX":                                    overUCX,
 		"MPICH 4.3, 5.0, MVAPICH | ch4 OFI on tcp, rxm, shm": laterOverOFI,
 		"MPICH 4.2 | ch4 OFI on tcp, rxm, shm":               overOFI("mpich-4.2"),
 		mpich + "ch4 OFI on another provider":                overSockets,
