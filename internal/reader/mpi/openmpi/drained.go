@@ -6,7 +6,8 @@ type drainer interface {
 	isDrained() bool
 }
 
-func (r *library) isDrained() bool {
+// transportIsDrained must not share the name of the method above: each PML embeds the library, and would inherit it.
+func (r *library) transportIsDrained() bool {
 	pml, shows := r.pml.(drainer)
 	return shows && r.readRequests().err == nil && pml.isDrained()
 }

@@ -32,7 +32,7 @@ func (r *library) Info() mpi.Info {
 	}
 	info.Size = r.worldSize()
 	info.Activity = r.pml.activity()
-	info.Drained = r.isDrained()
+	info.Drained = r.transportIsDrained()
 	r.readCalls()
 	info.UnseenWork = r.unseenWork
 	info.Host = r.global(processInfoSymbol).Follow(r.fields.ProcessInfo.Host).Text(maxHostName)
