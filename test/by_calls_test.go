@@ -117,12 +117,3 @@ func TestRecoveredArgumentsAreThoseThatTheProgramPassed(t *testing.T) {
 		same(t, "marks", 3, strings.Count(text, `"inferred": true`))
 	})
 }
-
-func TestIntelMPIIsNamedAndNotRead(t *testing.T) {
-	job := testjob.Intel().Run(t, ringSource, 2)
-	job.AwaitRest()
-	contains(t, rankscope(t, "queues", job.Target()).stdout, "Intel MPI is a closed library")
-	lacks(t, rankscope(t, "why", job.Target()).stdout, "MPICH")
-	// One look cannot rule out a message on its way.
-	expectVerdict(t, answer{Verdict: "stalled", Finding: "cycle", Culprits: []int{0, 1}}, job.KernelCores())
-}

@@ -74,6 +74,20 @@ func TestSignsOfLifeOutweighACycleOfArguments(t *testing.T) {
 	expect(t, looping.afterPasses(4), stalled(0, 1), diagnose.Cycle)
 }
 
+func TestALargeProcessMayBeCopyingUnlessItsMessageIsShort(t *testing.T) {
+	large := pairOfReceives(t, 2)
+	inference := large.rank(0).Threads[0].Call.Inferred
+	inference.Resident = 1 << 30
+	expect(t, large.afterPasses(4), stalled(0, 1), diagnose.Cycle)
+	inference.Transfers[0].Short = true
+	expect(t, large.afterPasses(1), unconfirmedDeadlock(0, 1), diagnose.Cycle)
+
+	growing := pairOfReceives(t, 2)
+	growing.takePasses(3)
+	growing.rank(0).enterWith("MPI_Recv", from(1, 7)).Resident = 1 << 20
+	expect(t, growing.afterPasses(1), stalled(0, 1), diagnose.Cycle)
+}
+
 func TestCallsThatMayMatchAreNoDeadlock(t *testing.T) {
 	elsewhere := to(1, 7)
 	elsewhere.OnWorld = mpi.No

@@ -44,7 +44,7 @@ func (b *builder) markByArguments(t *thread, stoodStill bool) {
 // connectByArguments needs the senders to be connected.
 //
 // Evidence: each of these threads has run and stayed in one call, with the same registers and stack, at one time with
-// all others. It was not copying, no socket between ranks has carried a byte, and no counter of the library has moved.
+// all others. It was not seen to copy, no socket between ranks has carried a byte, and no counter of the library has moved.
 // Such a call ends only if another thread of the job acts, but for the doubts of whyNotJudged and addDoubts.
 func (b *builder) connectByArguments() {
 	waits := &b.byArguments
@@ -179,6 +179,8 @@ func (b *builder) addDoubts(t *thread) {
 		add("a message was on its way when the job was stopped")
 	case b.byArguments.mayGoRound && t.mayGoRoundUnseen():
 		add("the calls return, in a loop that changes nothing which can be seen")
+	case t.mayCopyUnseen():
+		add(t.name() + " is still copying a large message. `--for` looks longer")
 	case abilities.StartsOtherRequests && t.innerCall().Class == calls.Wait && len(t.inferred.transfers) == 0:
 		add(t.name() + " waits for file I/O or a generalized request")
 	case abilities.JoinsOtherJobs && !t.inferred.knowsAllPeers():

@@ -173,3 +173,30 @@ func (t *thread) root() mpi.Value {
 	}
 	return own.Peer
 }
+
+// mayCopyUnseen reports whether a thread's call may be at work on a message. A library packs and copies with code of its
+// own, which looks like its loop that waits.
+//
+// Evidence against it: the messages are short, or the collective lacks a member, or the process has touched no new
+// memory, and has had the time to fill all that it has.
+func (t *thread) mayCopyUnseen() bool {
+	const (
+		// A library's own buffers take some of that much, and the first passes give the time for the rest.
+		smallProcess   = 64 << 20
+		bytesPerSecond = 100 << 20
+		newPages       = 256 << 10
+	)
+	transfers := t.inferred.transfers
+	allAreShort := len(transfers) > 0 && !slices.ContainsFunc(transfers, func(x transfer) bool { return !x.Short })
+	c := t.collective
+	cannotHaveBegun := c != nil && (!c.absenceIsGuess || len(c.waiting) == 1 && c.call.Synchronizes())
+	unchanged := t.unchangedPasses()
+	if allAreShort || cannotHaveBegun || unchanged == 0 || t.Call.Inferred == nil || !t.process.hasUnreadQueues() {
+		return false
+	}
+	was := threadIn(t.process.earlier[len(t.process.earlier)-unchanged], t.ID)
+	resident := t.Call.Inferred.Resident
+	hasGrown := was.Call.Inferred != nil && resident-was.Call.Inferred.Resident > newPages
+	couldFill := smallProcess + int64((t.CPUTime-was.CPUTime).Seconds()*bytesPerSecond)
+	return hasGrown || resident > couldFill
+}

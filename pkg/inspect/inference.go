@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/catalog/calls"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader/mpi/inferred"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
@@ -25,6 +26,9 @@ func (s *sample) inferWait(trace stack.Trace, state *threadState) {
 	}
 	var counters []byte
 	call.Inferred, counters = s.inferences.Find(&state.call, trace.Frames, s.countOwnThreads() == 1)
+	if s.runsHere() {
+		call.Inferred.Resident = procfs.PrivateBytes(trace.Thread.ID)
+	}
 	if len(counters) > 0 {
 		hash := fnv.New64a()
 		_, _ = hash.Write(binary.LittleEndian.AppendUint64(counters, state.fingerprint))

@@ -48,7 +48,6 @@ type Process struct {
 	polls *polling.Finder
 	// inferences is nil until the arguments of a call are needed.
 	inferences *inferred.Finder
-	touched    touchedPlaces
 	// helperThreads are the runtimes' own threads that samples have seen.
 	helperThreads []int
 	wakeups       wakeups

@@ -148,7 +148,6 @@ func (s *sample) finish() snapshot.Process {
 	if s.result.MPI == nil {
 		s.result.MPI = unreadableMPI(s.image)
 	}
-	s.noteCopying()
 	s.addThreads()
 	s.addCaughtSignals()
 	s.addAbilities()

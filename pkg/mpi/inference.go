@@ -9,6 +9,8 @@ type Inference struct {
 	Reread bool
 	// CountsRounds says that no loop around the call can go round without changing the thread's fingerprint.
 	CountsRounds bool
+	// Resident is the private memory of the process in bytes, which bounds what it can be receiving. It may be 0.
+	Resident int64
 }
 
 // Transfer is a send, a receive or a collective, as far as its arguments could be recovered.
@@ -23,4 +25,6 @@ type Transfer struct {
 	OnWorld Answer
 	// Peer is a rank in the communicator: for a collective, its root. It and Tag may be Any or Unknown.
 	Peer, Tag Value
+	// Short says that it is known to have so little data that copying that takes no time to speak of.
+	Short bool
 }

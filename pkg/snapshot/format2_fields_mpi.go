@@ -123,6 +123,7 @@ var inferenceFields = record[mpi.Inference]{
 	list("transfers", transferFields, func(i *mpi.Inference) *[]mpi.Transfer { return &i.Transfers }),
 	flag("reread", func(i *mpi.Inference) *bool { return &i.Reread }),
 	flag("counts_rounds", func(i *mpi.Inference) *bool { return &i.CountsRounds }),
+	number("resident", func(i *mpi.Inference) *int64 { return &i.Resident }),
 }
 
 var transferFields = record[mpi.Transfer]{
@@ -132,6 +133,7 @@ var transferFields = record[mpi.Transfer]{
 	number("on_world", func(t *mpi.Transfer) *mpi.Answer { return &t.OnWorld }),
 	number("peer", func(t *mpi.Transfer) *mpi.Value { return &t.Peer }),
 	number("tag", func(t *mpi.Transfer) *mpi.Value { return &t.Tag }),
+	flag("short", func(t *mpi.Transfer) *bool { return &t.Short }),
 }
 
 var argumentsFields = record[mpi.Arguments]{

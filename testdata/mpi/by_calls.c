@@ -45,13 +45,15 @@ static void long_transfer(void) {
   enum { BYTES = 1 << 28 };
   MPI_Datatype strided;
   MPI_Request requests[2];
+  MPI_Status statuses[2];
   char *out = calloc(1, BYTES), *in = calloc(1, BYTES);
+  memset(out, 1, BYTES);
   MPI_Type_vector(BYTES / 2, 1, 2, MPI_CHAR, &strided);
   MPI_Type_commit(&strided);
   for (long round = 0; round < 1000000; round++) {
     MPI_Irecv(in, 1, strided, left, 1, MPI_COMM_WORLD, &requests[0]);
     MPI_Isend(out, 1, strided, right, 1, MPI_COMM_WORLD, &requests[1]);
-    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    MPI_Waitall(2, requests, statuses);
   }
 }
 

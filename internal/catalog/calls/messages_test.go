@@ -34,6 +34,9 @@ func TestMessagesHaveThePositionsOfTheStandard(t *testing.T) {
 				roles := envelopes[m.Direction]
 				got := []int{m.Peer.Index(), m.Tag.Index(), m.Communicator.Index(), m.Request.Index()}
 				want := []int{place(roles[0]), place(roles[1]), place("comm"), place("request")}
+				if m.Count.Present() && strings.Fields(list)[m.Count.Next().Index()] != "type" {
+					t.Errorf("no datatype follows the count of MPI_%s", stem)
+				}
 				if !slices.Equal(got, want) {
 					t.Errorf("MPI_%s has its arguments at %v, want %v", stem, got, want)
 				}

@@ -22,6 +22,12 @@ func Sleeps(tid int) (uint64, bool) {
 	return count, err == nil
 }
 
+// PrivateBytes is the anonymous memory that a thread's process has written, or 0 if that cannot be read.
+func PrivateBytes(tid int) int64 {
+	kilobytes, _ := strconv.ParseInt(strings.TrimSuffix(statusValue(tid, "RssAnon"), " kB"), 10, 64)
+	return kilobytes << 10
+}
+
 // statusValue gives "" for a file or a line that is not there.
 func statusValue(tid int, key string) string {
 	text, _ := readFile(taskPath(tid, tid, "status"))

@@ -31,6 +31,8 @@ type Matcher interface {
 type Progress struct {
 	// Posted counts the receives that ever had to wait for their message.
 	Posted uint64
+	// Taken counts the pieces of messages that have come through memory, if that is known.
+	Taken uint64
 	// Drained says that no message waits in a queue in memory for the process to take it. Sockets are not its concern.
 	Drained bool
 }

@@ -15,9 +15,10 @@ type abi struct {
 	nullProcess int32
 }
 
+const worldOfMPICH, standardWorld = 0x44000000, 0x101
+
 // abiOf goes by the library's name and its exported symbols.
 func abiOf(img *image.Image) abi {
-	const worldOfMPICH, standardWorld = 0x44000000, 0x101
 	initialize, _ := img.Lookup("PMPI_Init")
 	worldOfOpenMPI, _ := img.Lookup("ompi_mpi_comm_world")
 	duplicator, _ := img.Lookup("MPIR_Dup_fn")
@@ -50,3 +51,16 @@ func (a abi) isWorld(handle uint64, inFortran bool) mpi.Answer {
 }
 
 func (a abi) isNullProcess(rank int32) bool { return a.nullProcess != 0 && rank == a.nullProcess }
+
+// sizeOf gives the bytes that an element of a predefined datatype has at most.
+func (a abi) sizeOf(datatype uint64) (size int64, isPredefined bool) {
+	const predefinedOfMPICH, firstStandard, lastStandard, largest = 0x4c, 0x200, 0x2ff, 32
+	switch a.world {
+	case worldOfMPICH:
+		return int64(uint8(datatype >> 8)), datatype>>24 == predefinedOfMPICH
+	case standardWorld:
+		return largest, datatype >= firstStandard && datatype <= lastStandard
+	default:
+		return 0, false
+	}
+}

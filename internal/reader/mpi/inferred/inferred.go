@@ -85,6 +85,7 @@ func (f *Finder) transfer(name string, message calls.Message, args arguments) (m
 	case calls.AmongMembers:
 	}
 	f.describeCommunicator(&transfer, message.Communicator, args)
+	transfer.Short = f.isShort(name, message, args)
 	if tag, known := args.integer(message.Tag); known {
 		transfer.Tag = wildcardIfNegative(tag)
 	}
@@ -95,6 +96,20 @@ func (f *Finder) transfer(name string, message calls.Message, args arguments) (m
 	transfer.Peer = wildcardIfNegative(peer)
 	isNobody := peer < 0 && (transfer.Kind == mpi.Send || f.abi.isNullProcess(peer))
 	return transfer, !isNobody
+}
+
+func (f *Finder) isShort(name string, message calls.Message, args arguments) bool {
+	const mostBytes = 4 << 20
+	facts := calls.Lookup(name)
+	if facts.Class == calls.Probe || facts.Name == "MPI_Barrier" || facts.Name == "MPI_Ibarrier" {
+		return true
+	}
+	count, countKnown := args.integer(message.Count)
+	datatype, datatypeKnown := args.handle(message.Count.Next())
+	size, isPredefined := f.abi.sizeOf(datatype)
+	// Only the lower half of a large count has been read.
+	isKnown := countKnown && datatypeKnown && isPredefined && !facts.LargeCount
+	return isKnown && int64(count)*size <= mostBytes
 }
 
 func wildcardIfNegative(number int32) mpi.Value {

@@ -27,6 +27,19 @@ func (r *library) activity() mpi.Value {
 	return 1 + progress + mpi.Value(r.requests().posted)
 }
 
+// activityWithoutLayout has what the transports show by their shapes alone. It may miss some of what moves.
+func (r *library) activityWithoutLayout() mpi.Value {
+	if len(r.freeCellQueues)+len(r.network.matchers) == 0 {
+		return 0
+	}
+	activity := 1 + r.cellDigest()
+	for _, matcher := range r.network.matchers {
+		progress, _ := matcher.Progress()
+		activity += mpi.Value(uint32(progress.Posted + progress.Taken))
+	}
+	return activity
+}
+
 func (r *library) deviceProgress() (progress mpi.Value, shown bool) {
 	f := r.layout.Fields
 	if counter := r.completionCounter(); counter != 0 {

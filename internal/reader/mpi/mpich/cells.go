@@ -107,10 +107,10 @@ func (r *library) addCellTransport(address target.Address) bool {
 	queues, all := r.ownCellQueues(pool, int(cellCount))
 	if len(queues) > 0 {
 		r.cellQueueArrays = append(r.cellQueueArrays, cellQueueArray{start: all, queuesPer: len(queues)})
-		r.terminals = append(r.terminals, object.Moved(address+ownTerminalOffset).Element(0).Address())
 	}
 	r.freeCellQueues = append(r.freeCellQueues, queues...)
-	return len(queues) > 0
+	r.terminals = append(r.terminals, object.Moved(address+ownTerminalOffset).Element(0).Address())
+	return true
 }
 
 // ownCellQueues finds the end of a pool, whose start varies. It has five pointers: to its memory, one that

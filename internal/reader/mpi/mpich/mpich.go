@@ -146,6 +146,7 @@ func (r *library) Info() mpi.Info {
 		Size:           mpi.Unknown,
 	}
 	if !r.readable() {
+		info.Activity = r.activityWithoutLayout()
 		return info
 	}
 	place := r.place()

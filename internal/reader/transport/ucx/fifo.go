@@ -28,22 +28,23 @@ type fifoSearch struct {
 	areAll bool
 }
 
-// isDrained reports whether the worker has taken all that was put into its FIFOs.
-func (w Worker) isDrained() bool {
+// readFIFOs counts the elements that the worker has taken from its FIFOs, and reports whether those are all.
+func (w Worker) readFIFOs() (taken uint64, drained bool) {
+	// The top bit of a head says that the owner wants a signal.
+	const armed = 1 << 63
 	if !w.search.done {
 		fifos := w.findFIFOs()
 		*w.search = fifoSearch{done: true, fifos: fifos, areAll: len(fifos) > 0 || w.library.avoidsSharedMemory()}
 	}
-	return w.search.areAll && !slices.ContainsFunc(w.search.fifos, w.holdsMessage)
-}
-
-func (w Worker) holdsMessage(f fifo) bool {
-	// The top bit of the head says that the owner wants a signal.
-	const armed = 1 << 63
-	iface := w.library.At(target.Address(f))
-	head := iface.Element(0).Element(0).Address() &^ armed
-	readIndex := iface.Element(fifoReadIndex).Address()
-	return iface.Err() != nil || head != readIndex
+	drained = w.search.areAll
+	for _, f := range w.search.fifos {
+		iface := w.library.At(target.Address(f))
+		head := iface.Element(0).Element(0).Address() &^ armed
+		readIndex := iface.Element(fifoReadIndex).Address()
+		taken += uint64(readIndex)
+		drained = drained && iface.Err() == nil && head == readIndex
+	}
+	return taken, drained
 }
 
 // avoidsSharedMemory reports whether UCX_TLS allows only sockets, and messages to the process itself.

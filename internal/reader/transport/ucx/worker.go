@@ -32,7 +32,8 @@ func (w Worker) Layout() resolve.Resolved { return w.library.resolved }
 func (w Worker) Progress() (transport.Progress, error) {
 	matcher := w.library.At(w.matcher)
 	posted := matcher.Uint64(w.library.fields.Matcher.Posted)
-	return transport.Progress{Posted: posted, Drained: w.isDrained()}, matcher.Err()
+	taken, drained := w.readFIFOs()
+	return transport.Progress{Posted: posted, Taken: taken, Drained: drained}, matcher.Err()
 }
 
 // Flags of a request.
