@@ -92,14 +92,17 @@ func TestArgumentsProveNoMoreThanTheyShow(t *testing.T) {
 		want  answer
 	}{
 		{"changed_peer", 3, answer{Verdict: "stalled", Culprits: []int{2}}},
-		{"pair_beside_sleeper", 3, deadlock(0, 1)},
 		{"skips_on_duplicate", 3, deadlock(1)},
 		{"shift", 3, deadlock(1)},
+		{"queued_behind_sleeper", 3, answer{Verdict: "stalled"}},
 		{"file_behind_sleeper", 2, answer{Verdict: "stalled", Culprits: []int{1}}},
 	}
 	eachWayByCalls(t, testjob.Intel(), func(t *testing.T, build testjob.MPI, level string) {
 		for _, p := range testjob.Tiered(programs[:2], programs[2:]...) {
 			t.Run(p.name, func(t *testing.T) {
+				if p.name == "queued_behind_sleeper" && build.Provider != "" {
+					t.Skip("the first send to a rank outside MPI blocks, since it needs a connection")
+				}
 				expectVerdictAtRest(t, p.want, startByCalls(t, build, p.name, p.ranks, level))
 			})
 		}

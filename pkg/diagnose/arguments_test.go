@@ -55,6 +55,14 @@ func TestAnArgumentThatMayHaveChangedProvesNothing(t *testing.T) {
 	expect(t, job.afterPasses(7), unconfirmedDeadlock(0, 1), diagnose.Cycle)
 }
 
+func TestAMessageMayWaitBehindOthersForARankOutsideMPI(t *testing.T) {
+	job := pairOfReceives(t, 3)
+	job.rank(0).Abilities.StartsSends = true
+	expect(t, job.afterPasses(4), stalled(0, 1), diagnose.Cycle)
+	job.rank(2).enterWith("MPI_Recv", from(0, 7))
+	expect(t, job.afterPasses(7), unconfirmedDeadlock(0, 1), diagnose.Cycle)
+}
+
 func TestSignsOfLifeOutweighACycleOfArguments(t *testing.T) {
 	copying := pairOfReceives(t, 2)
 	copying.rank(0).Threads[0].Call.Idles = false

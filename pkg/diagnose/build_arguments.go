@@ -21,6 +21,8 @@ type argumentWaits struct {
 	inCall map[string]int
 	// mayGoRound says that two ranks could be passing messages, and look the same after each.
 	mayGoRound bool
+	// mayHaveBacklog says that a rank's messages may wait in one line, behind some that another rank does not take.
+	mayHaveBacklog bool
 	// matched has the threads whose message may have met its other half.
 	matched map[*thread]bool
 }
@@ -83,6 +85,7 @@ func (b *builder) surveyArgumentWaits() {
 	waits.inCall = map[string]int{}
 	for _, t := range waits.threads {
 		waits.inCall[calls.Plain(t.Call.Inner)]++
+		waits.mayHaveBacklog = waits.mayHaveBacklog || t.process.Abilities.StartsSends
 	}
 	waits.mayGoRound = len(ranksOf(having(waits.threads, (*thread).mayGoRoundUnseen))) > 1
 	waits.matched = b.findMatchingCalls(waits.threads)
@@ -185,5 +188,7 @@ func (b *builder) addDoubts(t *thread) {
 		add(t.name() + " waits for file I/O or a generalized request")
 	case abilities.JoinsOtherJobs && !t.inferred.knowsAllPeers():
 		add(t.name() + " waits for " + phraseOtherJob)
+	case b.byArguments.mayHaveBacklog && t.inferred.isSure:
+		b.addEscape(t, b.byArguments.anyRank, "a message is queued behind others, for a rank that is outside MPI")
 	}
 }

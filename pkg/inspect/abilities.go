@@ -16,6 +16,7 @@ import (
 type (
 	cancellation  snapshot.Abilities
 	progressHook  bool
+	pendingSends  bool
 	otherRequests bool
 	otherJobs     bool
 )
@@ -28,6 +29,7 @@ func (s *sample) addAbilities() {
 	}
 	s.result.Abilities.HooksIntoProgress = bool(image.SharedOrFound(s.image, findProgressHook))
 	if s.hasInferredCall() {
+		s.result.Abilities.StartsSends = bool(image.SharedOrFound(s.image, findPendingSends))
 		s.result.Abilities.StartsOtherRequests = bool(image.SharedOrFound(s.image, findOtherRequests))
 		s.result.Abilities.JoinsOtherJobs = bool(image.SharedOrFound(s.image, findOtherJobs))
 	}
@@ -70,6 +72,11 @@ func findProgressHook(img *image.Image) progressHook {
 		file, err := module.File()
 		return err == nil && (file.Needs(hooks...) || file.LooksUp(hooks...))
 	}))
+}
+
+func findPendingSends(img *image.Image) pendingSends {
+	return pendingSends(callsAnyOf(img,
+		"MPI_Isend", "MPI_Issend", "MPI_Irsend", "MPI_Ibsend", "MPI_Bsend", "MPI_Start", "MPI_Put", "MPI_Accumulate"))
 }
 
 func findOtherRequests(img *image.Image) otherRequests {

@@ -89,6 +89,7 @@ var processFields = record[Process]{
 	flag("handles_signals", func(p *Process) *bool { return &p.Abilities.HandlesSignals }),
 	flag("sets_timers", func(p *Process) *bool { return &p.Abilities.SetsTimers }),
 	flag("is_called_back", func(p *Process) *bool { return &p.Abilities.IsCalledBack }),
+	flag("starts_sends", func(p *Process) *bool { return &p.Abilities.StartsSends }),
 	flag("starts_other_requests", func(p *Process) *bool { return &p.Abilities.StartsOtherRequests }),
 	flag("joins_other_jobs", func(p *Process) *bool { return &p.Abilities.JoinsOtherJobs }),
 }

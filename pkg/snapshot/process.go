@@ -80,8 +80,9 @@ type Abilities struct {
 	HooksIntoProgress bool
 	// Kills stands for kill. It is known only of a compiled program, and of a rank only while it sleeps outside MPI.
 	Kills bool
-	// StartsOtherRequests stands for generalized requests and nonblocking I/O, and JoinsOtherJobs for MPI_Comm_spawn
-	// and its kind. They are known only while the wait of a call is inferred.
+	// StartsSends stands for the calls that leave a send under way, StartsOtherRequests for generalized requests and
+	// nonblocking I/O, and JoinsOtherJobs for MPI_Comm_spawn and its kind. They are known only while a wait is inferred.
+	StartsSends         bool
 	StartsOtherRequests bool
 	JoinsOtherJobs      bool
 

@@ -73,10 +73,23 @@ static void changed_peer(void) {
   receive_token();
 }
 
-/* Ranks 0 and 1 are deadlocked, whatever rank 2 does. */
-static void pair_beside_sleeper(void) {
-  if (rank == 0) MPI_Recv(&token, 1, MPI_INT, 1, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  if (rank == 1) MPI_Recv(&token, 1, MPI_INT, 0, 2, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+/* Legal: rank 0's message to rank 1 may be queued behind those that rank 2 does not take yet. */
+static void queued_behind_sleeper(void) {
+  enum { MESSAGES = 1000, BYTES = 4000 };
+  static MPI_Request requests[MESSAGES + 1];
+  static char data[BYTES];
+  if (rank == 0) {
+    for (int i = 0; i <= MESSAGES; i++)
+      MPI_Isend(data, BYTES, MPI_CHAR, i < MESSAGES ? 2 : 1, 1, MPI_COMM_WORLD, &requests[i]);
+    ready(rank);
+    MPI_Recv(&token, 1, MPI_INT, 1, 2, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  } else if (rank == 1) {
+    ready(rank);
+    MPI_Recv(data, BYTES, MPI_CHAR, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Send(&token, 1, MPI_INT, 0, 2, MPI_COMM_WORLD);
+  } else {
+    ready(rank);
+  }
   long_work();
 }
 
@@ -134,7 +147,7 @@ int main(int argc, char **argv) {
       {"heap_counter", heap_counter, 0},
       {"long_transfer", long_transfer, 0},
       {"changed_peer", changed_peer, 1},
-      {"pair_beside_sleeper", pair_beside_sleeper, 0},
+      {"queued_behind_sleeper", queued_behind_sleeper, 1},
       {"skips_on_duplicate", skips_on_duplicate, 1},
       {"shift", shift, 0},
       {"file_behind_sleeper", file_behind_sleeper, 1},
