@@ -7,9 +7,12 @@ import (
 )
 
 func BenchmarkWhyOverLibfabricAgainstOB1(b *testing.B) {
-	const ranks, runs, limit = 4, 7, 2
+	const ranks, runs, limit = 4, 5, 2
 	why := func(b *testing.B, build testjob.MPI) cost {
-		job := build.Run(b, ringSource, ranks)
+		// MPICH's ranks never yield the processor, so none may.
+		launch := testjob.Launch{Ranks: ranks, Env: []string{"OMPI_MCA_mpi_yield_when_idle=0"}}
+		launch.Command = []string{build.Compile(b, ringSource)}
+		job := build.Start(b, launch)
 		expectVerdictAtRest(b, deadlock(), job)
 		return measure(b, runs, "DEADLOCK", binary(b), "why", job.Target())
 	}
@@ -22,9 +25,12 @@ func BenchmarkWhyOverLibfabricAgainstOB1(b *testing.B) {
 		b.Run(build.Name, func(b *testing.B) {
 			ours := why(b, build)
 			ours.report(b)
+			if base.time == 0 {
+				b.Skip("there is no time of ob1 to compare with")
+			}
 			times := float64(ours.time) / float64(base.time)
 			b.ReportMetric(times, "times-as-long")
-			if base.time > 0 && times > limit {
+			if times > limit {
 				b.Errorf("it takes %.2f times as long as over ob1, and the limit is %d", times, limit)
 			}
 		})

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -28,6 +29,13 @@ func compareWithPosted(t *testing.T, posted []string, target string) []string {
 	return c.summary(t)
 }
 
+// leavesWholeCores is false on shm, whose commands lie in a file that a core leaves out, and where a rank has exited:
+// MPICH 4.2 does not wait for the others in MPI_Finalize.
+func leavesWholeCores(build testjob.MPI, c cases.Case) bool {
+	hasExited := build.Is("mpich-4.2") && slices.Contains(c.Calls, "Finalize")
+	return build.Provider != testjob.ProviderShm && !hasExited
+}
+
 // answerOfCores allows for the sockets, of which a core holds nothing. Only a send whose message is seen at its
 // receiver needs nothing from those.
 func answerOfCores(c cases.Case) answer {
@@ -49,8 +57,7 @@ func TestHangsOverLibfabricGetTheirVerdict(t *testing.T) {
 			t.Run(c.Name, func(t *testing.T) {
 				job := c.StartOn(t, build)
 				verifyLive(t, c, job, false)
-				// The commands of shm lie in a file, which a core leaves out.
-				if plan.Cores && build.Provider != testjob.ProviderShm {
+				if plan.Cores && leavesWholeCores(build, c) {
 					expectVerdict(t, answerOfCores(c), job.KernelCores())
 				}
 			})

@@ -159,7 +159,8 @@ func (s *search) tryGiven(tables []layout.Table) bool {
 
 // tryStored gives an error only for a store that cannot be read.
 func (s *search) tryStored(store Store) (bool, error) {
-	if s.result.library == nil {
+	// The identity of a library without a build id is a hash of all its code.
+	if s.result.library == nil || store.isMissing() {
 		return false, nil
 	}
 	table, err := store.find(s.need.Runtime, s.result.library.Identity())

@@ -46,6 +46,12 @@ func (s Store) Save(table layout.Table) (string, error) {
 	return path, atomicfile.Write(path, func(w io.Writer) error { return layout.Write(w, []layout.Table{table}) })
 }
 
+// isMissing reports whether nothing has ever been stored.
+func (s Store) isMissing() bool {
+	_, err := remotefs.Call(string(s), func() (fs.FileInfo, error) { return os.Stat(string(s)) })
+	return errors.Is(err, fs.ErrNotExist)
+}
+
 // find gives the zero table if nothing is stored for the build.
 func (s Store) find(runtime, identity string) (layout.Table, error) {
 	if s == "" {

@@ -39,7 +39,7 @@ func (r *library) mayUseFabric() bool {
 func (r *library) usesCH3Device() bool { return strings.HasPrefix(r.release.device, "ch3") }
 
 // findFabric gives no endpoints if the process uses another network module.
-func (r *library) findFabric(segment Segment) fabricRoots {
+func (r *library) findFabric(variables Segment) fabricRoots {
 	var found fabricRoots
 	if !r.mayUseFabric() {
 		return found
@@ -48,11 +48,9 @@ func (r *library) findFabric(segment Segment) fabricRoots {
 	if err != nil {
 		return found
 	}
+	segment := r.partOf(variables, "MPIDI_OFI_global")
 	var seen []target.Address
 	for offset, candidate := range segment.HeapPointers() {
-		if found.addressTable == 0 && r.isAddressTable(segment, offset) {
-			found.addressTable = segment.Address(offset)
-		}
 		if r.isEndpoint(libfabric, segment, offset) && !slices.Contains(seen, candidate) {
 			seen = append(seen, candidate)
 			found.endpoints = append(found.endpoints, segment.Address(offset))
@@ -60,8 +58,20 @@ func (r *library) findFabric(segment Segment) fabricRoots {
 	}
 	if len(found.endpoints) > 0 {
 		found.widths = findWidths(segment, int(found.endpoints[0]-segment.Start))
+		found.addressTable = r.findAddressTable(r.partOf(variables, "MPIDI_global"))
 	}
 	return found
+}
+
+// partOf narrows megabytes of variables down to one. It gives them all if the library does not name that.
+func (r *library) partOf(variables Segment, name string) Segment {
+	symbol, found := r.module.Lookup(name)
+	offset := int(symbol.Address - variables.Start)
+	size := symbol.Code().Size &^ (word - 1)
+	if !found || offset%word != 0 || !variables.holds(offset, int64(size)) {
+		return variables
+	}
+	return Segment{Start: symbol.Address, Bytes: variables.Bytes[offset:][:size]}
 }
 
 // isEndpoint knows the start of an MPIDI_OFI_context_t: a domain, a vector of addresses, and the endpoint.

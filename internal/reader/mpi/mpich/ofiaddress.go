@@ -18,6 +18,15 @@ type addressTable struct {
 	ranks map[mpi.Value]mpi.Value
 }
 
+func (r *library) findAddressTable(segment Segment) target.Address {
+	for offset := range segment.HeapPointers() {
+		if r.isAddressTable(segment, offset) {
+			return segment.Address(offset)
+		}
+	}
+	return 0
+}
+
 // isAddressTable knows the member av_table0 of an MPIDIU_avt_manager. Three counts of tables precede it, and the array
 // of all tables, which starts with the same one, follows.
 func (r *library) isAddressTable(segment Segment, offset int) bool {
