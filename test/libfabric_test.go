@@ -30,9 +30,9 @@ func compareWithPosted(t *testing.T, posted []string, target string) []string {
 }
 
 // leavesWholeCores is false on shm, whose commands lie in a file that a core leaves out, and where a rank has exited:
-// MPICH 4.2 does not wait for the others in MPI_Finalize.
+// over libfabric, MPICH does not wait for the others in MPI_Finalize.
 func leavesWholeCores(build testjob.MPI, c cases.Case) bool {
-	hasExited := build.Is("mpich-4.2") && slices.Contains(c.Calls, "Finalize")
+	hasExited := build.MPICH && slices.Contains(c.Calls, "Finalize")
 	return build.Provider != testjob.ProviderShm && !hasExited
 }
 

@@ -53,7 +53,7 @@ func worksInKernel(img *image.Image, trace stack.Trace, call Call) bool {
 	case arch.Receive:
 		return readsFile(trace, call.Inner)
 	default:
-		return true
+		return !setsUpConnection(img, call)
 	}
 }
 
