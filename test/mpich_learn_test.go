@@ -67,3 +67,14 @@ func TestLearningThatFindsNoCommunicatorsSaysWhatStillWorks(t *testing.T) {
 	_, err := os.Stat(table)
 	same(t, "the file is missing", true, os.IsNotExist(err))
 }
+
+func TestLearningRefusesAClosedLibrary(t *testing.T) {
+	intel := testjob.Intel()
+	headers := filepath.Join(testjob.Installed("mpich-4.0.3"), "include")
+	script := fmt.Sprintf("#!/bin/sh\nexec gcc \"$@\" -I%q %q\n", headers, intel.Prefix+"/lib/libmpi.so.12")
+	wrapper := writeFile(t, t.TempDir(), "mpicc", script)
+	must(t, os.Chmod(wrapper, 0o700))
+	_, env := intel.Command(t, testjob.Launch{Ranks: 1})
+	learn := []string{binary(t), "layout", "learn", "--mpicc", wrapper, "--mpiexec", intel.Tool(t, "mpiexec")}
+	fails(t, run(t, slices.Concat([]string{"env"}, env, learn)...), statusFailed, "Intel MPI is a closed library")
+}

@@ -106,3 +106,18 @@ func TestAReleasedLayoutOfMPICHStillServes(t *testing.T) {
 	job := cases.Find(t, "queues").StartOn(t, testjob.MPICH("debian-mpich"))
 	expectRows(t, knownQueues(), brief, job.Target(), "--layout", testjob.Source("format1/mpich.layout.json"))
 }
+
+// A table that lacks something must never give less than no table does.
+func TestATableWithAGapStillGivesTheVerdictOfTheCalls(t *testing.T) {
+	c := cases.Find(t, "tag_mismatch")
+	job := c.StartOn(t, testjob.MPICH("mpich-4.2"))
+	table := shownLayout(t, "mpich", job.Target())
+	for _, missing := range []string{"MPIDI_Devreq_t.type", "free_cells_turn"} {
+		reduced := table
+		reduced.Entries = maps.Clone(table.Entries)
+		delete(reduced.Entries, missing)
+		document, r := ask[cases.Why](t, "why", job.Target(), "--layout", saveLayout(t, reduced))
+		same(t, "warnings", "", r.stderr)
+		must(t, answer{Verdict: c.Answer.Verdict, Culprits: c.Answer.Culprits}.Check(document, r.status))
+	}
+}

@@ -43,7 +43,7 @@ func (s *sample) needsInference(call *mpi.Call) bool {
 		return false
 	case call.State != mpi.CallUnknown && call.State != mpi.CallWaiting:
 		return false
-	case slices.ContainsFunc(s.result.MPI.Communicators, lacksReceives):
+	case slices.ContainsFunc(s.result.MPI.Communicators, lacksReceives), s.hidesProgress():
 		return true
 	default:
 		return call.State == mpi.CallUnknown && call.Arguments == nil
@@ -52,6 +52,21 @@ func (s *sample) needsInference(call *mpi.Call) bool {
 
 func lacksReceives(comm snapshot.Communicator) bool {
 	return comm.Receives.State == snapshot.Partial || comm.Receives.State == snapshot.Unsupported
+}
+
+// hidesProgress reports whether the queues of a running process cannot tell one long wait from a loop of equal ones,
+// as with the layout of another build. The calls then say more.
+func (s *sample) hidesProgress() bool {
+	state := s.result.MPI
+	if s.result.State == snapshot.Frozen || state.Info.Activity != 0 {
+		return false
+	}
+	isUnnumbered := func(op mpi.Operation) bool { return op.Awaited != mpi.No && !op.Sequence.IsNumber() }
+	return slices.ContainsFunc(state.Communicators, func(comm snapshot.Communicator) bool {
+		hasUnnumbered := slices.ContainsFunc(comm.Receives.Items, isUnnumbered) ||
+			slices.ContainsFunc(comm.Sends.Items, isUnnumbered)
+		return hasUnnumbered && !comm.Counted
+	})
 }
 
 func (s *sample) hasInferredCall() bool {

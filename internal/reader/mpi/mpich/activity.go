@@ -45,7 +45,7 @@ func (r *library) deviceProgress() (progress mpi.Value, shown bool) {
 	if counter := r.completionCounter(); counter != 0 {
 		return mpi.Value(r.At(counter).Uint32Element(0)), true
 	}
-	if variable := r.learnedVariable(f.ActivityBlock); variable != 0 {
+	if variable := r.counterBlockVariable(); variable != 0 {
 		// This holds MVAPICH's counters for each pair of 256 ranks on a node.
 		const largest = 4 << 20
 		return digest(r.heapBlock(r.At(variable).Element(0).Address(), largest)), true
@@ -71,6 +71,24 @@ func (r *library) completionCounter() target.Address {
 		return counter.Address
 	}
 	return 0
+}
+
+// counterBlockVariable gives the address of the pointer to a transport's counters, or 0.
+func (r *library) counterBlockVariable() target.Address {
+	if variable := r.learnedVariable(r.layout.Fields.ActivityBlock); variable != 0 {
+		return variable
+	}
+	return r.mvapichCounters()
+}
+
+// mvapichCounters needs no table. MVAPICH 4's shared memory has that pointer last among five words.
+func (r *library) mvapichCounters() target.Address {
+	const size = 5 * word
+	global, ok := r.module.Lookup("MPIDI_POSIX_eager_mvp_shm_global")
+	if !ok || global.Size != size {
+		return 0
+	}
+	return global.Address + size - word
 }
 
 func digest(content []byte) mpi.Value { return mpi.Value(crc32.ChecksumIEEE(content)) }

@@ -61,6 +61,7 @@ func TestAnotherReleaseOfASeriesNeedsNoLearning(t *testing.T) {
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
 		r := openStopped(t, build)
 		learnedLevel := r.learnedVariable(r.layout.Fields.ThreadLevel)
+		learnedCounters := r.learnedVariable(r.layout.Fields.ActivityBlock)
 		r.release.version += ".9"
 		r.search()
 		if r.layout.Err != nil || r.layout.Fields.ThreadLevel.Present {
@@ -68,6 +69,9 @@ func TestAnotherReleaseOfASeriesNeedsNoLearning(t *testing.T) {
 		}
 		if found := r.threadLevelVariable(); found == 0 || learnedLevel != 0 && found != learnedLevel {
 			t.Errorf("the thread level is found at %v, and learned at %v", found, learnedLevel)
+		}
+		if found := r.counterBlockVariable(); found != learnedCounters {
+			t.Errorf("the counters are found at %v, and learned at %v", found, learnedCounters)
 		}
 		receives, err := reader.Collect(r.Receives(mpi.Communicator{Address: r.roots.world}))
 		if err != nil || len(receives) != 1 || receives[0].Peer != 0 {
