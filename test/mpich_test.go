@@ -74,7 +74,7 @@ func TestALearnedLayoutIsStoredForItsBuild(t *testing.T) {
 func TestAnMPIWithoutALayoutGetsTheVerdictsOfItsCalls(t *testing.T) {
 	t.Setenv(noBuiltInLayouts, "1")
 	ring := cases.Find(t, "recv_ring")
-	ring.Answer = unknown(ring.Calls...)
+	ring.Answer = answerByCalls(ring)
 	for _, c := range []cases.Case{ring, cases.Find(t, "slow_rank"), cases.Find(t, "finalize")} {
 		t.Run(c.Name, func(t *testing.T) {
 			expectVerdict(t, c.Answer, c.StartOn(t, testjob.MPICH("mpich-4.0.3")).Target())
