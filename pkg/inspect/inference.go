@@ -61,12 +61,14 @@ func (s *sample) hidesProgress() bool {
 	if s.result.State == snapshot.Frozen || state.Info.Activity != 0 {
 		return false
 	}
-	isUnnumbered := func(op mpi.Operation) bool { return op.Awaited != mpi.No && !op.Sequence.IsNumber() }
-	return slices.ContainsFunc(state.Communicators, func(comm snapshot.Communicator) bool {
-		hasUnnumbered := slices.ContainsFunc(comm.Receives.Items, isUnnumbered) ||
-			slices.ContainsFunc(comm.Sends.Items, isUnnumbered)
-		return hasUnnumbered && !comm.Counted
-	})
+	isCounted := func(comm snapshot.Communicator) bool { return comm.Counted }
+	return !slices.ContainsFunc(state.Communicators, isCounted) &&
+		slices.ContainsFunc(state.Communicators, mayAwaitUnnumbered)
+}
+
+func mayAwaitUnnumbered(comm snapshot.Communicator) bool {
+	fits := func(op mpi.Operation) bool { return op.Awaited != mpi.No && !op.Sequence.IsNumber() }
+	return slices.ContainsFunc(comm.Receives.Items, fits) || slices.ContainsFunc(comm.Sends.Items, fits)
 }
 
 func (s *sample) hasInferredCall() bool {
