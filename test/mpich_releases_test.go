@@ -14,7 +14,7 @@ func TestHangsOfFurtherMPICHsGetTheirVerdict(t *testing.T) {
 	always := map[string][]string{
 		"mpich-4.2": {"recv_ring"},
 		// Each of these needs a wildcard or a handle that the standard ABI has in another form.
-		"mpich-5.0-abi": {"any_source_dead", "waitall_partial", "probe_cycle"},
+		"mpich-5.0-abi": {"waitall_partial", "probe_cycle"},
 	}
 	matrix := cases.ReadMatrix(t, "mpi.txt")
 	testjob.Each(t, testjob.FurtherMPICHs(), func(t *testing.T, build testjob.MPI) {

@@ -12,7 +12,8 @@ import (
 const noBuiltInLayouts = "RANKSCOPE_NO_BUILT_IN_LAYOUTS"
 
 func TestQueuesOfMPICHAndUCXAreTheKnownTable(t *testing.T) {
-	builds := append(testjob.Uncounted(), testjob.FurtherMPICHs()...)
+	builds := testjob.Tiered(append(testjob.Uncounted(), testjob.MPICH("mpich-4.2"), testjob.StandardABI()),
+		testjob.MPICH("mpich-4.1"))
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
 		job := build.Run(t, queuesSource, 3)
 		expectRowsAtRest(t, knownQueues(), brief, job)

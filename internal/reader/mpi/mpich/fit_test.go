@@ -55,7 +55,7 @@ func expectSamePlaces(t *testing.T, learned, fitted layout.Table) {
 }
 
 func TestAnotherReleaseOfASeriesNeedsNoLearning(t *testing.T) {
-	builds := testjob.Tiered([]testjob.MPI{testjob.MPICH("debian-mpich"), testjob.StandardABI()},
+	builds := testjob.Tiered([]testjob.MPI{testjob.MPICH("debian-mpich")}, testjob.StandardABI(),
 		testjob.MPICH("mpich-3.4.3"), testjob.MPICH("mpich-4.1"), testjob.MPICH("mpich-4.2"),
 		testjob.MPICH("mpich-4.3"), testjob.MPICH("mpich-5.0"), testjob.MPICH("mvapich"))
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
