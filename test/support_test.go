@@ -63,6 +63,8 @@ func supportSetUps() map[string][]supportSetUp {
 		"MPICH 4.3, 5.0, MVAPICH | ch4 OFI on tcp, rxm, shm": laterOverOFI,
 		"MPICH 4.2 | ch4 OFI on tcp, rxm, shm":               overOFI("mpich-4.2"),
 		mpich + "ch4 OFI on another provider":                overSockets,
+		"MPICH, with no layout | any":                        {{build: testjob.MPICH("mpich-4.3").WithoutLayout()}},
+		"Intel MPI | any":                                    {{build: testjob.Intel()}},
 	}
 }
 
@@ -78,7 +80,7 @@ type supportRow struct {
 func readSupportTable(t *testing.T) []supportRow {
 	var rows []supportRow
 	for line := range strings.Lines(readFile(t, testjob.Source("../docs/support.md"))) {
-		if strings.HasPrefix(line, "| Open MPI") || strings.HasPrefix(line, "| MPICH") {
+		if strings.HasPrefix(line, "| ") && !strings.HasPrefix(line, "| Runtime") {
 			cells := strings.Split(strings.Trim(line, "| \n"), " | ")
 			rows = append(rows, supportRow{
 				library:   cells[0],
@@ -116,6 +118,10 @@ func (row supportRow) verify(t *testing.T, s supportSetUp) {
 	job := randomQueues(t, s.build, 1, operations, s.env...)
 	document := expectVerdict(t, answer{Verdict: row.verdict[0]}, job.Target())
 	same(t, "confirmed", slices.Contains(row.verdict, "confirmed"), document.Confirmed)
+	if row.queues[0] == "unsupported" {
+		contains(t, rankscope(t, "queues", job.Target()).stdout, "[0-3] unsupported")
+		return
+	}
 	summary := compareWithPosted(t, postedRows(t, job), job.Target())
 	same(t, "the state, and what receives and sends lack", row.queues, summary)
 }
