@@ -9,13 +9,13 @@ import (
 )
 
 func TestAMessageThatWaitsInSharedMemoryIsSeen(t *testing.T) {
-	oneOfEachKind := []testjob.MPI{
-		testjob.MPICH("debian-mpich"), testjob.MPICH("mpich-4.0.3"), testjob.MPICH("mpich-5.0"), testjob.MPICH("mvapich"),
+	builds := []testjob.MPI{testjob.Debian().OverUCX()}
+	names := testjob.Tiered([]string{"mpich-4.0.3", "mpich-5.0", "mvapich"},
+		"debian-mpich", "mpich-3.4.3", "mpich-4.1", "mpich-4.2", "mpich-4.3")
+	for _, name := range names {
+		builds = append(builds, testjob.MPICH(name))
 	}
-	builds := testjob.Tiered(oneOfEachKind,
-		testjob.MPICH("mpich-3.4.3"), testjob.MPICH("mpich-4.1"), testjob.MPICH("mpich-4.2"), testjob.MPICH("mpich-4.3"),
-		testjob.Debian().OverUCX(), testjob.OpenMPI5().OverUCX(),
-	)
+	builds = testjob.Tiered(builds, testjob.OpenMPI5().OverUCX())
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
 		job := startByCalls(t, build, "untaken_message", 2)
 		job.AwaitRest()

@@ -36,8 +36,8 @@ func (r *library) sharedMemoryIsDrained() bool {
 	return !r.mayUseSharedMemory() || r.ringsAreEmpty()
 }
 
-// ringsAreEmpty is for MVAPICH, which has a ring for each receiver and sender of a node. An entry of their table points
-// to the count of the cells that were taken, to that of the cells that were filled, and to the cells.
+// ringsAreEmpty is for MVAPICH, which has a ring for each receiver and sender of a node. An entry of their table
+// points to the count of the cells that were taken, to that of the cells that were filled, and to the cells.
 func (r *library) ringsAreEmpty() bool {
 	const entrySize, cellsIndex, mostRanks = 6 * word, 4, 1 << 12
 	settings := r.Environment("MPI_LOCALNRANKS", "MPI_LOCALRANKID")
