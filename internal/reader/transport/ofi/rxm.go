@@ -1,6 +1,8 @@
 package ofi
 
 import (
+	"cmp"
+
 	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/internal/reader/transport"
 	"github.com/rankscope/rankscope/pkg/layout"
@@ -44,7 +46,10 @@ func (r rxm) read(walk layout.Cursor, queues *transport.Queues) {
 		packet := r.At(buffer).Inner(r.fields.RxMMessage.Packet)
 		var original transport.Entry
 		r.decodePacket(packet, &original)
-		if packet.Err() != nil || original.Word != message.Word || original.Bytes != message.Bytes {
+		// A send has the same packet, and nothing of its own to check that against.
+		require(packet, r.fields.Packet.Tag, original.Word == message.Word && original.Bytes == message.Bytes)
+		if packet.Err() != nil {
+			queues.HiddenSends = packet.Err()
 			return 0
 		}
 		return original.SenderRequest
@@ -78,7 +83,7 @@ func (l *Library) readRxMSends(sendPool target.Address, queues *transport.Queues
 			keep(&queues.Sends, walk, send)
 		}
 	}
-	queues.HiddenSends = walk.Err()
+	queues.HiddenSends = cmp.Or(queues.HiddenSends, walk.Err())
 }
 
 // rxmRendezvous is the last of the protocols by which a message starts. The others are eager, and in segments.
