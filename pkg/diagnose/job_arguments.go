@@ -191,7 +191,8 @@ func (t *thread) mayCopyUnseen() bool {
 	c := t.collective
 	cannotHaveBegun := c != nil && (!c.absenceIsGuess || len(c.waiting) == 1 && c.call.Synchronizes())
 	unchanged := t.unchangedPasses()
-	if allAreShort || cannotHaveBegun || unchanged == 0 || t.Call.Inferred == nil || !t.process.hasUnreadQueues() {
+	wasMeasured := unchanged > 0 && t.Call.Inferred != nil
+	if allAreShort || cannotHaveBegun || !wasMeasured || !t.process.hasUnreadQueues() {
 		return false
 	}
 	was := threadIn(t.process.earlier[len(t.process.earlier)-unchanged], t.ID)

@@ -91,7 +91,9 @@ func (m *machine) divide(inst *instruction) {
 	divisor := signed(by, width)
 	fits := signed(high, width) == dividend>>63
 	signsAgree := inst.Op == x86asm.IDIV || dividend >= 0 && divisor > 0
-	if !lowKnown || !highKnown || !byKnown || !fits || !signsAgree || divisor == 0 || width < 4 {
+	allKnown := lowKnown && highKnown && byKnown
+	isPlain := fits && signsAgree && width >= 4
+	if !allKnown || !isPlain || divisor == 0 {
 		return
 	}
 	m.registers.Set(rax, truncate(uint64(dividend/divisor), width))

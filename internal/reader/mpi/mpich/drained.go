@@ -44,7 +44,8 @@ func (r *library) ringsAreEmpty() bool {
 	ranks, ranksErr := strconv.ParseInt(settings["MPI_LOCALNRANKS"], 10, 64)
 	own, ownErr := strconv.ParseInt(settings["MPI_LOCALRANKID"], 10, 64)
 	variable := r.learnedVariable(r.layout.Fields.ActivityBlock)
-	if ranksErr != nil || ownErr != nil || ranks < 1 || ranks > mostRanks || variable == 0 {
+	knowsPlace := ranksErr == nil && ownErr == nil && ranks >= 1 && ranks <= mostRanks
+	if !knowsPlace || variable == 0 {
 		return false
 	}
 	table := r.At(variable).Element(0).Address()
