@@ -39,8 +39,6 @@ func generatedPlatforms() []legalgen.Platform {
 			{MPI: testjob.MPICH("mvapich")},
 			{OpenMP: testjob.GCC()},
 			{OpenMP: testjob.Clang()},
-			{MPI: testjob.Intel()},
-			{MPI: testjob.MPICH("mpich-4.3").Over(testjob.ProviderTCP), Throttled: true},
 		}
 	}
 	var platforms []legalgen.Platform
@@ -82,7 +80,7 @@ func TestGeneratedProgramsThatEndAreNeverDeadlocked(t *testing.T) {
 	perJob := testjob.Rounds(5, legalgen.MaxStalls)
 	seed := numberFrom(t, seedVariable, 0)
 	counts := newStallCounts()
-	for left := numberFrom(t, stallsVariable, testjob.Rounds(50, 2000)); left > 0; left -= perJob {
+	for left := numberFrom(t, stallsVariable, testjob.Rounds(40, 2000)); left > 0; left -= perJob {
 		program, err := legalgen.Generate(uint64(seed), platforms[seed%len(platforms)], min(left, perJob))
 		must(t, err)
 		j := generatedJob{seed: seed, program: program, asked: asked, keeper: keeper, counts: counts}

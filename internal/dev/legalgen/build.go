@@ -85,8 +85,12 @@ func (p *Program) compiler(t testing.TB) []string {
 		return append([]string{plain}, flags...)
 	}
 	mpi := p.Platform.MPI
-	wrapper := []string{"OMPI_CC=" + plain, "MPICH_CC=" + plain, mpi.Tool(t, "mpicc")}
-	return slices.Concat(wrapper, flags, []string{"-DWITH_MPI", "-Wl,-rpath," + filepath.Join(mpi.Prefix, "lib")})
+	flags = append(flags, "-DWITH_MPI", "-Wl,-rpath,"+filepath.Join(mpi.Prefix, "lib"))
+	if mpi.Intel {
+		// The library comes before the sources.
+		return slices.Concat([]string{plain, "-Wl,--no-as-needed"}, mpi.IntelFlags(t), flags)
+	}
+	return append([]string{"OMPI_CC=" + plain, "MPICH_CC=" + plain, mpi.Tool(t, "mpicc")}, flags...)
 }
 
 // Start runs the program that was built in a folder.

@@ -63,7 +63,7 @@ func (m MPI) Compile(t testing.TB, source string, flags ...string) string {
 	Need(t, plain)
 	flags = append([]string{"-fopenmp", "-Wl,-rpath," + filepath.Join(m.Prefix, "lib")}, flags...)
 	if m.Intel {
-		return CompileWith(t, plain, source, append(flags, m.intelFlags(t)...)...)
+		return CompileWith(t, plain, source, append(flags, m.IntelFlags(t)...)...)
 	}
 	return CompileWith(t, m.Tool(t, wrapper), source, flags...)
 }

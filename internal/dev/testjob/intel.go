@@ -30,8 +30,8 @@ func (m MPI) WithoutLayout() MPI {
 	return m
 }
 
-// intelFlags build a C program for Intel MPI, whose package has no headers. It shares its ABI with MPICH.
-func (m MPI) intelFlags(t testing.TB) []string {
+// IntelFlags build a C program for Intel MPI, whose package has no headers. It shares its ABI with MPICH.
+func (m MPI) IntelFlags(t testing.TB) []string {
 	m.Tool(t, "mpiexec")
 	headers := filepath.Join(Installed("mpich-4.0.3"), "include")
 	return []string{"-I" + headers, filepath.Join(m.Prefix, "lib", "libmpi.so.12")}
