@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rankscope/rankscope/pkg/diagnose"
+	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -22,6 +23,9 @@ func (c *capture) letRun(ctx context.Context) error {
 	)
 	start := time.Now()
 	pause := shortest
+	if c.onlyConfirmationIsLeft() {
+		pause = poll
+	}
 	pending := c.everyMember()
 	for len(pending) > 0 && time.Since(start) < longest {
 		select {
@@ -35,6 +39,22 @@ func (c *capture) letRun(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// onlyConfirmationIsLeft reports whether two passes have shown every thread waiting in MPI, with nothing in the queues
+// of its transports. The passes that follow are to catch what was between two queues, which takes no long pause.
+func (c *capture) onlyConfirmationIsLeft() bool {
+	const enough = 2
+	passes := c.builder.Snapshot().Passes
+	mayAct := func(thread snapshot.Thread) bool {
+		return !thread.Helper && (thread.Call == nil || thread.Call.State != mpi.CallWaiting)
+	}
+	mayMove := func(p snapshot.Process) bool {
+		return p.MPI == nil || !p.MPI.Info.Drained || slices.ContainsFunc(p.Threads, mayAct)
+	}
+	return len(passes) >= enough && !slices.ContainsFunc(passes[len(passes)-enough:], func(pass snapshot.Pass) bool {
+		return slices.ContainsFunc(pass.Processes, mayMove)
+	})
 }
 
 // hadChanceToRun reports whether each thread has used the processor since the last sample, or does not want it.
