@@ -182,15 +182,16 @@ func TestAPartialQueueStillNamesThePeer(t *testing.T) {
 }
 
 func TestTransportsConfirmADeadlockOnlyIfAllTheyHoldIsSeen(t *testing.T) {
+	unconfirmed := unconfirmedDeadlock(0, 1)
 	cases := map[string]struct {
 		change func(p *proc, pass int)
 		want   outcome
 	}{
 		"all is empty":       {func(*proc, int) {}, confirmedDeadlock(0, 1)},
-		"a queue is unread":  {func(p *proc, pass int) { p.MPI.Info.Drained = pass != 1 }, unconfirmedDeadlock(0, 1)},
-		"sockets are unread": {func(p *proc, _ int) { p.Network = nil }, unconfirmedDeadlock(0, 1)},
-		"bytes move":         {func(p *proc, pass int) { p.hold().Carried = uint64(1 + pass) }, unconfirmedDeadlock(0, 1)},
-		"it has a card":      {func(p *proc, _ int) { p.Network.Unseen = "a card" }, unconfirmedDeadlock(0, 1)},
+		"a queue is unread":  {func(p *proc, pass int) { p.MPI.Info.Drained = pass != 1 }, unconfirmed},
+		"sockets are unread": {func(p *proc, _ int) { p.Network = nil }, unconfirmed},
+		"bytes move":         {func(p *proc, pass int) { p.hold().Carried = uint64(1 + pass) }, unconfirmed},
+		"it has a card":      {func(p *proc, _ int) { p.Network.Unseen = "a card" }, unconfirmed},
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {

@@ -46,7 +46,7 @@ func (b *builder) markByArguments(t *thread, stoodStill bool) {
 // connectByArguments needs the senders to be connected.
 //
 // Evidence: each of these threads has run and stayed in one call, with the same registers and stack, at one time with
-// all others. It was not seen to copy, no socket between ranks has carried a byte, and no counter of the library has moved.
+// all others. It was not seen to copy, no socket between ranks has carried a byte, and no counter has moved.
 // Such a call ends only if another thread of the job acts, but for the doubts of whyNotJudged and addDoubts.
 func (b *builder) connectByArguments() {
 	waits := &b.byArguments

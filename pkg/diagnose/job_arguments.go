@@ -174,8 +174,8 @@ func (t *thread) root() mpi.Value {
 	return own.Peer
 }
 
-// mayCopyUnseen reports whether a thread's call may be at work on a message. A library packs and copies with code of its
-// own, which looks like its loop that waits.
+// mayCopyUnseen reports whether a thread's call may be at work on a message. A library packs and copies with code of
+// its own, which looks like its loop that waits.
 //
 // Evidence against it: the messages are short, or the collective lacks a member, or the process has touched no new
 // memory, and has had the time to fill all that it has.

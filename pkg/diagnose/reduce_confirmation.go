@@ -6,7 +6,7 @@ import (
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
-// transportsConfirm reports whether the transports' own state stands in for the counts of messages that a library lacks.
+// transportsConfirm reports whether the transports' own state stands in for counts of messages.
 //
 // Evidence: the requests of each thread are known, and it has stood still long enough for a deadlock. In each of those
 // passes its process had emptied every queue in memory that leads to it. Its sockets were read and empty, and they have

@@ -81,7 +81,7 @@ type Abilities struct {
 	// Kills stands for kill. It is known only of a compiled program, and of a rank only while it sleeps outside MPI.
 	Kills bool
 	// StartsSends stands for the calls that leave a send under way, StartsOtherRequests for generalized requests and
-	// nonblocking I/O, and JoinsOtherJobs for MPI_Comm_spawn and its kind. They are known only while a wait is inferred.
+	// nonblocking I/O, and JoinsOtherJobs for MPI_Comm_spawn and its kind. They are known only of an inferred wait.
 	StartsSends         bool
 	StartsOtherRequests bool
 	JoinsOtherJobs      bool

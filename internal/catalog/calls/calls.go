@@ -178,7 +178,9 @@ func (c Call) IsOnFile() bool { return strings.HasPrefix(c.Name, "MPI_File_") }
 
 // IsLocal reports whether the call is of a family that never needs another rank.
 func (c Call) IsLocal() bool {
-	families := []string{"MPI_Type_", "MPI_Pack", "MPI_Unpack", "MPI_Group_", "MPI_Info_", "MPI_Op_", "MPI_Reduce_local"}
+	families := []string{
+		"MPI_Type_", "MPI_Pack", "MPI_Unpack", "MPI_Group_", "MPI_Info_", "MPI_Op_", "MPI_Reduce_local",
+	}
 	return slices.ContainsFunc(families, func(family string) bool { return strings.HasPrefix(c.Name, family) })
 }
 

@@ -22,28 +22,32 @@ func TestMessagesHaveThePositionsOfTheStandard(t *testing.T) {
 		"Igather Iscatter":                         "sbuf scount stype rbuf rcount rtype root comm request",
 		"Iallgather Ialltoall":                     "sbuf scount stype rbuf rcount rtype comm request",
 		"Iallgatherv":                              "sbuf scount stype rbuf rcounts displs rtype comm request",
-		"Ialltoallv":                               "sbuf scounts sdispls stype rbuf rcounts rdispls rtype comm request",
+		"Ialltoallv":                               "sbuf ns displs stype rbuf ns displs rtype comm request",
 	}
-	envelopes := map[Direction][2]string{Outgoing: {"dest", "sendtag"}, Incoming: {"source", "recvtag"}}
 	checked := 0
 	for stems, list := range standard {
-		place := func(role string) int { return slices.Index(strings.Fields(list), role) }
 		for stem := range strings.FieldsSeq(stems) {
 			checked++
-			for _, m := range Messages("MPI_" + stem) {
-				roles := envelopes[m.Direction]
-				got := []int{m.Peer.Index(), m.Tag.Index(), m.Communicator.Index(), m.Request.Index()}
-				want := []int{place(roles[0]), place(roles[1]), place("comm"), place("request")}
-				if m.Count.Present() && strings.Fields(list)[m.Count.Next().Index()] != "type" {
-					t.Errorf("no datatype follows the count of MPI_%s", stem)
-				}
-				if !slices.Equal(got, want) {
-					t.Errorf("MPI_%s has its arguments at %v, want %v", stem, got, want)
-				}
-			}
+			checkMessages(t, "MPI_"+stem, strings.Fields(list))
 		}
 	}
 	if checked != len(messages) {
 		t.Errorf("%d of %d calls were checked", checked, len(messages))
+	}
+}
+
+func checkMessages(t *testing.T, name string, parameters []string) {
+	envelopes := map[Direction][2]string{Outgoing: {"dest", "sendtag"}, Incoming: {"source", "recvtag"}}
+	place := func(role string) int { return slices.Index(parameters, role) }
+	for _, m := range Messages(name) {
+		roles := envelopes[m.Direction]
+		got := []int{m.Peer.Index(), m.Tag.Index(), m.Communicator.Index(), m.Request.Index()}
+		want := []int{place(roles[0]), place(roles[1]), place("comm"), place("request")}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s has its arguments at %v, want %v", name, got, want)
+		}
+		if m.Count.Present() && parameters[m.Count.Next().Index()] != "type" {
+			t.Errorf("no datatype follows the count of %s", name)
+		}
 	}
 }

@@ -68,7 +68,7 @@ func (r *library) partOf(variables Segment, name string) Segment {
 	symbol, found := r.module.Lookup(name)
 	offset := int(symbol.Address - variables.Start)
 	size := symbol.Code().Size &^ (word - 1)
-	if !found || offset%word != 0 || !variables.holds(offset, int64(size)) {
+	if !found || offset%word != 0 || !variables.holds(offset, size) {
 		return variables
 	}
 	return Segment{Start: symbol.Address, Bytes: variables.Bytes[offset:][:size]}
