@@ -33,10 +33,20 @@ func (g *graph) unlessExplained(sink *node, suspects ...*node) *node {
 // withoutLastResorts applies the rule of unlessExplained to the sinks that were found.
 func withoutLastResorts(sinks []*node) []*node {
 	isLastResort := func(n *node) bool { return n.lastResort }
-	if !slices.ContainsFunc(sinks, func(n *node) bool { return !n.lastResort }) {
+	switch {
+	case slices.ContainsFunc(sinks, func(n *node) bool { return !n.lastResort }):
+		return slices.DeleteFunc(sinks, isLastResort)
+	case slices.ContainsFunc(sinks, isAwaitedSleeper):
+		// It explains more than a call of which nothing is known.
+		return slices.DeleteFunc(sinks, func(n *node) bool { return n.sink == sinkOpaque })
+	default:
 		return sinks
 	}
-	return slices.DeleteFunc(sinks, isLastResort)
+}
+
+// isAwaitedSleeper recognises the sink of a thread for which another is known to wait.
+func isAwaitedSleeper(n *node) bool {
+	return n.sink == sinkWorking && n.thread != nil && n.thread.process.awaitedThreads()[n.thread.ID]
 }
 
 // completionOfOthers is the condition for the awaited requests that no queue describes.
