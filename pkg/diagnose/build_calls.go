@@ -82,7 +82,7 @@ func (b *builder) requireUnchangedPasses(t *thread) {
 		t.markOpaque(reasonNoConsistentCut)
 	case !t.wouldShowProgress():
 		t.markOpaque(reasonNoActivityCount)
-	case unchanged+1 < minUnchangedPasses:
+	case unchanged+1 < t.process.passesToStandStill():
 		t.node.needs[0] = b.mayResolve(t.node.needs[0])
 	}
 }

@@ -20,12 +20,25 @@ func (c *conclusion) transportsConfirm() bool {
 	})
 }
 
-// hasReceivedAll compares the last passes, which a wait without counters has already been seen through.
+// minDrainedPasses is enough where the transports are seen to be empty. A message that was between two queues in one
+// pass has shown by the next, and the third is to spare.
+const minDrainedPasses = 3
+
+// passesToStandStill is how many equal passes a wait on requests needs, if nothing counts its messages.
+func (p *process) passesToStandStill() int {
+	if p.hasReceivedAll() {
+		return minDrainedPasses
+	}
+	return minUnchangedPasses
+}
+
+// hasReceivedAll compares the last passes.
 func (p *process) hasReceivedAll() bool {
-	if len(p.earlier) < minUnchangedPasses-1 || !isDrained(p.sample()) {
+	first := len(p.earlier) - (minDrainedPasses - 1)
+	if first < 0 || !isDrained(p.sample()) {
 		return false
 	}
-	return !slices.ContainsFunc(p.earlier[len(p.earlier)-(minUnchangedPasses-1):], func(was *snapshot.Process) bool {
+	return !slices.ContainsFunc(p.earlier[first:], func(was *snapshot.Process) bool {
 		return !isDrained(was) || carriedBytesDiffer(was, p.sample())
 	})
 }

@@ -50,7 +50,7 @@ func (r *library) search() bool {
 	r.searchedBeforeWorld = !r.hasWorld()
 	r.resolveLayout()
 	found := &cachedRoots{libraryStart: r.module.Start, settings: r.jobSettings(), roots: r.roots}
-	if r.layout.Fields == nil || !r.usesCH3() {
+	if r.layout.Fields == nil || !r.usesCH3() && r.mayUseSharedMemory() {
 		found.cellTransports = r.findCellTransports(segment)
 	}
 	found.fabric = r.findFabric(segment)
