@@ -188,8 +188,9 @@ func TestAStaticMPIGetsWhatItsSymbolsAllow(t *testing.T) {
 		"-l:libmpich.a", "-l:libucp.so.0", "-l:libucs.so.0", "-l:libhwloc.so.15", "-lm")
 	t.Run("with symbols", func(t *testing.T) {
 		job := build.Start(t, testjob.Launch{Ranks: 2, Command: []string{program}})
-		document := expectVerdictAtRest(t, unknown("Recv", "Recv"), job)
-		contains(t, document.Findings[0].Summary, "recv_ring.c:", "no layout is known")
+		document := expectVerdictAtRest(t, ringOf(2), job)
+		contains(t, document.Findings[0].Summary, "recv_ring.c:")
+		contains(t, rankscope(t, "queues", job.Target()).stdout, "no layout is known")
 	})
 	t.Run("stripped", func(t *testing.T) {
 		job := build.Start(t, testjob.Launch{Ranks: 2, Command: []string{stripped(t, program)}})

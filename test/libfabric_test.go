@@ -98,6 +98,7 @@ func TestSharedMemoryAndLibfabricAreReadTogether(t *testing.T) {
 }
 
 func TestEverySpellingOfNoLocalLeadsToLibfabric(t *testing.T) {
+	testjob.OnlyExhaustive(t)
 	spellings := testjob.Tiered([]string{"MPICH_NOLOCAL=1"},
 		"MPIR_PARAM_NOLOCAL=1", "MPICH_NO_LOCAL=yes", "MPIR_CVAR_NO_LOCAL=1", "MPICH_ODD_EVEN_CLIQUES=1")
 	for _, spelling := range spellings {
@@ -133,6 +134,7 @@ func TestAMessageThatIsHeldBackFromThreadsIsNoDeadlock(t *testing.T) {
 
 // A rank that stays outside MPI does not take its completions, and one whose sender does leaves a transfer half done.
 func TestOperationsThatHaveLeftLibfabricsQueuesAreAccountedFor(t *testing.T) {
+	testjob.OnlyExhaustive(t)
 	all := testjob.OverLibfabric()
 	for _, build := range testjob.Tiered(all[:1], all[1:]...) {
 		t.Run(build.Name, func(t *testing.T) {

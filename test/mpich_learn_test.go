@@ -25,6 +25,7 @@ func learnMisled(t *testing.T, build testjob.MPI, value string) (result, string)
 }
 
 func TestAMemberThatCannotBeLearnedLosesOnlyWhatNeedsIt(t *testing.T) {
+	testjob.OnlyExhaustive(t)
 	t.Setenv(noBuiltInLayouts, "1")
 	builds := testjob.Tiered([]testjob.MPI{testjob.MPICH("mpich-3.4.3")}, testjob.MPICH("mpich-4.1"))
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
@@ -61,6 +62,7 @@ func TestAMemberThatCannotBeLearnedLosesOnlyWhatNeedsIt(t *testing.T) {
 }
 
 func TestLearningThatFindsNoCommunicatorsSaysWhatStillWorks(t *testing.T) {
+	testjob.OnlyExhaustive(t)
 	learned, table := learnMisled(t, testjob.MPICH("mpich-3.4.3"), "REMOTE_GROUP")
 	fails(t, learned, statusFailed, "no layout is saved")
 	contains(t, learned.stderr, "cannot be found", "still work", "mpichversion")

@@ -11,6 +11,7 @@ import (
 
 // These builds have no column in the matrix. `make test-all` runs every case that MPICH 4.3 has.
 func TestHangsOfFurtherMPICHsGetTheirVerdict(t *testing.T) {
+	testjob.OnlyExhaustive(t)
 	always := map[string][]string{
 		"mpich-4.2": {"recv_ring"},
 		// Each of these needs a wildcard or a handle that the standard ABI has in another form.

@@ -15,6 +15,7 @@ import (
 
 // This is stricter than the shift experiment: an answer that says it is partial must not hold a wrong value either.
 func TestATableWithWrongRequestsNeverGivesAWrongValue(t *testing.T) {
+	testjob.OnlyExhaustive(t)
 	builds := testjob.Tiered([]testjob.MPI{testjob.MPICH("mpich-4.2")},
 		testjob.MPICH("mpich-3.4.3"), testjob.MPICH("debian-mpich"), testjob.MPICH("mpich-4.3"), testjob.StandardABI())
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {

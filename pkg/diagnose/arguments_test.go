@@ -63,6 +63,16 @@ func TestAMessageMayWaitBehindOthersForARankOutsideMPI(t *testing.T) {
 	expect(t, job.afterPasses(7), unconfirmedDeadlock(0, 1), diagnose.Cycle)
 }
 
+func TestAnotherThreadMayLetAMessageThrough(t *testing.T) {
+	job := unreadJob(t, 2)
+	p := job.rank(0)
+	p.MPI.Info.ThreadLevel = mpi.ThreadMultiple
+	p.addThread()
+	p.enterWith("MPI_Recv", from(1, 7))
+	job.rank(1).enterFinalize()
+	expect(t, job.afterPasses(4), stalled(0), diagnose.SlowRank)
+}
+
 func TestSignsOfLifeOutweighACycleOfArguments(t *testing.T) {
 	copying := pairOfReceives(t, 2)
 	copying.rank(0).Threads[0].Call.Idles = false

@@ -57,6 +57,10 @@ func (b *builder) connectByArguments() {
 	b.groupByCollectiveCall()
 	for _, t := range waits.threads {
 		need := b.needByArguments(t)
+		if len(t.process.threads) > 1 {
+			// A transport may hold a message back until another thread has received those before it.
+			need = b.add(node{anyOf: true, blamesFirst: true, needs: []*node{need, t.process.sender}})
+		}
 		if reason, isInDoubt := b.whyNotJudged(t); isInDoubt {
 			sink := b.addSink(sinkOpaque, t.process, reason)
 			sink.thread = t

@@ -64,9 +64,11 @@ func (t *thread) isJudgedByArguments() bool {
 	case t.Call.Inferred != nil:
 		return true
 	default:
-		// The snapshot is of an older release.
+		// Unless its lists are damaged, the snapshot is of an older release.
 		showsNothing := comm == nil && t.Call.State == mpi.CallUnknown
-		return showsNothing && t.process.hasUnreadQueues() && t.innerCall().AwaitsOthers()
+		comms := t.process.Communicators()
+		isDamaged := len(comms) > 0 && comms[0].Receives.State == snapshot.Partial
+		return showsNothing && !isDamaged && t.process.hasUnreadQueues() && t.innerCall().AwaitsOthers()
 	}
 }
 

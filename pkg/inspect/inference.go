@@ -39,6 +39,9 @@ func (s *sample) inferWait(trace stack.Trace, state *threadState) {
 func (s *sample) needsInference(call *mpi.Call) bool {
 	facts := calls.Lookup(call.Inner)
 	switch {
+	case s.inconsistent:
+		// A program that has overwritten the library's lists may have overwritten its own variables too.
+		return false
 	case facts.Class != calls.Wait && facts.Class != calls.Transfer && !facts.InvolvesOthers():
 		return false
 	case call.State != mpi.CallUnknown && call.State != mpi.CallWaiting:

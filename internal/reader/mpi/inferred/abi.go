@@ -52,14 +52,17 @@ func (a abi) isWorld(handle uint64, inFortran bool) mpi.Answer {
 
 func (a abi) isNullProcess(rank int32) bool { return a.nullProcess != 0 && rank == a.nullProcess }
 
+// largestPredefined is the size of MPI_C_LONG_DOUBLE_COMPLEX.
+const largestPredefined = 32
+
 // sizeOf gives the bytes that an element of a predefined datatype has at most.
 func (a abi) sizeOf(datatype uint64) (size int64, isPredefined bool) {
-	const predefinedOfMPICH, firstStandard, lastStandard, largest = 0x4c, 0x200, 0x2ff, 32
+	const predefinedOfMPICH, firstStandard, lastStandard = 0x4c, 0x200, 0x2ff
 	switch a.world {
 	case worldOfMPICH:
 		return int64(uint8(datatype >> 8)), datatype>>24 == predefinedOfMPICH
 	case standardWorld:
-		return largest, datatype >= firstStandard && datatype <= lastStandard
+		return largestPredefined, datatype >= firstStandard && datatype <= lastStandard
 	default:
 		return 0, false
 	}

@@ -7,6 +7,7 @@ package inferred
 
 import (
 	"encoding/binary"
+	"strings"
 
 	"github.com/rankscope/rankscope/internal/catalog/calls"
 	"github.com/rankscope/rankscope/internal/proc/dataflow"
@@ -14,6 +15,7 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
 	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // Finder looks at the threads of one process. It keeps what it has learned of the code.
@@ -107,6 +109,12 @@ func (f *Finder) isShort(name string, message calls.Message, args arguments) boo
 	count, countKnown := args.integer(message.Count)
 	datatype, datatypeKnown := args.handle(message.Count.Next())
 	size, isPredefined := f.abi.sizeOf(datatype)
+	if !isPredefined && datatypeKnown && f.abi.handleSize == dataflow.Pointer {
+		// Open MPI's predefined datatypes are variables of its own.
+		variable, _ := f.img.SymbolAt(target.Address(datatype))
+		size = largestPredefined
+		isPredefined = strings.HasPrefix(variable.Name, "ompi_mpi_")
+	}
 	// Only the lower half of a large count has been read.
 	isKnown := countKnown && datatypeKnown && isPredefined && !facts.LargeCount
 	return isKnown && int64(count)*size <= mostBytes

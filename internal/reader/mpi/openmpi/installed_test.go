@@ -40,7 +40,10 @@ func compareWithDWARFAndHeaders(t *testing.T, build testjob.MPI) {
 	r, _ := openRank(t, build.Run(t, "mpi/windows.c", 2).PIDs[0])
 	built := derive(r.Process)
 	for _, declared := range declarations() {
-		if _, ok := built.Entries[declared.Name]; !ok {
+		// Open MPI 4 has unloaded the components of PML cm, which the tests over libfabric read.
+		isOfCM := strings.Contains(declared.Name, "_cm_") || strings.Contains(declared.Name, "_ofi_")
+		isUnloaded := build.Major == 4 && isOfCM
+		if _, ok := built.Entries[declared.Name]; !ok && !isUnloaded {
 			t.Errorf("%s is not derived", declared.Name)
 		}
 	}
