@@ -1,7 +1,7 @@
 package amd64
 
 // A caller rarely keeps a copy of an argument. But it has worked each one out just before the call, mostly from values
-// that it does keep, so the instructions since the last jump target or call can be applied again.
+// that it does keep, so the instructions since the last call or meeting of paths can be applied again.
 
 import (
 	"slices"
@@ -57,15 +57,37 @@ func (d *dataflow) Replay(returnAddress target.Address, activation arch.Activati
 func (d *dataflow) blockBefore(last *instruction) []*instruction {
 	const longest = 64
 	var block []*instruction
-	for inst := last; !d.joins[inst.address] && len(block) < longest; {
-		inst = d.endingAt(inst.address)
-		if inst == nil || inst.Op == x86asm.CALL || !d.continuesBlock(inst) {
-			break
-		}
+	for inst := d.onlyPredecessor(last); inst != nil && inst.Op != x86asm.CALL && len(block) < longest; {
 		block = append(block, inst)
+		inst = d.onlyPredecessor(inst)
 	}
 	slices.Reverse(block)
 	return block
+}
+
+// onlyPredecessor gives nil unless just one instruction leads to another.
+func (d *dataflow) onlyPredecessor(inst *instruction) *instruction {
+	if !d.joins[inst.address] {
+		return d.endingAt(inst.address)
+	}
+	if d.hasHiddenPaths || inst.address == d.function.Start {
+		return nil
+	}
+	var found []*instruction
+	for _, other := range d.code {
+		destination, isDirect := other.destination()
+		// The function's cold part may jump back to anywhere.
+		if isDirect && other.Op != x86asm.CALL && !d.function.Contains(destination) {
+			return nil
+		}
+		if slices.Contains(other.successors(), inst.address) {
+			found = append(found, other)
+		}
+	}
+	if len(found) != 1 {
+		return nil
+	}
+	return found[0]
 }
 
 // endingAt gives nil if no instruction that can be reached ends at an address.

@@ -34,6 +34,7 @@ func TestAnArgumentIsWorkedOutAnewUnlessItsSourceIsGone(t *testing.T) {
 		{name: "beside a write to anywhere", listing: "8b 3c 24  89 06 ; edi = [rsp]; [rsi] = eax", want: lost},
 		{name: "before another call", listing: "8b 3c 24  ff d0 ; edi = [rsp]; call rax", want: lost},
 		{name: "on one path only", listing: "74 02  89 df ; je; mov edi, ebx", want: lost},
+		{name: "before a jump", listing: "8b 04 24  74 01  c3  89 c7 ; eax = [rsp]; je; ret; edi = eax", want: 111},
 		{name: "a choice", listing: "89 df  0f 44 fe ; mov edi, ebx; cmove edi, esi", want: lost},
 		{name: "a division by zero", listing: "89 d8 31 c9 99 f7 f9 89 d7 ; edi = ebx % 0", want: lost},
 	}
