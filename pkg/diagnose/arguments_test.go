@@ -155,6 +155,23 @@ func TestWhatTheProgramImportsCanEndAnInferredWait(t *testing.T) {
 		expect(t, job.afterPasses(4), unconfirmedDeadlock(0, 1), diagnose.Cycle)
 		job.rank(0).enterWith("MPI_Wait")
 		expect(t, job.afterPasses(7), stalled(0, 1), diagnose.Cycle)
+		// The function has used the same variable for a receive before.
+		job.rank(0).enterWith("MPI_Wait", from(1, 7))
+		expect(t, job.afterPasses(7), stalled(0, 1), diagnose.Cycle)
+	}
+}
+
+// Rank 1 has done its part of the reduction, and waits for the root. The root waits for a process that was spawned.
+func TestACollectiveMayWaitForAMemberInAnotherJob(t *testing.T) {
+	job := uncountedJob(t, 2)
+	members := ranksUpTo(2)
+	members.Append(mpi.Unknown)
+	root := job.rank(0)
+	root.addCommunicator("1", "merged").Local = job.builder.Group(members)
+	root.enterWith("MPI_Reduce", mpi.Transfer{Call: "MPI_Reduce", Communicator: "1", OnWorld: mpi.No})
+	job.rank(1).enterWith("MPI_Recv", from(0, 7))
+	if got := job.afterPasses(4).Verdict; got != diagnose.Stalled {
+		t.Errorf("the verdict is %s", got)
 	}
 }
 

@@ -181,6 +181,9 @@ func (b *builder) whyNotJudged(t *thread) (reason string, isInDoubt bool) {
 func (b *builder) addDoubts(t *thread) {
 	add := func(unless string) { b.addEscape(t, b.blameAsLastResort(t), unless) }
 	abilities := &t.process.Abilities
+	// A request's variable may also have been filled by a call that was not recognised, or is in another function.
+	awaitsRequests := t.innerCall().Class == calls.Wait
+	mayAwaitOtherJob := abilities.JoinsOtherJobs && (awaitsRequests || !t.inferred.knowsAllPeers())
 	switch {
 	case b.singlePass:
 		add("a message was on its way when the job was stopped")
@@ -188,9 +191,9 @@ func (b *builder) addDoubts(t *thread) {
 		add("the calls return, in a loop that changes nothing which can be seen")
 	case t.mayCopyUnseen():
 		add(t.name() + " is still copying a large message. `--for` looks longer")
-	case abilities.StartsOtherRequests && t.innerCall().Class == calls.Wait && len(t.inferred.transfers) == 0:
+	case abilities.StartsOtherRequests && awaitsRequests:
 		add(t.name() + " waits for file I/O or a generalized request")
-	case abilities.JoinsOtherJobs && !t.inferred.knowsAllPeers():
+	case mayAwaitOtherJob, t.collective != nil && t.collective.hasMemberInOtherJob:
 		add(t.name() + " waits for " + phraseOtherJob)
 	case b.byArguments.mayHaveBacklog && t.inferred.isSure:
 		b.addEscape(t, b.byArguments.anyRank, "a message is queued behind others, for a rank that is outside MPI")

@@ -44,7 +44,11 @@ func (b *builder) findAbsentByArguments(c *collective) {
 	var absent []int
 	var senders, ofLiving []*node
 	for _, rank := range b.peersOf(members).Members() {
-		if p := b.rank(rank); !rank.IsNumber() || p != nil && p.mayTakePartIn(own) {
+		if !rank.IsNumber() {
+			c.hasMemberInOtherJob = true
+			continue
+		}
+		if p := b.rank(rank); p != nil && p.mayTakePartIn(own) {
 			continue
 		}
 		absent = append(absent, int(rank))

@@ -29,6 +29,8 @@ type collective struct {
 	arrival *node
 	// absenceIsGuess says that an absent rank may have done its part, or may be no member.
 	absenceIsGuess bool
+	// hasMemberInOtherJob says that the collective may also wait for a process that was not read.
+	hasMemberInOtherJob bool
 	// severalRoots is nil until it is needed.
 	severalRoots *bool
 }
