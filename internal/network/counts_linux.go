@@ -9,7 +9,7 @@ import (
 func readByteCounts() map[uint64]uint64 {
 	counts := map[uint64]uint64{}
 	for _, family := range []uint8{unix.AF_INET, unix.AF_INET6} {
-		// Without the counts, less is seen to move, and less is confirmed.
+		// Without the counts, only the queues of the sockets show traffic.
 		sockets, _ := netlink.SocketDiagTCPInfo(family)
 		for _, socket := range sockets {
 			if info := socket.TCPInfo; info != nil {

@@ -13,7 +13,8 @@ import (
 // argumentWaits holds what many such threads would otherwise work out anew.
 type argumentWaits struct {
 	threads []*thread
-	// anyRank is the condition that some rank acts, and likelyRank leaves out those that are gone, if that leaves two.
+	// anyRank is the condition that some rank acts. likelyRank is the same for the ranks that are not gone, unless the
+	// waiter is the only such rank.
 	anyRank, likelyRank *node
 	// anyMember is by the index of a group.
 	anyMember map[int]*node

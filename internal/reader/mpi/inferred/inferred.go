@@ -32,9 +32,8 @@ func NewFinder(img *image.Image, library mpicall.TestReader) *Finder {
 	return &Finder{img: img, library: library, flows: dataflow.Analysis{Image: img}, abi: abiOf(img)}
 }
 
-// Find takes a thread that stands still in a call, and whether it is the program's only one. counters
-// is the content of the static variables that count the
-// rounds of the loops around the call.
+// Find takes a thread that stands still in a call. alone says that it is the program's only thread.
+// counters is the content of the static variables that count the rounds of the loops around the call.
 func (f *Finder) Find(call *mpicall.Call, frames []stack.Frame, alone bool) (found *mpi.Inference, counters []byte) {
 	args := f.argumentsOf(call, frames)
 	facts := calls.Lookup(call.Inner)
