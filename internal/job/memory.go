@@ -75,5 +75,5 @@ func (liveMemory) Variables(pid int) map[string]string {
 	if err != nil {
 		return nil
 	}
-	return img.Environment(launchenv.Prefixes()...)
+	return img.Environment(launchenv.Variables()...)
 }

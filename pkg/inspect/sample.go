@@ -204,7 +204,7 @@ func (s *sample) addPlaceInJob() {
 // identityFromLauncher reads the environment only once.
 func (p *Process) identityFromLauncher() Identity {
 	if p.launched == nil {
-		place, found := launchenv.Parse(p.image.Environment(launchenv.Prefixes()...))
+		place, found := launchenv.Parse(p.image.Environment(launchenv.Variables()...))
 		p.launched = &Identity{
 			HasRank: found && place.Rank >= 0,
 			Rank:    place.Rank,

@@ -213,7 +213,7 @@ func (f *Finder) HasRuntime(job *Job) bool {
 func (f *Finder) Launchers(pid int) []int {
 	var launchers []int
 	for _, p := range f.all {
-		if !isLauncher(p.program) || !f.IsAtOrBelow(p.pid, pid) {
+		if !launchenv.IsCommand(p.program) || !f.IsAtOrBelow(p.pid, pid) {
 			continue
 		}
 		// srun has a child of the same name.
@@ -223,13 +223,4 @@ func (f *Finder) Launchers(pid int) []int {
 		}
 	}
 	return launchers
-}
-
-func isLauncher(program string) bool {
-	switch program {
-	case "srun", "mpirun", "mpiexec", "orterun", "prterun":
-		return true
-	default:
-		return false
-	}
 }

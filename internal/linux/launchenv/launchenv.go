@@ -1,5 +1,5 @@
-// Package launchenv reads a process's place in its job from the variables that
-// launchers set. Unlike MPIR, they exist in every launcher and in core files.
+// Package launchenv reads a process's place in its job from the variables that launchers set. Unlike MPIR,
+// they exist in every launcher and in core files. The table in launchers.go has a row for each launcher.
 package launchenv
 
 import (
@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // These mark the processes that a watchdog has started. Each launcher passes
@@ -24,23 +25,22 @@ func Marked(environment []string, mark string) []string {
 	return append(unmarked, openMPIMark+"="+mark, slurmMark+"="+mark)
 }
 
-// Prefixes start every variable that [Parse] looks at.
-func Prefixes() []string {
-	return []string{
-		"OMPI_COMM_WORLD_", "PMIX_", "PMI_", "MPI_LOCAL",
-		"SLURM_JOB_ID", "SLURM_STEP_", "SLURM_GTIDS",
-		openMPIMark, slurmMark,
+// Variables lists all that [Places] looks at. The caller must not change the list.
+var Variables = sync.OnceValue(func() []string {
+	names := slices.Clone(variablesBesideColumns)
+	for _, l := range launchers {
+		names = slices.Concat(names, l.sign, l.rank, l.size, l.localSize, l.name, l.socket)
 	}
-}
+	slices.Sort(names)
+	return slices.Compact(names)
+})
 
-// Pick takes from an environment what [Parse] looks at.
+// Pick takes from an environment what [Places] looks at.
 func Pick(environment []string) map[string]string {
-	prefixes := Prefixes()
 	values := map[string]string{}
 	for _, variable := range environment {
-		startsVariable := func(prefix string) bool { return strings.HasPrefix(variable, prefix) }
-		if slices.ContainsFunc(prefixes, startsVariable) {
-			name, value, _ := strings.Cut(variable, "=")
+		name, value, _ := strings.Cut(variable, "=")
+		if _, isWanted := slices.BinarySearch(Variables(), name); isWanted {
 			values[name] = value
 		}
 	}
@@ -60,6 +60,8 @@ type Place struct {
 	Socket int
 	// Spawned marks a world that Hydra has started for MPI_Comm_spawn. Its ranks are numbered from 0 again.
 	Spawned bool
+	// NeedsMPI marks a number that a scheduler gives to any task, also to a shell. It is a rank only in an MPI program.
+	NeedsMPI bool
 	Origin
 }
 
@@ -71,31 +73,68 @@ type Origin struct {
 	Run string
 }
 
-// Parse gives false for a process that no MPI launcher started. The place's Origin is valid even then.
-func Parse(environment map[string]string) (Place, bool) {
-	rank, isRank := firstNumber(environment, "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK")
-	size, _ := firstNumber(environment, "OMPI_COMM_WORLD_SIZE", "PMI_SIZE")
-	localSize, _ := firstNumber(environment, "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS")
-	socket, _ := firstNumber(environment, "PMI_FD")
-	place := Place{
-		Namespace: environment["PMIX_NAMESPACE"],
-		Rank:      rank,
-		Size:      size,
-		LocalSize: localSize,
-		Family:    familyOfVariables(environment),
-		Socket:    socket,
-		Spawned:   environment["PMI_SPAWNED"] == "1",
-		Origin:    parseOrigin(environment),
+// Places lists the place that each launcher has given a process, with the likeliest first.
+// It has several if one launcher runs inside another, or if a launcher sets the variables of another too.
+func Places(environment map[string]string) []Place {
+	if len(environment) == 0 {
+		return nil
 	}
-	if isRank && place.startedBySrun() {
-		place.Family = Slurm
-		place.Namespace = place.SlurmJob + "." + place.Step
-		place.Size, _ = firstNumber(environment, "SLURM_STEP_NUM_TASKS")
-		if localRanks := environment["SLURM_GTIDS"]; localRanks != "" {
-			place.LocalSize = 1 + strings.Count(localRanks, ",")
+	origin := parseOrigin(environment)
+	var places []Place
+	for i := range launchers {
+		if place, found := launchers[i].parse(environment, origin); found {
+			places = append(places, place)
 		}
 	}
-	return place, isRank
+	return places
+}
+
+// Parse gives the likeliest place, and false for a process that has none, or only one that needs MPI.
+// The place's Origin is valid even then.
+func Parse(environment map[string]string) (Place, bool) {
+	places := Places(environment)
+	if len(places) == 0 || places[0].NeedsMPI {
+		return Place{Origin: parseOrigin(environment)}, false
+	}
+	return places[0], true
+}
+
+// Fits reports whether a place can be that of a rank in a world of some size.
+func (p Place) Fits(rank, size int) bool {
+	return p.Rank == rank && (p.Size == 0 || p.Size == size)
+}
+
+func (l *launcher) parse(environment map[string]string, origin Origin) (Place, bool) {
+	isSet := func(name string) bool { return environment[name] != "" }
+	hasSign := len(l.sign) == 0 || slices.ContainsFunc(l.sign, isSet)
+	rank, hasRank := firstNumber(environment, l.rank...)
+	if !hasSign || !hasRank || rank < l.firstRank {
+		return Place{}, false
+	}
+	place := Place{
+		Namespace: l.nameOfJob(environment),
+		Rank:      rank - l.firstRank,
+		Family:    l.family,
+		NeedsMPI:  l.needsMPI,
+		Origin:    origin,
+	}
+	place.Size, _ = firstNumber(environment, l.size...)
+	place.LocalSize, _ = firstNumber(environment, l.localSize...)
+	place.Socket, _ = firstNumber(environment, l.socket...)
+	if l.complete != nil && !l.complete(&place, environment) {
+		return Place{}, false
+	}
+	return place, place.Size == 0 || place.Rank < place.Size
+}
+
+func (l *launcher) nameOfJob(environment map[string]string) string {
+	var parts []string
+	for _, variable := range l.name {
+		if part := environment[variable]; part != "" {
+			parts = append(parts, part)
+		}
+	}
+	return strings.Join(parts, ":")
 }
 
 func parseOrigin(environment map[string]string) Origin {
@@ -108,14 +147,6 @@ func parseOrigin(environment map[string]string) Origin {
 		origin.Step = strconv.Itoa(step)
 	}
 	return origin
-}
-
-// startedBySrun tells a step of ranks from a step of another launcher's
-// daemons, whose variables the ranks inherit but which says nothing of them.
-func (p Place) startedBySrun() bool {
-	bySlurmsPMIx := strings.HasPrefix(p.Namespace, "slurm.")
-	byNoOtherLauncher := p.Namespace == "" && p.LocalSize == 0
-	return p.Step != "" && (bySlurmsPMIx || byNoOtherLauncher)
 }
 
 // firstNumber gives the first of some variables that holds a number small enough to be a rank.
