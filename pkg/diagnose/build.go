@@ -82,6 +82,9 @@ func (b *builder) connectThread(t *thread) {
 	switch {
 	case b.isStoppedAlone(t.process):
 		t.node.markSink(sinkStopped)
+	case t.Distributed != nil:
+		t.onProcess = nil
+		t.node.markSink(sinkWorking)
 	case !t.waitIsUnderstood():
 		t.markOpaque(reasonUnknownWait)
 	case t.isBetweenTests():
@@ -164,6 +167,9 @@ func (b *builder) connectSender(p *process) {
 		}
 		if p.Abilities.HooksIntoProgress && p.inMPI() {
 			p.sender.needs = append(p.sender.needs, b.addSink(sinkOutside, p, phraseProgressHook))
+		}
+		if p.Distributed != nil && p.Distributed.Pending && !othersKeptOut {
+			p.sender.needs = append(p.sender.needs, b.lastResortOutside(p, phraseLibraryThread))
 		}
 	}
 }

@@ -93,6 +93,10 @@ func (b *builder) anyThreadOf(p *process) *node {
 			shared.anyThread.needs = append(shared.anyThread.needs, p.threads[i].node)
 		}
 		shared.anyThread.needs = append(shared.anyThread.needs, b.laterTasksIn(p)...)
+		if p.Distributed != nil {
+			// The threads of the back end complete futures, and run their callbacks.
+			shared.anyThread.needs = append(shared.anyThread.needs, b.lastResortOutside(p, phraseLibraryThread))
+		}
 	}
 	return shared.anyThread
 }

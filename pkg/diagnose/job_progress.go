@@ -53,6 +53,9 @@ func (j *job) anyProcessProgressed() bool {
 
 // progressed reports whether any message or request of the process has advanced, or the process has exited.
 func (p *process) progressed() bool {
+	if p.distributedProgressed() {
+		return true
+	}
 	return slices.ContainsFunc(p.earlier, func(sample *snapshot.Process) bool {
 		if (p.State == snapshot.Exited) != (sample.State == snapshot.Exited) {
 			return true

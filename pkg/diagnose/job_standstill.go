@@ -93,6 +93,8 @@ func (s *step) signsOfThread(t *thread, polling *poller) signs {
 		found = signOfComputing
 	case isInPollingCall(t.sample()) || polling.isMostlyCaught():
 		found = s.signsOfPolling(t, used, polling)
+	case t.Distributed != nil && !used.isBusy():
+		found = signOfWaiting
 	case !t.runsOwnCode():
 		found = s.signsInCall(t, was)
 	case t.spins() || t.openMPWait().WaitsInProcess():
@@ -205,6 +207,9 @@ func (s *step) isInSameCall(t *thread, was *snapshot.Thread) bool {
 func (s *step) signsOfEndedWait(t *thread, was *snapshot.Thread) signs {
 	earlier := t.process.earlier[0]
 	switch {
+	case t.Distributed != nil && was.Distributed != nil:
+		// The process's own progress says whether the call has ended.
+		return 0
 	case isInBlockingCall(was) && !s.isInSameCall(t, was):
 		return signOfEndedCall
 	case t.openMPWait().WaitsInProcess() && !t.sameOpenMPWait(earlier):

@@ -37,6 +37,8 @@ type conclusion struct {
 	// polled is empty unless some of those waits are loops that poll.
 	polled pollChains
 
+	distributed distributedStall
+
 	network networkState
 	// escape completes "a deadlock, unless ...". It is empty unless every deadlock depends on an escape.
 	escape string
@@ -72,6 +74,7 @@ const (
 	deadlockUnlessEscape
 	nothingMoves
 	jobIsStopped
+	ranksWaitInDistributed
 
 	// Unknown.
 	partNotJudged
@@ -88,7 +91,7 @@ func (g grounds) verdict() Verdict {
 		return Deadlock
 	case messagesMoved, callsChange, waitsChange, nothingWaits, threadsGetOn:
 		return Running
-	case waitsEndAtSinks, onlyQueuedTasks, nothingMoves, jobIsStopped:
+	case waitsEndAtSinks, onlyQueuedTasks, nothingMoves, jobIsStopped, ranksWaitInDistributed:
 		return Stalled
 	case deadlockUnlessInNetwork, deadlockUnlessThreadsAct:
 		return Stalled
@@ -109,12 +112,16 @@ func conclude(j *job, graph *waitGraph) *conclusion {
 	c.escape = graph.allowEscapes(j)
 	c.classifyThreads()
 	c.lines = slices.Concat(c.groupByLine(c.deadlocked), c.groupByLine(c.blocked))
+	c.distributed.distributedWaits = j.findDistributedWaits()
 	switch {
 	case len(c.deadlocked) > 0:
+		c.markDistributedWaiters()
 		c.concludeDeadlock()
 	case c.progressed():
 		c.grounds = messagesMoved
 		c.blameStoppedRanks()
+	case len(c.distributed.waiters) > 0:
+		c.concludeDistributed()
 	default:
 		c.concludeWithoutDeadlock()
 	}

@@ -98,11 +98,11 @@ type Process struct {
 	Threads []Thread
 }
 
-// Focus returns the thread that stands for the process: its first one in MPI,
+// Focus returns the thread that stands for the process: its first one in MPI or torch.distributed,
 // else its main thread. It is nil for a process without threads.
 func (p *Process) Focus() *Thread {
 	for i := range p.Threads {
-		if p.Threads[i].Call != nil {
+		if p.Threads[i].Call != nil || p.Threads[i].Distributed != nil {
 			return &p.Threads[i]
 		}
 	}

@@ -66,6 +66,8 @@ func (w *writer) explainVerdict() {
 	w.explainStoppedChild()
 	w.explainStoppedLauncher()
 	switch {
+	case w.grounds == ranksWaitInDistributed:
+		w.explainDistributed()
 	case w.grounds == nothingMoves:
 		w.explainStandstill()
 	case w.grounds.verdict() == Stalled:
@@ -111,6 +113,8 @@ func (g grounds) sentence() string {
 		return "Threads are at work, but an OpenMP runtime could not be read."
 	case nothingMoves:
 		return "Nothing moves, and no thread computes."
+	case ranksWaitInDistributed:
+		return "No call ends. The back end's threads and time limits can still act."
 	case jobIsStopped:
 		return "Nothing can move while it is stopped."
 	case deadlockUnlessThreadsAct:

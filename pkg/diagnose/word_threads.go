@@ -21,6 +21,8 @@ func (w *writer) describeThread(t *thread) {
 	switch {
 	case t.node.sink == sinkStopped:
 		t.Doing = "stopped by a signal"
+	case t.Distributed != nil:
+		t.Doing = w.describeDistributedWait(t)
 	case t.awaitsProcess() && t.State != Free:
 		w.describeProcessWait(t)
 	case t.poll != nil:
@@ -49,6 +51,9 @@ func (w *writer) describeThread(t *thread) {
 func (t *thread) construct() string {
 	if t.Call != nil {
 		return cmp.Or(t.Call.Name, "MPI")
+	}
+	if t.Distributed != nil {
+		return t.Distributed.Name
 	}
 	return t.localWait().Construct
 }

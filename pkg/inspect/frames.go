@@ -52,6 +52,7 @@ func (s *sample) describeStack(trace stack.Trace, state *threadState) snapshot.S
 	if line != nil && *line != (snapshot.UserLine{Site: described.Site}) {
 		described.User = line
 	}
+	nameDistributedCall(&described, state.distributed)
 	return described
 }
 

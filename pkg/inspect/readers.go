@@ -1,6 +1,6 @@
 package inspect
 
-// Only this file and python.go know any runtime by its name.
+// Only this file, python.go and distributed.go know any runtime by its name.
 
 import (
 	"github.com/rankscope/rankscope/internal/proc/image"
@@ -10,6 +10,7 @@ import (
 	"github.com/rankscope/rankscope/internal/reader/pthread"
 	"github.com/rankscope/rankscope/internal/reader/python"
 	"github.com/rankscope/rankscope/internal/reader/runtimes"
+	"github.com/rankscope/rankscope/internal/reader/torch"
 )
 
 // readers are those of one process.
@@ -17,9 +18,10 @@ type readers struct {
 	// mpi is nil if the process has no MPI library.
 	mpi    reader.MPI
 	openMP []reader.OpenMP
-	// Every process has these two. They read nothing until a thread needs them.
+	// Every process has these three. They read nothing until a thread needs them.
 	interpreter *python.Reader
 	libc        *pthread.Reader
+	torch       *torch.Reader
 }
 
 func openReaders(process reader.Process) readers {
@@ -28,6 +30,7 @@ func openReaders(process reader.Process) readers {
 		openMP:      omp.Find(process),
 		interpreter: python.Open(process),
 		libc:        pthread.Open(process),
+		torch:       &torch.Reader{},
 	}
 }
 

@@ -30,6 +30,8 @@ type threadState struct {
 	system      *syscalls.Call
 	// caught is nil unless the thread is in a handler for a fatal signal.
 	caught *caught
+	// distributed is nil outside torch.distributed.
+	distributed *snapshot.DistributedCall
 }
 
 func (s *sample) readThreads() {
@@ -54,6 +56,7 @@ func (s *sample) readThreads() {
 	}
 	s.readPython()
 	s.countWakeups()
+	s.readDistributed()
 }
 
 func (s *sample) variableName(address target.Address) string {
@@ -98,6 +101,7 @@ func (s *sample) addThreads() {
 			Stack:       s.builder.Stack(s.describeStack(trace, state)),
 			Helper:      state.helper,
 			Call:        s.callOf(trace.Thread.ID),
+			Distributed: state.distributed,
 			Wait:        state.wait,
 			Wakeups:     s.wakeups.byThread[trace.Thread.ID].count,
 			Poll:        state.poll,

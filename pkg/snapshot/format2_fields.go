@@ -92,6 +92,8 @@ var processFields = record[Process]{
 	flag("starts_sends", func(p *Process) *bool { return &p.Abilities.StartsSends }),
 	flag("starts_other_requests", func(p *Process) *bool { return &p.Abilities.StartsOtherRequests }),
 	flag("joins_other_jobs", func(p *Process) *bool { return &p.Abilities.JoinsOtherJobs }),
+	// Without this, the helpers of its back end would seem unable to end a wait.
+	essential(optional("distributed", distributedFields, func(p *Process) **Distributed { return &p.Distributed })),
 }
 
 var launcherFields = record[Launcher]{
@@ -120,6 +122,7 @@ var threadFields = record[Thread]{
 	flag("just_woke", func(t *Thread) *bool { return &t.JustWoke }),
 	number("wakeups", func(t *Thread) *uint32 { return &t.Wakeups }),
 	flag("undisturbed", func(t *Thread) *bool { return &t.Undisturbed }),
+	optional("distributed", distributedCallFields, func(t *Thread) **DistributedCall { return &t.Distributed }),
 }
 
 var calloutFields = record[Callout]{

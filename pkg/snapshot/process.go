@@ -49,6 +49,8 @@ type Process struct {
 	MPI *MPI
 	// OpenMP is nil if the process has loaded none.
 	OpenMP *OpenMP
+	// Distributed is nil unless the process uses torch.distributed.
+	Distributed *Distributed
 	// Crash is nil unless the process is the core of one that died of its own fault.
 	Crash *Crash
 	// Script is nil unless the process runs a Python script that has ended, or is handling an exception.
@@ -152,6 +154,8 @@ type Thread struct {
 	Wakeups uint32
 	// Call is nil outside MPI.
 	Call *mpi.Call
+	// Distributed is nil outside torch.distributed.
+	Distributed *DistributedCall
 	// Wait is nil unless the thread waits in a way that neither MPI nor OpenMP knows of.
 	Wait *Wait
 	// Fingerprint is a hash of the registers and stack contents with which the application called MPI.

@@ -91,8 +91,8 @@ func (s *Snapshot) validateProcess(p *Process) error {
 		return fmt.Errorf("the crashed thread %d does not exist", p.Crash.Thread)
 	}
 	for i := range p.Threads {
-		if thread := &p.Threads[i]; !isIndex(thread.Stack, s.Stacks) {
-			return fmt.Errorf("the stack of thread %d does not exist", thread.ID)
+		if err := s.validateThread(&p.Threads[i]); err != nil {
+			return err
 		}
 	}
 	communicators := p.Communicators()
@@ -105,6 +105,19 @@ func (s *Snapshot) validateProcess(p *Process) error {
 		return nil
 	}
 	return p.OpenMP.validate()
+}
+
+func (s *Snapshot) validateThread(thread *Thread) error {
+	if !isIndex(thread.Stack, s.Stacks) {
+		return fmt.Errorf("the stack of thread %d does not exist", thread.ID)
+	}
+	if thread.Distributed == nil {
+		return nil
+	}
+	if err := validateGroup(thread.Distributed.Peers); err != nil {
+		return fmt.Errorf("the group of thread %d %w", thread.ID, err)
+	}
+	return nil
 }
 
 func isIndex[T any](index int, items []T) bool {

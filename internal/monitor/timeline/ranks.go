@@ -130,8 +130,10 @@ func (r *Recorder) threadOf(rank *rankTrack, id int, isMain bool) *threadTrack {
 func (r *Recorder) recordStates(
 	s *snapshot.Snapshot, process *snapshot.Process, thread *snapshot.Thread, track *threadTrack,
 ) {
-	onlyOpenMP := process.MPI == nil && process.OpenMP != nil
+	onlyOpenMP := process.MPI == nil && process.OpenMP != nil && process.Distributed == nil
 	switch {
+	case thread.Distributed != nil:
+		r.setCall(track, thread.Distributed.Name, s.Stacks[thread.Stack].UserLine().String())
 	case thread.Call != nil:
 		r.setCall(track, cmp.Or(thread.Call.Name, "in MPI"), s.Stacks[thread.Stack].UserLine().String())
 	case process.State == snapshot.Stopped:

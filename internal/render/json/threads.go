@@ -24,6 +24,8 @@ type threadsProcess struct {
 	Controls    []setting      `json:"controls"`
 	Environment []setting      `json:"environment"`
 	Defaults    []setting      `json:"defaults"`
+	TorchCall   string         `json:"torch_call,omitempty"`
+	TorchSite   *siteKeys      `json:"torch_site,omitempty"`
 }
 
 type openMPRuntime struct {
@@ -157,7 +159,7 @@ func newThreadsProcess(s *snapshot.Snapshot, process *snapshot.Process) threadsP
 	threads := convertAll(state.Threads, func(thread *ompd.Thread) openMPThread {
 		return newOpenMPThread(state, thread, sites[thread.OSThread])
 	})
-	return threadsProcess{
+	object := threadsProcess{
 		processKeys: newProcessKeys(process),
 		OpenMP:      runtime,
 		outcomeKeys: newOutcomeKeys(view.OpenMPOutcome(process)),
@@ -169,6 +171,11 @@ func newThreadsProcess(s *snapshot.Snapshot, process *snapshot.Process) threadsP
 		Environment: convertAll(state.Environment, newSetting),
 		Defaults:    convertAll(state.Defaults, newSetting),
 	}
+	if thread := view.DistributedCall(process); thread != nil {
+		object.TorchCall = thread.Distributed.Name
+		object.TorchSite = orNull(newSiteKeys(sites[thread.ID].Site))
+	}
+	return object
 }
 
 func newOpenMPRuntime(info ompd.Info) *openMPRuntime {

@@ -38,6 +38,7 @@ type callKeys struct {
 	Call *string   `json:"call"`
 	Site *siteKeys `json:"site"`
 	libraryKeys
+	TorchCall string `json:"torch_call,omitempty"`
 }
 
 type whyProcess struct {
@@ -132,6 +133,9 @@ func newCallKeys(thread *diagnose.Thread) callKeys {
 	}
 	if thread.Call != nil {
 		keys.Call = orNull(thread.Call.Name)
+	}
+	if thread.Distributed != nil {
+		keys.TorchCall = thread.Distributed.Name
 	}
 	return keys
 }

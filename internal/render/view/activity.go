@@ -46,6 +46,9 @@ func activityOf(process *snapshot.Process) string {
 			return cmp.Or(thread.Call.Name, "in MPI")
 		}
 	}
+	if thread := DistributedCall(process); thread != nil {
+		return thread.Distributed.Name
+	}
 	main := process.OpenMP.Thread(process.Threads[0].ID)
 	waitsInOpenMP := waits.OfOpenMP(process.OpenMP, main).WaitsInProcess()
 	if main != nil && (waitsInOpenMP || process.MPI == nil) {

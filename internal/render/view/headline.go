@@ -12,7 +12,7 @@ import (
 // Headline gives "4 ranks on 1 node, Open MPI 4.1.4 (ob1)."
 func Headline(s *snapshot.Snapshot) string {
 	var hosts orderedSet[string]
-	var library, openMP string
+	var library, openMP, distributed string
 	processes := s.Latest()
 	for i := range processes {
 		process := &processes[i]
@@ -22,12 +22,16 @@ func Headline(s *snapshot.Snapshot) string {
 		if process.OpenMP != nil && process.OpenMP.Info.Started {
 			openMP = process.OpenMP.Info.Implementation
 		}
+		if process.Distributed != nil {
+			distributed = max(distributed, distributedText(process.Distributed))
+		}
 		// Not every rank shows its transport, so the search goes on until one does.
 		namesTransport := strings.HasSuffix(library, ")")
 		if process.MPI != nil && !namesTransport {
 			library = libraryText(&process.MPI.Info)
 		}
 	}
+	library = cmp.Or(distributed, library)
 	text := sizeText(s)
 	if len(hosts.items) > 0 {
 		text += " on " + Count(len(hosts.items), "node", "nodes")

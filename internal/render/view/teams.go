@@ -22,7 +22,7 @@ type TeamTree struct {
 func FoldTeamTrees(s *snapshot.Snapshot, o Options) []TeamTree {
 	var membersByText orderedMap[string, Members]
 	for _, process := range o.Listed(s) {
-		membersByText.at(TeamTreeText(s, process, o)).add(process)
+		membersByText.at(distributedLine(s, process) + TeamTreeText(s, process, o)).add(process)
 	}
 	trees := make([]TeamTree, len(membersByText.keys))
 	for i, text := range membersByText.keys {

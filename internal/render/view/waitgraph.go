@@ -97,7 +97,8 @@ func (b *edgeBuilder) connect(process *diagnose.Process) {
 		for _, id := range thread.WaitsForThreads {
 			b.edges.add(WaitEdge{From: from, To: b.nodeOfThread[threadsByID[id]]})
 		}
-		waitsInProcess := thread.State != diagnose.Free && thread.Call == nil && thread.System == nil
+		waitsInProcess := thread.State != diagnose.Free && thread.Call == nil && thread.System == nil &&
+			thread.Distributed == nil
 		if waitsInProcess && len(thread.WaitsForThreads) == 0 {
 			b.edges.add(WaitEdge{From: from, Placeholder: "any thread"})
 		}
