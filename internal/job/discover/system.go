@@ -147,7 +147,18 @@ func pipeAt(pid int, descriptor string) string {
 }
 
 func (procFS) hasOtherHostAndNetwork(pid int) bool {
+	// The namespaces of root's daemons are hidden from their users. Their network then decides alone.
+	if _, err := os.Readlink(procfs.Path(pid, "ns/net")); errors.Is(err, os.ErrPermission) {
+		return hasOtherDevices(pid)
+	}
 	return inOtherNamespace(pid, "ns/uts") && inOtherNamespace(pid, "ns/net")
+}
+
+// hasOtherDevices compares a file that each network namespace has once, and that anyone may see.
+func hasOtherDevices(pid int) bool {
+	own, ownErr := os.Stat(procfs.Path(os.Getpid(), "net/dev"))
+	theirs, err := os.Stat(procfs.Path(pid, "net/dev"))
+	return ownErr == nil && err == nil && !os.SameFile(own, theirs)
 }
 
 func inOtherNamespace(pid int, link string) bool {
