@@ -17,8 +17,22 @@ type login struct {
 	program string
 }
 
-func newLogin(t *testing.T) *login {
-	return &login{Cluster: testjob.StartCluster(t), t: t, program: binary(t)}
+func newLogin(t *testing.T, settings ...string) *login {
+	return &login{Cluster: testjob.StartCluster(t, settings...), t: t, program: binary(t)}
+}
+
+// become has all further commands run as a user, in its home.
+func (l *login) become(u user) {
+	l.shell(`chmod a+x "$1" "$1/.."`, l.Dir)
+	l.Prefix = slices.Concat([]string{"env", "-C", u.home, "HOME=" + u.home}, u.prefix)
+	l.program = u.home + "/rankscope"
+}
+
+// fromAfar gives a login whose commands see no process of the nodes, as on a real login node.
+func (l *login) fromAfar() *login {
+	cluster := *l.Cluster
+	cluster.Prefix = append([]string{"unshare", "--pid", "--fork", "--mount-proc"}, l.Prefix...)
+	return &login{Cluster: &cluster, t: l.t, program: l.program}
 }
 
 // hang launches a job, and waits until it is at rest.

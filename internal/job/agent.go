@@ -21,7 +21,7 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// Answer is the [cluster.Handler] of the agent: it does on this node what a rankscope on another has asked for.
+// Answer is the [cluster.Handler] of a worker: it does on this node what a rankscope on another has asked for.
 func Answer(ctx context.Context, request cluster.Request) cluster.Reply {
 	// The store that the request names is a folder of the other node.
 	request.Options.LayoutStore = string(resolve.UserStore())
@@ -78,7 +78,7 @@ func answer(ctx context.Context, inspector *inspect.Inspector, request cluster.R
 
 func requestedJobs(jobs []cluster.Job, request cluster.Request) []cluster.Job {
 	if request.JobKey == "" {
-		return cluster.Candidates(jobs, request.SlurmJob)
+		return cluster.Candidates(jobs, request.SlurmJobs)
 	}
 	return slices.DeleteFunc(slices.Clone(jobs), func(job cluster.Job) bool { return job.Key != request.JobKey })
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/job/cluster"
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/internal/reader/runtimes"
 	"github.com/rankscope/rankscope/pkg/inspect"
@@ -50,7 +51,9 @@ func (q *Query) Layouts(ctx context.Context) (tables []layout.Table, err error) 
 }
 
 func (q *Query) remoteLayouts(ctx context.Context) ([]layout.Table, error) {
-	remote, err := q.Nodes.connect(ctx, q.Options, q.Observer)
+	var agents cluster.Agents
+	defer agents.Close()
+	remote, err := q.Nodes.connect(ctx, &agents, q.Options, q.Observer)
 	if err != nil {
 		return nil, err
 	}

@@ -74,7 +74,9 @@ func List(ctx context.Context, nodes Nodes, observer Observer) (listing Listing,
 }
 
 func listRemote(ctx context.Context, nodes Nodes, observer Observer) (Listing, error) {
-	remote, err := nodes.connect(ctx, inspect.Options{}, observer)
+	var agents cluster.Agents
+	defer agents.Close()
+	remote, err := nodes.connect(ctx, &agents, inspect.Options{}, observer)
 	if err != nil {
 		return Listing{}, err
 	}

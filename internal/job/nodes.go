@@ -60,8 +60,11 @@ func (n Nodes) HostNames() ([]string, error) {
 }
 
 // connect works out which nodes are meant. They must be [Nodes.Named]. None is contacted yet.
-func (n Nodes) connect(ctx context.Context, options inspect.Options, observer Observer) (*cluster.Cluster, error) {
+func (n Nodes) connect(
+	ctx context.Context, agents *cluster.Agents, options inspect.Options, observer Observer,
+) (*cluster.Cluster, error) {
 	remote := &cluster.Cluster{
+		Agents:   agents,
 		JobKey:   n.JobName,
 		Options:  options,
 		Timeout:  n.Timeout,
@@ -115,20 +118,31 @@ func onlyAllocation(ctx context.Context, timeout time.Duration, observer Observe
 	if own, err := user.Current(); err == nil {
 		allocations = slices.DeleteFunc(allocations, func(a cluster.Allocation) bool { return a.User != own.Username })
 	}
+	ids := wholeJobs(allocations)
 	switch {
-	case len(allocations) == 0:
+	case len(ids) == 0:
 		return "", errNoLocalJob
-	case len(allocations) > 1:
+	case len(ids) > 1:
 		return "", &AmbiguousError{
-			Message: fmt.Sprintf("you have %d running Slurm jobs. Name one with --slurm", len(allocations)),
+			Message: fmt.Sprintf("you have %d running Slurm jobs. Name one with --slurm", len(ids)),
 			Choices: Listing{Allocations: allocations},
 		}
-	case includesThisNode(allocations[0]):
+	case slices.ContainsFunc(allocations, includesThisNode):
 		// Under pdsh, a node of the job that has no ranks must not read all the others.
 		return "", errNoLocalJob
 	default:
-		return allocations[0].ID, nil
+		return ids[0], nil
 	}
+}
+
+// wholeJobs gives the ids of some allocations, with one for all the components of a heterogeneous job.
+func wholeJobs(allocations []cluster.Allocation) []string {
+	var ids []string
+	for _, allocation := range allocations {
+		ids = append(ids, allocation.Leader())
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 func includesThisNode(allocation cluster.Allocation) bool {

@@ -37,7 +37,8 @@ func TestHostsAndHostfilesAreJoinedWithEachHostOnce(t *testing.T) {
 
 func TestASlurmIDGivesTheNodesAndTheStep(t *testing.T) {
 	fakeSqueue(t, "far[1-2]")
-	remote, err := Nodes{Timeout: time.Minute}.InSlurmJob("1.3").connect(t.Context(), inspect.Options{}, &recorder{})
+	nodes := Nodes{Timeout: time.Minute}.InSlurmJob("1.3")
+	remote, err := nodes.connect(t.Context(), nil, inspect.Options{}, &recorder{})
 	must(t, err)
 	same(t, "nodes", []string{"far1", "far2"}, remote.Nodes)
 	same(t, "step", "3", remote.Step)

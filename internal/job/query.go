@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/rankscope/rankscope/internal/job/cluster"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -86,7 +87,9 @@ func (q *Query) withCluster(ctx context.Context, nodes Nodes, use func(Source) e
 	if q.OnlyNamed {
 		return errOnlyWithoutPID
 	}
-	remote, err := nodes.connect(ctx, q.Options, q.Observer)
+	var agents cluster.Agents
+	defer agents.Close()
+	remote, err := nodes.connect(ctx, &agents, q.Options, q.Observer)
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ type Sampler struct {
 
 const (
 	localInterval = 100 * time.Millisecond
-	// Each remote pass logs in to each node, or starts a Slurm step.
+	// Each remote pass finds the job anew on each node, and with ssh logs in there.
 	remoteInterval = 10 * time.Second
 )
 

@@ -34,6 +34,8 @@ type Tracker struct {
 	observer  Observer
 	warner    *onceWarner
 	inspector *inspect.Inspector
+	// agents serve all the jobs that the command starts in an allocation.
+	agents cluster.Agents
 	// mark is in the environment of all that the command starts.
 	mark string
 
@@ -55,7 +57,10 @@ func NewTracker(nodes Nodes, options inspect.Options, observer Observer) *Tracke
 }
 
 // Close ends the use of every [Source] that the Tracker has given.
-func (t *Tracker) Close() error { return t.inspector.Close() }
+func (t *Tracker) Close() error {
+	t.agents.Close()
+	return t.inspector.Close()
+}
 
 // UseMark replaces the mark, for a command that another process starts with it.
 func (t *Tracker) UseMark(mark string) { t.mark = mark }
@@ -140,7 +145,7 @@ func (t *Tracker) findRemoteJobs(ctx context.Context, launchers []int) ([]Starte
 func (t *Tracker) forgetRemoteJobs() { t.remoteJobs = nil }
 
 func (t *Tracker) addJobsOn(ctx context.Context, nodes Nodes) error {
-	remote, err := nodes.connect(ctx, t.options, t.observer)
+	remote, err := nodes.connect(ctx, &t.agents, t.options, t.observer)
 	if err != nil {
 		return err
 	}
@@ -186,15 +191,15 @@ func (t *Tracker) nodesOfLaunchers(ctx context.Context) []Nodes {
 		nodes.Hosts = hosts
 		return []Nodes{nodes}
 	}
-	var found []Nodes
-	for _, allocation := range runningAllocations(ctx, t.nodes.Timeout, t.observer) {
-		askedForIt := func(launcher int) bool {
+	isOfOthers := func(allocation cluster.Allocation) bool {
+		return !slices.ContainsFunc(t.launchers, func(launcher int) bool {
 			session, _ := unix.Getsid(launcher)
 			return session == allocation.Session
-		}
-		if slices.ContainsFunc(t.launchers, askedForIt) {
-			found = append(found, t.nodes.InSlurmJob(allocation.ID))
-		}
+		})
+	}
+	var found []Nodes
+	for _, id := range wholeJobs(slices.DeleteFunc(runningAllocations(ctx, t.nodes.Timeout, t.observer), isOfOthers)) {
+		found = append(found, t.nodes.InSlurmJob(id))
 	}
 	return found
 }

@@ -5,28 +5,35 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 )
 
 // Cluster is a login node and the nodes n1 and n2, in namespaces of their own. They share
 // their files, but for [Cluster.LoginOnly], and their /proc.
-type Cluster struct{ *Job }
+type Cluster struct {
+	*Job
+	// Prefix comes before each command on the login node.
+	Prefix []string
+}
 
-// StartCluster returns once Slurm has both nodes.
-func StartCluster(t testing.TB) *Cluster {
+// StartCluster returns once Slurm has both nodes. The settings are more lines for slurm.conf.
+func StartCluster(t testing.TB, settings ...string) *Cluster {
 	t.Helper()
 	Need(t, "unshare", "nsenter", "ip", "srun", "ssh")
 	Need(t, "/usr/sbin/slurmd", "/usr/sbin/slurmctld", "/usr/sbin/munged", "/usr/sbin/sshd")
 	if os.Getuid() != 0 {
 		Skip(t, "Slurm's daemons need root")
 	}
-	job := Start(t, nil, "unshare", "--net", "--mount", "--uts", "--pid", "--ipc",
-		"--fork", "--mount-proc", "--kill-child", Source("cluster/start"))
-	c := &Cluster{Job: job}
+	command := []string{
+		"unshare", "--net", "--mount", "--uts", "--pid", "--ipc",
+		"--fork", "--mount-proc", "--kill-child", Source("cluster/start"),
+	}
+	c := &Cluster{Job: Start(t, nil, append(command, settings...)...)}
 	c.AwaitOutput("started")
 	Eventually(t, func() error {
-		output, err := c.Exec("sinfo", "--noheader", "--format=%D %t").CombinedOutput()
+		output, err := c.Exec("sinfo", "--noheader", "--partition=all", "--format=%D %t").CombinedOutput()
 		if string(output) != "2 idle\n" {
 			return fmt.Errorf("the nodes are %q (%w)", output, err)
 		}
@@ -45,7 +52,8 @@ exec nsenter -t "$pid" -n -m -u -i --pid="/proc/$pid/ns/pid_for_children" env -C
 // Enter returns a command line that runs a command on the login node, in the same working folder.
 func (c *Cluster) Enter(command ...string) []string {
 	configuration := filepath.Join(c.Dir, "slurm.conf")
-	return append([]string{"sh", "-c", enterScript, "sh", strconv.Itoa(c.Launcher), configuration}, command...)
+	enter := []string{"sh", "-c", enterScript, "sh", strconv.Itoa(c.Launcher), configuration}
+	return slices.Concat(enter, c.Prefix, command)
 }
 
 // Exec is [Cluster.Enter] as a command.

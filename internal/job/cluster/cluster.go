@@ -1,7 +1,8 @@
 // Package cluster reads a job that spans nodes. It starts this same binary on each
-// of them through Slurm or SSH, once for each round, and keeps nothing running between.
+// of them through Slurm or SSH.
 //
-// A round sends one [Request] to many nodes. The binary that answers it there is the agent.
+// A round sends one [Request] to many nodes. The binary that answers it there is the agent. A link is the command
+// that has started some agents. A login lasts for one round. A job has only so many steps, so Slurm's agents stay.
 package cluster
 
 import (
@@ -24,6 +25,7 @@ import (
 type Cluster struct {
 	Transport Transport
 	Nodes     []string
+	Agents    *Agents
 	// JobKey is a [Job.Key], and Step a step of the Slurm job. Either may be empty.
 	JobKey, Step string
 	Options      inspect.Options
@@ -36,9 +38,6 @@ type Cluster struct {
 	// Warn is told of the nodes that have not answered.
 	Warn func(string)
 
-	binary *binary
-	// needsCopy has the nodes that do not have this binary at its own path.
-	needsCopy map[string]bool
 	// deadline is that of the method that is running.
 	deadline time.Time
 	// failures has the nodes without an answer, by cause.
@@ -161,13 +160,8 @@ func withinTimeout[T any](ctx context.Context, c *Cluster, work func(context.Con
 	timeToEnd := min(2*exitGrace, c.Timeout/4)
 	c.deadline = time.Now().Add(c.Timeout - timeToEnd)
 	c.failures = map[string][]string{}
-	if c.binary == nil {
-		own, err := readOwnBinary()
-		if err != nil {
-			return none, err
-		}
-		c.binary = own
-		c.needsCopy = map[string]bool{}
+	if err := c.Agents.prepare(); err != nil {
+		return none, err
 	}
 
 	result, err := work(ctx)
@@ -179,9 +173,9 @@ func withinTimeout[T any](ctx context.Context, c *Cluster, work func(context.Con
 	return result, err
 }
 
-// roundDeadline gives a round its share of the time that is left.
-func (c *Cluster) roundDeadline(share float64) time.Time {
-	left := time.Until(c.deadline)
+// shareOfTime gives the deadline of a task that gets a share of the time that is left.
+func shareOfTime(deadline time.Time, share float64) time.Time {
+	left := time.Until(deadline)
 	return time.Now().Add(time.Duration(share * float64(left)))
 }
 

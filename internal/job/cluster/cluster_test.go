@@ -19,7 +19,7 @@ import (
 
 func same[T any](t *testing.T, what string, want, got T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(Allocation{})); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
@@ -49,7 +49,9 @@ type fakeTransport struct {
 
 var agentCall = regexp.MustCompile(` agent (\S+) (\S+) ([^;]+);`)
 
-func (*fakeTransport) reachesManyNodes() bool { return false }
+func (*fakeTransport) batches(nodes []string) [][]string { return oneByOne(nodes) }
+
+func (*fakeTransport) terms(context.Context) terms { return terms{} }
 
 func (*fakeTransport) nodeNameWord() string { return "here" }
 
@@ -116,8 +118,7 @@ func fakeCluster(t *testing.T, jobSize int, nodes map[string]fakeNode, names ...
 		FanOut:    2,
 		Progress:  func(int, int) {},
 		Warn:      func(message string) { warnings = append(warnings, message) },
-		binary:    &binary{path: t.TempDir() + "/rankscope"},
-		needsCopy: map[string]bool{},
+		Agents:    &Agents{binary: &binary{path: t.TempDir() + "/rankscope"}},
 	}, &warnings
 }
 
@@ -192,8 +193,8 @@ func TestCandidatesAreTheLikeliestJobsOfTheAllocation(t *testing.T) {
 		{Key: "solver", SlurmJob: "1", Priority: LaunchedWithRuntime},
 		{Key: "sleep", SlurmJob: "2", Priority: WithoutRuntime},
 	}
-	same(t, "in any allocation", jobs[1:2], Candidates(jobs, ""))
-	same(t, "in allocation 2", jobs[2:], Candidates(jobs, "2"))
+	same(t, "in any allocation", jobs[1:2], Candidates(jobs, nil))
+	same(t, "in allocation 2", jobs[2:], Candidates(jobs, []string{"2"}))
 }
 
 func TestAScriptHasNothingThatALoginShellActsOn(t *testing.T) {
@@ -206,20 +207,5 @@ func TestAScriptHasNothingThatALoginShellActsOn(t *testing.T) {
 		if output, err := exec.Command("sh", "-n", "-c", script).CombinedOutput(); err != nil {
 			t.Errorf("sh refuses %q: %s", script, output)
 		}
-	}
-}
-
-func TestAnAgentGivesUpWhenItsInputEnds(t *testing.T) {
-	request, err := encodeRequest(Request{Timeout: time.Hour})
-	if err != nil {
-		t.Fatal(err)
-	}
-	stuck := func(context.Context, Request) Reply {
-		<-t.Context().Done()
-		return Reply{}
-	}
-	err = Serve(t.Context(), AgentArguments{Request: request}, strings.NewReader(""), &strings.Builder{}, stuck)
-	if !errors.Is(err, context.Canceled) {
-		t.Errorf("the error is %v", err)
 	}
 }

@@ -1,11 +1,7 @@
 package cluster
 
 import (
-	"cmp"
-	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"os/exec"
 	"strings"
@@ -16,52 +12,9 @@ import (
 // exitGrace is how long a command gets to end by itself.
 const exitGrace = 300 * time.Millisecond
 
-// runAgents starts the agent on nodes with one command of the transport. It passes
-// each answer to handle, which says whether that was the last one.
-func (c *Cluster) runAgents(
-	ctx context.Context, nodes []string, request Request, origin binaryOrigin, handle func(answer) (last bool),
-) error {
-	encoded, err := encodeRequest(request)
-	if err != nil {
-		return err
-	}
-	arguments := AgentArguments{
-		Marker:  "rankscope" + rand.Text()[:10],
-		Node:    c.Transport.nodeNameWord(),
-		Request: encoded,
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	command := c.Transport.command(ctx, nodes, c.binary.script(origin, arguments))
-	var stderr lastLine
-	command.Stderr = &stderr
-	input, output, err := startInOwnGroup(command)
-	if err != nil {
-		return err
-	}
-	if origin == copiedBinary {
-		// The input stays open afterwards, because its end tells the agent to give up.
-		go func() { _, _ = input.Write(c.binary.content) }()
-	}
-	// A shared connection of ssh can keep the pipe open after the command has ended.
-	context.AfterFunc(ctx, func() { _ = output.Close() })
-
-	receive(output, arguments.Marker, func(received answer) {
-		if last := handle(received); last {
-			time.AfterFunc(exitGrace, cancel)
-		}
-	})
-	if err := command.Wait(); err != nil {
-		prefix := command.Args[0] + ": "
-		cause := cmp.Or(stderr.String(), err.Error())
-		return fmt.Errorf("%s%s", prefix, strings.TrimPrefix(cause, prefix))
-	}
-	return nil
-}
-
 // startInOwnGroup starts a command whose whole process group ends with its context.
 // In a group of its own, srun does not take the terminal's interrupt as a question.
-func startInOwnGroup(command *exec.Cmd) (io.Writer, io.ReadCloser, error) {
+func startInOwnGroup(command *exec.Cmd) (io.WriteCloser, io.ReadCloser, error) {
 	input, err := command.StdinPipe()
 	if err != nil {
 		return nil, nil, err
@@ -70,11 +23,9 @@ func startInOwnGroup(command *exec.Cmd) (io.Writer, io.ReadCloser, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.SysProcAttr = commandAttributes()
 	command.WaitDelay = exitGrace
-	command.Cancel = func() error {
-		return errors.Join(input.Close(), syscall.Kill(-command.Process.Pid, syscall.SIGTERM))
-	}
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGTERM) }
 	if err := command.Start(); err != nil {
 		return nil, nil, err
 	}
@@ -102,6 +53,14 @@ func (l *lastLine) String() string {
 		last--
 	}
 	return lines[last]
+}
+
+// asError is nil if nothing was written.
+func (l *lastLine) asError() error {
+	if l.String() == "" {
+		return nil
+	}
+	return errors.New(l.String())
 }
 
 // onlyReportsExit knows the lines with which ssh and srun say that the command has ended, but not why.

@@ -44,11 +44,11 @@ const (
 	LaunchedWithRuntime
 )
 
-// Candidates returns the jobs with the highest priority in an allocation, or in any if slurmJob is empty.
-func Candidates(jobs []Job, slurmJob string) []Job {
+// Candidates returns the jobs with the highest priority in an allocation, or in any if slurmJobs is empty.
+func Candidates(jobs []Job, slurmJobs []string) []Job {
 	var best []Job
 	for _, job := range jobs {
-		if slurmJob != "" && job.SlurmJob != slurmJob {
+		if !job.isIn(slurmJobs) {
 			continue
 		}
 		switch {
@@ -59,6 +59,10 @@ func Candidates(jobs []Job, slurmJob string) []Job {
 		}
 	}
 	return best
+}
+
+func (j *Job) isIn(slurmJobs []string) bool {
+	return len(slurmJobs) == 0 || slices.Contains(slurmJobs, j.SlurmJob)
 }
 
 // findAndRead finds the job that is meant, and has each of its nodes do some work on it.
@@ -73,7 +77,7 @@ func (c *Cluster) findAndRead(ctx context.Context, work Work, share float64) (Jo
 	if err != nil {
 		return Job{}, nil, err
 	}
-	candidates := Candidates(jobs, "")
+	candidates := Candidates(jobs, nil)
 	if len(candidates) == 0 {
 		return Job{}, nil, fmt.Errorf("%w on %s. `rankscope jobs`, with the same nodes, lists what runs there",
 			ErrNoJob, brief.Hosts(sortedNodes(replies)))
@@ -89,25 +93,25 @@ func (c *Cluster) findAndRead(ctx context.Context, work Work, share float64) (Jo
 			continue
 		}
 		delete(replies, node)
-		if slices.ContainsFunc(reply.Jobs, func(part Job) bool { return part.Key == job.Key }) {
+		if reply.lists(job.Key) {
 			unread = append(unread, node)
 		}
 	}
 	if len(unread) > 0 {
-		maps.Copy(replies, c.ask(ctx, unread, Request{Work: work, JobKey: job.Key}, c.roundDeadline(share)))
+		maps.Copy(replies, c.ask(ctx, unread, Request{Work: work, JobKey: job.Key}, shareOfTime(c.deadline, share)))
 	}
 	return job, replies, nil
 }
 
 // survey asks every node, and returns the jobs that fit what the user has asked for.
 func (c *Cluster) survey(ctx context.Context, work Work, share float64) (map[string]*Reply, []Job, error) {
-	request := Request{Work: work, JobKey: c.JobKey, SlurmJob: c.slurmJob()}
-	replies := c.ask(ctx, c.Nodes, request, c.roundDeadline(share))
+	request := Request{Work: work, JobKey: c.JobKey, SlurmJobs: c.allocation().jobIDs()}
+	replies := c.ask(ctx, c.Nodes, request, shareOfTime(c.deadline, share))
 	if len(replies) == 0 {
 		return nil, nil, errors.New("no node answered")
 	}
 	dropAliases(c.Nodes, replies)
-	jobs := slices.DeleteFunc(joinJobs(c.Nodes, replies), func(job Job) bool { return !c.isMeant(job) })
+	jobs := slices.DeleteFunc(joinJobs(c.Nodes, replies), func(job Job) bool { return !c.isMeant(job, replies) })
 	return replies, jobs, nil
 }
 
@@ -162,17 +166,18 @@ func (j *Job) add(part Job) {
 	j.WatchdogMark = cmp.Or(j.WatchdogMark, part.WatchdogMark)
 }
 
-func (c *Cluster) isMeant(job Job) bool {
+func (c *Cluster) isMeant(job Job, replies map[string]*Reply) bool {
 	keyFits := c.JobKey == "" || job.Key == c.JobKey
 	stepFits := c.Step == "" || StepName(job.Step) == c.Step
-	allocationFits := c.slurmJob() == "" || job.SlurmJob == c.slurmJob()
+	allocation := c.allocation()
+	allocationFits := job.isIn(allocation.jobIDs()) && allocation.isOnNamedComponent(job, replies)
 	return keyFits && stepFits && allocationFits
 }
 
-// slurmJob is empty if the nodes are not reached through Slurm.
-func (c *Cluster) slurmJob() string {
+// allocation is empty if the nodes are not reached through Slurm.
+func (c *Cluster) allocation() *Allocation {
 	if allocation, ok := c.Transport.(*Allocation); ok {
-		return allocation.ID
+		return allocation
 	}
-	return ""
+	return &Allocation{}
 }

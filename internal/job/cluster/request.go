@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,12 +33,19 @@ const (
 
 // Request is what an agent is asked to do.
 type Request struct {
+	// Serial tells the answers of one agent apart.
+	Serial int
+	// Nodes, if not nil, has the only agents of a link that are meant.
+	Nodes []string
+	// Stay has the agent wait for more requests.
+	Stay bool
+
 	Work Work
 	// JobKey names the job to read. Without it, a node reads its only candidate, if it has just one.
 	JobKey string
-	// SlurmJob, if not empty, limits the candidates to one allocation.
-	SlurmJob string
-	Options  inspect.Options
+	// SlurmJobs, if not empty, limits the candidates to one allocation, which has these ids.
+	SlurmJobs []string
+	Options   inspect.Options
 	// Timeout is how long the answer is of use.
 	Timeout time.Duration
 }
@@ -50,6 +58,12 @@ type Reply struct {
 	Snapshot []byte
 	Layouts  []layout.Table
 	Problem  string
+	// Failure, if not empty, says why there is nothing else.
+	Failure string
+}
+
+func (r *Reply) lists(jobKey string) bool {
+	return slices.ContainsFunc(r.Jobs, func(part Job) bool { return part.Key == jobKey })
 }
 
 // encodeRequest packs a request into one word that no shell acts on.

@@ -5,10 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
 var (
@@ -20,46 +19,94 @@ var (
 // round is one request to many nodes.
 type round struct {
 	cluster   *Cluster
+	crew      *crew
 	request   Request
 	deadline  time.Time
 	nodeCount int
+	// onKeptLinks are the calls to agents of earlier rounds.
+	onKeptLinks []*call
 
-	// mu guards replies, errs and the cluster's needsCopy.
-	mu      sync.Mutex
-	replies map[string]*Reply
-	errs    map[string]error
+	// mu guards the rest, the crew's count of commands, and needsCopy of the agents.
+	mu sync.Mutex
+	// onNewLinks are the calls that have started agents that may stay.
+	onNewLinks []*call
+	replies    map[string]*Reply
+	errs       map[string]error
+	// served has the nodes whose agent is at work on the request, or has done it.
+	served map[string]bool
 }
 
 // ask runs a round. The nodes that give no answer by the deadline are noted as failures.
 func (c *Cluster) ask(ctx context.Context, nodes []string, request Request, deadline time.Time) map[string]*Reply {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	crew := c.crew(ctx)
+	c.Agents.serial++
+	request.Serial = c.Agents.serial
+	request.Stay = crew.agentsStay
 	request.Options = c.Options
 	request.Timeout = time.Until(deadline)
 	r := &round{
 		cluster:   c,
+		crew:      crew,
 		request:   request,
 		deadline:  deadline,
 		nodeCount: len(nodes),
 		replies:   map[string]*Reply{},
 		errs:      map[string]error{},
+		served:    map[string]bool{},
 	}
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
 	c.Progress(0, len(nodes))
 
-	// One Slurm step serves all nodes, but one dead node can keep it from starting anywhere.
-	if c.Transport.reachesManyNodes() && len(nodes) > 1 {
-		r.askTogether(ctx, nodes, time.Until(deadline)/2)
+	r.askStayingAgents(ctx, nodes)
+	if ctx.Err() == nil {
+		r.startAgents(ctx, r.selectNodes(nodes, r.needsAgent))
 	}
-	unanswered := r.selectNodes(nodes, r.hasNotAnswered)
-	r.askOneByOne(ctx, unanswered)
-	// Nodes that were cut short for the sake of others get what time is left.
-	if len(unanswered) > c.FanOut {
-		r.askOneByOne(ctx, r.selectNodes(unanswered, r.wasLate))
-	}
-	for _, node := range r.selectNodes(unanswered, r.hasNotAnswered) {
+	r.finish(ctx)
+	for _, node := range r.selectNodes(nodes, r.hasNotAnswered) {
 		c.noteFailure(node, cmp.Or(r.errs[node], errNotAsked).Error())
 	}
 	return r.replies
+}
+
+func (c *Cluster) crew(ctx context.Context) *crew {
+	name := c.allocation().ID
+	if c.Agents.crews[name] == nil {
+		c.Agents.crews[name] = newCrew(c.Transport.terms(ctx))
+	}
+	return c.Agents.crews[name]
+}
+
+// askStayingAgents returns once they have heard. They say so at once, so the wait for those of a dead node is short.
+func (r *round) askStayingAgents(ctx context.Context, nodes []string) {
+	const longestWait = 5 * time.Second
+	for l, ofLink := range r.crew.nodesByLink(nodes) {
+		if asked, err := l.ask(ofLink, r.request, r.record); err == nil {
+			r.onKeptLinks = append(r.onKeptLinks, asked)
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, min(time.Until(r.deadline)/4, longestWait))
+	defer cancel()
+	for _, asked := range r.onKeptLinks {
+		asked.awaitHearing(ctx)
+	}
+}
+
+// finish waits for the agents that stay, and closes the links that are of no further use.
+func (r *round) finish(ctx context.Context) {
+	for _, asked := range r.onKeptLinks {
+		asked.finish(ctx)
+	}
+	var partial []*link
+	for _, asked := range r.onNewLinks {
+		// srun passes on no input until every node of its step has connected.
+		if hasSilentNodes := asked.finish(ctx); hasSilentNodes {
+			partial = append(partial, asked.link)
+		} else {
+			r.crew.keep(asked.link)
+		}
+	}
+	closeLinks(slices.Concat(partial, r.crew.takeIdleLinks()))
 }
 
 // selectNodes calls wanted with the lock held.
@@ -77,90 +124,33 @@ func (r *round) selectNodes(nodes []string, wanted func(node string) bool) []str
 
 func (r *round) hasNotAnswered(node string) bool { return r.replies[node] == nil }
 
-func (r *round) wasLate(node string) bool { return errors.Is(r.errs[node], errLate) }
-
-func (r *round) needsCopy(node string) bool { return r.cluster.needsCopy[node] }
-
-func (r *round) mayHaveBinary(node string) bool { return !r.needsCopy(node) }
-
-// askOneByOne runs a command for each node, FanOut at a time. Each wave of commands gets
-// an equal share of the time, so that nodes that hang do not use up that of the nodes after them.
-func (r *round) askOneByOne(ctx context.Context, nodes []string) {
-	// However many waves there are, each command gets at least one of this many shares.
-	const mostShares = 10
-	shortestTimeout := time.Until(r.deadline) / mostShares
-	fanOut := r.cluster.FanOut
-	var workers errgroup.Group
-	workers.SetLimit(fanOut)
-	for i, node := range nodes {
-		wavesLeft := (len(nodes) - i + fanOut - 1) / fanOut
-		workers.Go(func() error {
-			if ctx.Err() == nil {
-				share := time.Until(r.deadline) / time.Duration(wavesLeft)
-				r.askTogether(ctx, []string{node}, max(share, shortestTimeout))
-			}
-			return nil
-		})
-	}
-	_ = workers.Wait()
-}
-
-// askTogether runs one command for all the nodes, and a second for those that turn out to need a copy of the binary.
-func (r *round) askTogether(ctx context.Context, nodes []string, timeout time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	r.runAndRecord(ctx, r.selectNodes(nodes, r.mayHaveBinary), installedBinary)
-	r.runAndRecord(ctx, r.selectNodes(nodes, r.needsCopy), copiedBinary)
-}
-
-// runAndRecord runs one command, and records a result for each of its nodes.
-func (r *round) runAndRecord(ctx context.Context, nodes []string, origin binaryOrigin) {
-	if len(nodes) == 0 {
-		return
-	}
-	pending := map[string]bool{}
-	for _, node := range nodes {
-		pending[node] = true
-	}
-	err := r.cluster.runAgents(ctx, nodes, r.request, origin, func(received answer) bool {
-		// A transport that reaches one node at a time does not tell the agent its name.
-		if len(nodes) == 1 {
-			received.node = nodes[0]
-		}
-		if pending[received.node] {
-			delete(pending, received.node)
-			r.record(received)
-		}
-		return len(pending) == 0
-	})
-	if ctx.Err() != nil {
-		err = errLate
-	}
-	for node := range pending {
-		r.record(answer{node: node, err: cmp.Or(err, errBrokeOff)})
-	}
-}
+func (r *round) needsAgent(node string) bool { return r.hasNotAnswered(node) && !r.served[node] }
 
 func (r *round) record(received answer) {
-	reply, err := decodeReply(received)
+	var reply *Reply
+	err := received.err
+	if received.heard == 0 && err == nil {
+		reply, err = decodeReply(received.data)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.served[received.node] = err == nil
 	r.errs[received.node] = err
 	switch {
-	case err == nil:
-		r.replies[received.node] = reply
 	case errors.Is(err, errNoBinary):
-		r.cluster.needsCopy[received.node] = true
+		r.cluster.Agents.needsCopy[received.node] = true
+	case reply == nil:
+	case reply.Failure != "":
+		r.errs[received.node] = errors.New(reply.Failure)
+	default:
+		r.replies[received.node] = reply
+		r.cluster.Progress(len(r.replies), r.nodeCount)
 	}
-	r.cluster.Progress(len(r.replies), r.nodeCount)
 }
 
-func decodeReply(received answer) (*Reply, error) {
-	if received.err != nil {
-		return nil, received.err
-	}
+func decodeReply(data []byte) (*Reply, error) {
 	var reply Reply
-	if err := json.Unmarshal(received.data, &reply); err != nil {
+	if err := json.Unmarshal(data, &reply); err != nil {
 		return nil, errDamaged
 	}
 	return &reply, nil

@@ -51,7 +51,7 @@ func (b *binary) runInstalled(arguments AgentArguments) []string {
 	return []string{
 		fmt.Sprintf(`p=$(echo %s | base64 -d)`, encodedPath),
 		`[ -x "$p" ] && ` + b.execIfSame(`"$p"`, arguments),
-		fmt.Sprintf(`echo %s %s %s - %s`, arguments.Marker, arguments.Node, lineNoBinary, lineTerminator),
+		giveUp(arguments, lineNoBinary),
 	}
 }
 
@@ -64,15 +64,14 @@ func (b *binary) copyAndRun(arguments AgentArguments) []string {
 		`rm -f "$f"`,
 		`f=`,
 		`done`,
-		`[ -n "$f" ] || { echo no folder there can hold a program >&2; exit 1; }`,
+		`[ -n "$f" ] || ` + giveUp(arguments, lineNoFolder),
 		// Keep the file only by two descriptors. The one for writing must be closed before the file can run.
 		`exec 3<"$f" 4>"$f"`,
 		`rm -f "$f"`,
 		fmt.Sprintf(`head -c %d >&4`, len(b.content)),
 		`exec 4>&-`,
 		b.execIfSame("/proc/self/fd/3", arguments),
-		`echo rankscope could not be copied there >&2`,
-		`exit 1`,
+		giveUp(arguments, lineBadCopy),
 	}
 }
 
@@ -80,4 +79,9 @@ func (b *binary) execIfSame(path string, arguments AgentArguments) string {
 	isSame := fmt.Sprintf(`[ "$(sha256sum <%s)" = "%s  -" ]`, path, b.sha256)
 	agent := strings.Join([]string{path, AgentCommand, arguments.Marker, arguments.Node, arguments.Request}, " ")
 	return isSame + " && exec " + agent
+}
+
+// giveUp says why in the answer, because the command goes on for as long as any other node's agent stays.
+func giveUp(arguments AgentArguments, kind string) string {
+	return fmt.Sprintf(`{ echo %s %s %s - %s; exit 0; }`, arguments.Marker, arguments.Node, kind, lineTerminator)
 }

@@ -13,9 +13,10 @@ import (
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/base/hostlist"
+	"github.com/rankscope/rankscope/internal/linux/launchenv"
 )
 
-// Allocation is a Slurm job. As a transport, it adds a step to that job.
+// Allocation is a Slurm job.
 type Allocation struct {
 	// ID is the plain number.
 	ID string
@@ -25,8 +26,14 @@ type Allocation struct {
 	NodeList          string
 	// Session is that of the process that asked for the allocation.
 	Session int
-	// Nodes is NodeList written out. Only [FindAllocation] sets it.
+
+	// Only [FindAllocation] sets the rest. Nodes has those of all components.
 	Nodes []string
+	// components has the ids of a heterogeneous job's, by their offsets, and componentOf the offset for each node.
+	components  []string
+	componentOf map[string]int
+	// namedNodes are those of the one component that the user has named, or nil.
+	namedNodes []string
 }
 
 // ErrNoSlurm is the error for a machine that is in no Slurm cluster.
@@ -35,13 +42,14 @@ var ErrNoSlurm = errors.New("there is no Slurm here")
 const stateRunning = "RUNNING"
 
 // slurmID matches a job, a task of an array (_) or a component of a heterogeneous job (+), and then a step.
-var slurmID = regexp.MustCompile(`^(\d+(?:[_+]\d+)?)(?:\.(\d+|batch))?$`)
+// A component of a heterogeneous step (+) stands for that step.
+var slurmID = regexp.MustCompile(`^(\d+(?:[_+]\d+)?)(?:\.(\d+|batch)(?:\+\d+)?)?$`)
 
 // ParseSlurmID splits JOB or JOB.STEP.
 func ParseSlurmID(text string) (job, step string, err error) {
 	parts := slurmID.FindStringSubmatch(strings.TrimSpace(text))
 	if parts == nil {
-		return "", "", fmt.Errorf("%q is not a Slurm job id. Write it like 4711, 4711_3 or 4711.0", text)
+		return "", "", fmt.Errorf("%q is not a Slurm job id. Write it like 4711, 4711_3, 4711+1 or 4711.0", text)
 	}
 	return parts[1], parts[2], nil
 }
@@ -60,30 +68,52 @@ func Allocations(ctx context.Context) ([]Allocation, error) {
 
 // FindAllocation looks up a running job by an id that [ParseSlurmID] has given.
 func FindAllocation(ctx context.Context, id string) (*Allocation, error) {
+	found, err := listJob(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) > 0 && found[0].isComponent() {
+		return findHeterogeneous(ctx, id, found)
+	}
+	return chooseAllocation(id, found)
+}
+
+// listJob gives all components for a job's first one, since squeue ignores the offset in an id.
+func listJob(ctx context.Context, id string) ([]Allocation, error) {
 	found, err := squeue(ctx, "--jobs="+id)
 	if err != nil && !strings.Contains(err.Error(), "Invalid job id") {
 		return nil, err
 	}
-	return chooseAllocation(id, found)
+	return found, nil
+}
+
+func noSuchJob(id string) error {
+	return fmt.Errorf("there is no Slurm job %s, or it has ended. `rankscope jobs` lists the running ones", id)
+}
+
+func checkRunning(id string, job *Allocation) error {
+	if job.State == stateRunning {
+		return nil
+	}
+	return fmt.Errorf("the Slurm job %s is %s, and only a running one can be read", id, strings.ToLower(job.State))
 }
 
 // chooseAllocation takes the job that is meant from those that squeue lists for an id.
 func chooseAllocation(id string, found []Allocation) (*Allocation, error) {
 	if len(found) == 0 {
-		return nil, fmt.Errorf("there is no Slurm job %s, or it has ended. `rankscope jobs` lists the running ones", id)
+		return nil, noSuchJob(id)
+	}
+	if strings.Contains(id, "+") {
+		return nil, fmt.Errorf("the Slurm job %s has no components. Name it without the +", found[0].DisplayID)
 	}
 	// One task of an array has the number of the whole.
-	exact := slices.IndexFunc(found, func(a Allocation) bool {
-		isComponent := strings.Contains(a.DisplayID, "+")
-		return a.ID == id && a.State == stateRunning && !isComponent
-	})
+	exact := slices.IndexFunc(found, func(a Allocation) bool { return a.ID == id && a.State == stateRunning })
 	if exact < 0 && len(found) > 1 {
 		return nil, fmt.Errorf("%s is %d Slurm jobs. Name one, such as %s", id, len(found), found[0].DisplayID)
 	}
 	chosen := &found[max(exact, 0)]
-	if chosen.State != stateRunning {
-		state := strings.ToLower(chosen.State)
-		return nil, fmt.Errorf("the Slurm job %s is %s, and only a running one can be read", id, state)
+	if err := checkRunning(id, chosen); err != nil {
+		return nil, err
 	}
 	nodes, err := hostlist.Parse(chosen.NodeList)
 	if err != nil {
@@ -109,7 +139,9 @@ const squeueFormat = "JobID:|,JobArrayID:|,UserName:|,State:|,AllocSID:|,NodeLis
 
 func squeue(ctx context.Context, filters ...string) ([]Allocation, error) {
 	var stderr lastLine
-	command := exec.CommandContext(ctx, "squeue", append(filters, "--noheader", "--Format="+squeueFormat)...)
+	// Without --all, only root sees the jobs in a hidden partition.
+	arguments := slices.Concat(filters, []string{"--all", "--noheader", "--Format=" + squeueFormat})
+	command := exec.CommandContext(ctx, "squeue", arguments...)
 	command.Env = slurmEnvironment()
 	command.Stderr = &stderr
 	command.WaitDelay = exitGrace
@@ -149,35 +181,13 @@ func parseSqueue(output string) []Allocation {
 }
 
 // slurmEnvironment leaves out what an allocation or the user has set as defaults for other commands.
+// It also leaves out a rank's variables, as a shell below `srun --pty` has them, by which agents would pass for ranks.
 func slurmEnvironment() []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		hasPrefix := func(prefix string) bool { return strings.HasPrefix(variable, prefix) }
 		isForSlurm := hasPrefix("SLURM_") || hasPrefix("SRUN_") || hasPrefix("SQUEUE_")
 		reachesController := hasPrefix("SLURM_CONF") || hasPrefix("SLURM_CLUSTERS=") || hasPrefix("SLURM_JWT=")
-		return isForSlurm && !reachesController
+		name, _, _ := strings.Cut(variable, "=")
+		return (isForSlurm && !reachesController) || slices.Contains(launchenv.Variables(), name)
 	})
-}
-
-func (*Allocation) reachesManyNodes() bool { return true }
-
-func (*Allocation) nodeNameWord() string { return `"$SLURMD_NODENAME"` }
-
-func (a *Allocation) command(ctx context.Context, nodes []string, script string) *exec.Cmd {
-	count := strconv.Itoa(len(nodes))
-	arguments := []string{
-		// Run beside the job's own steps, which hold all its resources.
-		"--overlap", "--whole", "--jobid=" + a.ID, "--job-name=rankscope",
-		// Start one plain task on each node.
-		"--nodes=" + count, "--ntasks=" + count, "--ntasks-per-node=1",
-		"--mpi=none", "--gres=none", "--cpu-bind=none", "--chdir=/", "--input=all",
-		// Let no node's failure or early end stop the others.
-		"--no-kill", "--kill-on-bad-exit=0", "--wait=0",
-		"--quiet",
-	}
-	if len(nodes) < len(a.Nodes) {
-		arguments = append(arguments, "--nodelist="+strings.Join(nodes, ","))
-	}
-	command := exec.CommandContext(ctx, "srun", append(arguments, "/bin/sh", "-c", script)...)
-	command.Env = slurmEnvironment()
-	return command
 }

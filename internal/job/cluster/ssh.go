@@ -10,7 +10,10 @@ import (
 // SSH uses the user's own ssh and its configuration.
 type SSH struct{}
 
-func (SSH) reachesManyNodes() bool { return false }
+func (SSH) batches(nodes []string) [][]string { return oneByOne(nodes) }
+
+// terms let no agent stay, so that the logins at one time are few.
+func (SSH) terms(context.Context) terms { return terms{} }
 
 // nodeNameWord can be any word, because each command has only one node.
 func (SSH) nodeNameWord() string { return "here" }

@@ -16,12 +16,17 @@ import (
 // An answer travels as lines of "MARKER NODE KIND DATA .", because srun keeps only
 // short lines whole, and a login can print anything around them. These are the kinds.
 const (
+	// lineHeard has the serial of a request. What the node sends next is the answer to that one.
+	lineHeard = "heard"
 	// linePart has some bytes of the answer, in base64.
 	linePart = "part"
 	// lineEnd has the checksum of the parts.
 	lineEnd = "end"
 	// lineNoBinary says that the node does not have this binary.
 	lineNoBinary = "absent"
+	// lineNoFolder and lineBadCopy say why it cannot run a copy either.
+	lineNoFolder = "nowhere"
+	lineBadCopy  = "miscopied"
 )
 
 const (
@@ -35,18 +40,27 @@ const (
 
 var (
 	errNoBinary = errors.New("it does not have this rankscope")
+	errNoFolder = errors.New("no folder there can hold a program")
+	errBadCopy  = errors.New("rankscope could not be copied there")
 	errDamaged  = errors.New("its answer was damaged on the way")
 )
 
 // answer is all that one node has sent, or why that is of no use.
 type answer struct {
 	node string
-	data []byte
-	err  error
+	// heard, unless it is 0, is the serial of a request whose answer is still to come.
+	heard int
+	data  []byte
+	err   error
 }
 
 func checksum(data []byte) string {
 	return strconv.FormatUint(uint64(crc32.ChecksumIEEE(data)), 10)
+}
+
+func sendHeard(w io.Writer, marker, node string, serial int) error {
+	_, err := fmt.Fprintln(w, marker, node, lineHeard, serial, lineTerminator)
+	return err
 }
 
 func send(w io.Writer, marker, node string, data []byte) error {
@@ -60,7 +74,7 @@ func send(w io.Writer, marker, node string, data []byte) error {
 	return err
 }
 
-// receive calls handle for each node whose answer has ended, until the stream does.
+// receive calls handle for each node that has heard, or whose answer has ended, until the stream does.
 func receive(r io.Reader, marker string, handle func(answer)) {
 	lines := bufio.NewScanner(r)
 	lines.Split(splitAfter([]byte(marker + " ")))
@@ -71,18 +85,32 @@ func receive(r io.Reader, marker string, handle func(answer)) {
 			continue
 		}
 		data := received[line.node]
-		switch {
-		case line.kind == linePart && len(data) < largestAnswer:
+		if line.kind == linePart && len(data) < largestAnswer {
 			// The checksum finds what cannot be decoded.
 			received[line.node], _ = base64.StdEncoding.AppendDecode(data, []byte(line.data))
-		case line.kind == lineNoBinary:
-			handle(answer{node: line.node, err: errNoBinary})
-		case line.kind == lineEnd && line.data == checksum(data):
-			delete(received, line.node)
-			handle(answer{node: line.node, data: data})
-		default:
-			handle(answer{node: line.node, err: errDamaged})
+			continue
 		}
+		delete(received, line.node)
+		handle(line.conclude(data))
+	}
+}
+
+// conclude gives what a line says that follows a node's parts.
+func (line wireLine) conclude(parts []byte) answer {
+	serial, _ := strconv.Atoi(line.data)
+	switch {
+	case line.kind == lineHeard && serial > 0:
+		return answer{node: line.node, heard: serial}
+	case line.kind == lineEnd && line.data == checksum(parts):
+		return answer{node: line.node, data: parts}
+	case line.kind == lineNoBinary:
+		return answer{node: line.node, err: errNoBinary}
+	case line.kind == lineNoFolder:
+		return answer{node: line.node, err: errNoFolder}
+	case line.kind == lineBadCopy:
+		return answer{node: line.node, err: errBadCopy}
+	default:
+		return answer{node: line.node, err: errDamaged}
 	}
 }
 
