@@ -67,6 +67,7 @@ func keepOnlyRanks(s *snapshot.Snapshot, ranks *ranksFlag) {
 	for i := range s.Passes {
 		pass := &s.Passes[i]
 		pass.Processes = slices.DeleteFunc(pass.Processes, func(p snapshot.Process) bool { return !ranks.includes(p) })
+		pass.Reach = snapshot.NamedProcesses
 	}
 	if s.Watch != nil {
 		s.Watch.Processes = view.Options{Ranks: ranks.set}.ListedWatched(s.Watch)

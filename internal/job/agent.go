@@ -2,6 +2,7 @@ package job
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,6 +54,7 @@ func answer(ctx context.Context, inspector *inspect.Inspector, request cluster.R
 	defer unlock()
 
 	source := newLiveSource(inspector, foundByKey[job.Key]...)
+	source.reach = cmp.Or(source.reach, snapshot.NamedNodes)
 	var taken *snapshot.Snapshot
 	switch request.Work {
 	case cluster.ReadPass:

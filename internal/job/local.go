@@ -14,6 +14,7 @@ type localSource struct {
 	members   []inspect.Member
 	// exits is nil for cores and for a debugger's processes.
 	exits *exitCheck
+	reach snapshot.Reach
 }
 
 // newLiveSource is the source of jobs that were found on this node.
@@ -22,6 +23,9 @@ func newLiveSource(inspector *inspect.Inspector, jobs ...discover.Job) localSour
 	source := localSource{inspector: inspector, exits: newExitCheck(jobs, scan)}
 	for _, job := range jobs {
 		source.members = append(source.members, membersOf(job)...)
+	}
+	if len(jobs) == 1 && jobs[0].IsWhollyOnNode() {
+		source.reach = snapshot.OnlyNode
 	}
 	return source
 }
@@ -38,6 +42,9 @@ func (s localSource) Capture(ctx context.Context) (*snapshot.Snapshot, error) {
 func (s localSource) checked(taken *snapshot.Snapshot, err error) (*snapshot.Snapshot, error) {
 	if err == nil && s.exits != nil {
 		s.exits.correct(taken)
+		for i := range taken.Passes {
+			taken.Passes[i].Reach = s.reach
+		}
 	}
 	return taken, err
 }

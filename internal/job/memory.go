@@ -57,8 +57,10 @@ func stateOf(info mpi.Info) discover.MPIState {
 
 func useInPhase(phase mpi.Phase) discover.MPIUse {
 	switch phase {
-	case "", mpi.NotInitialized, mpi.Initializing:
+	case "", mpi.NotInitialized:
 		return discover.LoadedMPI
+	case mpi.Initializing:
+		return discover.InitializingMPI
 	default:
 		return discover.InitializedMPI
 	}

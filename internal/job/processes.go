@@ -76,21 +76,24 @@ func defaultJob(finder jobFinder) ([]discover.Job, error) {
 // namedJobs gives each job once, however many of its processes are named.
 func namedJobs(finder jobFinder, pids []int, onlyNamed bool) ([]discover.Job, error) {
 	var jobs []discover.Job
-	isRank := map[int]bool{}
+	isRead := map[int]bool{}
 	for _, pid := range pids {
-		if isRank[pid] {
+		if isRead[pid] {
 			continue
 		}
 		job, err := namedJob(finder, pid, onlyNamed)
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(jobs, func(known discover.Job) bool { return known.FirstPID() == job.FirstPID() }) {
+		isRead[pid] = true
+		isSame := func(known discover.Job) bool { return known.FirstPID() == job.FirstPID() }
+		if i := slices.IndexFunc(jobs, isSame); i >= 0 {
+			jobs[i].Beside = append(jobs[i].Beside, job.Beside...)
 			continue
 		}
 		jobs = append(jobs, job)
 		for _, rank := range job.Ranks {
-			isRank[rank.PID] = true
+			isRead[rank.PID] = true
 		}
 	}
 	return jobs, nil
@@ -119,6 +122,13 @@ func membersOf(job discover.Job) []inspect.Member {
 				PID:     rank.PID,
 				Host:    host,
 			},
+		})
+	}
+	for _, pid := range job.Beside {
+		members = append(members, inspect.Member{
+			Open:  func() (target.Target, error) { return live.Open(pid) },
+			Known: inspect.Identity{Job: job.Namespace, PID: pid, Host: host},
+			Extra: true,
 		})
 	}
 	for _, rank := range job.Exited {

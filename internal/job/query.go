@@ -106,7 +106,11 @@ func (q *Query) localSource(inspector *inspect.Inspector) (localSource, error) {
 		return localSource{inspector: inspector, members: coreMembers(q.Targets.Cores, q.CoreOptions)}, nil
 	default:
 		jobs, err := liveJobs(inspector, q.Targets.PIDs, q.OnlyNamed)
-		return newLiveSource(inspector, jobs...), err
+		source := newLiveSource(inspector, jobs...)
+		if q.OnlyNamed {
+			source.reach = snapshot.NamedProcesses
+		}
+		return source, err
 	}
 }
 

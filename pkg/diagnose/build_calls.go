@@ -79,7 +79,7 @@ func (b *builder) requireUnchangedPasses(t *thread) {
 	case t.changedRecently(unchanged) || t.process.progressed():
 		t.node.markSink(sinkMoving)
 	case !b.consistentCut:
-		t.markOpaque(reasonNoConsistentCut)
+		t.markOpaque(reasonNoConsistentCut + b.adviceOnOneMoment())
 	case !t.wouldShowProgress():
 		t.markOpaque(reasonNoActivityCount)
 	case unchanged+1 < t.process.passesToStandStill():
@@ -104,6 +104,10 @@ func (t *thread) wouldShowProgress() bool {
 // Evidence: its innermost call is MPI_Finalize and runs only MPI's code, and the library's phase agrees. The thread
 // itself is never called deadlocked, since a library may let it leave early. It only starts no more communication.
 func (b *builder) connectFinalize(t *thread) {
+	if t.process.IgnoresLauncher() {
+		t.node.markSink(sinkMoving)
+		return
+	}
 	if b.allFinalizing == nil {
 		b.allFinalizing = b.add(node{})
 		for rank, p := range b.byRank {

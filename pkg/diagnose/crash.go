@@ -56,7 +56,8 @@ func withCrashesAsExits(s *snapshot.Snapshot) *snapshot.Snapshot {
 		}
 	}
 	passes := slices.Clone(s.Passes)
-	passes[len(passes)-1] = snapshot.Pass{Processes: latest, Children: passes[len(passes)-1].Children}
+	last := &passes[len(passes)-1]
+	*last = snapshot.Pass{Processes: latest, Children: last.Children, Reach: last.Reach}
 	return &snapshot.Snapshot{Stacks: s.Stacks, Groups: s.Groups, Passes: passes}
 }
 

@@ -48,6 +48,8 @@ const (
 	Crashed              Kind = "crashed"
 	ScriptEnded          Kind = "script-ended"
 	ScriptError          Kind = "script-error"
+	// WrongLauncher says that each process is rank 0 of 1.
+	WrongLauncher Kind = "wrong-launcher"
 	// Standstill and Imbalance come only from a watch, and do not make a job stalled.
 	Standstill Kind = "standstill"
 	Imbalance  Kind = "imbalance"

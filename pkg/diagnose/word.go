@@ -35,6 +35,7 @@ func writeReport(c *conclusion) *Report {
 		}
 	}
 	w.explainVerdict()
+	w.explainIgnoredLauncher()
 	w.explainScripts()
 	w.explainGuesses()
 	return &Report{
@@ -152,7 +153,7 @@ const (
 
 	reasonUnknownWait     = "this version of rankscope does not know the kind of wait. A later one may"
 	reasonNoConsistentCut = "its nodes may have been read at different times, and the library keeps no counters " +
-		"that would join them. Use --slurm or --hosts, or capture all nodes at once"
+		"that would join them. "
 	reasonNoActivityCount = "this build has no known count of completed requests, so a healthy loop would look " +
 		"the same. Run `rankscope layout learn`"
 )

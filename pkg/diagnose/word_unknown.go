@@ -23,7 +23,7 @@ func (w *writer) explainUnknown() {
 	case inFlightWithoutConsistentCut:
 		w.addFinding(Incomplete,
 			"A message seems to be in flight, but may have been sent after its receiver was read.",
-			"Use --slurm or --hosts, or capture all nodes at once.")
+			w.adviceOnOneMoment()+".")
 	default:
 		w.explainMissing()
 		w.explainOpaque()
@@ -36,8 +36,7 @@ func (w *writer) explainMissing() {
 	case len(missing) > 0:
 		w.addFinding(Incomplete,
 			rankset.Named("rank", missing)+" could not be read, and may still act",
-			"Every node must be read: use --slurm or --hosts, "+
-				"or run `rankscope capture` on each and pass the snapshots together.")
+			w.adviceOnMissingRanks(missing))
 	case w.sinks.has(sinkMissing):
 		w.addFinding(Incomplete, "a process could not be read", "The warnings say why.")
 	}

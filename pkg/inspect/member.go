@@ -23,6 +23,9 @@ type Member struct {
 	// Known describes the process if it cannot be read. An error that wraps
 	// [target.ErrGone] marks it as exited, and any other as unreadable.
 	Known Identity
+	// Extra marks a process that is no rank, though it may have the variables or a copy
+	// of the memory of one, as a fork has. It gets no number, and its MPI is not read.
+	Extra bool
 }
 
 // Identity is what the finder of a process knows about it.
@@ -87,6 +90,9 @@ func (m *member) describe(ctx context.Context, builder *snapshot.Builder, t *tic
 		entry.Job = cmp.Or(m.Known.Job, entry.Job)
 	}
 	m.Known.fillIn(&entry)
+	if m.Extra {
+		forgetMPI(&entry)
+	}
 	return entry, err
 }
 
@@ -180,9 +186,10 @@ func (m *member) openProcess() error {
 	if err != nil {
 		return err
 	}
-	if m.isChild {
+	if m.isChild || m.Extra {
 		process.readers.mpi = nil
 	}
+	process.known = m.Known
 	m.process = process
 	m.arch = process.image.ABI().Name()
 	return nil

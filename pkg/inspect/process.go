@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/rankscope/rankscope/internal/linux/launchenv"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader"
@@ -38,8 +39,10 @@ type Process struct {
 	stacks   []stack.Trace
 	stackErr error
 
-	// launched is what the launcher's variables say. It is nil until the first sample.
-	launched *Identity
+	// places are what the variables of launchers say. It is nil until the first sample.
+	places *[]launchenv.Place
+	// known is what the finder of the process says.
+	known Identity
 	// cancelled says that a reader may have kept the errors of a cancelled Read.
 	cancelled bool
 	// mpiWasStarting says that MPI was not initialized at the last sample.

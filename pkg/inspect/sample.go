@@ -1,13 +1,11 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/rankscope/rankscope/internal/linux/launchenv"
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader"
@@ -180,37 +178,4 @@ func (s *sample) addDescription() {
 	s.result.Command = description.Command
 	s.result.Crash = s.crash(description.Signal, description.PID)
 	s.warn(description.Warnings...)
-}
-
-// addPlaceInJob takes the rank and the size from MPI, and from the
-// launcher's variables where MPI does not know them (yet).
-func (s *sample) addPlaceInJob() {
-	result := &s.result
-	s.identityFromLauncher().fillIn(result)
-	if result.MPI == nil {
-		return
-	}
-	info := result.MPI.Info
-	if info.Rank >= 0 && info.Rank < snapshot.MaxRanks {
-		result.Rank = info.Rank
-	}
-	if info.Size > 0 && info.Size <= snapshot.MaxRanks {
-		result.JobSize = int(info.Size)
-	}
-	result.Job = cmp.Or(result.Job, info.Job)
-	result.Host = cmp.Or(result.Host, info.Host)
-}
-
-// identityFromLauncher reads the environment only once.
-func (p *Process) identityFromLauncher() Identity {
-	if p.launched == nil {
-		place, found := launchenv.Parse(p.image.Environment(launchenv.Variables()...))
-		p.launched = &Identity{
-			HasRank: found && place.Rank >= 0,
-			Rank:    place.Rank,
-			JobSize: place.Size,
-			Job:     place.Namespace,
-		}
-	}
-	return *p.launched
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
+	"github.com/rankscope/rankscope/internal/linux/launchenv"
 	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/ompd"
@@ -97,7 +98,7 @@ func TestOnlyARunningProcessWhoseListsContradictThemselvesIsReadAgain(t *testing
 
 func TestMPIsOwnRankComesBeforeTheLaunchers(t *testing.T) {
 	process := openWith(t, &frozenTarget{}, &changingLibrary{})
-	process.launched = &Identity{HasRank: true, Rank: 0, JobSize: 1, Job: "launcher's"}
+	process.places = &[]launchenv.Place{{Rank: 0, Size: 1, Namespace: "launcher's"}}
 	got := must(process.sample(t.Context(), &snapshot.Builder{}, &ticket{}))
 	if got.Rank != 2 || got.JobSize != 4 || got.Job != "launcher's" {
 		t.Errorf("it is rank %v of %d in the job %q", got.Rank, got.JobSize, got.Job)

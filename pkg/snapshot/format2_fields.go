@@ -57,6 +57,7 @@ var jobFields = record[Snapshot]{
 var passFields = record[Pass]{
 	// Without it, states that never held at one time could pass for a deadlock.
 	essential(flag("overlaps", func(p *Pass) *bool { return &p.Overlaps })),
+	text("reach", func(p *Pass) *Reach { return &p.Reach }),
 }
 
 var processFields = record[Process]{

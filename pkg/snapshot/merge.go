@@ -34,6 +34,7 @@ func Merge(parts ...*Snapshot) (*Snapshot, error) {
 	for i, pass := range passes {
 		// Nothing says that one node waited for the others between its passes.
 		pass.Overlaps = i > 0
+		pass.Reach = commonReach(parts)
 		if err := b.addPass(pass); err != nil {
 			return nil, err
 		}
@@ -69,6 +70,15 @@ func commonArch(parts []*Snapshot) target.Arch {
 		}
 	}
 	return common
+}
+
+func commonReach(parts []*Snapshot) Reach {
+	reachOf := func(part *Snapshot) Reach { return part.Passes[len(part.Passes)-1].Reach }
+	first := reachOf(parts[0])
+	if slices.ContainsFunc(parts, func(part *Snapshot) bool { return reachOf(part) != first }) {
+		return AnyReach
+	}
+	return first
 }
 
 // adopt takes in a snapshot's stacks and groups, and returns a copy of its passes that refers to them.

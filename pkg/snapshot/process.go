@@ -122,6 +122,13 @@ func (p *Process) Communicators() []Communicator {
 	return p.MPI.Communicators
 }
 
+// IgnoresLauncher reports whether a process is one of several that a launcher has started, but is rank 0 of 1 in its
+// MPI. That comes of the launcher of another MPI. Rank, JobSize and the world ranks of its groups are then the launcher's.
+func (p *Process) IgnoresLauncher() bool {
+	isOneOfSeveral := p.JobSize > 1 || p.Rank > 0
+	return isOneOfSeveral && p.MPI != nil && p.MPI.Info.Size == 1
+}
+
 // accountsForRank reports whether the process has a rank, and keeps that rank from being missing.
 func (p *Process) accountsForRank() bool {
 	return p.Rank.IsNumber() && p.State != Unreadable

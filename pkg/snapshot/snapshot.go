@@ -33,11 +33,27 @@ type Pass struct {
 	Processes []Process
 	// Overlaps says that the pass may have begun on one node before the previous one had ended on another.
 	Overlaps bool
+	Reach    Reach
 	// Nodes are the hosts that have InfiniBand or other RDMA ports. Core files have none.
 	Nodes []Node
 	// Children are the descendants of the processes that threads wait for. Parents come first.
 	Children []Child
 }
+
+// Reach says where ranks were looked for, and so what can be done about one that is missing.
+type Reach string
+
+// The reaches.
+const (
+	// AnyReach says nothing. The job may have nodes that were not asked.
+	AnyReach Reach = ""
+	// OnlyNode is one node, on which all of the job's ranks were started.
+	OnlyNode Reach = "only-node"
+	// NamedNodes are those of a list of hosts, or of an allocation.
+	NamedNodes Reach = "named-nodes"
+	// NamedProcesses are some that the user has picked from their job.
+	NamedProcesses Reach = "named-processes"
+)
 
 // Node is one reading of a node's ports.
 type Node struct {
@@ -83,12 +99,16 @@ func (s *Snapshot) Size() int {
 	return size
 }
 
-// MissingRanks lists the ranks of which nothing is known.
+// MissingRanks lists the ranks of which nothing is known. Processes that ignore their launcher miss none.
 func (s *Snapshot) MissingRanks() []int {
 	known := make([]bool, s.Size())
 	processes := s.Latest()
 	for i := range processes {
-		if p := &processes[i]; p.accountsForRank() {
+		p := &processes[i]
+		if p.IgnoresLauncher() {
+			return nil
+		}
+		if p.accountsForRank() {
 			known[p.Rank] = true
 		}
 	}

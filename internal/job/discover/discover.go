@@ -29,6 +29,8 @@ type Job struct {
 	ExitedUnnumbered int
 	// Unreadable are processes that may be the missing ranks, and whose environment cannot be read.
 	Unreadable []Rank
+	// Beside are the pids of processes that the user has named, and that only have a rank's variables.
+	Beside []int
 	launchenv.Origin
 
 	// pids has every process that belongs to a rank: wrappers and children too.
@@ -56,10 +58,13 @@ func (j *Job) Launched() bool { return j.Ranks[0].Number != NoRank }
 // Spawned reports a world of MPI_Comm_spawn that its launcher has not named.
 func (j *Job) Spawned() bool { return j.places[j.Ranks[0].Number].Spawned }
 
+// IsWhollyOnNode reports whether the launcher has started all of the job's ranks on this node.
+func (j *Job) IsWhollyOnNode() bool { return isWholeJobOnNode(j.places[j.Ranks[0].Number]) }
+
 // IsApartFrom reports whether two jobs cannot be parts of one: a launcher has all ranks of one, or both have some rank.
 func (j *Job) IsApartFrom(other Job) bool {
 	haveTwoLaunchers := j.launcherIsKnown && other.launcherIsKnown && j.Launcher != other.Launcher
-	if haveTwoLaunchers && isWholeJobOnNode(j.places[j.Ranks[0].Number]) {
+	if haveTwoLaunchers && j.IsWhollyOnNode() {
 		return true
 	}
 	return slices.ContainsFunc(other.Ranks, func(rank Rank) bool {
@@ -84,6 +89,7 @@ type Finder struct {
 	// states and families hold what has been read of processes, by pid.
 	states   map[int]MPIState
 	families map[int]launchenv.Family
+	runtimes map[int]loadedRuntimes
 	// launchersByPipe gives the launchers that hold each pipe.
 	launchersByPipe func() map[string][]int
 	// rescan gives a later scan, the same each time.
@@ -106,9 +112,11 @@ func scan(system system, memory Memory) (*Finder, error) {
 		memory:       memory,
 		states:       map[int]MPIState{},
 		families:     map[int]launchenv.Family{},
+		runtimes:     map[int]loadedRuntimes{},
 		rescan:       sync.OnceValues(func() (*Finder, error) { return scan(system, memory) }),
 	}
 	f.launchersByPipe = sync.OnceValue(f.indexLaunchersByPipe)
+	f.settlePlaces()
 	f.recoverPlaces()
 	return f, nil
 }
@@ -132,7 +140,7 @@ func (f *Finder) JobOf(id int) (Job, error) {
 	// A process can have a rank and a job below it too: some schedulers give a batch
 	// script a rank, and a real rank may spawn a job. Only the real rank uses MPI.
 	if own != nil && (len(below) == 0 || f.mpiUse(pid) != NoMPI) {
-		return *own, nil
+		return f.jobReading(pid, *own), nil
 	}
 	if len(below) == 1 {
 		return below[0], nil

@@ -27,6 +27,7 @@ type fakeProcess struct {
 	// socketMaker is at the other end of its socket.
 	socketMaker int
 	hidesChild  bool
+	asleep      bool
 	// errorReader holds the other end of its standard error.
 	errorReader int
 }
@@ -114,6 +115,8 @@ func (s fakeSystem) ownPipes(pid int) map[string]bool {
 	}
 	return pipes
 }
+
+func (s fakeSystem) isAsleep(pid int) bool { return s.get(pid).asleep }
 
 func (s fakeSystem) mayHideChildOf(pid int) bool { return s.get(pid).hidesChild }
 

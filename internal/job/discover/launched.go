@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/rankscope/rankscope/internal/linux/launchenv"
 )
@@ -26,8 +27,10 @@ func (f *Finder) assembleJob(processes []*process) Job {
 		job.pids[p.pid] = true
 		byRank[p.place.Rank] = append(byRank[p.place.Rank], p)
 	}
+	usesMPI := func(p *process) bool { return f.mpiUse(p.pid) != NoMPI }
+	hasMPI := sync.OnceValue(func() bool { return slices.ContainsFunc(processes, usesMPI) })
 	for _, number := range slices.Sorted(maps.Keys(byRank)) {
-		chosen := f.chooseRankProcess(byRank[number])
+		chosen := f.chooseRankProcess(byRank[number], hasMPI)
 		job.Ranks = append(job.Ranks, Rank{Number: number, PID: chosen.pid})
 		job.places[number] = chosen.place
 	}
@@ -36,11 +39,15 @@ func (f *Finder) assembleJob(processes []*process) Job {
 	job.Launcher = f.lineageOf(typical).launcher
 	job.launcherIsKnown = f.lineageOf(typical).isKnown
 	job.User = f.userOf(job.FirstPID())
-	job.Size = typical.place.Size
-	job.Origin = typical.place.Origin
+	place := typical.place
+	if place.Size == 0 {
+		place.Size = f.sizeByMPI(&job)
+	}
+	job.Size = place.Size
+	job.Origin = place.Origin
 	job.Namespace = f.nameOfJob(typical)
-	if len(job.Ranks) < typical.place.LocalSize {
-		f.accountForAbsentRanks(&job, typical.place)
+	if len(job.Ranks) < place.LocalSize {
+		f.accountForAbsentRanks(&job, place)
 	}
 	return job
 }
@@ -56,12 +63,18 @@ func (f *Finder) typicalProcess(job *Job, processes []*process) *process {
 	return processes[other]
 }
 
-// chooseRankProcess picks, of the processes with one rank's environment, the one that
-// uses MPI most, and of those the topmost: a forked child inherits an initialized library.
-func (f *Finder) chooseRankProcess(candidates []*process) *process {
+// chooseRankProcess picks, of the processes with one rank's environment, the one that is most like its
+// program, and of those the topmost: a forked child inherits an initialized library.
+func (f *Finder) chooseRankProcess(candidates []*process, jobHasMPI func() bool) *process {
+	likeness := func(p *process) int {
+		if jobHasMPI() {
+			return int(f.mpiUse(p.pid))
+		}
+		return int(f.roleOf(p))
+	}
 	return slices.MinFunc(candidates, func(a, b *process) int {
 		return cmp.Or(
-			cmp.Compare(f.mpiUse(b.pid), f.mpiUse(a.pid)),
+			cmp.Compare(likeness(b), likeness(a)),
 			cmp.Compare(a.startTicks, b.startTicks),
 			cmp.Compare(len(f.ancestors(a.pid)), len(f.ancestors(b.pid))),
 		)

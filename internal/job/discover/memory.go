@@ -2,11 +2,9 @@ package discover
 
 import (
 	"cmp"
-	"path"
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/linux/launchenv"
-	"github.com/rankscope/rankscope/internal/reader/runtimes"
 )
 
 // Memory reads from inside a process what /proc does not show. It gives zero values where it cannot.
@@ -33,6 +31,8 @@ type MPIUse int
 const (
 	NoMPI MPIUse = iota
 	LoadedMPI
+	// InitializingMPI is inside MPI_Init.
+	InitializingMPI
 	InitializedMPI
 )
 
@@ -46,16 +46,6 @@ func (f *Finder) mpiState(pid int) MPIState {
 }
 
 func (f *Finder) mpiUse(pid int) MPIUse { return f.mpiState(pid).Use }
-
-// loadsMPI goes by the names of libraries, which costs far less than mpiUse.
-func (f *Finder) loadsMPI(pid int) bool {
-	for _, module := range f.system.modules(pid) {
-		if runtimes.IsNamedLikeMPI(path.Base(module.Path)) {
-			return true
-		}
-	}
-	return false
-}
 
 // recoverPlaces finds the ranks whose variables /proc does not show. It has only those that
 // a program was started with, and setproctitle writes over them.

@@ -3,6 +3,7 @@ package discover
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/linux/launchenv"
@@ -26,6 +27,8 @@ type system interface {
 	errorPipe(pid int) string
 	// ownPipes names the pipes that a process holds, but for its standard streams.
 	ownPipes(pid int) map[string]bool
+	// isAsleep reports whether all threads of a process wait for an event.
+	isAsleep(pid int) bool
 	// mayHideChildOf reports whether a process can have a child that is left out of processes.
 	mayHideChildOf(pid int) bool
 }
@@ -82,15 +85,19 @@ func newProcess(entry procfs.Entry) (p *process, alive bool) {
 		entry.Environment, entry.EnvironmentErr = procfs.Strings(thread, "environ")
 	}
 	program, _, _ := strings.Cut(stat.Name, ".")
-	place, launched := launchenv.Parse(launchenv.Pick(entry.Environment))
+	variables := launchenv.Pick(entry.Environment)
+	offered := launchenv.Places(variables)
+	if len(offered) > 0 && runsRankscope(thread) {
+		offered = nil
+	}
 	stuck := errors.Is(entry.EnvironmentErr, procfs.ErrStuck)
 	return &process{
 		pid:        pid,
 		parent:     stat.Parent,
 		startTicks: stat.StartTicks,
 		program:    program,
-		launched:   launched && !runsRankscope(thread),
-		place:      place,
+		place:      launchenv.Place{Origin: launchenv.OriginOf(variables)},
+		offered:    offered,
 		unreadable: stuck || errors.Is(entry.EnvironmentErr, os.ErrPermission),
 		stuck:      stuck,
 	}, true
@@ -120,6 +127,15 @@ func (procFS) executable(pid int) string {
 func (procFS) arguments(pid int) []string {
 	arguments, _ := procfs.Strings(pid, "cmdline")
 	return arguments
+}
+
+func (procFS) isAsleep(pid int) bool {
+	threads, err := procfs.ThreadIDs(pid)
+	isAwake := func(thread int) bool {
+		stat, _ := procfs.ReadStat(pid, thread)
+		return stat.State != 'S'
+	}
+	return err == nil && !slices.ContainsFunc(threads, isAwake)
 }
 
 func (procFS) errorPipe(pid int) string { return pipeAt(pid, "2") }

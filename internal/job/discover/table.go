@@ -17,6 +17,8 @@ type process struct {
 	// launched says that its environment gives it a place in a job.
 	launched bool
 	place    launchenv.Place
+	// offered are all the places in its variables, of which settlePlaces picks one.
+	offered []launchenv.Place
 	// unreadable says that its environment may not be read.
 	unreadable bool
 	// stuck says that this is because it holds a lock, and sleeps in the kernel.

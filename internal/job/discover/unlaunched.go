@@ -1,11 +1,5 @@
 package discover
 
-import (
-	"path"
-
-	"github.com/rankscope/rankscope/internal/reader/runtimes"
-)
-
 // Unlaunched lists the processes that have loaded MPI or OpenMP without a
 // launcher, each as a job together with its forked children.
 func (f *Finder) Unlaunched() []Job {
@@ -58,15 +52,4 @@ func (f *Finder) withForks(root *process, candidates []*process) Job {
 
 func (f *Finder) sameProgram(a, b int) bool {
 	return f.system.executable(a) == f.system.executable(b)
-}
-
-// loadsRuntime reports whether a process has a library that is named like MPI or OpenMP.
-func (f *Finder) loadsRuntime(pid int) bool {
-	for _, module := range f.system.modules(pid) {
-		name := path.Base(module.Path)
-		if runtimes.IsNamedLikeMPI(name) || runtimes.IsNamedLikeOpenMP(name) {
-			return true
-		}
-	}
-	return false
 }

@@ -29,7 +29,11 @@ func (f *Finder) worlds() [][]*process {
 			worlds = append(worlds, f.splitSpawned(ofOneRun)...)
 		}
 	}
-	return worlds
+	var programs [][]*process
+	for _, world := range f.withoutHosts(worlds) {
+		programs = append(programs, f.splitPrograms(world)...)
+	}
+	return programs
 }
 
 func groupBy[K comparable](processes []*process, keyOf func(*process) K) [][]*process {

@@ -79,7 +79,7 @@ func Places(environment map[string]string) []Place {
 	if len(environment) == 0 {
 		return nil
 	}
-	origin := parseOrigin(environment)
+	origin := OriginOf(environment)
 	var places []Place
 	for i := range launchers {
 		if place, found := launchers[i].parse(environment, origin); found {
@@ -94,7 +94,7 @@ func Places(environment map[string]string) []Place {
 func Parse(environment map[string]string) (Place, bool) {
 	places := Places(environment)
 	if len(places) == 0 || places[0].NeedsMPI {
-		return Place{Origin: parseOrigin(environment)}, false
+		return Place{Origin: OriginOf(environment)}, false
 	}
 	return places[0], true
 }
@@ -137,7 +137,8 @@ func (l *launcher) nameOfJob(environment map[string]string) string {
 	return strings.Join(parts, ":")
 }
 
-func parseOrigin(environment map[string]string) Origin {
+// OriginOf serves for a process that has no place, too.
+func OriginOf(environment map[string]string) Origin {
 	origin := Origin{
 		SlurmJob: environment["SLURM_JOB_ID"],
 		Run:      cmp.Or(environment[openMPIMark], environment[slurmMark]),

@@ -80,6 +80,7 @@ var launchers = []launcher{
 		size:     []string{"FLUX_JOB_SIZE"},
 		name:     []string{"FLUX_JOB_ID"},
 		socket:   []string{"PMI_FD"},
+		complete: completeFlux,
 	},
 	{
 		// LSF's Job Step Manager.
@@ -159,9 +160,9 @@ var launchers = []launcher{
 	},
 }
 
-// variablesBesideColumns are those that the functions of the table and parseOrigin read.
+// variablesBesideColumns are those that the functions of the table and OriginOf read.
 var variablesBesideColumns = []string{
-	"PMI_SPAWNED", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_GTIDS", openMPIMark, slurmMark,
+	"PMI_SPAWNED", "FLUX_JOB_NNODES", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_GTIDS", openMPIMark, slurmMark,
 }
 
 func completeHydra(place *Place, environment map[string]string) bool {
@@ -170,6 +171,13 @@ func completeHydra(place *Place, environment map[string]string) bool {
 	if environment["PMI_ID"] != "" {
 		place.Size = 0
 		place.Socket = 0
+	}
+	return true
+}
+
+func completeFlux(place *Place, environment map[string]string) bool {
+	if environment["FLUX_JOB_NNODES"] == "1" {
+		place.LocalSize = place.Size
 	}
 	return true
 }

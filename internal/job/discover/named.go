@@ -1,0 +1,27 @@
+package discover
+
+import "slices"
+
+// jobReading gives the job to read for a process that has the variables of one of a job's ranks.
+// A rank, and a wrapper above it, stand for that job. Any other process is read too, or by itself.
+func (f *Finder) jobReading(pid int, job Job) Job {
+	leadsToRank := func(rank Rank) bool { return f.IsAtOrBelow(rank.PID, pid) }
+	if slices.ContainsFunc(job.Ranks, leadsToRank) {
+		return job
+	}
+	if f.isProgramOfItsOwn(pid, &job) {
+		return Job{Size: 1, User: f.userOf(pid), Ranks: []Rank{{Number: 0, PID: pid}}, Origin: job.Origin}
+	}
+	job.Beside = []int{pid}
+	return job
+}
+
+// isProgramOfItsOwn holds for another MPI program than the rank's, and for another command of an interactive task.
+func (f *Finder) isProgramOfItsOwn(pid int, job *Job) bool {
+	isAbove := func(rank Rank) bool { return f.isBelow(pid, rank.PID) }
+	isSameProgram := func(rank Rank) bool { return f.sameProgram(pid, rank.PID) }
+	if f.mpiUse(pid) == InitializedMPI && !slices.ContainsFunc(job.Ranks, isSameProgram) {
+		return true
+	}
+	return max(job.Size, len(job.Ranks)) == 1 && !slices.ContainsFunc(job.Ranks, isAbove)
+}
