@@ -71,13 +71,13 @@ func (f *Finder) absentRanksHaveExited(job *Job) bool {
 	if !f.allRanksWereStarted(job) || f.mayHaveUnseenRank(job) {
 		return false
 	}
-	later, err := f.rescan()
+	later, err := scan(f.system, f.memory)
 	return err == nil && !later.mayHaveUnseenRank(job)
 }
 
 // Evidence: no rank leaves MPI_Init before all have entered it. That holds only for the world that the
 // launcher has described, and not for a program of another MPI, which starts as a world of one.
-// Before that, a launcher that sleeps has started all: it starts one after another, and waits only for a new child.
+// Before that, a launcher that idles has started all: it starts one after another, and waits only for a new child.
 func (f *Finder) allRanksWereStarted(job *Job) bool {
 	anyInitializing := false
 	for _, rank := range job.Ranks {
@@ -89,7 +89,7 @@ func (f *Finder) allRanksWereStarted(job *Job) bool {
 	}
 	// A launcher that is known only by its children may pause between two ranks.
 	hasKnownWays := f.familyByName(f.byPID[job.Launcher]) != launchenv.NoFamily
-	return anyInitializing && hasKnownWays && f.system.isAsleep(job.Launcher)
+	return anyInitializing && hasKnownWays && f.system.awaitIdle(job.Launcher)
 }
 
 // mayHaveUnseenRank reports whether a process that was not found as a rank of the job could be one.

@@ -92,8 +92,6 @@ type Finder struct {
 	runtimes map[int]loadedRuntimes
 	// launchersByPipe gives the launchers that hold each pipe.
 	launchersByPipe func() map[string][]int
-	// rescan gives a later scan, the same each time.
-	rescan func() (*Finder, error)
 }
 
 // Scan reads the process table.
@@ -113,7 +111,6 @@ func scan(system system, memory Memory) (*Finder, error) {
 		states:       map[int]MPIState{},
 		families:     map[int]launchenv.Family{},
 		runtimes:     map[int]loadedRuntimes{},
-		rescan:       sync.OnceValues(func() (*Finder, error) { return scan(system, memory) }),
 	}
 	f.launchersByPipe = sync.OnceValue(f.indexLaunchersByPipe)
 	f.settlePlaces()

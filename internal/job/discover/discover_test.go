@@ -27,7 +27,7 @@ type fakeProcess struct {
 	// socketMaker is at the other end of its socket.
 	socketMaker int
 	hidesChild  bool
-	asleep      bool
+	idle        bool
 	// errorReader holds the other end of its standard error.
 	errorReader int
 }
@@ -116,7 +116,7 @@ func (s fakeSystem) ownPipes(pid int) map[string]bool {
 	return pipes
 }
 
-func (s fakeSystem) isAsleep(pid int) bool { return s.get(pid).asleep }
+func (s fakeSystem) awaitIdle(pid int) bool { return s.get(pid).idle }
 
 func (s fakeSystem) mayHideChildOf(pid int) bool { return s.get(pid).hidesChild }
 
@@ -274,7 +274,6 @@ func TestHydrasJobIsNamedByWhereItsProxyReportsTo(t *testing.T) {
 }
 
 func TestAProgramWithoutALauncherHasItsForksButNotOtherPrograms(t *testing.T) {
-	const libgomp = "/lib/libgomp.so.1"
 	var s fakeSystem
 	s.start(5, 1, "bash")
 	s.start(10, 5, "solver").library = libgomp

@@ -3,7 +3,6 @@ package discover
 import (
 	"errors"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/linux/launchenv"
@@ -27,8 +26,8 @@ type system interface {
 	errorPipe(pid int) string
 	// ownPipes names the pipes that a process holds, but for its standard streams.
 	ownPipes(pid int) map[string]bool
-	// isAsleep reports whether all threads of a process wait for an event.
-	isAsleep(pid int) bool
+	// awaitIdle reports whether a launcher, within a short time, shows that it has nothing left to start.
+	awaitIdle(pid int) bool
 	// mayHideChildOf reports whether a process can have a child that is left out of processes.
 	mayHideChildOf(pid int) bool
 }
@@ -127,15 +126,6 @@ func (procFS) executable(pid int) string {
 func (procFS) arguments(pid int) []string {
 	arguments, _ := procfs.Strings(pid, "cmdline")
 	return arguments
-}
-
-func (procFS) isAsleep(pid int) bool {
-	threads, err := procfs.ThreadIDs(pid)
-	isAwake := func(thread int) bool {
-		stat, _ := procfs.ReadStat(pid, thread)
-		return stat.State != 'S'
-	}
-	return err == nil && !slices.ContainsFunc(threads, isAwake)
 }
 
 func (procFS) errorPipe(pid int) string { return pipeAt(pid, "2") }
