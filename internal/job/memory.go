@@ -57,10 +57,8 @@ func stateOf(info mpi.Info) discover.MPIState {
 
 func useInPhase(phase mpi.Phase) discover.MPIUse {
 	switch phase {
-	case "", mpi.NotInitialized:
+	case "", mpi.NotInitialized, mpi.Initializing:
 		return discover.LoadedMPI
-	case mpi.Initializing:
-		return discover.InitializingMPI
 	default:
 		return discover.InitializedMPI
 	}

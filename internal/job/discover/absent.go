@@ -79,17 +79,16 @@ func (f *Finder) absentRanksHaveExited(job *Job) bool {
 // launcher has described, and not for a program of another MPI, which starts as a world of one.
 // Before that, a launcher that idles has started all: it starts one after another, and waits only for a new child.
 func (f *Finder) allRanksWereStarted(job *Job) bool {
-	anyInitializing := false
+	anyHasMPI := false
 	for _, rank := range job.Ranks {
 		state := f.mpiState(rank.PID)
 		if state.Use == InitializedMPI {
 			return state.Size == 0 || state.Size == job.Size
 		}
-		anyInitializing = anyInitializing || state.Use == InitializingMPI
+		anyHasMPI = anyHasMPI || state.Use == LoadedMPI
 	}
-	// A launcher that is known only by its children may pause between two ranks.
-	hasKnownWays := f.familyByName(f.byPID[job.Launcher]) != launchenv.NoFamily
-	return anyInitializing && hasKnownWays && f.system.awaitIdle(job.Launcher)
+	family := f.familyByName(f.byPID[job.Launcher])
+	return anyHasMPI && family.StartsWithoutPause() && f.system.awaitIdle(job.Launcher)
 }
 
 // mayHaveUnseenRank reports whether a process that was not found as a rank of the job could be one.

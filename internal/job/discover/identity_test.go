@@ -141,7 +141,7 @@ func TestARankHasExitedBeforeMPIInitOnlyIfItsLauncherHasDoneStarting(t *testing.
 	for isIdle, want := range map[bool][]int{true: {1}, false: nil} {
 		var s fakeSystem
 		s.start(10, initPID, "mpirun").idle = isIdle
-		s.startRank(11, 10, "job", 0, 2).use = InitializingMPI
+		s.startRank(11, 10, "job", 0, 2).use = LoadedMPI
 		same(t, fmt.Sprint("exited, with an idle launcher: ", isIdle), want, s.finder(t).Launched()[0].Exited)
 	}
 }

@@ -31,8 +31,6 @@ type MPIUse int
 const (
 	NoMPI MPIUse = iota
 	LoadedMPI
-	// InitializingMPI is inside MPI_Init.
-	InitializingMPI
 	InitializedMPI
 )
 

@@ -24,6 +24,8 @@ type launcher struct {
 	family Family
 	// commands are what a user runs, and daemons are the parents of ranks.
 	commands, daemons []string
+	// withoutPause is for [Family.StartsWithoutPause].
+	withoutPause bool
 	// sign lists variables of which one must be set, where other launchers set the rank's too.
 	sign []string
 	// rank and size are in the whole job, and localSize counts the ranks of one node.
@@ -51,25 +53,27 @@ var launchers = []launcher{
 		name:      []string{"MASTER_ADDR", "MASTER_PORT"},
 	},
 	{
-		family:    OpenMPI,
-		commands:  []string{"mpirun", "mpiexec", "orterun", "prterun"},
-		daemons:   []string{"mpirun", "orterun", "orted", "prterun", "prte", "prted"},
-		rank:      []string{"OMPI_COMM_WORLD_RANK"},
-		size:      []string{"OMPI_COMM_WORLD_SIZE"},
-		localSize: []string{"OMPI_COMM_WORLD_LOCAL_SIZE"},
-		name:      []string{"PMIX_NAMESPACE"},
+		family:       OpenMPI,
+		commands:     []string{"mpirun", "mpiexec", "orterun", "prterun"},
+		daemons:      []string{"mpirun", "orterun", "orted", "prterun", "prte", "prted"},
+		withoutPause: true,
+		rank:         []string{"OMPI_COMM_WORLD_RANK"},
+		size:         []string{"OMPI_COMM_WORLD_SIZE"},
+		localSize:    []string{"OMPI_COMM_WORLD_LOCAL_SIZE"},
+		name:         []string{"PMIX_NAMESPACE"},
 	},
 	{
 		// MPICH, MVAPICH and Intel MPI. With -pmi-port it sets PMI_ID, and no size.
-		family:    Hydra,
-		commands:  []string{"mpiexec", "mpirun"},
-		daemons:   []string{"hydra_pmi_proxy", "pmi_proxy"},
-		sign:      []string{"MPI_LOCALNRANKS"},
-		rank:      []string{"PMI_ID", "PMI_RANK", "PMIX_RANK"},
-		size:      []string{"PMI_SIZE"},
-		localSize: []string{"MPI_LOCALNRANKS"},
-		socket:    []string{"PMI_FD"},
-		complete:  completeHydra,
+		family:       Hydra,
+		commands:     []string{"mpiexec", "mpirun"},
+		daemons:      []string{"hydra_pmi_proxy", "pmi_proxy"},
+		withoutPause: true,
+		sign:         []string{"MPI_LOCALNRANKS"},
+		rank:         []string{"PMI_ID", "PMI_RANK", "PMIX_RANK"},
+		size:         []string{"PMI_SIZE"},
+		localSize:    []string{"MPI_LOCALNRANKS"},
+		socket:       []string{"PMI_FD"},
+		complete:     completeHydra,
 	},
 	{
 		// `flux run` ends as flux-job.
@@ -94,14 +98,15 @@ var launchers = []launcher{
 	},
 	{
 		// srun with PMIx, PMI-2 or the plugin cray_shasta.
-		family:   Slurm,
-		commands: []string{"srun"},
-		daemons:  []string{"slurmstepd"},
-		sign:     []string{"PMIX_RANK", "PMI_RANK", "PALS_RANKID"},
-		rank:     []string{"SLURM_PROCID", "PMIX_RANK", "PMI_RANK"},
-		size:     []string{"SLURM_STEP_NUM_TASKS"},
-		socket:   []string{"PMI_FD"},
-		complete: completeSlurm,
+		family:       Slurm,
+		commands:     []string{"srun"},
+		daemons:      []string{"slurmstepd"},
+		withoutPause: true,
+		sign:         []string{"PMIX_RANK", "PMI_RANK", "PALS_RANKID"},
+		rank:         []string{"SLURM_PROCID", "PMIX_RANK", "PMI_RANK"},
+		size:         []string{"SLURM_STEP_NUM_TASKS"},
+		socket:       []string{"PMI_FD"},
+		complete:     completeSlurm,
 	},
 	{
 		// Cray's launcher under PBS. It gives the size only with Cray's own PMI.

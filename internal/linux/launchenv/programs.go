@@ -27,3 +27,8 @@ func IsLauncher(name string) bool {
 	program, _, _ := strings.Cut(name, ".")
 	return FamilyOfProgram(program) != NoFamily || IsCommand(program)
 }
+
+// StartsWithoutPause reports whether a launcher's daemon is known never to sleep between two ranks that it starts.
+func (f Family) StartsWithoutPause() bool {
+	return slices.ContainsFunc(launchers, func(l launcher) bool { return l.family == f && l.withoutPause })
+}
