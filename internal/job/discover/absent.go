@@ -100,10 +100,11 @@ func (f *Finder) mayHaveUnseenRank(job *Job) bool {
 	if len(f.unexplainedBelowLauncher(job)) > 0 || f.system.mayHideChildOf(launcher.pid) {
 		return true
 	}
-	mayBeRank := func(p *process) bool {
-		return p.startTicks >= launcher.startTicks && !job.pids[p.pid] && f.mayBeStrayRank(p, job)
-	}
-	return slices.ContainsFunc(f.all, mayBeRank)
+	others := slices.DeleteFunc(slices.Clone(f.all), func(p *process) bool {
+		return p.startTicks < launcher.startTicks || job.pids[p.pid]
+	})
+	f.prepareRuntimes(others)
+	return slices.ContainsFunc(others, func(p *process) bool { return f.mayBeStrayRank(p, job) })
 }
 
 // unexplainedBelowLauncher lists the launcher's children that lead to no rank, with all below them.

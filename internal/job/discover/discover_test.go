@@ -3,6 +3,7 @@ package discover
 import (
 	"errors"
 	"os"
+	"path"
 	"strconv"
 	"testing"
 
@@ -92,8 +93,12 @@ func (s fakeSystem) status(id int) (procfs.Status, error) {
 	return procfs.Status{}, os.ErrNotExist
 }
 
-func (s fakeSystem) modules(pid int) []target.Module {
-	return []target.Module{{Path: s.get(pid).library}}
+func (s fakeSystem) runtimeNames(pids []int) [][]string {
+	names := make([][]string, len(pids))
+	for i, pid := range pids {
+		names[i] = []string{path.Base(s.get(pid).library)}
+	}
+	return names
 }
 
 func (s fakeSystem) executable(pid int) string { return s.get(pid).file }

@@ -10,10 +10,10 @@ import (
 
 // settlePlaces gives one place to each process that has any.
 func (f *Finder) settlePlaces() {
-	for _, p := range f.all {
-		if len(p.offered) > 0 {
-			p.place, p.launched = f.settledPlace(p)
-		}
+	placed := slices.DeleteFunc(slices.Clone(f.all), func(p *process) bool { return len(p.offered) == 0 })
+	f.prepareRuntimes(placed)
+	for _, p := range placed {
+		p.place, p.launched = f.settledPlace(p)
 	}
 }
 

@@ -2,6 +2,7 @@ package discover
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/linux/launchenv"
@@ -101,6 +102,7 @@ func (f *Finder) possibleOrphansOf(p *process) []*process {
 
 func (f *Finder) unplacedWithMPI() []*process {
 	isExpected := f.whereRanksAreExpected()
+	f.prepareRuntimes(slices.Collect(maps.Keys(isExpected)))
 	var found []*process
 	for _, p := range f.all {
 		isUnplaced := isExpected[p] && !p.launched && !p.unreadable

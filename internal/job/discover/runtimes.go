@@ -1,7 +1,7 @@
 package discover
 
 import (
-	"path"
+	"slices"
 
 	"github.com/rankscope/rankscope/internal/reader/runtimes"
 )
@@ -15,15 +15,32 @@ func (f *Finder) loadsMPI(pid int) bool { return f.runtimesOf(pid).mpi }
 func (f *Finder) loadsRuntime(pid int) bool { return f.runtimesOf(pid) != loadedRuntimes{} }
 
 func (f *Finder) runtimesOf(pid int) loadedRuntimes {
-	loaded, known := f.runtimes[pid]
-	if known {
-		return loaded
+	if _, known := f.runtimes[pid]; !known {
+		f.readRuntimes([]int{pid})
 	}
-	for _, module := range f.system.modules(pid) {
-		name := path.Base(module.Path)
-		loaded.mpi = loaded.mpi || runtimes.IsNamedLikeMPI(name)
-		loaded.openMP = loaded.openMP || runtimes.IsNamedLikeOpenMP(name)
+	return f.runtimes[pid]
+}
+
+// prepareRuntimes reads those of many processes at once, which is faster than one by one.
+func (f *Finder) prepareRuntimes(processes []*process) {
+	var pids []int
+	for _, p := range processes {
+		if _, known := f.runtimes[p.pid]; !known && !p.unreadable {
+			pids = append(pids, p.pid)
+		}
 	}
-	f.runtimes[pid] = loaded
-	return loaded
+	f.readRuntimes(pids)
+}
+
+func (f *Finder) readRuntimes(pids []int) {
+	for i, names := range f.system.runtimeNames(pids) {
+		f.runtimes[pids[i]] = loadedRuntimes{
+			mpi:    slices.ContainsFunc(names, runtimes.IsNamedLikeMPI),
+			openMP: slices.ContainsFunc(names, runtimes.IsNamedLikeOpenMP),
+		}
+	}
+}
+
+func isNamedLikeRuntime(name string) bool {
+	return runtimes.IsNamedLikeMPI(name) || runtimes.IsNamedLikeOpenMP(name)
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/rankscope/rankscope/internal/linux/launchenv"
 	"github.com/rankscope/rankscope/internal/linux/procfs"
-	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // system is all that discovery asks of the kernel. A process can end at any
@@ -16,7 +15,8 @@ type system interface {
 	// processes lists those that live.
 	processes() ([]*process, error)
 	status(id int) (procfs.Status, error)
-	modules(pid int) []target.Module
+	// runtimeNames gives the files of each process that are named like MPI or OpenMP.
+	runtimeNames(pids []int) [][]string
 	executable(pid int) string
 	arguments(pid int) []string
 	hasOtherHostAndNetwork(pid int) bool
@@ -56,7 +56,7 @@ func (procFS) processes() ([]*process, error) {
 		return nil, err
 	}
 	var processes []*process
-	for _, entry := range procfs.Scan(pids) {
+	for _, entry := range procfs.Scan(pids, launchenv.IsVariable) {
 		if p, alive := newProcess(entry); alive {
 			processes = append(processes, p)
 		}
@@ -111,10 +111,8 @@ func (procFS) status(id int) (procfs.Status, error) {
 	return procfs.ReadStatus(id)
 }
 
-func (procFS) modules(pid int) []target.Module {
-	thread, _ := procfs.LivingThread(pid)
-	modules, _ := procfs.Modules(thread)
-	return modules
+func (procFS) runtimeNames(pids []int) [][]string {
+	return procfs.MappedNames(pids, isNamedLikeRuntime)
 }
 
 func (procFS) executable(pid int) string {

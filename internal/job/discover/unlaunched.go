@@ -18,6 +18,7 @@ func (f *Finder) unlaunchedAtOrBelow(pid int) []Job {
 }
 
 func (f *Finder) unlaunchedAmong(candidates []*process) []Job {
+	f.prepareRuntimes(candidates)
 	var parallel []*process
 	isParallel := map[int]bool{}
 	for _, p := range candidates {

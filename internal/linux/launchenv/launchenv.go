@@ -35,12 +35,18 @@ var Variables = sync.OnceValue(func() []string {
 	return slices.Compact(names)
 })
 
+// IsVariable reports whether a name is among [Variables].
+func IsVariable(name string) bool {
+	_, found := slices.BinarySearch(Variables(), name)
+	return found
+}
+
 // Pick takes from an environment what [Places] looks at.
 func Pick(environment []string) map[string]string {
 	values := map[string]string{}
 	for _, variable := range environment {
 		name, value, _ := strings.Cut(variable, "=")
-		if _, isWanted := slices.BinarySearch(Variables(), name); isWanted {
+		if IsVariable(name) {
 			values[name] = value
 		}
 	}

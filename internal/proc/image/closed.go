@@ -5,6 +5,7 @@ package image
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/pkg/target"
@@ -14,6 +15,8 @@ import (
 const (
 	IntelMPI  = "Intel MPI"
 	CrayMPICH = "Cray MPICH"
+	// SpectrumMPI is IBM's, which comes with LSF.
+	SpectrumMPI = "Spectrum MPI"
 )
 
 // ClosedMPI names the closed MPI that a module is, or gives "". It goes by the file's name and exported symbols.
@@ -25,10 +28,10 @@ func (m *Module) ClosedMPI() string {
 		return ""
 	case m.Exports("I_MPI_Check_image_status", "impi_malloc"), isInIntelFolder(m.Path):
 		return IntelMPI
-	case m.isNamedLikeCrayMPICH():
+	case strings.Contains(m.Path, "/cray/pe/") && m.Exports("MPIR_Dup_fn"):
 		return CrayMPICH
 	default:
-		return ""
+		return ClosedMPINamed(m.Name())
 	}
 }
 
@@ -36,14 +39,23 @@ func isInIntelFolder(path string) bool {
 	return strings.Contains(path, "/oneapi/mpi/") || strings.Contains(path, "/intel/impi/")
 }
 
-// isNamedLikeCrayMPICH knows that Cray names each build after its compiler, and installs all in one place.
-func (m *Module) isNamedLikeCrayMPICH() bool {
-	for _, compiler := range []string{"cray", "gnu", "intel", "nvidia", "nvhpc", "aocc", "amd", "pgi"} {
-		if m.NameHasPrefix("libmpi_"+compiler, "libmpich_"+compiler) {
-			return true
-		}
+// ClosedMPINamed gives the closed MPI whose library has a file's name, or "".
+func ClosedMPINamed(fileName string) string {
+	build, found := strings.CutPrefix(fileName, "libmpi_")
+	if !found {
+		build, found = strings.CutPrefix(fileName, "libmpich_")
 	}
-	return strings.Contains(m.Path, "/cray/pe/") && m.Exports("MPIR_Dup_fn")
+	startsBuild := func(compiler string) bool { return strings.HasPrefix(build, compiler) }
+	// Cray names each build after its compiler.
+	compilers := []string{"cray", "gnu", "intel", "nvidia", "nvhpc", "aocc", "amd", "pgi"}
+	switch {
+	case found && slices.ContainsFunc(compilers, startsBuild):
+		return CrayMPICH
+	case strings.HasPrefix(fileName, "libmpi_ibm."):
+		return SpectrumMPI
+	default:
+		return ""
+	}
 }
 
 func (m *Module) closedMPILinkedIn() string {

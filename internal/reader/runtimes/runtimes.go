@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/internal/reader/mpi/generic"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpich"
@@ -42,7 +43,12 @@ func IsParallel(layoutName string) bool { return !slices.Contains(commonLayouts(
 
 // IsNamedLikeMPI goes by a file's name alone, for one that has not been opened or cannot be.
 func IsNamedLikeMPI(fileName string) bool {
-	return hasAnyPrefix(fileName, "libmpi.", "libmpich.", "libmpi_abi.", "libmpi_cray")
+	if !strings.HasPrefix(fileName, "libmpi") {
+		return false
+	}
+	// Python's wheels put a dash and a hash after the name.
+	isOpen := hasAnyPrefix(fileName, "libmpi.", "libmpi-", "libmpich.", "libmpich-", "libmpi_abi.", "libmpi_abi-")
+	return isOpen || image.ClosedMPINamed(fileName) != ""
 }
 
 // IsNamedLikeOpenMP is [IsNamedLikeMPI] for OpenMP.
