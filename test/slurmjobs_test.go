@@ -93,7 +93,8 @@ func TestAComponentChoosesAmongSeparateSteps(t *testing.T) {
 	l.shell("salloc --quiet --no-shell -N1 -n2 : -N1 -n3")
 	for group, ranks := range []int{2, 3} {
 		program := testjob.Debian().Compile(t, ringSource)
-		l.hang(ranks, "srun", "--jobid=1", fmt.Sprint("--het-group=", group), "--mpi=pmix", program)
+		component := fmt.Sprint("--het-group=", group)
+		l.hang(ranks, "srun", "--jobid=1", component, fmt.Sprint("-n", ranks), "--mpi=pmix", program)
 	}
 	for id, ranks := range map[string]int{"1+0": 2, "1.0": 2, "1+1": 3, "2": 3, "2.1": 3, "1.1": 3} {
 		l.expectVerdict(ringOf(ranks), "--slurm", id)

@@ -32,6 +32,10 @@ func (r *round) startAgents(ctx context.Context, nodes []string) {
 		}
 	}
 	r.startInStages(ctx, slices.Concat(r.cluster.Transport.batches(sound), r.cluster.Transport.batches(suspect)))
+	// An attempt that the caller has cut short says nothing of a node.
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return
+	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
