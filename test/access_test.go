@@ -108,8 +108,9 @@ func TestARankThatIsNotDumpableIsRefusedWithARemedy(t *testing.T) {
 	contains(t, r.stderr, fmt.Sprintf("pid %d: it is not dumpable", job.PIDs[1]))
 }
 
-// A filter denies ptrace as Yama would, which this kernel may lack, and a mount shows Yama's setting.
-func TestYamasRefusalNamesARemedyForEachScope(t *testing.T) {
+// underYama comes before a command. A filter denies ptrace as Yama would, which this kernel may lack, and a mount shows
+// Yama's setting.
+func underYama(t *testing.T, scope int) []string {
 	if os.Getuid() != 0 {
 		testjob.Skip(t, "only root can mount over /proc/sys and still see its own job")
 	}
@@ -118,12 +119,14 @@ func TestYamasRefusalNamesARemedyForEachScope(t *testing.T) {
 		mkdir /proc/sys/kernel/yama
 		echo $0 >/proc/sys/kernel/yama/ptrace_scope
 		exec "$@"`
-	filter := testjob.Compile(t, "live/noptrace.c")
+	return []string{"unshare", "-m", "sh", "-ec", withScope, strconv.Itoa(scope), testjob.Compile(t, "live/noptrace.c")}
+}
+
+func TestYamasRefusalNamesARemedyForEachScope(t *testing.T) {
 	job := testjob.Debian().Run(t, ringSource, 2)
 	remedies := []string{"a security policy", "start it with `rankscope run`", "only root", "nobody"}
 	for scope, remedy := range remedies {
-		underYama := []string{"unshare", "-m", "sh", "-ec", withScope, strconv.Itoa(scope), filter}
-		fails(t, run(t, append(underYama, binary(t), "why", job.Target())...), statusFailed, remedy)
+		fails(t, run(t, append(underYama(t, scope), binary(t), "why", job.Target())...), statusFailed, remedy)
 	}
 }
 

@@ -54,7 +54,7 @@ func refusalReason(tid int, status procfs.Status) string {
 			"Use sudo for this one command."
 	}
 	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
-	return policyReason(strings.TrimSpace(string(scope)))
+	return policyReason(status.Process, strings.TrimSpace(string(scope)))
 }
 
 // alreadyTracedReason names the tracer's process. The kernel gives only the thread that attached.
@@ -71,12 +71,12 @@ func alreadyTracedReason(tracerThread int) string {
 }
 
 // policyReason explains a refusal that nothing about the process itself does.
-func policyReason(yamaScope string) string {
+func policyReason(pid int, yamaScope string) string {
 	const dumpCores = "have the job dump cores with `kill -ABRT`, which ends it."
 	switch yamaScope {
 	case "1":
 		return "Yama lets only its ancestors trace it (kernel.yama.ptrace_scope is 1). " +
-			"Use sudo for this one command, or " + dumpCores + " Next time, start it with `rankscope run`."
+			"Use sudo for this one command, or " + dumpCores + " " + adviceForNextTime(pid)
 	case "2":
 		return "Yama lets only root trace it (kernel.yama.ptrace_scope is 2). " +
 			"Use sudo for this one command, or " + dumpCores
