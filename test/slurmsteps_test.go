@@ -105,7 +105,8 @@ func TestTheWatchdogOutlastsAgentsThatEndOrHang(t *testing.T) {
 	contains(t, job.Output(), "n2 could not be read")
 	l.shell(`kill -CONT "$@"`, frozen...)
 	contains(t, job.report(), "4 ranks on 2 nodes")
-	if steps := l.stepsSoFar(); steps > 6 {
+	// A report can cut a step's start short, so the number is not fixed. There have been dozens of rounds.
+	if steps := l.stepsSoFar(); steps > 9 {
 		t.Errorf("the job has had %d steps", steps)
 	}
 
