@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"github.com/rankscope/rankscope/internal/render/json"
 	"github.com/rankscope/rankscope/internal/render/text"
 	"github.com/rankscope/rankscope/internal/render/view"
+	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
 func (a *app) jobsCommand() *cobra.Command {
@@ -70,7 +72,15 @@ func jobRows(listing job.Listing) []view.Job {
 			Size:      nilIfZero(summary.Size),
 		}
 		for _, rank := range summary.Ranks {
-			row.Processes = append(row.Processes, view.JobProcess{Rank: rank.Rank, PID: rank.PID, Host: rank.Host})
+			process := view.JobProcess{Rank: rank.Rank, PID: rank.PID, Host: rank.Host}
+			isItsWorld := func(world snapshot.World) bool { return world.Name == rank.World.Name }
+			if number := slices.IndexFunc(summary.Worlds, isItsWorld); number >= 0 {
+				process.World = &number
+			}
+			row.Processes = append(row.Processes, process)
+		}
+		for number, world := range summary.Worlds {
+			row.Worlds = append(row.Worlds, view.NewWorld(number, world))
 		}
 		rows = append(rows, row)
 	}

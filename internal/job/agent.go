@@ -45,22 +45,26 @@ func answer(ctx context.Context, inspector *inspect.Inspector, request cluster.R
 	jobs, foundByKey := jobsOfThisNode(finder)
 	reply := cluster.Reply{Jobs: jobs}
 	requested := requestedJobs(jobs, request)
-	if request.Work == cluster.ListJobs || len(requested) != 1 {
+	if request.Work == cluster.ListJobs || len(requested) == 0 || len(requested) > 1 && request.JobKey == "" {
 		return reply, nil
 	}
 	job := requested[0]
-	reply.JobKey = job.Key
+	reply.JobKey = cmp.Or(request.JobKey, job.Key)
 	unlock := lockProcess(job.Ranks[0].PID)
 	defer unlock()
 
-	source := newLiveSource(inspector, foundByKey[job.Key]...)
+	var found []discover.Job
+	for _, part := range requested {
+		found = append(found, foundByKey[part.Key]...)
+	}
+	source := newLiveSource(inspector, found...)
 	source.reach = cmp.Or(source.reach, snapshot.NamedNodes)
 	var taken *snapshot.Snapshot
 	switch request.Work {
 	case cluster.ReadPass:
 		taken, err = source.ReadPass(ctx)
 	case cluster.ReadNextPass:
-		taken, err = source.checked(inspector.LookAgain(ctx, source.members))
+		taken, err = source.readAllWorlds(ctx, inspector.LookAgain)
 	case cluster.Capture:
 		taken, err = source.Capture(ctx)
 	case cluster.ReadLayouts:
@@ -82,7 +86,9 @@ func requestedJobs(jobs []cluster.Job, request cluster.Request) []cluster.Job {
 	if request.JobKey == "" {
 		return cluster.Candidates(jobs, request.SlurmJobs)
 	}
-	return slices.DeleteFunc(slices.Clone(jobs), func(job cluster.Job) bool { return job.Key != request.JobKey })
+	return slices.DeleteFunc(slices.Clone(jobs), func(job cluster.Job) bool {
+		return job.Key != request.JobKey && !slices.Contains(request.PartKeys, job.Key)
+	})
 }
 
 // lockProcess waits for any other agent that reads a process. A process has one
@@ -97,11 +103,11 @@ func lockProcess(pid int) (unlock func()) {
 }
 
 // jobsOfThisNode describes this node's part of each job, and gives what was found of each by its key.
-func jobsOfThisNode(finder *discover.Finder) ([]cluster.Job, map[string][]discover.Job) {
+func jobsOfThisNode(finder *discover.Kin) ([]cluster.Job, map[string][]discover.Job) {
 	host, _ := os.Hostname()
 	var parts []cluster.Job
 	foundByKey := map[string][]discover.Job{}
-	for _, job := range slices.Concat(finder.Launched(), finder.Unlaunched()) {
+	for _, job := range finder.All() {
 		if !finder.RunsHere(&job) {
 			continue
 		}
@@ -126,13 +132,17 @@ func jobsOfThisNode(finder *discover.Finder) ([]cluster.Job, map[string][]discov
 			Ranks:            ranksOf(job),
 			ExitedUnnumbered: job.ExitedUnnumbered,
 			Priority:         priorityOf(finder, &job),
+			Ties:             job.Ties,
+			Seeks:            job.Seeks,
 		})
 	}
 	return parts, foundByKey
 }
 
-func priorityOf(finder *discover.Finder, job *discover.Job) cluster.Priority {
+func priorityOf(finder *discover.Kin, job *discover.Job) cluster.Priority {
 	switch {
+	case job.Kinship != nil:
+		return cluster.LaunchedWithRuntime
 	case !job.Launched():
 		return cluster.WithoutLauncher
 	case finder.HasRuntime(job):
@@ -148,7 +158,7 @@ func clusterKey(job *discover.Job, command, host string) string {
 	case job.Namespace != "":
 		return job.Namespace
 	case job.Spawned():
-		// Nothing relates its parts on different nodes.
+		// Only its ties relate its parts on different nodes.
 		return keyOnThisNode(job, host)
 	case job.Launched():
 		program, _, _ := strings.Cut(command, " ")

@@ -15,7 +15,7 @@ import (
 // An MPI job comes before any other. It warns of the files that it leaves out.
 func chooseJobOfCores(dumps []coreDump, observer Observer) []coreDump {
 	slices.SortStableFunc(dumps, func(a, b coreDump) int { return b.written.Compare(a.written) })
-	jobs := groupCoresByJob(dumps)
+	jobs := joinWorlds(groupCoresByJob(dumps))
 	mpiJobs := slices.DeleteFunc(slices.Clone(jobs), func(job []coreDump) bool {
 		return job[0].JobSize == 0 && job[0].MPI == nil
 	})
@@ -128,7 +128,11 @@ func jobKeysOf(dumps []coreDump, byCommand map[string]coreJobKey) []coreJobKey {
 }
 
 func (d coreDump) launchedJobKey() coreJobKey {
-	return coreJobKey{name: d.Job, size: d.JobSize, spawned: d.spawned}
+	key := coreJobKey{name: d.Job, size: d.JobSize, spawned: d.spawned}
+	if d.spawned || len(d.snapshot.UnreadWorlds()) > 0 && d.JobSize == 1 {
+		key.name = cmp.Or(d.Job, d.world())
+	}
+	return key
 }
 
 func (d coreDump) isCutShort() bool {

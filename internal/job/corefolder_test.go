@@ -14,7 +14,8 @@ import (
 // rankCore is the whole core of a rank of a job with two.
 func rankCore(path, job string, rank, pid int) coreDump {
 	return coreDump{
-		path: path,
+		path:     path,
+		snapshot: &snapshot.Snapshot{Passes: make([]snapshot.Pass, 1)},
 		Process: &snapshot.Process{
 			Rank:    mpi.Value(rank),
 			JobSize: 2,
@@ -27,7 +28,9 @@ func rankCore(path, job string, rank, pid int) coreDump {
 }
 
 func plainCore(path string, pid int) coreDump {
-	return coreDump{path: path, Process: &snapshot.Process{Rank: mpi.Unknown, PID: pid, Command: "threads"}}
+	dump := rankCore(path, "", 0, pid)
+	dump.Process = &snapshot.Process{Rank: mpi.Unknown, PID: pid, Command: "threads"}
+	return dump
 }
 
 func (d coreDump) childOf(pid int) coreDump {
@@ -124,7 +127,7 @@ func TestOneJobIsTakenFromAFolderOfCores(t *testing.T) {
 }
 
 func TestCoresOfASpawnedWorldAreRefusedBesideThoseOfItsParent(t *testing.T) {
-	err := checkOneWorld([]coreDump{rankCore("parent0", "", 0, 11), rankCore("child1", "", 1, 14).asSpawned()})
+	err := relateWorlds([]coreDump{rankCore("parent0", "", 0, 11), rankCore("child1", "", 1, 14).asSpawned()})
 	if !errors.Is(err, snapshot.ErrDifferentJobs) {
 		t.Errorf("the error is %v", err)
 	}

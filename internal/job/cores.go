@@ -2,7 +2,6 @@ package job
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"runtime"
 	"time"
@@ -26,6 +25,8 @@ type coreDump struct {
 	parentPID int
 	// spawned marks a rank of a world of MPI_Comm_spawn that its launcher has not named.
 	spawned bool
+	// parentWorld is the name of the world that has spawned its own, if its variables tell.
+	parentWorld string
 }
 
 // readCores reads each core by itself, because a folder may hold those of several jobs.
@@ -39,7 +40,7 @@ func (q *Query) readCores(ctx context.Context) (*snapshot.Snapshot, error) {
 	if q.Targets.FromFolder {
 		dumps = chooseJobOfCores(dumps, q.Observer)
 	}
-	if err := checkOneWorld(dumps); err != nil {
+	if err := relateWorlds(dumps); err != nil {
 		return nil, err
 	}
 	parts := make([]*snapshot.Snapshot, len(dumps))
@@ -47,17 +48,6 @@ func (q *Query) readCores(ctx context.Context) (*snapshot.Snapshot, error) {
 		parts[i] = dump.snapshot
 	}
 	return snapshot.Merge(parts...)
-}
-
-// checkOneWorld refuses a spawned world's cores beside others. Their ranks can fit together, and neither has a name.
-func checkOneWorld(dumps []coreDump) error {
-	for _, dump := range dumps {
-		if dump.spawned != dumps[0].spawned && !dump.isCutShort() && !dumps[0].isCutShort() {
-			return fmt.Errorf("%w: only one of %s and %s was started by MPI_Comm_spawn. Give one world at a time",
-				snapshot.ErrDifferentJobs, dumps[0].path, dump.path)
-		}
-	}
-	return nil
 }
 
 // readEachCore warns of the cores that cannot be read. It fails only if none can.
@@ -108,6 +98,7 @@ func readCore(ctx context.Context, inspector *inspect.Inspector, path string, op
 		dump.parentPID = file.Describe().Parent
 		place, _ := launchenv.Parse(launchenv.Pick(file.Environment()))
 		dump.spawned = place.Spawned
+		dump.parentWorld = place.Parent
 		return file, nil
 	}
 	taken, err := inspector.Look(ctx, []inspect.Member{{Open: open}})

@@ -13,6 +13,7 @@ import (
 	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
 // Listing is the jobs among which a user can choose.
@@ -35,6 +36,8 @@ type Summary struct {
 	// Size counts the ranks on all nodes; 0 if unknown.
 	Size  int
 	Ranks []cluster.Rank
+	// Worlds is nil unless there are several. Size is then that of the first.
+	Worlds []snapshot.World
 }
 
 // AmbiguousError says that the user must choose among jobs.
@@ -68,7 +71,7 @@ func List(ctx context.Context, nodes Nodes, observer Observer) (listing Listing,
 		return Listing{}, err
 	}
 	return Listing{
-		Jobs:        summarizeLocal(slices.Concat(finder.Launched(), finder.Unlaunched())),
+		Jobs:        summarizeLocal(finder.All()),
 		Allocations: runningAllocations(ctx, nodes.Timeout, observer),
 	}, nil
 }
@@ -92,14 +95,14 @@ func remoteListing(jobs []cluster.Job) Listing {
 	for _, job := range jobs {
 		ranks := slices.Clone(job.Ranks)
 		slices.SortStableFunc(ranks, func(a, b cluster.Rank) int { return cmp.Compare(a.Rank, b.Rank) })
-		listing.Jobs = append(listing.Jobs, Summary{
+		listing.Jobs = append(listing.Jobs, withWorlds(Summary{
 			Name:      job.Key,
 			SlurmStep: slurmStep(job.SlurmJob, job.Step),
 			User:      job.User,
 			Command:   job.Command,
 			Size:      job.Size,
 			Ranks:     ranks,
-		})
+		}))
 	}
 	return listing
 }
@@ -107,7 +110,7 @@ func remoteListing(jobs []cluster.Job) Listing {
 func summarizeLocal(jobs []discover.Job) []Summary {
 	summaries := make([]Summary, len(jobs))
 	for i, job := range jobs {
-		summaries[i] = Summary{
+		summaries[i] = withWorlds(Summary{
 			PID:       pidThatNames(job, jobs),
 			Name:      job.Namespace,
 			SlurmStep: slurmStep(job.SlurmJob, job.Step),
@@ -115,7 +118,7 @@ func summarizeLocal(jobs []discover.Job) []Summary {
 			Command:   commandLine(job.FirstPID()),
 			Size:      job.Size,
 			Ranks:     ranksOf(job),
-		}
+		})
 	}
 	return summaries
 }
@@ -147,10 +150,13 @@ func ranksOf(job discover.Job) []cluster.Rank {
 	host, _ := os.Hostname()
 	ranks := make([]cluster.Rank, len(job.Ranks))
 	for i, rank := range job.Ranks {
-		ranks[i] = cluster.Rank{Rank: mpi.Unknown, PID: rank.PID, Host: host}
-		if rank.Number != discover.NoRank {
-			ranks[i].Rank = mpi.Value(rank.Number)
+		ranks[i] = cluster.Rank{Rank: mpi.Unknown, PID: rank.PID, Host: host, World: job.World()}
+		if rank.Number != discover.NoRank || job.Kinship != nil && i == 0 {
+			ranks[i].Rank = mpi.Value(max(rank.Number, 0))
 		}
+	}
+	for _, world := range job.Others {
+		ranks = append(ranks, ranksOf(world)...)
 	}
 	return ranks
 }

@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"slices"
 
 	"github.com/rankscope/rankscope/internal/job/discover"
 	"github.com/rankscope/rankscope/pkg/inspect"
@@ -15,27 +16,32 @@ type localSource struct {
 	// exits is nil for cores and for a debugger's processes.
 	exits *exitCheck
 	reach snapshot.Reach
+	// job is nil unless the members are one whole job, of which more worlds may be found.
+	job *discover.Job
 }
 
 // newLiveSource is the source of jobs that were found on this node.
 func newLiveSource(inspector *inspect.Inspector, jobs ...discover.Job) localSource {
 	scan := func() (heirFinder, error) { return scanProcesses(inspector) }
-	source := localSource{inspector: inspector, exits: newExitCheck(jobs, scan)}
-	for _, job := range jobs {
+	source := localSource{inspector: inspector, exits: newExitCheck(worldsOf(jobs), scan)}
+	if len(jobs) == 1 {
+		source.job = &jobs[0]
+	}
+	for _, job := range worldsOf(jobs) {
 		source.members = append(source.members, membersOf(job)...)
 	}
-	if len(jobs) == 1 && jobs[0].IsWhollyOnNode() {
+	if len(jobs) == 1 && !slices.ContainsFunc(jobs[0].Worlds(), maySpanNodes) {
 		source.reach = snapshot.OnlyNode
 	}
 	return source
 }
 
 func (s localSource) ReadPass(ctx context.Context) (*snapshot.Snapshot, error) {
-	return s.checked(s.inspector.Look(ctx, s.members))
+	return s.readAllWorlds(ctx, s.inspector.Look)
 }
 
 func (s localSource) Capture(ctx context.Context) (*snapshot.Snapshot, error) {
-	return s.checked(s.inspector.Capture(ctx, s.members))
+	return s.readAllWorlds(ctx, s.inspector.Capture)
 }
 
 // checked passes on the result of a reading, in which only ranks that have ended are left as exited.

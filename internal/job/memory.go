@@ -27,23 +27,28 @@ type unstoppedTarget struct {
 type moduleLister = target.Modules
 
 func (m liveMemory) MPI(pid int) discover.MPIState {
+	var state discover.MPIState
+	m.readMPI(pid, func(library mpi.Library) { state = stateOf(library.Info()) })
+	return state
+}
+
+// readMPI does not call read for a process that has no library, or cannot be opened.
+func (m liveMemory) readMPI(pid int, read func(mpi.Library)) {
 	running, err := live.Open(pid)
 	if err != nil {
-		return discover.MPIState{}
+		return
 	}
 	process, err := m.inspector.Open(unstoppedTarget{Target: running, moduleLister: running})
 	if err != nil {
-		return discover.MPIState{}
+		return
 	}
-	var state discover.MPIState
 	_ = process.Read(context.Background(), func(view *inspect.View) error {
 		library, err := view.MPI()
 		if err == nil {
-			state = stateOf(library.Info())
+			read(library)
 		}
 		return err
 	})
-	return state
 }
 
 func stateOf(info mpi.Info) discover.MPIState {

@@ -21,9 +21,14 @@ var errNoLocalJob = errors.New("no MPI or OpenMP job of yours is running on this
 var holdBallast = sync.OnceValue(func() []byte { return make([]byte, 24<<20) })
 
 // scanProcesses lists the node's processes. None is stopped for it.
-func scanProcesses(inspector *inspect.Inspector) (*discover.Finder, error) {
+func scanProcesses(inspector *inspect.Inspector) (*discover.Kin, error) {
 	holdBallast()
-	return discover.Scan(liveMemory{inspector: inspector})
+	memory := liveMemory{inspector: inspector}
+	finder, err := discover.Scan(memory)
+	if err != nil {
+		return nil, err
+	}
+	return finder.WithKin(memory.worlds), nil
 }
 
 // liveJobs lists the jobs that pids name, or without pids the user's only job.
@@ -136,6 +141,10 @@ func membersOf(job discover.Job) []inspect.Member {
 			Open:  func() (target.Target, error) { return nil, target.ErrGone },
 			Known: inspect.Identity{HasRank: true, Rank: rank, JobSize: job.Size, Host: host},
 		})
+	}
+	for i := 0; job.Kinship != nil && i < len(members); i++ {
+		members[i].Known.Job = job.Namespace
+		members[i].Known.Kinship = job.Kinship
 	}
 	return members
 }

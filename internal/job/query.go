@@ -109,6 +109,7 @@ func (q *Query) localSource(inspector *inspect.Inspector) (localSource, error) {
 		source := newLiveSource(inspector, jobs...)
 		if q.OnlyNamed {
 			source.reach = snapshot.NamedProcesses
+			source.job = nil
 		}
 		return source, err
 	}

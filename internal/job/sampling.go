@@ -64,7 +64,7 @@ func allRanksHaveStarted(pass *snapshot.Snapshot) bool {
 			return false
 		}
 	}
-	return len(pass.MissingRanks()) == 0
+	return len(pass.United().MissingRanks()) == 0
 }
 
 func newSampler(source Source, observer Observer) Sampler {

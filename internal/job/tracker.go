@@ -76,7 +76,10 @@ func (t *Tracker) Jobs(ctx context.Context, commandPID int) ([]Started, error) {
 		return nil, err
 	}
 	launchers := finder.Launchers(commandPID)
-	if len(launchers) > 0 && slices.ContainsFunc(local, mayHaveRemoteRanks) {
+	mayBeRemote := func(job discover.Job) bool {
+		return slices.ContainsFunc(job.Worlds(), mayHaveRemoteRanks) || finder.ReachesElsewhere(&job)
+	}
+	if len(launchers) > 0 && slices.ContainsFunc(local, mayBeRemote) {
 		remote, err := t.findRemoteJobs(ctx, launchers)
 		if err != nil || len(remote) > 0 {
 			return remote, err
@@ -96,7 +99,7 @@ func (t *Tracker) Jobs(ctx context.Context, commandPID int) ([]Started, error) {
 	return started, nil
 }
 
-func allJobsOf(finder *discover.Finder, pid int) ([]discover.Job, error) {
+func allJobsOf(finder *discover.Kin, pid int) ([]discover.Job, error) {
 	job, err := finder.JobOf(pid)
 	if several, ok := errors.AsType[*discover.AmbiguousError](err); ok {
 		return several.Jobs, nil
@@ -113,7 +116,7 @@ func mayHaveRemoteRanks(job discover.Job) bool {
 }
 
 // pidsStartedBy leaves out what the command did not start, such as a scheduler's daemon. That is not ours to end.
-func pidsStartedBy(finder *discover.Finder, job discover.Job, commandPID int) []int {
+func pidsStartedBy(finder *discover.Kin, job discover.Job, commandPID int) []int {
 	var pids []int
 	if finder.IsAtOrBelow(job.Launcher, commandPID) {
 		pids = append(pids, job.Launcher)
@@ -123,6 +126,10 @@ func pidsStartedBy(finder *discover.Finder, job discover.Job, commandPID int) []
 		if startedAll || finder.IsAtOrBelow(rank.PID, commandPID) {
 			pids = append(pids, rank.PID)
 		}
+	}
+	for _, world := range job.Others {
+		more := pidsStartedBy(finder, world, commandPID)
+		pids = append(pids, slices.DeleteFunc(more, func(pid int) bool { return slices.Contains(pids, pid) })...)
 	}
 	return pids
 }

@@ -15,8 +15,9 @@ type waitGraph struct {
 	collectives []*collective
 	// wildcards has one node for all the wildcard receives on a group, which keeps the graph linear.
 	wildcards map[wildcardKey]*node
-	// allFinalizing is the condition that every rank enters MPI_Finalize. It is nil unless a thread waits there.
-	allFinalizing *node
+	// allFinalizing is the condition that every rank of a world, and all that it is connected to, enter MPI_Finalize.
+	// It has only the worlds in which a thread waits there.
+	allFinalizing map[*world]*node
 	// processWaiters are the threads that wait for processes outside MPI, and escapes what else could end their waits.
 	processWaiters []*thread
 	escapes        []escape
@@ -43,7 +44,7 @@ type builder struct {
 func buildGraph(j *job) *waitGraph {
 	b := &builder{
 		job:              j,
-		waitGraph:        &waitGraph{wildcards: map[wildcardKey]*node{}},
+		waitGraph:        &waitGraph{wildcards: map[wildcardKey]*node{}, allFinalizing: map[*world]*node{}},
 		missingRanks:     map[mpi.Value]*node{},
 		allPeersCount:    map[snapshot.Key]bool{},
 		unknownReceivers: map[unknownReceiverKey]*node{},
@@ -60,7 +61,9 @@ func buildGraph(j *job) *waitGraph {
 	}
 	b.connectCollectives()
 	b.connectByArguments()
-	b.connectInitialization()
+	for i := range b.worlds {
+		b.connectInitialization(&b.worlds[i])
+	}
 	b.addEscapes()
 	b.endChainsInChildren()
 	b.connectPollers()

@@ -75,7 +75,7 @@ func (b *builder) connectByArguments() {
 func (b *builder) surveyArgumentWaits() {
 	waits := &b.byArguments
 	var all, present []*node
-	for rank := range mpi.Value(len(b.byRank)) {
+	for rank := range b.ranks {
 		all = append(all, b.senderOf(rank))
 		if !b.isGone(rank) {
 			present = append(present, b.senderOf(rank))
@@ -169,7 +169,7 @@ func (b *builder) whyNotJudged(t *thread) (reason string, isInDoubt bool) {
 		return reasonCallsMatch, true
 	case t.collective != nil && len(t.collective.absent) == 0 && !t.collective.hasSeveralRoots():
 		return "", true
-	case t.collective == nil && !isBetweenTwo && waits.inCall[call.Name] >= len(b.byRank):
+	case t.collective == nil && !isBetweenTwo && waits.inCall[call.Name] >= b.worldOf(t.process).ranks.Size():
 		return "", true
 	case mayBeMoving && !t.inferred.knowsAllPeers():
 		return "", true

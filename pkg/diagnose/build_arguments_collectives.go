@@ -37,7 +37,7 @@ func (b *builder) groupByCollectiveCall() {
 
 func (b *builder) findAbsentByArguments(c *collective) {
 	own, _ := c.waiting[0].inferred.soleCollective()
-	members := b.unreadWorld
+	members := &b.worldOf(c.waiting[0].process).unread
 	if c.comm != nil {
 		members = c.comm
 	}

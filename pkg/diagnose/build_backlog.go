@@ -57,9 +57,9 @@ func (b *builder) findBacklogs() *backlogs {
 		return found
 	}
 	var away []*node
-	for rank, p := range b.byRank {
-		if b.makesNoProgress(p) && !b.hasEnded(mpi.Value(rank)) {
-			away = append(away, b.senderOf(mpi.Value(rank)))
+	for rank, p := range b.ranks {
+		if b.makesNoProgress(p) && !b.hasEnded(rank) {
+			away = append(away, b.senderOf(rank))
 		}
 	}
 	if len(away) > 0 {

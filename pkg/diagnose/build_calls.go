@@ -108,16 +108,28 @@ func (b *builder) connectFinalize(t *thread) {
 		t.node.markSink(sinkMoving)
 		return
 	}
-	if b.allFinalizing == nil {
-		b.allFinalizing = b.add(node{})
-		for rank, p := range b.byRank {
-			if p == nil || !p.hasReachedFinalize() {
-				b.allFinalizing.needs = append(b.allFinalizing.needs, b.senderOf(mpi.Value(rank)))
+	w := b.worldOf(t.process)
+	if b.allFinalizing[w] == nil {
+		var needs []*node
+		for _, rank := range b.connectedRanks(w) {
+			if p := b.rank(mpi.Value(rank)); p == nil || !p.hasReachedFinalize() {
+				needs = append(needs, b.senderOf(mpi.Value(rank)))
 			}
 		}
+		b.allFinalizing[w] = b.add(node{needs: needs})
 	}
 	t.finalizing = true
-	t.node.needs = []*node{b.allFinalizing}
+	t.node.needs = []*node{b.allFinalizing[w]}
+}
+
+// haveAllEnteredFinalize reports that threads wait in MPI_Finalize, and that none of them lacks a rank.
+func (g *waitGraph) haveAllEnteredFinalize() bool {
+	for _, arrival := range g.allFinalizing {
+		if len(arrival.needs) > 0 {
+			return false
+		}
+	}
+	return len(g.allFinalizing) > 0
 }
 
 func (p *process) hasReachedFinalize() bool {

@@ -102,9 +102,11 @@ func (b *builder) connectCollectives() {
 		// still inside cannot all be at rest.
 		absenceIsProof := allRanksRead && !unsettled[c.key.call] && !unsettled[unnamedCall]
 		switch {
+		case c.waiting[0].isInFence():
+			b.awaitFence(c)
 		case slices.ContainsFunc(c.waiting, (*thread).usesOwnTransport):
 			b.connectOwnTransport(c)
-		case absenceIsProof && c.needsEveryMember():
+		case absenceIsProof && c.needsEveryMember() && !b.hasUnreadMember(c.comm):
 			b.awaitAbsentMembers(c)
 		default:
 			b.noteAbsentPeers(c)

@@ -53,8 +53,8 @@ func (j *job) peersOfCall(t *thread) *mpi.Group {
 	case !t.process.Rank.IsNumber():
 		return nil
 	case call.AllRanks:
-		return &j.allRanks
-	case call.Peers.Size() == 0 || call.Peers.Size() > len(j.byRank):
+		return &j.worldOf(t.process).ranks
+	case call.Peers.Size() == 0 || call.Peers.Size() > len(j.byRank) || len(j.worlds) > 1:
 		return nil
 	default:
 		return call.Peers

@@ -45,10 +45,14 @@ func (b *builder) connectWithoutRequests(t *thread) {
 		b.markInitializing(t, unchanged)
 	case t.isJudgedByArguments():
 		b.markByArguments(t, stoodStill)
+	case call.MeetsOutsider && stoodStill && t.mostlyIdle():
+		t.awaitInferred(b.waitForOutsider(t))
 	case comm == nil && stoodStill:
 		t.awaitInferred(b.waitWithoutCommunicator(t))
 	case comm == nil:
 		t.node.markSink(sinkOpaque)
+	case t.isInFence():
+		markInferredCollective(t, stoodStill || b.singlePass)
 	case call.Class == calls.Collective:
 		markInferredCollective(t, stoodStill)
 	case comm.Window != nil && (stoodStill || b.singlePass), b.staysOnServedWindow(t, comm, unchanged):
@@ -95,16 +99,16 @@ func (b *builder) markInitializing(t *thread, unchanged int) {
 	}
 }
 
-// connectInitialization makes the ranks in MPI_Init wait for those that have not entered it.
+// connectInitialization makes a world's ranks in MPI_Init wait for those that have not entered it.
 //
 // Evidence: an absent rank has exited, or its library says that it has not begun. No message can change that, and the
 // waiters were seen to idle in the call.
-func (b *builder) connectInitialization() {
+func (b *builder) connectInitialization(w *world) {
 	// MPI_Init_thread takes part in the same collective.
 	const name = "MPI_Init"
 	c := &collective{key: collectiveKey{call: name}, call: calls.Lookup(name), spelling: name}
 	for t := range b.threads {
-		if t.initializing {
+		if t.initializing && b.worldOf(t.process) == w {
 			c.waiting = append(c.waiting, t)
 		}
 	}
@@ -114,10 +118,10 @@ func (b *builder) connectInitialization() {
 
 	var absent []int
 	var needs []*node
-	for rank, p := range b.byRank {
-		if p == nil || p.phase() == mpi.NotInitialized {
-			absent = append(absent, rank)
-			needs = append(needs, b.senderOf(mpi.Value(rank)))
+	for _, rank := range w.ranks.Members() {
+		if p := b.rank(rank); p == nil || p.phase() == mpi.NotInitialized {
+			absent = append(absent, int(rank))
+			needs = append(needs, b.senderOf(rank))
 		}
 	}
 	c.setAbsent(absent)

@@ -80,8 +80,8 @@ func (b *builder) lateRanks() *node {
 	}
 	suspects := b.ranksBehindInCounts()
 	if len(suspects) == 0 {
-		for rank := range b.byRank {
-			suspects = append(suspects, b.senderOf(mpi.Value(rank)))
+		for rank := range b.ranks {
+			suspects = append(suspects, b.senderOf(rank))
 		}
 	}
 	b.unseen.lateRanks = b.anyOf(suspects)

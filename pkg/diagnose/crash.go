@@ -49,6 +49,7 @@ func withCrashesAsExits(s *snapshot.Snapshot) *snapshot.Snapshot {
 				Rank:    p.Rank,
 				JobSize: p.JobSize,
 				Job:     p.Job,
+				Kinship: p.Kinship,
 				PID:     p.PID,
 				Host:    p.Host,
 				State:   snapshot.Exited,

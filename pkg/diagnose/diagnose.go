@@ -28,6 +28,9 @@ const ChanceToRun = 500 * time.Microsecond
 
 // Explain diagnoses a job.
 func Explain(s *snapshot.Snapshot) *Report {
+	if united := s.United(); united != s {
+		return inOwnRanks(Explain(united), s)
+	}
 	report := explainPasses(s)
 	if s.Watch != nil {
 		weighWatch(report, s)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/rankscope/rankscope/internal/base/rankset"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
@@ -18,16 +19,15 @@ type job struct {
 	// processes are those of the last pass, and results the parts of the report that they fill in.
 	processes []process
 	results   []Process
-	// byRank has nil for a rank that is missing.
+	// byRank has nil for a rank that is missing. index gives the positions in it.
 	byRank []*process
+	index  rankset.Index
 	// children are the descendants that were read, parents first. They parallel childResults.
 	children     []*process
 	childResults []Child
 	// byPID has processes and children. It is nil until processAt needs it.
-	byPID map[pidOnHost]*process
-	// unreadWorld stands for MPI_COMM_WORLD in a library whose communicators cannot be read. allRanks are its members.
-	unreadWorld *snapshot.Communicator
-	allRanks    mpi.Group
+	byPID  map[pidOnHost]*process
+	worlds []world
 }
 
 // evidence says what the passes of a snapshot are able to prove.
@@ -48,18 +48,16 @@ func newJob(s *snapshot.Snapshot) *job {
 		join:      s.Join(),
 		processes: make([]process, len(latest)),
 		results:   make([]Process, len(latest)),
-		byRank:    make([]*process, s.Size()),
 	}
-	j.unreadWorld = &snapshot.Communicator{Name: "MPI_COMM_WORLD", Local: snapshot.NoGroup, Remote: snapshot.NoGroup}
-	j.allRanks.Runs = []mpi.Run{{Count: len(j.byRank), Stride: 1}}
+	j.addWorlds()
 	anyLive := false
 	for i := range latest {
 		j.results[i].Process = &latest[i]
 		p := &j.processes[i]
 		p.Process = &j.results[i]
 		p.addThreads(s.Stacks)
-		if p.Rank.IsNumber() && p.State != snapshot.Unreadable {
-			j.byRank[p.Rank] = p
+		if position, isRank := j.index.Position(int(p.Rank)); isRank && p.State != snapshot.Unreadable {
+			j.byRank[position] = p
 		}
 		anyLive = anyLive || p.State == snapshot.Live
 	}
@@ -97,10 +95,11 @@ func (j *job) addEarlierPass(samples []snapshot.Process) {
 
 // rank gives nil for a world rank that is missing, or is no number.
 func (j *job) rank(rank mpi.Value) *process {
-	if rank < 0 || rank >= mpi.Value(len(j.byRank)) {
+	position, isRank := j.index.Position(int(rank))
+	if !isRank {
 		return nil
 	}
-	return j.byRank[rank]
+	return j.byRank[position]
 }
 
 // threads yields the application's threads of all processes, and of their children.
@@ -120,8 +119,10 @@ func (j *job) stackOf(t *thread) *snapshot.Stack {
 
 // peersOf returns the group that a communicator's peer ranks refer to.
 func (j *job) peersOf(comm *snapshot.Communicator) *mpi.Group {
-	if comm == j.unreadWorld {
-		return &j.allRanks
+	for i := 0; comm.Local == snapshot.NoGroup && i < len(j.worlds); i++ {
+		if comm == &j.worlds[i].unread {
+			return &j.worlds[i].ranks
+		}
 	}
 	return &j.snapshot.Groups[comm.Peers()]
 }

@@ -104,7 +104,7 @@ func (j *job) placeTransfer(p *process, found mpi.Transfer) transfer {
 	case listed >= 0:
 		placed.comm = &comms[listed]
 	case found.OnWorld == mpi.Yes:
-		placed.comm = j.unreadWorld
+		placed.comm = &j.worldOf(p).unread
 	}
 	switch {
 	case found.Peer == mpi.Any:

@@ -132,7 +132,9 @@ func (n *networkJudge) waitForStuckLinks(links []*link) {
 		unexplained.needs = sinkOf(cmp.Or(l, links[first]))
 	}
 	if n.allStayInFinalize() {
-		n.graph.allFinalizing.needs = sinkOf(links[first])
+		for _, arrival := range n.graph.allFinalizing {
+			arrival.needs = sinkOf(links[first])
+		}
 	}
 	for t, l := range exposedThreads(n.deadlockedThreads(), n.stuckLinkBehind) {
 		t.node.needs = sinkOf(l)
@@ -143,8 +145,7 @@ func (n *networkJudge) waitForStuckLinks(links []*link) {
 
 // allStayInFinalize reports whether every rank has entered MPI_Finalize, and none has come further since.
 func (n *networkJudge) allStayInFinalize() bool {
-	arrival := n.graph.allFinalizing
-	return arrival != nil && len(arrival.needs) == 0 && n.passesInSamePhases() == recentPasses
+	return n.graph.haveAllEnteredFinalize() && n.passesInSamePhases() == recentPasses
 }
 
 // stuckLinkAt may give nil.

@@ -169,7 +169,7 @@ func (c *conclusion) stateOf(t *thread) State {
 		return Deadlocked
 	case t.node.runnable && !t.isKeptByOwner():
 		return Free
-	case t.finalizing && len(c.graph.allFinalizing.needs) == 0:
+	case t.finalizing && len(c.graph.allFinalizing[c.worldOf(t.process)].needs) == 0:
 		// Every rank has arrived.
 		return Free
 	case t.local && !t.waitedThroughout():

@@ -75,7 +75,8 @@ type Report struct {
 	Unchanged time.Duration
 	// Evidence is one sentence on what the verdict rests on.
 	Evidence string
-	// Culprits are the sorted ranks to look at, without their victims.
+	// Culprits are the sorted ranks to look at, without their victims. Of several worlds they are those of the first,
+	// and [Report.United] has all.
 	Culprits []int
 	// Findings are in order of how much they explain.
 	Findings []Finding
@@ -86,6 +87,8 @@ type Report struct {
 
 	// progressed says that the verdict rests on messages that moved between the passes.
 	progressed bool
+	// united is nil unless the job has several worlds.
+	united *Report
 }
 
 // Settled reports whether more passes over the job would add nothing.
@@ -142,7 +145,8 @@ type Thread struct {
 	Culprit     bool
 	// Doing says in a few words what the thread waits for, or what it does instead.
 	Doing string
-	// WaitsFor are the world ranks that it waits for, sorted. Threads may share the slice.
+	// WaitsFor are the world ranks that it waits for, sorted, with Unknown for those of other worlds. Threads may
+	// share the slice.
 	WaitsFor []mpi.Value
 	// WaitsForThreads are the ids of the threads of its own process that it is known to wait for.
 	WaitsForThreads []int

@@ -25,7 +25,8 @@ type processKey struct {
 }
 
 func keyOfProcess(p *snapshot.Process) processKey {
-	return processKey{rank: p.Rank, host: p.Host, pid: p.PID}
+	_, rank := snapshot.SplitRank(p.Rank)
+	return processKey{rank: rank, host: p.Host, pid: p.PID}
 }
 
 type processTally struct {
@@ -76,7 +77,7 @@ func (t *Tally) addPass(pass *snapshot.Snapshot, ownSleeps uint64) {
 	if previous == nil {
 		return
 	}
-	s := &step{job: newJob(snapshot.Sequence(previous, pass)), ownSleeps: ownSleeps}
+	s := &step{job: newJob(snapshot.Sequence(previous, pass).United()), ownSleeps: ownSleeps}
 	buildGraph(s.job)
 	for i := range s.processes {
 		p := &s.processes[i]

@@ -160,7 +160,7 @@ const (
 
 // phraseBetween completes "a message ...".
 func phraseBetween(p *process, peer mpi.Value) string {
-	return "between " + p.name() + " and rank " + peer.String()
+	return "between " + p.name() + " and " + rankName(peer)
 }
 
 // phraseFrom completes "a message ...".

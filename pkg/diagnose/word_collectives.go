@@ -78,6 +78,9 @@ func adviceOnRival(c, rival *collective) string {
 }
 
 func adviceOnAbsence(c *collective, absent *process) string {
+	if c.waiting[0].isInFence() {
+		return "All members of both sides must call MPI_Comm_disconnect, once their messages on it are complete."
+	}
 	advice := "Look for a branch that lets a rank skip the collective, or reach it later than the others expect."
 	if absent.gone() {
 		advice = "An early return or an exception on one rank is the usual cause."

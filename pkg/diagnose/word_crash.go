@@ -49,7 +49,7 @@ func DescribeCrash(s *snapshot.Snapshot, p *snapshot.Process) string {
 
 func nameInCrash(p *snapshot.Process) string {
 	if p.Rank.IsNumber() {
-		return fmt.Sprintf("Rank %v", p.Rank)
+		return "Rank " + rankset.Number(int(p.Rank))
 	}
 	return fmt.Sprintf("Pid %d", p.PID)
 }

@@ -25,8 +25,7 @@ func (w *writer) explainStandstill() {
 const adviceOnSleepers = "The job may only be pausing. `rankscope why --for 30s` shows whether it goes on."
 
 func (w *writer) explainAllInFinalize() {
-	arrival := w.graph.allFinalizing
-	if arrival == nil || len(arrival.needs) > 0 {
+	if !w.graph.haveAllEnteredFinalize() {
 		return
 	}
 	var inside []*thread

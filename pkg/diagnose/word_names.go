@@ -20,7 +20,7 @@ func (p *process) name() string {
 		return p.nameOfChild()
 	}
 	if p.Rank.IsNumber() {
-		return "rank " + p.Rank.String()
+		return rankName(p.Rank)
 	}
 	return fmt.Sprintf("pid %d", p.PID)
 }
@@ -238,6 +238,13 @@ func (c *collective) name() string {
 	return name + " on " + communicatorName(c.comm)
 }
 
+func rankName(rank mpi.Value) string {
+	if !rank.IsNumber() {
+		return "rank " + rank.String()
+	}
+	return "rank " + rankset.Number(int(rank))
+}
+
 func peerName(rank mpi.Value) string {
 	switch rank {
 	case mpi.Any:
@@ -245,7 +252,7 @@ func peerName(rank mpi.Value) string {
 	case mpi.Unknown:
 		return "an unknown rank"
 	default:
-		return "rank " + rank.String()
+		return rankName(rank)
 	}
 }
 

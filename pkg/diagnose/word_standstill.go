@@ -196,7 +196,7 @@ func placeOfRank(report *Report, rank int, isOneOfMany bool) string {
 	case place == "":
 		return ""
 	case isOneOfMany:
-		return fmt.Sprintf(" (rank %d%s)", rank, place)
+		return fmt.Sprintf(" (rank %s%s)", rankset.Number(rank), place)
 	default:
 		return "," + place
 	}

@@ -140,7 +140,7 @@ func describeHeldLock(lock *mpi.WindowLock) string {
 	if lock == nil || lock.Kind == "" {
 		return ""
 	}
-	return " (" + string(lock.Kind) + " lock on rank " + lock.Target.String() + ")"
+	return " (" + string(lock.Kind) + " lock on " + rankName(lock.Target) + ")"
 }
 
 func (w *writer) describeLocalWait(t *thread) string {

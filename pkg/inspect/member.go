@@ -38,6 +38,8 @@ type Identity struct {
 	Host    string
 	// Job serves if the process itself does not name its job.
 	Job string
+	// Kinship is nil unless the job has several worlds. Members of different worlds need it to be read together.
+	Kinship *snapshot.Kinship
 }
 
 // fillIn gives a process whatever it lacks of its place in the job.
@@ -47,6 +49,7 @@ func (id Identity) fillIn(p *snapshot.Process) {
 	}
 	p.Job = cmp.Or(p.Job, id.Job)
 	p.JobSize = cmp.Or(p.JobSize, id.JobSize)
+	p.Kinship = cmp.Or(p.Kinship, id.Kinship)
 }
 
 // member is a Member, with what is kept of it from one pass to the next.

@@ -55,6 +55,9 @@ type Call struct {
 	Arguments *Arguments
 	// OwnTransport names a component that may carry out this collective by means that no queue or counter shows.
 	OwnTransport string
+	// InFence says that the launcher holds the call until all members of the communicator of Arguments have made it,
+	// those of both groups.
+	InFence bool
 	// Inferred is nil unless the library does not show what the call waits for. Only snapshots have it.
 	Inferred *Inference
 }

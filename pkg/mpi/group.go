@@ -10,10 +10,12 @@ import (
 // whatever their size. Readers share groups, so do not change one.
 type Group struct {
 	Runs []Run
+	// Foreign names the members of other worlds, as far as the library does. Runs has them as Unknown.
+	Foreign []ForeignRun
 }
 
 // Run says that the members from local rank Local on have world ranks World,
-// World+Stride and so on. World is Unknown for members outside the job.
+// World+Stride and so on. World is Unknown for members of another world.
 type Run struct {
 	Local, Count int
 	World        Value

@@ -36,6 +36,8 @@ type Info struct {
 	// Job is the same on every rank of one job.
 	Job  string
 	Host string
+	// World is the name by which processes of other worlds know this MPI_COMM_WORLD.
+	World string
 	// Activity changes as messages move. It is 0 if nothing shows that, or if the library keeps a
 	// [Channel] for each peer.
 	Activity Value

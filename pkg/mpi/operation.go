@@ -58,7 +58,7 @@ const (
 // Envelope is what a message is matched by, and its size.
 type Envelope struct {
 	// Peer is a rank in the communicator's [Communicator.Peers], and PeerWorld
-	// the same process in MPI_COMM_WORLD: Unknown if it is in another job.
+	// the same process in MPI_COMM_WORLD: Unknown if it is in another world.
 	Peer, PeerWorld Value
 	Tag             Value
 	// Bytes is the size of a message, or the room in a receive's buffer.

@@ -72,30 +72,38 @@ func (b *Builder) Group(group *mpi.Group) int {
 		key = binary.AppendVarint(key, int64(run.World))
 		key = binary.AppendVarint(key, int64(run.Stride))
 	}
+	for _, run := range group.Foreign {
+		// No run of the first kind has 0 members.
+		key = fmt.Append(append(key, 0), run)
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.groups.add(key, *group)
 }
 
 // AddPass appends a pass, and takes ownership of the processes. It refuses
-// processes of different jobs, and a rank that appears twice.
+// processes of different jobs, and a rank that appears twice in one world.
 func (b *Builder) AddPass(processes []Process, nodes ...Node) error {
 	return b.addPass(Pass{Processes: processes, Nodes: nodes})
 }
 
 func (b *Builder) addPass(pass Pass) error {
-	slices.SortStableFunc(pass.Processes, func(a, b Process) int {
-		return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Host, b.Host), cmp.Compare(a.PID, b.PID))
-	})
-	if err := checkOneJob(pass.Processes); err != nil {
+	slices.SortStableFunc(pass.Processes, func(a, b Process) int { return compareProcesses(&a, &b) })
+	groups := b.Snapshot().Groups
+	if err := checkWorlds(pass.Processes, groups); err != nil {
 		return err
 	}
-	completeSends(pass.Processes)
-	completeSizes(pass.Processes)
+	ends := newMessageEnds(pass.Processes, groups)
+	completeSends(pass.Processes, ends)
+	completeSizes(pass.Processes, ends)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.passes = append(b.passes, pass)
 	return nil
+}
+
+func compareProcesses(a, b *Process) int {
+	return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Host, b.Host), cmp.Compare(a.PID, b.PID))
 }
 
 // Snapshot returns what has been added so far.

@@ -64,6 +64,7 @@ var processFields = record[Process]{
 	number("rank", func(p *Process) *mpi.Value { return &p.Rank }),
 	number("job_size", func(p *Process) *int { return &p.JobSize }),
 	text("job", func(p *Process) *string { return &p.Job }),
+	essential(optional("kinship", kinshipFields, func(p *Process) **Kinship { return &p.Kinship })),
 	number("pid", func(p *Process) *int { return &p.PID }),
 	text("host", func(p *Process) *string { return &p.Host }),
 	text("command", func(p *Process) *string { return &p.Command }),
@@ -95,6 +96,12 @@ var processFields = record[Process]{
 	flag("joins_other_jobs", func(p *Process) *bool { return &p.Abilities.JoinsOtherJobs }),
 	// Without this, the helpers of its back end would seem unable to end a wait.
 	essential(optional("distributed", distributedFields, func(p *Process) **Distributed { return &p.Distributed })),
+}
+
+var kinshipFields = record[Kinship]{
+	text("world", func(k *Kinship) *string { return &k.World }),
+	texts("kin", func(k *Kinship) *[]string { return &k.Kin }),
+	flag("spawned", func(k *Kinship) *bool { return &k.Spawned }),
 }
 
 var launcherFields = record[Launcher]{

@@ -21,6 +21,7 @@ var mpiInfoFields = record[mpi.Info]{
 	number("size", func(i *mpi.Info) *mpi.Value { return &i.Size }),
 	text("job", func(i *mpi.Info) *string { return &i.Job }),
 	text("host", func(i *mpi.Info) *string { return &i.Host }),
+	text("world", func(i *mpi.Info) *string { return &i.World }),
 	number("activity", func(i *mpi.Info) *mpi.Value { return &i.Activity }),
 	essential(flag("unseen_work", func(i *mpi.Info) *bool { return &i.UnseenWork })),
 	flag("drained", func(i *mpi.Info) *bool { return &i.Drained }),
@@ -116,6 +117,7 @@ var callFields = record[mpi.Call]{
 	flag("idles", func(c *mpi.Call) *bool { return &c.Idles }),
 	optional("arguments", argumentsFields, func(c *mpi.Call) **mpi.Arguments { return &c.Arguments }),
 	essential(text("own_transport", func(c *mpi.Call) *string { return &c.OwnTransport })),
+	flag("in_fence", func(c *mpi.Call) *bool { return &c.InFence }),
 	optional("inferred", inferenceFields, func(c *mpi.Call) **mpi.Inference { return &c.Inferred }),
 }
 
@@ -170,6 +172,15 @@ var windowLockFields = record[mpi.WindowLock]{
 
 var groupFields = record[mpi.Group]{
 	list("runs", runFields, func(g *mpi.Group) *[]mpi.Run { return &g.Runs }),
+	list("foreign", foreignRunFields, func(g *mpi.Group) *[]mpi.ForeignRun { return &g.Foreign }),
+}
+
+var foreignRunFields = record[mpi.ForeignRun]{
+	number("local", func(r *mpi.ForeignRun) *int { return &r.Local }),
+	number("count", func(r *mpi.ForeignRun) *int { return &r.Count }),
+	text("world", func(r *mpi.ForeignRun) *string { return &r.World }),
+	number("rank", func(r *mpi.ForeignRun) *int { return &r.Rank }),
+	number("stride", func(r *mpi.ForeignRun) *int { return &r.Stride }),
 }
 
 var runFields = record[mpi.Run]{

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"github.com/rankscope/rankscope/internal/base/rankset"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -9,7 +10,11 @@ import (
 // safe for concurrent use.
 type Join struct {
 	snapshot *Snapshot
-	byRank   []*Process
+	// byRank is in the order of ranks.
+	byRank []*Process
+	ranks  rankset.Index
+	// worldOf has the number of each communicator's world. It is nil unless there are several that are not united.
+	worldOf map[*Communicator]int
 	// inFlight is by the receiver's communicator.
 	inFlight map[*Communicator][]InFlight
 	// communicators and partners are indexes that are made when first needed.
@@ -34,21 +39,16 @@ type InFlight struct {
 	Count mpi.Value
 }
 
-// Join relates the processes of the last pass.
+// Join relates the processes of the last pass. It relates those of different worlds only if they are united.
 func (s *Snapshot) Join() *Join {
 	j := &Join{
 		snapshot:      s,
-		byRank:        make([]*Process, s.Size()),
 		inFlight:      map[*Communicator][]InFlight{},
 		communicators: map[*Process]map[Key]*Communicator{},
 		partners:      map[*Communicator]map[partnerKey]*mpi.Operation{},
 	}
 	processes := s.Latest()
-	for i := range processes {
-		if p := &processes[i]; p.accountsForRank() {
-			j.byRank[p.Rank] = p
-		}
-	}
+	j.indexRanks()
 	for i := range processes {
 		communicators := processes[i].Communicators()
 		for c := range communicators {
@@ -56,6 +56,28 @@ func (s *Snapshot) Join() *Join {
 		}
 	}
 	return j
+}
+
+func (j *Join) indexRanks() {
+	processes := j.snapshot.Latest()
+	var ends messageEnds
+	united := j.snapshot.United()
+	if united != j.snapshot {
+		ends = newMessageEnds(processes, j.snapshot.Groups)
+		j.worldOf = map[*Communicator]int{}
+	}
+	j.ranks = united.rankIndex()
+	j.byRank = make([]*Process, j.ranks.Len())
+	for i := range processes {
+		p := &processes[i]
+		rank := ends.own(p)
+		if position, isRank := j.ranks.Position(int(rank)); isRank && p.accountsForRank() {
+			j.byRank[position] = p
+		}
+		for c := 0; j.worldOf != nil && c < len(p.Communicators()); c++ {
+			j.worldOf[&p.MPI.Communicators[c]], _ = SplitRank(rank)
+		}
+	}
 }
 
 func (j *Join) countInFlight(sender *Process, comm *Communicator) {
@@ -90,16 +112,22 @@ func backlog(difference uint16, sender, receiver *Process) mpi.Value {
 	return mpi.Value(difference)
 }
 
-// Process returns a rank's process, or nil if it is missing.
-func (j *Join) Process(rank mpi.Value) *Process {
-	if rank < 0 || rank >= mpi.Value(len(j.byRank)) {
+// Process returns the process of one of the ranks that [Snapshot.Size] counts, or nil if it is missing.
+func (j *Join) Process(rank mpi.Value) *Process { return j.processIn(0, rank) }
+
+func (j *Join) processIn(world int, rank mpi.Value) *Process {
+	if j.worldOf != nil && isRank(rank) {
+		rank = mpi.Value(rankset.Unite(world, int(rank)))
+	}
+	position, found := j.ranks.Position(int(rank))
+	if !found {
 		return nil
 	}
-	return j.byRank[rank]
+	return j.byRank[position]
 }
 
 func (j *Join) peerProcess(comm *Communicator, peer mpi.Value) *Process {
-	return j.Process(j.snapshot.Groups[comm.Peers()].WorldRank(peer))
+	return j.processIn(j.worldOf[comm], j.snapshot.Groups[comm.Peers()].WorldRank(peer))
 }
 
 // Counterpart returns the same communicator as a peer holds it, or nil.

@@ -28,10 +28,12 @@ const (
 type Process struct {
 	// Rank is in MPI_COMM_WORLD, and is Unknown without MPI.
 	Rank mpi.Value
-	// JobSize is the number of ranks in the job, or 0 if unknown.
+	// JobSize is the number of ranks there, or 0 if unknown.
 	JobSize int
-	// Job tells one job from another. It may be empty.
-	Job     string
+	// Job tells one job from another, and the worlds of one job from each other. It may be empty.
+	Job string
+	// Kinship is nil unless the process's world is known to be one of several.
+	Kinship *Kinship
 	PID     int
 	Host    string
 	Command string
@@ -125,7 +127,8 @@ func (p *Process) Communicators() []Communicator {
 // IgnoresLauncher reports whether a process is one of several that a launcher has started, but is rank 0 of 1 in its
 // MPI. That comes of the launcher of another MPI. Rank, JobSize and the world ranks of its groups are then the launcher's.
 func (p *Process) IgnoresLauncher() bool {
-	isOneOfSeveral := p.JobSize > 1 || p.Rank > 0
+	_, rank := SplitRank(p.Rank)
+	isOneOfSeveral := p.JobSize > 1 || rank > 0
 	return isOneOfSeveral && p.MPI != nil && p.MPI.Info.Size == 1
 }
 

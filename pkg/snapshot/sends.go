@@ -26,10 +26,10 @@ func lacksEnvelope(send mpi.Operation) bool {
 }
 
 // completeSends gives each send that does not keep its envelope that of the message which waits at its receiver.
-func completeSends(processes []Process) {
+func completeSends(processes []Process, ends messageEnds) {
 	incomplete := map[sendKey]*mpi.Operation{}
 	for i := range processes {
-		collectIncompleteSends(&processes[i], incomplete)
+		collectIncompleteSends(&processes[i], ends, incomplete)
 	}
 	if len(incomplete) == 0 {
 		return
@@ -38,15 +38,15 @@ func completeSends(processes []Process) {
 		receiver := &processes[i]
 		communicators := receiver.Communicators()
 		for c := range communicators {
-			completeSendsTo(receiver.Rank, &communicators[c], incomplete)
+			completeSendsTo(receiver, &communicators[c], ends, incomplete)
 		}
 	}
 }
 
 // collectIncompleteSends gives the process copies of its sends, because another pass may share them.
-func collectIncompleteSends(p *Process, incomplete map[sendKey]*mpi.Operation) {
+func collectIncompleteSends(p *Process, ends messageEnds, incomplete map[sendKey]*mpi.Operation) {
 	hasIncomplete := func(comm Communicator) bool { return slices.ContainsFunc(comm.Sends.Items, lacksEnvelope) }
-	if !p.Rank.IsNumber() || !slices.ContainsFunc(p.Communicators(), hasIncomplete) {
+	if !ends.own(p).IsNumber() || !slices.ContainsFunc(p.Communicators(), hasIncomplete) {
 		return
 	}
 	p.MPI = p.MPI.clone()
@@ -55,7 +55,7 @@ func collectIncompleteSends(p *Process, incomplete map[sendKey]*mpi.Operation) {
 		comm.Sends.Items = slices.Clone(comm.Sends.Items)
 		for i := range comm.Sends.Items {
 			if send := &comm.Sends.Items[i]; lacksEnvelope(*send) {
-				key := sendKey{sender: p.Rank, communicator: comm.ID, request: requestKnownToReceiver(send)}
+				key := sendKey{sender: ends.own(p), communicator: comm.ID, request: requestKnownToReceiver(send)}
 				incomplete[key] = send
 			}
 		}
@@ -63,9 +63,10 @@ func collectIncompleteSends(p *Process, incomplete map[sendKey]*mpi.Operation) {
 }
 
 // completeSendsTo completes the sends whose messages are in one receiver's unexpected queue.
-func completeSendsTo(receiver mpi.Value, comm *Communicator, incomplete map[sendKey]*mpi.Operation) {
+func completeSendsTo(receiver *Process, comm *Communicator, ends messageEnds, incomplete map[sendKey]*mpi.Operation) {
 	for _, message := range comm.Unexpected.Items {
-		send := incomplete[sendKey{sender: message.PeerWorld, communicator: comm.ID, request: message.SenderRequest}]
+		sender := ends.peer(receiver, comm, &message)
+		send := incomplete[sendKey{sender: sender, communicator: comm.ID, request: message.SenderRequest}]
 		if send == nil {
 			continue
 		}
@@ -81,9 +82,12 @@ func completeSendsTo(receiver mpi.Value, comm *Communicator, incomplete map[send
 		send.Claim = nil
 		send.Envelope = mpi.Envelope{
 			Peer:      mpi.Value(comm.Rank),
-			PeerWorld: receiver,
+			PeerWorld: receiver.Rank,
 			Tag:       message.Tag,
 			Bytes:     message.Bytes,
+		}
+		if isOfAnotherWorld := message.PeerWorld == mpi.Unknown; isOfAnotherWorld {
+			send.PeerWorld = mpi.Unknown
 		}
 		send.Internal = message.Internal
 		send.Mode = cmp.Or(send.Mode, message.Mode)

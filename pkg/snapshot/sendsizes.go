@@ -17,7 +17,7 @@ type sendRoute struct {
 }
 
 func isAddressedSynchronous(op *mpi.Operation) bool {
-	return op.Mode == mpi.Synchronous && op.Status == mpi.Pending && op.PeerWorld.IsNumber() && op.Tag.IsNumber()
+	return op.Mode == mpi.Synchronous && op.Status == mpi.Pending && op.Peer.IsNumber() && op.Tag.IsNumber()
 }
 
 func lacksOnlySize(send mpi.Operation) bool {
@@ -25,17 +25,17 @@ func lacksOnlySize(send mpi.Operation) bool {
 }
 
 // completeSizes gives each such send the size of its message, if every one on its route has a message waiting.
-func completeSizes(processes []Process) {
+func completeSizes(processes []Process, ends messageEnds) {
 	sends := map[sendRoute][]*mpi.Operation{}
 	for i := range processes {
-		collectSynchronousSends(&processes[i], sends)
+		collectSynchronousSends(&processes[i], ends, sends)
 	}
 	if len(sends) == 0 {
 		return
 	}
 	sizes := map[sendRoute][]mpi.Value{}
 	for i := range processes {
-		collectSynchronousSizes(&processes[i], sizes)
+		collectSynchronousSizes(&processes[i], ends, sizes)
 	}
 	for route, list := range sends {
 		if len(list) != len(sizes[route]) {
@@ -51,7 +51,7 @@ func completeSizes(processes []Process) {
 }
 
 // collectSynchronousSends gives the process copies of its sends, because another pass may share them.
-func collectSynchronousSends(p *Process, sends map[sendRoute][]*mpi.Operation) {
+func collectSynchronousSends(p *Process, ends messageEnds, sends map[sendRoute][]*mpi.Operation) {
 	lacksSizes := func(comm Communicator) bool { return slices.ContainsFunc(comm.Sends.Items, lacksOnlySize) }
 	if !p.Rank.IsNumber() || !slices.ContainsFunc(p.Communicators(), lacksSizes) {
 		return
@@ -62,18 +62,20 @@ func collectSynchronousSends(p *Process, sends map[sendRoute][]*mpi.Operation) {
 		comm.Sends.Items = slices.Clone(comm.Sends.Items)
 		for i := range comm.Sends.Items {
 			if send := &comm.Sends.Items[i]; isAddressedSynchronous(send) {
-				route := sendRoute{sender: p.Rank, receiver: send.PeerWorld, communicator: comm.ID, tag: send.Tag}
+				receiver := ends.peer(p, comm, send)
+				route := sendRoute{sender: ends.own(p), receiver: receiver, communicator: comm.ID, tag: send.Tag}
 				sends[route] = append(sends[route], send)
 			}
 		}
 	}
 }
 
-func collectSynchronousSizes(p *Process, sizes map[sendRoute][]mpi.Value) {
+func collectSynchronousSizes(p *Process, ends messageEnds, sizes map[sendRoute][]mpi.Value) {
 	for _, comm := range p.Communicators() {
 		for i := range comm.Unexpected.Items {
 			if message := &comm.Unexpected.Items[i]; isAddressedSynchronous(message) {
-				route := sendRoute{sender: message.PeerWorld, receiver: p.Rank, communicator: comm.ID, tag: message.Tag}
+				sender := ends.peer(p, &comm, message)
+				route := sendRoute{sender: sender, receiver: ends.own(p), communicator: comm.ID, tag: message.Tag}
 				sizes[route] = append(sizes[route], message.Bytes)
 			}
 		}

@@ -31,7 +31,7 @@ func TestSynchronousSendsTakeTheSizesOfTheirMessages(t *testing.T) {
 			{Rank: 0, MPI: &MPI{Communicators: []Communicator{sender}}},
 			{Rank: 1, MPI: &MPI{Communicators: []Communicator{receiver}}},
 		}
-		completeSizes(processes)
+		completeSizes(processes, messageEnds{})
 		var got []mpi.Value
 		for _, send := range processes[0].Communicators()[0].Sends.Items {
 			got = append(got, send.Bytes)

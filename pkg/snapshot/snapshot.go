@@ -8,6 +8,7 @@ package snapshot
 import (
 	"time"
 
+	"github.com/rankscope/rankscope/internal/base/rankset"
 	"github.com/rankscope/rankscope/pkg/fabric"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -85,37 +86,45 @@ func (s *Snapshot) Fabric() (nodes []Node, meters map[string]*fabric.Meter) {
 	return nodes, meters
 }
 
-// Size is the number of ranks in the job, or 0 without MPI.
+// Size is the number of ranks in the job, or 0 without MPI. Of several worlds it counts only the first, unless they
+// are [Snapshot.United].
 func (s *Snapshot) Size() int {
+	if s.isUnited() {
+		return s.rankIndex().Len()
+	}
+	if worlds := s.Worlds(); worlds != nil {
+		return worlds[0].Size
+	}
 	size := 0
 	processes := s.Latest()
 	for i := range processes {
-		p := &processes[i]
-		size = max(size, p.JobSize)
-		if p.Rank.IsNumber() {
-			size = max(size, int(p.Rank)+1)
-		}
+		size = max(size, processes[i].leastWorldSize())
 	}
 	return size
 }
 
-// MissingRanks lists the ranks of which nothing is known. Processes that ignore their launcher miss none.
+// MissingRanks lists those of the ranks that [Snapshot.Size] counts of which nothing is known.
+// Processes that ignore their launcher miss none.
 func (s *Snapshot) MissingRanks() []int {
-	known := make([]bool, s.Size())
+	if united := s.United(); united != s {
+		return rankset.OfWorld(0, united.MissingRanks())
+	}
+	index := s.rankIndex()
+	known := make([]bool, index.Len())
 	processes := s.Latest()
 	for i := range processes {
 		p := &processes[i]
 		if p.IgnoresLauncher() {
 			return nil
 		}
-		if p.accountsForRank() {
-			known[p.Rank] = true
+		if position, isRank := index.Position(int(p.Rank)); isRank && p.accountsForRank() {
+			known[position] = true
 		}
 	}
 	var missing []int
-	for rank := range known {
-		if !known[rank] {
-			missing = append(missing, rank)
+	for position := range known {
+		if !known[position] {
+			missing = append(missing, index.Rank(position))
 		}
 	}
 	return missing

@@ -14,6 +14,11 @@ const MaxRanks = 1 << 24
 // ErrDifferentJobs is wrapped by the error for processes that cannot be one job.
 var ErrDifferentJobs = errors.New("the processes are not of one job")
 
+var (
+	errTooManyRanks = errors.New("its worlds have an impossible number of ranks")
+	errUntiedWorlds = fmt.Errorf("%w: nothing connects their worlds. Give one job at a time", ErrDifferentJobs)
+)
+
 func isRank(v mpi.Value) bool {
 	return v >= 0 && v < MaxRanks
 }
@@ -57,6 +62,18 @@ func validateGroup(group *mpi.Group) error {
 		}
 		size += run.Count
 	}
+	return validateForeign(group.Foreign, size)
+}
+
+func validateForeign(runs []mpi.ForeignRun, size int) error {
+	next := 0
+	for _, run := range runs {
+		fits := run.Local >= next && run.Count >= 1 && run.Count <= size-run.Local
+		if !fits || !hasPossibleRanks(mpi.Run{Count: run.Count, World: mpi.Value(run.Rank), Stride: run.Stride}) {
+			return errors.New("has an impossible member of another world")
+		}
+		next = run.Local + run.Count
+	}
 	return nil
 }
 
@@ -78,7 +95,7 @@ func (s *Snapshot) validatePass(processes []Process) error {
 			return fmt.Errorf("pid %d is not in order of rank", p.PID)
 		}
 	}
-	return checkOneJob(processes)
+	return checkWorlds(processes, s.Groups)
 }
 
 func (s *Snapshot) validateProcess(p *Process) error {

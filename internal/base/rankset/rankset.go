@@ -99,8 +99,15 @@ func countConsecutive(ranks []int) int {
 	return length
 }
 
-// Named gives "rank 1" or "ranks [0,2-3]"; noun is what is counted.
+// Named gives "rank 1" or "ranks [0,2-3]"; noun is what is counted. United ranks are named with their worlds.
 func Named(noun string, ranks []int) string {
+	if noun != "rank" {
+		return named(noun, ranks)
+	}
+	return byWorld(ranks, " and ", func(own []int) string { return named(noun, own) })
+}
+
+func named(noun string, ranks []int) string {
 	if len(ranks) == 1 {
 		return noun + " " + strconv.Itoa(ranks[0])
 	}

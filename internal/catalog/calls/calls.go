@@ -35,6 +35,8 @@ type Call struct {
 
 	// Joint says that other ranks take part, in a call whose class does not say so. It is no evidence for a deadlock.
 	Joint bool
+	// MeetsOutsider says that the call waits for processes of a world to which it has no communicator yet.
+	MeetsOutsider bool
 
 	// Handle is the object that the call is made on.
 	Handle Handle

@@ -94,7 +94,14 @@ var table = []Call{
 	{Name: "MPI_Comm_create_from_group", Joint: true},
 	{Name: "MPI_Intercomm_create", Joint: true, Bridge: at(2), RemoteLeader: at(3)},
 	{Name: "MPI_Intercomm_create_from_groups", Joint: true},
-	{Name: "MPI_Comm_disconnect", Joint: true},
+
+	// Other worlds.
+	{Name: "MPI_Comm_spawn", Joint: true, MeetsOutsider: true},
+	{Name: "MPI_Comm_spawn_multiple", Joint: true, MeetsOutsider: true},
+	{Name: "MPI_Comm_accept", Joint: true, MeetsOutsider: true},
+	{Name: "MPI_Comm_connect", Joint: true, MeetsOutsider: true},
+	{Name: "MPI_Comm_join", Joint: true, MeetsOutsider: true},
+	{Name: "MPI_Comm_disconnect", Joint: true, Handle: Handle{Kind: Communicator, At: at(0), ByAddress: true}},
 
 	// Sessions. A library may hold these until all ranks have come.
 	{Name: "MPI_Session_init", Joint: true},

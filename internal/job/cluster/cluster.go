@@ -106,7 +106,7 @@ func (c *Cluster) capture(ctx context.Context) (*snapshot.Snapshot, error) {
 		return first, nil
 	}
 
-	request := Request{Work: ReadNextPass, JobKey: job.Key}
+	request := requestFor(ReadNextPass, job)
 	last, err := c.mergeReplies(job, c.ask(ctx, sortedNodes(replies), request, c.deadline))
 	if errors.Is(err, ErrNoJob) {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/base/brief"
 	"github.com/rankscope/rankscope/pkg/mpi"
+	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
 // Job is the part of a job on one node, or all parts together.
@@ -25,13 +26,18 @@ type Job struct {
 	// ExitedUnnumbered counts the ranks that are proven to have ended, where their numbers are not known.
 	ExitedUnnumbered int
 	Priority         Priority
+	// Ties are names that a part may share with other worlds of its job. Seeks are those that surely stand for one.
+	Ties, Seeks []string
+	// PartKeys are the keys that the nodes have for their parts, where those differ from Key.
+	PartKeys []string
 }
 
 // Rank is one process of a job.
 type Rank struct {
-	Rank mpi.Value
-	PID  int
-	Host string
+	Rank  mpi.Value
+	PID   int
+	Host  string
+	World snapshot.World
 }
 
 // Priority is higher for a job that is more likely the one that the user means.
@@ -98,7 +104,7 @@ func (c *Cluster) findAndRead(ctx context.Context, work Work, share float64) (Jo
 		}
 	}
 	if len(unread) > 0 {
-		maps.Copy(replies, c.ask(ctx, unread, Request{Work: work, JobKey: job.Key}, shareOfTime(c.deadline, share)))
+		maps.Copy(replies, c.ask(ctx, unread, requestFor(work, job), shareOfTime(c.deadline, share)))
 	}
 	return job, replies, nil
 }
@@ -111,6 +117,7 @@ func (c *Cluster) survey(ctx context.Context, work Work, share float64) (map[str
 		return nil, nil, errors.New("no node answered")
 	}
 	dropAliases(c.Nodes, replies)
+	joinWorlds(replies, c.JobKey)
 	jobs := slices.DeleteFunc(joinJobs(c.Nodes, replies), func(job Job) bool { return !c.isMeant(job, replies) })
 	return replies, jobs, nil
 }
@@ -157,6 +164,7 @@ func joinJobs(nodes []string, replies map[string]*Reply) []Job {
 // add takes in another node's part.
 func (j *Job) add(part Job) {
 	j.Ranks = append(j.Ranks, part.Ranks...)
+	j.PartKeys = append(j.PartKeys, part.PartKeys...)
 	j.ExitedUnnumbered += part.ExitedUnnumbered
 	j.Priority = max(j.Priority, part.Priority)
 	j.Size = max(j.Size, part.Size)

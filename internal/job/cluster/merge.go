@@ -47,7 +47,7 @@ func (c *Cluster) mergeReplies(job Job, replies map[string]*Reply) (*snapshot.Sn
 // Evidence: each node counts only ranks that it has proven to have ended, and each of those is missing here. A rank
 // that is missing for another reason, such as a node that has failed, makes the two numbers differ.
 func markExitedRanks(s *snapshot.Snapshot, job Job) {
-	if job.ExitedUnnumbered == 0 {
+	if job.ExitedUnnumbered == 0 || s.Worlds() != nil {
 		return
 	}
 	missing := s.MissingRanks()

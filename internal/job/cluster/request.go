@@ -43,6 +43,8 @@ type Request struct {
 	Work Work
 	// JobKey names the job to read. Without it, a node reads its only candidate, if it has just one.
 	JobKey string
+	// PartKeys are further keys of that job, whose worlds have their own.
+	PartKeys []string
 	// SlurmJobs, if not empty, limits the candidates to one allocation, which has these ids.
 	SlurmJobs []string
 	Options   inspect.Options

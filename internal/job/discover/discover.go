@@ -32,6 +32,8 @@ type Job struct {
 	// Beside are the pids of processes that the user has named, and that only have a rank's variables.
 	Beside []int
 	launchenv.Origin
+	// Relatives is filled in only by [Kin].
+	Relatives
 
 	// pids has every process that belongs to a rank: wrappers and children too.
 	pids map[int]bool

@@ -68,7 +68,11 @@ func (f *Finder) nameOfJob(p *process) string {
 	if p.place.Namespace != "" || p.place.Spawned {
 		return p.place.Namespace
 	}
-	arguments := f.argumentsOf(f.lineageOf(p).launcher)
+	return f.controlPortOf(f.lineageOf(p).launcher)
+}
+
+func (f *Finder) controlPortOf(proxy int) string {
+	arguments := f.argumentsOf(proxy)
 	option := slices.Index(arguments, "--control-port")
 	if option < 0 || option+1 == len(arguments) {
 		return ""

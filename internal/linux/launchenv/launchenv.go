@@ -66,6 +66,8 @@ type Place struct {
 	Socket int
 	// Spawned marks a world that Hydra has started for MPI_Comm_spawn. Its ranks are numbered from 0 again.
 	Spawned bool
+	// Parent is the name of the world that has spawned this one, where Open MPI has.
+	Parent string
 	// NeedsMPI marks a number that a scheduler gives to any task, also to a shell. It is a rank only in an MPI program.
 	NeedsMPI bool
 	Origin

@@ -61,6 +61,7 @@ var launchers = []launcher{
 		size:         []string{"OMPI_COMM_WORLD_SIZE"},
 		localSize:    []string{"OMPI_COMM_WORLD_LOCAL_SIZE"},
 		name:         []string{"PMIX_NAMESPACE"},
+		complete:     completeOpenMPI,
 	},
 	{
 		// MPICH, MVAPICH and Intel MPI. With -pmi-port it sets PMI_ID, and no size.
@@ -167,7 +168,8 @@ var launchers = []launcher{
 
 // variablesBesideColumns are those that the functions of the table and OriginOf read.
 var variablesBesideColumns = []string{
-	"PMI_SPAWNED", "FLUX_JOB_NNODES", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_GTIDS", openMPIMark, slurmMark,
+	"PMI_SPAWNED", "OMPI_PARENT_PORT",
+	"FLUX_JOB_NNODES", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_GTIDS", openMPIMark, slurmMark,
 }
 
 func completeHydra(place *Place, environment map[string]string) bool {

@@ -83,8 +83,11 @@ func (r *Recorder) rankOf(process *snapshot.Process) *rankTrack {
 		return rank
 	}
 	name := fmt.Sprint("pid-", process.PID)
-	if process.Rank.IsNumber() {
-		name = fmt.Sprint("rank-", process.Rank)
+	switch world, rank := snapshot.SplitRank(process.Rank); {
+	case rank != process.Rank:
+		name = fmt.Sprintf("world-%d-rank-%d", world, rank)
+	case rank.IsNumber():
+		name = fmt.Sprint("rank-", rank)
 	}
 	node := r.nodeOf(process.Host)
 	rank := &rankTrack{

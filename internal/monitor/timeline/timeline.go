@@ -88,6 +88,7 @@ func (r *Recorder) Read(event *trace.Event) error {
 
 // RecordPass records the last pass of a snapshot. What it shows is taken to hold until the next one.
 func (r *Recorder) RecordPass(seconds float64, s *snapshot.Snapshot) {
+	s = s.United()
 	r.advanceTo(seconds)
 	r.passes++
 	pass := &s.Passes[len(s.Passes)-1]
@@ -103,6 +104,7 @@ func (r *Recorder) RecordPass(seconds float64, s *snapshot.Snapshot) {
 
 // RecordVerdict records a diagnosis as an instant.
 func (r *Recorder) RecordVerdict(seconds float64, report *diagnose.Report) {
+	report = report.United()
 	r.advanceTo(seconds)
 	summary := report.Evidence
 	if len(report.Findings) > 0 {

@@ -139,6 +139,7 @@ func (s *Standstill) afterEnd() *snapshot.Snapshot {
 			Rank:    p.Rank,
 			JobSize: p.JobSize,
 			Job:     p.Job,
+			Kinship: p.Kinship,
 			PID:     p.PID,
 			Host:    p.Host,
 			Command: p.Command,

@@ -99,7 +99,7 @@ func (h *history) count(look *snapshot.Snapshot) {
 	h.tally.Add(look, h.lastLook)
 	h.hasMPI = slices.ContainsFunc(look.Latest(), func(p snapshot.Process) bool { return p.MPI != nil })
 	h.hasOpenMP = slices.ContainsFunc(look.Latest(), func(p snapshot.Process) bool { return p.OpenMP != nil })
-	h.lacksRanks = len(look.MissingRanks()) > 0
+	h.lacksRanks = len(look.United().MissingRanks()) > 0
 }
 
 func (h *history) watch(period time.Duration) *snapshot.Watch { return h.tally.Watch(period) }

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/rankscope/rankscope/internal/base/rankset"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
@@ -57,7 +58,7 @@ func (w *Watchdog) report(cause event, reason string, s *snapshot.Snapshot, repo
 	}
 	var stillRanks []int
 	if cause == stillRanksEvent {
-		stillRanks = diagnose.StillRanks(s.Watch)
+		stillRanks = rankset.OfWorld(0, diagnose.StillRanks(s.United().Watch))
 	}
 	text, path := w.Hook.LastReport()
 	w.Hook.start(text, w.Say, []string{

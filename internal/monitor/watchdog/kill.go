@@ -57,10 +57,10 @@ func (w *Watchdog) objectionToKill(h *history, report *diagnose.Report) string {
 		return ""
 	}
 	const unconfirmed = "the deadlock is not confirmed, and "
-	if len(h.passes[len(h.passes)-1].snapshot.MissingRanks()) > 0 {
+	if len(h.passes[len(h.passes)-1].snapshot.United().MissingRanks()) > 0 {
 		return unconfirmed + "the ranks that are missing may be suspended"
 	}
-	if thread := threadThatCanAct(report); thread != "" {
+	if thread := threadThatCanAct(report.United()); thread != "" {
 		return unconfirmed + thread + " can still act"
 	}
 	if report.Unchanged < w.HangAfter {

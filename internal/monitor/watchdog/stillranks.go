@@ -36,7 +36,7 @@ func (w *Watchdog) reportStillRanks(ctx context.Context, h *history) error {
 	if len(h.reportedStillRanks) > 1 {
 		verb = "have"
 	}
-	ranks := rankset.Named("rank", h.reportedStillRanks)
+	ranks := rankset.Named("rank", diagnose.StillRanks(taken.United().Watch))
 	reason := fmt.Sprintf("%s %s stood still for %v or more, while others talk", ranks, verb, w.HangAfter)
 	w.report(stillRanksEvent, reason, taken, report)
 	if w.KillAfter > 0 {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rankscope/rankscope/internal/base/rankset"
 	"github.com/rankscope/rankscope/internal/linux/freezer"
 	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/pkg/snapshot"
@@ -34,7 +35,7 @@ func widest(found ...suspension) suspension {
 // suspensionIn covers the ranks on all nodes, in every pass.
 func suspensionIn(taken *snapshot.Snapshot) suspension {
 	var found suspension
-	for _, pass := range taken.Passes {
+	for _, pass := range taken.United().Passes {
 		found = widest(found, suspensionInPass(pass.Processes))
 	}
 	return found
@@ -66,7 +67,7 @@ func suspensionInPass(processes []snapshot.Process) suspension {
 
 func nameOf(p *snapshot.Process) string {
 	if p.Rank.IsNumber() {
-		return fmt.Sprintf("rank %d", int(p.Rank))
+		return "rank " + rankset.Number(int(p.Rank))
 	}
 	return fmt.Sprintf("pid %d", p.PID)
 }

@@ -14,6 +14,8 @@ import (
 
 // Why prints a verdict's graph. Each node is a row of the verdict's table.
 func Why(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, o view.Options) error {
+	s = s.United()
+	report = report.United()
 	graph := view.NewWaitGraph(s, report, o)
 	lines := []string{
 		"digraph waits {",

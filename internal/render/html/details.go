@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/base/rankset"
 	"github.com/rankscope/rankscope/internal/render/view"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/mpi"
@@ -153,8 +154,8 @@ const distanceMark = "\x01"
 
 // markDistance gives a rank as its distance from another, if both are known.
 func markDistance(rank, own mpi.Value) string {
-	if !rank.IsNumber() || !own.IsNumber() {
-		return rank.String()
+	if !rank.IsNumber() || !own.IsNumber() || rankset.IsUnited(int(own)) {
+		return view.RankText(rank)
 	}
 	return distanceMark + (rank - own).String() + distanceMark
 }

@@ -61,6 +61,7 @@ func Write(w io.Writer, report Report) error {
 		data.Timeline = report.Timeline.finish()
 	}
 	if report.Snapshot != nil {
+		report.Snapshot = report.Snapshot.United()
 		verdict := diagnose.Explain(report.Snapshot)
 		p.jobSections = newJobSections(report.Snapshot, verdict, report.Options)
 		data.Job = newJobData(report, verdict)

@@ -16,6 +16,7 @@ type captureDocument struct {
 
 // Capture says what was saved.
 func Capture(w io.Writer, s *snapshot.Snapshot, path string) error {
+	s = s.United()
 	document := captureDocument{jobKeys: newJobKeys(s), File: path, Passes: len(s.Passes), Processes: []processKeys{}}
 	var everyRank view.Options
 	for _, process := range everyRank.Listed(s) {

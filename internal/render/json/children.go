@@ -8,14 +8,15 @@ import (
 )
 
 type whyChild struct {
-	OwnerRank mpi.Value      `json:"owner_rank"`
-	OwnerPID  int            `json:"owner_pid"`
-	PID       int            `json:"pid"`
-	Parent    int            `json:"parent_pid"`
-	Host      *string        `json:"host"`
-	Command   *string        `json:"command"`
-	State     snapshot.State `json:"state"`
-	Problems  []string       `json:"problems"`
+	OwnerWorld *int           `json:"owner_world,omitzero"`
+	OwnerRank  mpi.Value      `json:"owner_rank"`
+	OwnerPID   int            `json:"owner_pid"`
+	PID        int            `json:"pid"`
+	Parent     int            `json:"parent_pid"`
+	Host       *string        `json:"host"`
+	Command    *string        `json:"command"`
+	State      snapshot.State `json:"state"`
+	Problems   []string       `json:"problems"`
 	// AwaitedBy and CulpritThreads are ids of threads.
 	AwaitedBy      []int       `json:"awaited_by"`
 	CulpritThreads []int       `json:"culprit_threads"`
@@ -33,8 +34,10 @@ func whyChildren(report *diagnose.Report, o view.Options) []whyChild {
 }
 
 func newWhyChild(child *diagnose.Child) whyChild {
+	owner := newRankKeys(child.Owner.Rank)
 	object := whyChild{
-		OwnerRank:      child.Owner.Rank,
+		OwnerWorld:     owner.World,
+		OwnerRank:      owner.Rank,
 		OwnerPID:       child.Owner.PID,
 		PID:            child.PID,
 		Parent:         child.Parent,
@@ -44,7 +47,7 @@ func newWhyChild(child *diagnose.Child) whyChild {
 		Problems:       orEmpty(child.Problems),
 		AwaitedBy:      []int{},
 		CulpritThreads: []int{},
-		Threads:        convertAll(child.Threads, newWhyThread),
+		Threads:        convertAll(child.Threads, viewpoint(child.Owner.Rank).whyThread),
 	}
 	for _, waiter := range child.AwaitedBy {
 		object.AwaitedBy = append(object.AwaitedBy, waiter.ID)

@@ -2,37 +2,49 @@ package json
 
 import (
 	"cmp"
-	"github.com/rankscope/rankscope/pkg/mpi"
+
+	"github.com/rankscope/rankscope/internal/base/rankset"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
 // jobKeys start every document about a whole job.
 type jobKeys struct {
-	Schema       int   `json:"schema"`
-	Size         *int  `json:"size"`
-	MissingRanks []int `json:"missing_ranks"`
+	Schema       int     `json:"schema"`
+	Size         *int    `json:"size"`
+	MissingRanks []int   `json:"missing_ranks"`
+	Worlds       []world `json:"worlds,omitzero"`
 }
 
 func newJobKeys(s *snapshot.Snapshot) jobKeys {
-	return jobKeys{Schema: Schema, Size: orNull(s.Size()), MissingRanks: orEmpty(s.MissingRanks())}
+	missing := s.United().MissingRanks()
+	keys := jobKeys{
+		Schema:       Schema,
+		Size:         orNull(s.Size()),
+		MissingRanks: orEmpty(rankset.OfWorld(0, missing)),
+		Worlds:       newWorlds(s.Worlds(), missing),
+	}
+	if keys.Worlds != nil {
+		keys.Size = orNull(keys.Worlds[0].Size)
+	}
+	return keys
 }
 
 // processKeys start every element of "processes".
 type processKeys struct {
-	Rank   mpi.Value `json:"rank"`
-	PID    *int      `json:"pid"`
-	Host   *string   `json:"host"`
-	Exited bool      `json:"exited"`
-	Crash  *crash    `json:"crash"`
+	rankKeys
+	PID    *int    `json:"pid"`
+	Host   *string `json:"host"`
+	Exited bool    `json:"exited"`
+	Crash  *crash  `json:"crash"`
 }
 
 func newProcessKeys(process *snapshot.Process) processKeys {
 	return processKeys{
-		Rank:   process.Rank,
-		PID:    orNull(process.PID),
-		Host:   orNull(process.Host),
-		Exited: process.State == snapshot.Exited,
-		Crash:  newCrash(process),
+		rankKeys: newRankKeys(process.Rank),
+		PID:      orNull(process.PID),
+		Host:     orNull(process.Host),
+		Exited:   process.State == snapshot.Exited,
+		Crash:    newCrash(process),
 	}
 }
 

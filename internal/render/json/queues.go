@@ -16,6 +16,7 @@ type queuesDocument struct {
 
 type group struct {
 	Members []mpi.Value `json:"members"`
+	Places  []rankKeys  `json:"places,omitzero"`
 }
 
 type queuesProcess struct {
@@ -53,17 +54,29 @@ type queue struct {
 	Items []operation `json:"items"`
 }
 
-type inFlight struct {
+type peerKeys struct {
 	Peer      mpi.Value `json:"peer"`
 	PeerWorld mpi.Value `json:"peer_world"`
-	Count     mpi.Value `json:"count"`
+	PeerPlace *rankKeys `json:"peer_place,omitzero"`
+}
+
+func (v viewpoint) peerKeys(peer, united mpi.Value) peerKeys {
+	return peerKeys{Peer: peer, PeerWorld: v.rank(united), PeerPlace: placeOf(united)}
+}
+
+func (v viewpoint) envelope(e *mpi.Envelope) envelopeKeys {
+	return envelopeKeys{peerKeys: v.peerKeys(e.Peer, e.PeerWorld), Tag: e.Tag, Bytes: e.Bytes}
+}
+
+type inFlight struct {
+	peerKeys
+	Count mpi.Value `json:"count"`
 }
 
 type envelopeKeys struct {
-	Peer      mpi.Value `json:"peer"`
-	PeerWorld mpi.Value `json:"peer_world"`
-	Tag       mpi.Value `json:"tag"`
-	Bytes     mpi.Value `json:"bytes"`
+	peerKeys
+	Tag   mpi.Value `json:"tag"`
+	Bytes mpi.Value `json:"bytes"`
 }
 
 type operation struct {
@@ -85,7 +98,8 @@ type operation struct {
 
 // Queues prints the communicators and message queues of every process.
 func Queues(w io.Writer, s *snapshot.Snapshot, o view.Options) error {
-	builder := queuesBuilder{snapshot: s, join: s.Join(), options: o, groupNumbers: map[int]int{}}
+	s = s.United()
+	builder := queuesBuilder{snapshot: s, join: s.Join(), options: o, groupNumbers: map[groupInWorld]int{}}
 	processes := []queuesProcess{}
 	for _, process := range o.Listed(s) {
 		processes = append(processes, builder.process(process))
@@ -101,10 +115,16 @@ type queuesBuilder struct {
 	// groups are in order of first use, so that their numbers do not depend on which rank was read first.
 	groups []group
 	// groupNumbers translates an index of the snapshot's groups to one of these.
-	groupNumbers map[int]int
+	groupNumbers map[groupInWorld]int
+	// holder is the process that is being converted.
+	holder viewpoint
 }
 
+// groupInWorld is a group as the processes of one world know it.
+type groupInWorld struct{ index, world int }
+
 func (b *queuesBuilder) process(process *snapshot.Process) queuesProcess {
+	b.holder = viewpoint(process.Rank)
 	object := queuesProcess{
 		processKeys:   newProcessKeys(process),
 		outcomeKeys:   newOutcomeKeys(view.CommunicatorOutcome(process)),
@@ -127,11 +147,13 @@ func newLibrary(info *mpi.Info) *library {
 }
 
 func (b *queuesBuilder) groupNumber(index int) int {
-	number, known := b.groupNumbers[index]
+	key := groupInWorld{index: index, world: b.holder.world()}
+	number, known := b.groupNumbers[key]
 	if !known {
 		number = len(b.groups)
-		b.groupNumbers[index] = number
-		b.groups = append(b.groups, group{Members: view.WorldRanks(&b.snapshot.Groups[index])})
+		b.groupNumbers[key] = number
+		members := view.WorldRanks(&b.snapshot.Groups[index])
+		b.groups = append(b.groups, group{Members: b.holder.ranks(members), Places: b.holder.places(members)})
 	}
 	return number
 }
@@ -155,7 +177,8 @@ func (b *queuesBuilder) communicator(comm *snapshot.Communicator) communicator {
 		object.InFlight = []inFlight{}
 	}
 	for _, messages := range b.join.InFlight(comm) {
-		object.InFlight = append(object.InFlight, inFlight(messages))
+		peer := b.holder.peerKeys(messages.Peer, messages.PeerWorld)
+		object.InFlight = append(object.InFlight, inFlight{peerKeys: peer, Count: messages.Count})
 	}
 	return object
 }
@@ -165,16 +188,16 @@ func (b *queuesBuilder) queue(comm *snapshot.Communicator, q *snapshot.Queue) qu
 	for i := range q.Items {
 		op := &q.Items[i]
 		if !op.Internal || b.options.Internal {
-			object.Items = append(object.Items, newOperation(op, b.join.Status(comm, op)))
+			object.Items = append(object.Items, b.holder.operation(op, b.join.Status(comm, op)))
 		}
 	}
 	return object
 }
 
-func newOperation(op *mpi.Operation, status mpi.Status) operation {
+func (v viewpoint) operation(op *mpi.Operation, status mpi.Status) operation {
 	object := operation{
 		Kind:         op.Kind.String(),
-		envelopeKeys: envelopeKeys(op.Envelope),
+		envelopeKeys: v.envelope(&op.Envelope),
 		Status:       status.String(),
 		Count:        op.Count,
 		Datatype:     orNull(op.Datatype),
@@ -183,8 +206,10 @@ func newOperation(op *mpi.Operation, status mpi.Status) operation {
 		Persistent:   op.Persistent,
 		Freed:        op.Freed,
 		Internal:     op.Internal,
-		Actual:       (*envelopeKeys)(op.Actual),
 		Inferred:     inferredKeys(op),
+	}
+	if op.Actual != nil {
+		object.Actual = new(v.envelope(op.Actual))
 	}
 	if op.Awaited != 0 {
 		object.Awaited = new(op.Awaited != mpi.No)

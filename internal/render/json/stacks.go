@@ -34,6 +34,7 @@ type frame struct {
 
 // Stacks prints every frame of every thread, innermost first.
 func Stacks(w io.Writer, s *snapshot.Snapshot, o view.Options) error {
+	s = s.United()
 	document := stacksDocument{jobKeys: newJobKeys(s), Processes: []stacksProcess{}}
 	for _, process := range o.Listed(s) {
 		threads := convertAll(process.Threads, func(thread *snapshot.Thread) threadStack {

@@ -3,9 +3,9 @@ package json
 import (
 	"time"
 
+	"github.com/rankscope/rankscope/internal/base/rankset"
 	"github.com/rankscope/rankscope/internal/render/view"
 	"github.com/rankscope/rankscope/pkg/diagnose"
-	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
@@ -21,7 +21,7 @@ type watchKeys struct {
 }
 
 type watchedProcess struct {
-	Rank    mpi.Value        `json:"rank"`
+	rankKeys
 	PID     int              `json:"pid"`
 	Host    *string          `json:"host"`
 	Conduct snapshot.Conduct `json:"conduct"`
@@ -44,7 +44,7 @@ func newWatchKeys(watch *snapshot.Watch, o view.Options) *watchKeys {
 		Ended:                watch.End == snapshot.JobEnded,
 		StillSeconds:         roundedSeconds(watch.Work.Current),
 		SecondsSinceProgress: roundedSeconds(watch.Progress.Current),
-		StillRanks:           orEmpty(diagnose.StillRanks(watch)),
+		StillRanks:           orEmpty(rankset.OfWorld(0, diagnose.StillRanks(watch))),
 		Processes:            convertAll(o.ListedWatched(watch), newWatchedProcess),
 	}
 }
@@ -52,7 +52,7 @@ func newWatchKeys(watch *snapshot.Watch, o view.Options) *watchKeys {
 func newWatchedProcess(p *snapshot.Watched) watchedProcess {
 	share := func(count int) float64 { return float64(1000*count/max(p.Looks, 1)) / 1000 }
 	object := watchedProcess{
-		Rank:                p.Rank,
+		rankKeys:            newRankKeys(p.Rank),
 		PID:                 p.PID,
 		Host:                orNull(p.Host),
 		Conduct:             p.Conduct,

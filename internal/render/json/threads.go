@@ -140,6 +140,7 @@ type setting struct {
 
 // Threads prints the OpenMP state of every process.
 func Threads(w io.Writer, s *snapshot.Snapshot, o view.Options) error {
+	s = s.United()
 	document := threadsDocument{jobKeys: newJobKeys(s), Processes: []threadsProcess{}}
 	for _, process := range o.Listed(s) {
 		document.Processes = append(document.Processes, newThreadsProcess(s, process))

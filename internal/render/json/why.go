@@ -3,6 +3,7 @@ package json
 import (
 	"io"
 
+	"github.com/rankscope/rankscope/internal/base/rankset"
 	"github.com/rankscope/rankscope/internal/render/view"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/mpi"
@@ -15,6 +16,7 @@ type whyDocument struct {
 	Confirmed      bool             `json:"confirmed"`
 	Evidence       string           `json:"evidence"`
 	Culprits       []int            `json:"culprits"`
+	CulpritPlaces  []rankKeys       `json:"culprit_places,omitzero"`
 	CulpritThreads []culpritThread  `json:"culprit_threads"`
 	Findings       []finding        `json:"findings"`
 	Children       []whyChild       `json:"children"`
@@ -23,7 +25,7 @@ type whyDocument struct {
 }
 
 type culpritThread struct {
-	Rank      mpi.Value `json:"rank"`
+	rankKeys
 	OSThread  int       `json:"os_tid"`
 	ThreadNum mpi.Value `json:"thread_num"`
 }
@@ -55,6 +57,7 @@ type whyThread struct {
 	State           diagnose.State `json:"state"`
 	Doing           *string        `json:"doing"`
 	WaitsFor        []mpi.Value    `json:"waits_for"`
+	WaitsForPlaces  []rankKeys     `json:"waits_for_places,omitzero"`
 	WaitsForThreads []int          `json:"waits_for_threads"`
 	Inferred        bool           `json:"inferred,omitempty"`
 	SystemCall      *systemCall    `json:"system_call"`
@@ -62,17 +65,22 @@ type whyThread struct {
 
 // Why prints a verdict. The options limit its list of processes, but not its culprits.
 func Why(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, o view.Options) error {
+	s = s.United()
+	report = report.United()
 	document := whyDocument{
 		jobKeys:        newJobKeys(s),
 		Verdict:        report.Verdict,
 		Confirmed:      report.Confirmed,
 		Evidence:       report.Evidence,
-		Culprits:       orEmpty(report.Culprits),
+		Culprits:       orEmpty(rankset.OfWorld(0, report.Culprits)),
 		CulpritThreads: culpritThreads(report),
 		Findings:       convertAll(report.Findings, newFinding),
 		Processes:      make([]whyProcess, 0, len(report.Processes)),
 		Children:       whyChildren(report, o),
 		Watch:          newWatchKeys(s.Watch, o),
+	}
+	if document.Worlds != nil {
+		document.CulpritPlaces = placesOf(report.Culprits)
 	}
 	for i := range report.Processes {
 		process := &report.Processes[i]
@@ -88,8 +96,8 @@ func culpritThreads(report *diagnose.Report) []culpritThread {
 	for _, process := range report.Processes {
 		for i := range process.Threads {
 			if thread := &process.Threads[i]; thread.Culprit {
-				culprit := culpritThread{Rank: process.Rank, OSThread: thread.ID, ThreadNum: thread.Number}
-				culprits = append(culprits, culprit)
+				rank := newRankKeys(process.Rank)
+				culprits = append(culprits, culpritThread{rankKeys: rank, OSThread: thread.ID, ThreadNum: thread.Number})
 			}
 		}
 	}
@@ -103,7 +111,7 @@ func newFinding(f *diagnose.Finding) finding {
 func newWhyProcess(process *diagnose.Process) whyProcess {
 	object := whyProcess{
 		processKeys: newProcessKeys(process.Process),
-		Threads:     convertAll(process.Threads, newWhyThread),
+		Threads:     convertAll(process.Threads, viewpoint(process.Rank).whyThread),
 	}
 	if focus := process.Focus(); focus != nil {
 		object.callKeys = newCallKeys(focus)
@@ -111,7 +119,7 @@ func newWhyProcess(process *diagnose.Process) whyProcess {
 	return object
 }
 
-func newWhyThread(thread *diagnose.Thread) whyThread {
+func (v viewpoint) whyThread(thread *diagnose.Thread) whyThread {
 	return whyThread{
 		OSThread:        thread.ID,
 		ThreadNum:       thread.Number,
@@ -119,7 +127,8 @@ func newWhyThread(thread *diagnose.Thread) whyThread {
 		In:              orNull(thread.In),
 		State:           thread.State,
 		Doing:           orNull(thread.Doing),
-		WaitsFor:        orEmpty(thread.WaitsFor),
+		WaitsFor:        v.ranks(thread.WaitsFor),
+		WaitsForPlaces:  v.places(thread.WaitsFor),
 		WaitsForThreads: orEmpty(thread.WaitsForThreads),
 		Inferred:        thread.Inferred,
 		SystemCall:      newSystemCall(thread),

@@ -63,6 +63,13 @@ func RemoteJobs(w io.Writer, jobs []view.Job, o view.Options) error {
 }
 
 func jobSize(job view.Job) string {
+	if job.Worlds != nil {
+		total := 0
+		for _, world := range job.Worlds {
+			total += world.Size
+		}
+		return strconv.Itoa(total)
+	}
 	if job.Size == nil {
 		return view.Dash
 	}
@@ -72,14 +79,18 @@ func jobSize(job view.Job) string {
 func foundRanks(job view.Job) string {
 	var ranks []int
 	for _, process := range job.Processes {
-		if process.Rank.IsNumber() {
+		switch {
+		case !process.Rank.IsNumber():
+		case process.World != nil:
+			ranks = append(ranks, rankset.Unite(*process.World, int(process.Rank)))
+		default:
 			ranks = append(ranks, int(process.Rank))
 		}
 	}
 	if len(ranks) == 0 {
 		return view.Dash
 	}
-	return rankset.Brief(ranks)
+	return rankset.Listed(ranks)
 }
 
 func countHosts(job view.Job) int {

@@ -9,6 +9,7 @@ import (
 
 // Queues prints the message queues, with like ranks folded.
 func Queues(w io.Writer, s *snapshot.Snapshot, o view.Options) error {
+	s = s.United()
 	p := newPage(w, o)
 	p.jobHeading(s)
 	summary := view.SummarizeQueues(s, o, nil)

@@ -11,6 +11,7 @@ import (
 
 // Capture says what was saved.
 func Capture(w io.Writer, s *snapshot.Snapshot, path string) error {
+	s = s.United()
 	p := newPage(w, view.Options{})
 	p.line(view.Plain, "Saved "+path+": "+view.Headline(s))
 	p.missingRanks(s)
@@ -35,6 +36,13 @@ func (p *page) jobHeading(s *snapshot.Snapshot) {
 		p.line(view.Alarm, fmt.Sprintf("%d more have crashed.", crashes-maxCrashes))
 	}
 	p.line(view.Strong, view.Headline(s))
+	p.worlds(s)
+}
+
+func (p *page) worlds(s *snapshot.Snapshot) {
+	for _, note := range view.WorldNotes(s) {
+		p.line(view.Faint, note)
+	}
 }
 
 func (p *page) missingRanks(s *snapshot.Snapshot) {

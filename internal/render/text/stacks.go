@@ -9,6 +9,7 @@ import (
 
 // Stacks prints the stacks of all threads as one tree.
 func Stacks(w io.Writer, s *snapshot.Snapshot, o view.Options) error {
+	s = s.United()
 	p := newPage(w, o)
 	p.jobHeading(s)
 	tree := view.MergeStacks(s, o)

@@ -12,6 +12,7 @@ import (
 // Threads prints each process's OpenMP regions, threads and tasks as a tree.
 // Like threads are folded together, and so are like processes.
 func Threads(w io.Writer, s *snapshot.Snapshot, o view.Options) error {
+	s = s.United()
 	const maxTrees = 8
 	p := newPage(w, o)
 	p.jobHeading(s)

@@ -12,12 +12,15 @@ import (
 
 // Why prints a verdict: the first finding, who waits for whom, and what to do.
 func Why(w io.Writer, s *snapshot.Snapshot, report *diagnose.Report, o view.Options) error {
+	s = s.United()
+	report = report.United()
 	p := newPage(w, o)
 	if hasEndedWhileWatched(s) {
 		p.endedJob(report)
 		return p.flush()
 	}
 	p.verdictLine(report.Verdict, view.Headline(s)+" "+report.Evidence)
+	p.worlds(s)
 	if len(report.Findings) > 0 {
 		p.paragraph(view.Strong, report.Findings[0].Summary)
 	}

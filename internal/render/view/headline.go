@@ -11,6 +11,7 @@ import (
 
 // Headline gives "4 ranks on 1 node, Open MPI 4.1.4 (ob1)."
 func Headline(s *snapshot.Snapshot) string {
+	s = s.United()
 	var hosts orderedSet[string]
 	var library, openMP, distributed string
 	processes := s.Latest()
@@ -33,6 +34,9 @@ func Headline(s *snapshot.Snapshot) string {
 	}
 	library = cmp.Or(distributed, library)
 	text := sizeText(s)
+	if worlds := s.Worlds(); worlds != nil {
+		text += " in " + Count(len(worlds), "world", "worlds")
+	}
 	if len(hosts.items) > 0 {
 		text += " on " + Count(len(hosts.items), "node", "nodes")
 	}

@@ -12,13 +12,16 @@ type Job struct {
 	Command   string       `json:"command"`
 	Size      *int         `json:"size"`
 	Processes []JobProcess `json:"processes"`
+	// Worlds is nil unless there are several. Size is then that of the first.
+	Worlds []World `json:"worlds,omitzero"`
 }
 
 // JobProcess is one of a job's processes.
 type JobProcess struct {
-	Rank mpi.Value `json:"rank"`
-	PID  int       `json:"pid"`
-	Host string    `json:"host"`
+	World *int      `json:"world,omitzero"`
+	Rank  mpi.Value `json:"rank"`
+	PID   int       `json:"pid"`
+	Host  string    `json:"host"`
 }
 
 // SlurmJob is a running allocation.

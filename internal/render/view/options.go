@@ -28,7 +28,8 @@ func (o Options) Lists(process *snapshot.Process) bool {
 	if o.Ranks == nil {
 		return true
 	}
-	return process.Rank.IsNumber() && o.Ranks.Contains(int(process.Rank))
+	_, rank := snapshot.SplitRank(process.Rank)
+	return rank.IsNumber() && o.Ranks.Contains(int(rank))
 }
 
 // Listed returns the processes of the last pass that a view shows.

@@ -12,7 +12,7 @@ import (
 
 // MissingNote names the ranks of which nothing is known. It is empty if there are none.
 func MissingNote(s *snapshot.Snapshot) string {
-	missing := s.MissingRanks()
+	missing := s.United().MissingRanks()
 	if len(missing) == 0 {
 		return ""
 	}
@@ -22,7 +22,7 @@ func MissingNote(s *snapshot.Snapshot) string {
 // Warnings gives each problem once, with the ranks that have it. Those beyond the limit are only counted.
 func Warnings(s *snapshot.Snapshot, limit int) []string {
 	var ranksByProblem orderedMap[string, []int]
-	processes := s.Latest()
+	processes := s.United().Latest()
 	for i := range processes {
 		process := &processes[i]
 		for _, problem := range process.Problems {

@@ -159,7 +159,7 @@ func (l *entryList) entryOf(comm *snapshot.Communicator, op *mpi.Operation) Queu
 func statusText(op *mpi.Operation, status mpi.Status) string {
 	text := status.String()
 	if op.Actual != nil {
-		text += fmt.Sprintf(" with tag %v from %v", op.Actual.Tag, op.Actual.PeerWorld)
+		text += fmt.Sprintf(" with tag %v from %s", op.Actual.Tag, RankText(op.Actual.PeerWorld))
 	}
 	notes := []string{text}
 	if op.Mode != 0 && op.Mode != mpi.Standard {

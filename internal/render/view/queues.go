@@ -103,10 +103,10 @@ func foldQueues(busy []busyProcess, jobSize int, o Options) []Row {
 type peerWording func(entry *QueueEntry, own mpi.Value) string
 
 func exactPeerText(entry *QueueEntry, _ mpi.Value) string {
-	if entry.Peer != entry.PeerWorld {
-		return fmt.Sprintf("%v (local %v)", entry.PeerWorld, entry.Peer)
+	if _, rank := snapshot.SplitRank(entry.PeerWorld); entry.Peer != rank {
+		return fmt.Sprintf("%s (local %v)", RankText(entry.PeerWorld), entry.Peer)
 	}
-	return entry.PeerWorld.String()
+	return RankText(entry.PeerWorld)
 }
 
 // queueBlock is the rows of a set of ranks whose queues read the same.

@@ -41,7 +41,7 @@ func (m Members) String() string {
 	}
 	var parts []string
 	if len(ranks) > 0 {
-		parts = append(parts, rankset.Brief(rankset.Sorted(ranks)))
+		parts = append(parts, rankset.Listed(rankset.Sorted(ranks)))
 	}
 	if len(pids) > 0 {
 		parts = append(parts, rankset.Named("pid", rankset.Sorted(pids)))
@@ -61,7 +61,7 @@ func peersText(peers []mpi.Value) string {
 		}
 	}
 	if len(ranks) > 0 {
-		parts = append(parts, rankset.Brief(rankset.Sorted(ranks)))
+		parts = append(parts, rankset.Listed(rankset.Sorted(ranks)))
 	}
 	return strings.Join(parts, " ")
 }
@@ -70,6 +70,9 @@ func peersText(peers []mpi.Value) string {
 func relativePeer(peer, own mpi.Value, jobSize int) string {
 	if !peer.IsNumber() || !own.IsNumber() {
 		return peer.String()
+	}
+	if rankset.IsUnited(int(own)) {
+		return RankText(peer)
 	}
 	offset := (int(peer-own)%jobSize + jobSize) % jobSize
 	if offset > jobSize/2 {

@@ -17,6 +17,9 @@ import (
 // would do next, so it is taken to supply what others want of it: before its own wait if
 // theirs can still be released, and after it if not. What the format cannot carry is reported.
 func FromSnapshot(s *snapshot.Snapshot, report trace.Report) (trace.Reader, error) {
+	if s.Worlds() != nil {
+		return nil, errors.New("the job has several worlds, and a replay can have only one")
+	}
 	if s.Size() == 0 {
 		return nil, errors.New("the snapshot has no MPI ranks to replay")
 	}

@@ -29,7 +29,7 @@ func (r *library) optionalGroup(object layout.Cursor, of *window) *mpi.Group {
 	members := r.membersOfGroup(object)
 	group := &mpi.Group{}
 	for i := 0; i < size && object.Err() == nil; i++ {
-		group.Append(members.worldRank(i))
+		members.appendTo(group, i)
 	}
 
 	place := r.place()

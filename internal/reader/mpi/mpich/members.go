@@ -65,8 +65,24 @@ func checkGroup(group *mpi.Group, worldSize mpi.Value) error {
 // memberList gives the world rank of each member, in whichever form the build keeps them.
 type memberList struct {
 	worldRank func(i int) mpi.Value
+	// foreign, if not nil, names a member that has no world rank. The world is empty if it cannot.
+	foreign func(i int) (world string, rank int)
 	// regular says that the ranks are evenly spaced.
 	regular bool
+}
+
+func (m memberList) appendTo(group *mpi.Group, i int) {
+	own := m.worldRank(i)
+	if own.IsNumber() || m.foreign == nil {
+		group.Append(own)
+		return
+	}
+	world, rank := m.foreign(i)
+	if world == "" || rank < 0 || rank >= maxItems {
+		group.Append(mpi.Unknown)
+		return
+	}
+	group.AppendForeign(world, rank)
 }
 
 func (r *library) readGroup(object layout.Cursor, side Side) *mpi.Group {
@@ -94,14 +110,14 @@ func (r *library) readGroup(object layout.Cursor, side Side) *mpi.Group {
 		if members.regular && i == 2 && extendRun(group, size, members.worldRank(size-1)) {
 			break
 		}
-		group.Append(members.worldRank(i))
+		members.appendTo(group, i)
 	}
 	return group
 }
 
 // extendRun makes a whole regular group, however large, of its first two members. Its last member is the check.
 func extendRun(group *mpi.Group, size int, last mpi.Value) bool {
-	if len(group.Runs) != 1 {
+	if len(group.Runs) != 1 || len(group.Foreign) > 0 {
 		return false
 	}
 	run := &group.Runs[0]
@@ -138,15 +154,18 @@ func (r *library) groupMembers(comm layout.Cursor, side Side, size int) memberLi
 func (r *library) mappedMembers(group layout.Cursor) memberList {
 	f := r.layout.Fields
 	offset := group.Int64(f.Group.Offset)
-	if group.Bool(f.Group.Listed) {
-		// The address of the list is in a union with the offset.
-		ids := group.Moved(target.Address(offset))
-		return memberList{worldRank: func(i int) mpi.Value { return rankInJob(true, int64(ids.Element(i).Address())) }}
+	isListed := group.Bool(f.Group.Listed)
+	// The address of the list is in a union with the offset.
+	ids := group.Moved(target.Address(offset))
+	idOf := func(i int) int64 { return int64(ids.Element(i).Address()) }
+	if !isListed {
+		stride := group.Int64(f.Group.Stride)
+		idOf = func(i int) int64 { return offset + int64(i)*stride }
 	}
-	stride := group.Int64(f.Group.Stride)
 	return memberList{
-		worldRank: func(i int) mpi.Value { return rankInJob(true, offset+int64(i)*stride) },
-		regular:   true,
+		worldRank: func(i int) mpi.Value { return rankInJob(true, idOf(i)) },
+		foreign:   func(i int) (string, int) { return r.foreignProcess(idOf(i)) },
+		regular:   !isListed,
 	}
 }
 
@@ -229,11 +248,14 @@ func (r *library) connectionMembers(comm layout.Cursor, side Side) memberList {
 		member = f.Communicator.LocalTable
 	}
 	connections := comm.Follow(member).Inner(f.Table.Connections)
-	worldConnections := r.At(r.roots.world).Follow(f.Communicator.Table).Inner(f.Table.Connections)
-	ownJob := worldConnections.Element(0).Pointer(f.Connection.Job)
+	ownJob := r.ownProcessGroup()
 	worldRank := func(i int) mpi.Value {
 		connection := connections.Element(i)
 		return rankInJob(connection.Pointer(f.Connection.Job) == ownJob, int64(connection.Int32(f.Connection.Rank)))
 	}
-	return memberList{worldRank: worldRank, regular: comm.Address() == r.roots.world}
+	foreign := func(i int) (string, int) {
+		connection := connections.Element(i)
+		return r.nameOfProcessGroup(connection.Pointer(f.Connection.Job)), int(connection.Int32(f.Connection.Rank))
+	}
+	return memberList{worldRank: worldRank, foreign: foreign, regular: comm.Address() == r.roots.world}
 }

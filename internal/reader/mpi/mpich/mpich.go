@@ -142,6 +142,7 @@ func (r *library) Info() mpi.Info {
 		Version:        r.release.version,
 		Transport:      r.transportName(),
 		Phase:          r.phase(),
+		World:          r.ownWorld(),
 		Rank:           mpi.Unknown,
 		Size:           mpi.Unknown,
 	}

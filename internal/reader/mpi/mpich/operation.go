@@ -63,6 +63,9 @@ func (e envelope) forUser() mpi.Envelope {
 	}
 	if e.comm != e.comm.owner && e.peer.IsNumber() {
 		shown.Peer = e.comm.owner.peerWith(shown.PeerWorld)
+		if world, rank := e.comm.Peers().ForeignMember(e.peer); world != "" {
+			shown.Peer = e.comm.owner.foreignPeerWith(world, rank)
+		}
 	}
 	return shown
 }
@@ -74,7 +77,7 @@ func (c *communicator) peerWith(world mpi.Value) mpi.Value {
 			c.peersByWorld[member] = mpi.Value(peer)
 		}
 	}
-	if peer, isMember := c.peersByWorld[world]; isMember {
+	if peer, isMember := c.peersByWorld[world]; isMember && world.IsNumber() {
 		return peer
 	}
 	return mpi.Unknown

@@ -51,7 +51,7 @@ func (w *waiter) findCommunicator() *communicator {
 	if w.facts.Handle.Kind == calls.Window {
 		return w.communicatorOfWindow()
 	}
-	if w.facts.Handle.Kind != calls.Communicator {
+	if w.facts.Handle.Kind != calls.Communicator || w.facts.Handle.ByAddress {
 		return nil
 	}
 	table := w.communicators()

@@ -1,6 +1,8 @@
 package openmpi
 
 import (
+	"strconv"
+
 	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
@@ -8,6 +10,8 @@ import (
 
 // processName identifies a process among connected jobs. Its rank is that in its job's MPI_COMM_WORLD.
 type processName struct{ job, rank uint32 }
+
+func (n processName) world() string { return strconv.FormatUint(uint64(n.job), 10) }
 
 // nameOf decodes a member of a group. That is the address of an opal_proc_t or, with bit 0 set, the packed name of
 // a peer that has not been needed yet.
@@ -51,7 +55,7 @@ func (o *objects) member(group layout.Cursor, rank int) processName {
 	return o.nameOf(group.Follow(o.fields.Group.Members).Element(rank))
 }
 
-// readGroup gives the world rank of each member. A member of another job than self's has none.
+// readGroup gives the world rank of each member. A member of another job than self's is named with that job.
 func (o *objects) readGroup(group layout.Cursor, self processName) *mpi.Group {
 	size := o.groupSize(group)
 	members := group.Follow(o.fields.Group.Members)
@@ -68,12 +72,12 @@ func (o *objects) readGroup(group layout.Cursor, self processName) *mpi.Group {
 	for i := 0; i < size && group.Err() == nil; i++ {
 		name := o.nameOf(members.Element(i))
 		switch {
-		case name.job != self.job:
-			decoded.Append(mpi.Unknown)
-		case name.rank < maxItems:
-			decoded.Append(mpi.Value(name.rank))
-		default:
+		case name.rank >= maxItems:
 			group.Fail(o.fields.Group.Members.Name, reader.Inconsistent("one has an absurd rank"))
+		case name.job != self.job:
+			decoded.AppendForeign(name.world(), int(name.rank))
+		default:
+			decoded.Append(mpi.Value(name.rank))
 		}
 	}
 	return decoded

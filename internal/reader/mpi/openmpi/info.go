@@ -3,7 +3,6 @@ package openmpi
 import (
 	"encoding/binary"
 	"fmt"
-	"strconv"
 
 	"github.com/rankscope/rankscope/internal/proc/elffile"
 	"github.com/rankscope/rankscope/internal/reader"
@@ -28,7 +27,8 @@ func (r *library) Info() mpi.Info {
 	}
 	if self, err := r.ownName(); err == nil {
 		info.Rank = mpi.Value(self.rank)
-		info.Job = strconv.FormatUint(uint64(self.job), 10)
+		info.Job = self.world()
+		info.World = self.world()
 	}
 	info.Size = r.worldSize()
 	info.Activity = r.pml.activity()

@@ -31,6 +31,7 @@ func (r *library) readCalls() *mpicall.Set {
 			awaitUnseen(call)
 		}
 		r.addArguments(call, thread.Call, thread.Trace.Frames)
+		r.describeDisconnect(call, thread.Call, thread.Trace.Frames)
 		if call.State == mpi.CallWaiting && r.globalFlag("ompi_ftmpi_enabled") {
 			allowRevocation(&call.Awaits)
 		}

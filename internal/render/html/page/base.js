@@ -42,11 +42,18 @@ function hasRank(process) {
 }
 
 function nameOf(process) {
-  return hasRank(process) ? `rank ${process.rank}` : `pid ${process.pid}`;
+  return hasRank(process) ? `rank ${rankOrPid(process)}${ofWorld(process)}` : `pid ${process.pid}`;
 }
 
 function rankOrPid(process) {
-  return hasRank(process) ? process.rank : process.pid;
+  return hasRank(process) ? process.rank % ranksInWorld : process.pid;
+}
+
+// In a job of several worlds a rank is united, as in package rankset.
+const ranksInWorld = 2 ** 24;
+
+function ofWorld(process) {
+  return process.rank < ranksInWorld ? "" : ` of world ${Math.floor(process.rank / ranksInWorld) - 1}`;
 }
 
 function addProcess(process) {

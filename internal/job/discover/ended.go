@@ -1,0 +1,80 @@
+package discover
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/rankscope/rankscope/internal/linux/launchenv"
+	"github.com/rankscope/rankscope/internal/linux/procfs"
+)
+
+// HasEnded reports whether all processes of a world have exited. A communicator of the job must have had its name
+// before this scan began.
+//
+// Evidence: the name is of the launcher of one of the job's worlds. That runs on this node and on no other, and each
+// of its children leads to a rank of a world with another name.
+func (k *Kin) HasEnded(name string, job *Job) bool {
+	wanted, _ := launchenv.LauncherOfWorld(name)
+	var launcher *process
+	named := map[int]bool{}
+	for _, found := range k.all() {
+		for _, world := range found.Worlds() {
+			if world.name == name {
+				return false
+			}
+			its, _ := launchenv.LauncherOfWorld(world.name)
+			if its != wanted || its == "" {
+				continue
+			}
+			if found.FirstPID() == job.FirstPID() {
+				launcher = k.outermostLauncher(&world)
+			}
+			for _, rank := range world.Ranks {
+				named[rank.PID] = true
+			}
+		}
+	}
+	return launcher != nil && k.leadsOnlyTo(launcher, named) && k.talksOnlyToDescendants(launcher)
+}
+
+// leadsOnlyTo reports whether each child of a launcher, or of its proxies, has one of some ranks at or below it.
+func (f *Finder) leadsOnlyTo(launcher *process, ranks map[int]bool) bool {
+	if f.system.mayHideChildOf(launcher.pid) {
+		return false
+	}
+	isUnexplained := func(child *process) bool {
+		if f.familyByName(child) == launchenv.Hydra {
+			return !f.leadsOnlyTo(child, ranks)
+		}
+		return !slices.ContainsFunc(f.subtree(child), func(p *process) bool { return ranks[p.pid] })
+	}
+	return !slices.ContainsFunc(f.children[launcher.pid], isUnexplained)
+}
+
+// talksOnlyToDescendants rules out a daemon on another node, which need not have a process below its launcher.
+func (f *Finder) talksOnlyToDescendants(launcher *process) bool {
+	sockets, err := procfs.Sockets(launcher.pid, procfs.TCP)
+	if err != nil {
+		return false
+	}
+	holders := map[uint64]int{}
+	for _, p := range f.subtree(launcher) {
+		descriptors, err := procfs.Descriptors(p.pid)
+		if err != nil {
+			return false
+		}
+		for _, descriptor := range descriptors {
+			if inode, isSocket := descriptor.SocketInode(); isSocket && holders[inode] == 0 {
+				holders[inode] = p.pid
+			}
+		}
+	}
+	isHeld := map[[2]netip.AddrPort]bool{}
+	for _, socket := range sockets {
+		isHeld[[2]netip.AddrPort{socket.Local, socket.Remote}] = holders[socket.Inode] != 0
+	}
+	return !slices.ContainsFunc(sockets, func(socket procfs.Socket) bool {
+		isLaunchers := holders[socket.Inode] == launcher.pid && socket.State == procfs.Established
+		return isLaunchers && !isHeld[[2]netip.AddrPort{socket.Remote, socket.Local}]
+	})
+}
