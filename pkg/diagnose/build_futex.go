@@ -136,6 +136,7 @@ func (b *builder) ownerInOtherProcess(t *thread) *node {
 		return b.anyThreadOf(t.process)
 	}
 	t.lock.owner = owner
+	t.lock.ownerInferred = t.Wait.Inferred
 	if owner.process.Rank.IsNumber() {
 		t.WaitsFor = []mpi.Value{owner.process.Rank}
 	}

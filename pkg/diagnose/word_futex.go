@@ -57,7 +57,7 @@ func (t *thread) awaitedEvent() string {
 	case t.lock == nil:
 		return "a library's thread releases its lock"
 	case t.lock.owner != nil && t.lock.owner.process != t.process:
-		return t.lock.owner.name() + " releases " + t.lock.String()
+		return t.lock.owner.name() + t.lock.inferenceMark() + " releases " + t.lock.String()
 	case t.lock.owner != nil:
 		return t.lock.owner.shortName() + " releases " + t.lock.String()
 	case t.Wait.Thread != 0:

@@ -122,6 +122,7 @@ func (c *capture) addLaterPass(ctx context.Context, sample func(context.Context)
 
 // addPass adds what lies around the processes, which parallel the members and run again.
 func (c *capture) addPass(ctx context.Context, processes []snapshot.Process) error {
+	c.findOwnersOfSharedLocks(processes)
 	c.readObjects(processes)
 	c.readNetwork(processes)
 	readLaunchers(processes)

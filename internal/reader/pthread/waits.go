@@ -1,6 +1,8 @@
 package pthread
 
 import (
+	"slices"
+
 	"github.com/rankscope/rankscope/internal/proc/futex"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -113,7 +115,7 @@ func (r *Reader) joined(s *sleeper) (int, bool) {
 }
 
 // outerID finds a thread by the id that it knows itself by, which is another inside a pid namespace. The id of a
-// thread that is not of the process stays as it is.
+// thread that is not of the process stays as it is, unless it would then pass for one that is.
 func (r *Reader) outerID(inner int32) (id int, found bool) {
 	if inner == 0 || r.fields() == nil {
 		return 0, false
@@ -123,6 +125,10 @@ func (r *Reader) outerID(inner int32) (id int, found bool) {
 		if other.Pthread != 0 && r.process.At(other.Pthread).Int32(r.fields().Thread.ID) == inner {
 			return other.Thread.ID, true
 		}
+	}
+	hasThatOuterID := func(other stack.Trace) bool { return other.Pthread != 0 && other.Thread.ID == int(inner) }
+	if slices.ContainsFunc(all, hasThatOuterID) {
+		return 0, false
 	}
 	return int(inner), false
 }
