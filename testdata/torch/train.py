@@ -4,6 +4,7 @@ With the prefix "early_" a rank takes its step before init_process_group.
 """
 
 import os
+import subprocess
 import sys
 import time
 
@@ -25,11 +26,6 @@ def ready():
 def all_reduce():
     ready()
     dist.all_reduce(torch.ones(4))  # in all_reduce
-
-
-def all_reduce_elsewhere():
-    ready()
-    dist.all_reduce(torch.ones(4))  # in another all_reduce
 
 
 def barrier():
@@ -85,6 +81,17 @@ def half_barrier():
     dist.barrier(group=halves[RANK % 2])
 
 
+def half_wait():
+    work = dist.all_reduce(torch.ones(4), group=halves[RANK % 2], async_op=True)
+    ready()
+    work.wait()
+
+
+def start_and_sleep():
+    dist.all_reduce(torch.ones(4), async_op=True)
+    sleep()
+
+
 def sleep():
     ready()
     time.sleep(600)  # sleeps
@@ -138,10 +145,24 @@ def paced():
         dist.all_reduce(torch.ones(4))
 
 
-def fail_once():
-    if os.environ["TORCHELASTIC_RESTART_COUNT"] == "0":
-        os._exit(1)
-    sleep()
+def exchange():
+    ready()
+    while True:
+        if RANK == 0:
+            time.sleep(0.02)
+            dist.send(torch.ones(4), dst=1)
+        else:
+            dist.recv(torch.ones(4), src=0)
+
+
+def restart():
+    """The first attempt fails, and leaves behind a worker and another program."""
+    if os.environ["TORCHELASTIC_RESTART_COUNT"] != "0":
+        sleep()
+    subprocess.Popen(["sleep", "600"])
+    if os.fork() == 0:
+        time.sleep(600)
+    os._exit(1)
 
 
 def init():

@@ -87,6 +87,9 @@ func (f *Finder) allRanksWereStarted(job *Job) bool {
 		}
 		anyHasMPI = anyHasMPI || state.Use == LoadedMPI
 	}
+	if f.agentHasStartedAll(job) {
+		return true
+	}
 	family := f.familyByName(f.byPID[job.Launcher])
 	return anyHasMPI && family.StartsWithoutPause() && f.system.awaitIdle(job.Launcher)
 }

@@ -116,6 +116,7 @@ func scan(system system, memory Memory) (*Finder, error) {
 	}
 	f.launchersByPipe = sync.OnceValue(f.indexLaunchersByPipe)
 	f.settlePlaces()
+	f.dismissFalseRanks()
 	f.recoverPlaces()
 	return f, nil
 }
@@ -150,7 +151,7 @@ func (f *Finder) JobOf(id int) (Job, error) {
 	if unreadable := f.ownUnreadableBelow(pid); len(unreadable) > 0 {
 		return Job{User: f.userOf(pid), Ranks: unreadable}, nil
 	}
-	return f.SingleProcess(pid), nil
+	return f.SingleProcess(f.programInContainer(pid)), nil
 }
 
 // ownUnreadableBelow lists the user's processes below one that have made themselves unreadable. They may be ranks.

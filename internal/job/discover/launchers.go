@@ -31,7 +31,7 @@ func (f *Finder) familyOf(pid int) launchenv.Family {
 	if known || p == nil {
 		return family
 	}
-	family = cmp.Or(f.familyByName(p), f.familyByChildren(p))
+	family = cmp.Or(f.familyByName(p), f.familyOfAgent(p), f.familyByChildren(p))
 	f.families[pid] = family
 	return family
 }

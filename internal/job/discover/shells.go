@@ -21,7 +21,7 @@ func (f *Finder) roleOf(p *process) role {
 	switch {
 	case f.runtimesOf(p.pid).openMP:
 		return openMPProgram
-	case f.isShell(p.pid):
+	case f.isShell(p.pid), f.isContainerRuntime(p.pid):
 		return shell
 	default:
 		return anyProgram

@@ -94,6 +94,7 @@ func newProcess(entry procfs.Entry) (p *process, alive bool) {
 		pid:        pid,
 		parent:     stat.Parent,
 		startTicks: stat.StartTicks,
+		onlyForked: stat.OnlyForked,
 		program:    program,
 		place:      launchenv.Place{Origin: launchenv.OriginOf(variables)},
 		offered:    offered,

@@ -12,6 +12,8 @@ const initPID = 1
 type process struct {
 	pid, parent int
 	startTicks  uint64
+	// onlyForked says that it has started no program of its own.
+	onlyForked bool
 	// program is its name up to the first dot.
 	program string
 	// launched says that its environment gives it a place in a job.

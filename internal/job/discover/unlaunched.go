@@ -1,5 +1,7 @@
 package discover
 
+import "github.com/rankscope/rankscope/internal/linux/launchenv"
+
 // Unlaunched lists the processes that have loaded MPI or OpenMP without a
 // launcher, each as a job together with its forked children.
 func (f *Finder) Unlaunched() []Job {
@@ -22,7 +24,7 @@ func (f *Finder) unlaunchedAmong(candidates []*process) []Job {
 	var parallel []*process
 	isParallel := map[int]bool{}
 	for _, p := range candidates {
-		if !p.launched && f.loadsRuntime(p.pid) {
+		if !p.launched && f.loadsRuntime(p.pid) && f.familyOfAgent(p) == launchenv.NoFamily {
 			parallel = append(parallel, p)
 			isParallel[p.pid] = true
 		}

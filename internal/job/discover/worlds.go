@@ -106,7 +106,7 @@ func (f *Finder) areSeveralJobs(namesakes []*process) bool {
 	known := slices.DeleteFunc(slices.Clone(namesakes), func(p *process) bool { return !f.lineageOf(p).isKnown })
 	if len(known) == 0 {
 		running := slices.DeleteFunc(slices.Clone(namesakes), func(p *process) bool {
-			return f.mpiUse(p.pid) != InitializedMPI
+			return !p.place.ByRANK && f.mpiUse(p.pid) != InitializedMPI
 		})
 		return f.haveRankTwice(running)
 	}

@@ -70,6 +70,8 @@ type Place struct {
 	Parent string
 	// NeedsMPI marks a number that a scheduler gives to any task, also to a shell. It is a rank only in an MPI program.
 	NeedsMPI bool
+	// ByRANK marks a rank of torchrun or its like, which need have no MPI.
+	ByRANK bool
 	Origin
 }
 
@@ -124,6 +126,7 @@ func (l *launcher) parse(environment map[string]string, origin Origin) (Place, b
 		Rank:      rank - l.firstRank,
 		Family:    l.family,
 		NeedsMPI:  l.needsMPI,
+		ByRANK:    slices.Contains(l.rank, "RANK"),
 		Origin:    origin,
 	}
 	place.Size, _ = firstNumber(environment, l.size...)

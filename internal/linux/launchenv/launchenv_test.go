@@ -77,12 +77,14 @@ func TestEachLauncherGivesARankItsPlace(t *testing.T) {
 			name: "torchrun, one to a node of a step",
 			variables: "TORCHELASTIC_RUN_ID=none RANK=9 WORLD_SIZE=12 LOCAL_WORLD_SIZE=2 MASTER_ADDR=n1 MASTER_PORT=29500 " +
 				"PMI_RANK=4" + step,
-			want: Place{Namespace: "n1:29500", Rank: 9, Size: 12, LocalSize: 2, Family: Torchrun, Origin: inStep},
+			want: Place{
+				Namespace: "n1:29500", Rank: 9, Size: 12, LocalSize: 2, Family: Torchrun, Origin: inStep, ByRANK: true,
+			},
 		},
 		{
 			name:      "a script that sets RANK",
 			variables: "RANK=1 WORLD_SIZE=2 MASTER_ADDR=n1 MASTER_PORT=29500",
-			want:      Place{Namespace: "n1:29500", Rank: 1, Size: 2},
+			want:      Place{Namespace: "n1:29500", Rank: 1, Size: 2, ByRANK: true},
 		},
 		{
 			name:      "in a step that is not srun's",

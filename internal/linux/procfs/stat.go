@@ -18,6 +18,8 @@ type Stat struct {
 	StartTicks uint64
 	// Exiting says that the thread has begun to exit. It may have lost its memory long before it is a zombie.
 	Exiting bool
+	// OnlyForked says of a main thread that it has started no program since its fork.
+	OnlyForked bool
 	// Threads counts the process's threads, zombies among them.
 	Threads int
 	// Program changes with an exec.
@@ -60,8 +62,11 @@ const (
 	stackStartField  = 25
 )
 
-// exitingFlag is the kernel's PF_EXITING.
-const exitingFlag = 0x4
+// These are the kernel's PF_EXITING and PF_FORKNOEXEC.
+const (
+	exitingFlag    = 0x4
+	onlyForkedFlag = 0x40
+)
 
 const clockTick = 10 * time.Millisecond
 
@@ -84,6 +89,7 @@ func parseStat(text string) (Stat, bool) {
 		CPUTime:    time.Duration(number(userTicksField)+number(systemTicksField)) * clockTick,
 		StartTicks: number(startTicksField),
 		Exiting:    number(flagsField)&exitingFlag != 0,
+		OnlyForked: number(flagsField)&onlyForkedFlag != 0,
 		Threads:    int(number(threadsField)),
 		Program: Program{
 			CodeStart:  number(codeStartField),
