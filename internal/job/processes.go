@@ -60,7 +60,7 @@ type jobFinder interface {
 // defaultJob gives the one job that is meant when none is named. Many ordinary programs
 // load OpenMP, so a launched job comes first, and the user's own before anyone else's.
 func defaultJob(finder jobFinder) ([]discover.Job, error) {
-	jobs := finder.Launched()
+	jobs := slices.DeleteFunc(finder.Launched(), func(job discover.Job) bool { return job.IsOnlyShell })
 	if len(jobs) == 0 {
 		jobs = finder.Unlaunched()
 	}

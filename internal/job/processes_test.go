@@ -59,6 +59,10 @@ func TestTheDefaultJobIsLaunchedAndTheUsersOwnIfPossible(t *testing.T) {
 			launched:   []discover.Job{othersJob(10, 11)},
 			unlaunched: []discover.Job{ownJob(0, 21)},
 		},
+		"not an idle shell": {
+			launched:   []discover.Job{{Size: 1, Ranks: []discover.Rank{{PID: 21}}, IsOnlyShell: true}},
+			unlaunched: []discover.Job{ownJob(0, 11)},
+		},
 		"without a launcher": {unlaunched: []discover.Job{ownJob(0, 11)}},
 	} {
 		jobs, err := defaultJob(finder)

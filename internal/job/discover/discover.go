@@ -31,6 +31,8 @@ type Job struct {
 	Unreadable []Rank
 	// Beside are the pids of processes that the user has named, and that only have a rank's variables.
 	Beside []int
+	// IsOnlyShell marks a job of one task that runs no program, such as an idle `srun --pty bash`.
+	IsOnlyShell bool
 	launchenv.Origin
 	// Relatives is filled in only by [Kin].
 	Relatives

@@ -61,6 +61,7 @@ func (s *fakeSystem) startRank(pid, parent int, namespace string, rank, size int
 func (s *fakeSystem) startWrapper(pid, parent int, namespace string, rank, size int) {
 	p := s.startRank(pid, parent, namespace, rank, size)
 	p.program = "sh"
+	p.file = "sh"
 	p.library = ""
 	p.use = NoMPI
 }

@@ -145,3 +145,11 @@ func TestARankHasExitedBeforeMPIInitOnlyIfItsLauncherHasDoneStarting(t *testing.
 		same(t, fmt.Sprint("exited, with an idle launcher: ", isIdle), want, s.finder(t).Launched()[0].Exited)
 	}
 }
+
+func TestAWrapperThatIsAProgramIsReadIfItIsNamed(t *testing.T) {
+	s := wrappedJob()
+	s.get(20).file = "python3"
+	job, _ := s.finder(t).JobOf(20)
+	same(t, "ranks", [][]int{{21, 31}}, pidsOf(job))
+	same(t, "beside them", []int{20}, job.Beside)
+}

@@ -44,6 +44,7 @@ func (f *Finder) assembleJob(processes []*process) Job {
 		place.Size = f.sizeByMPI(&job)
 	}
 	job.Size = place.Size
+	job.IsOnlyShell = job.Size == 1 && f.isShell(job.FirstPID())
 	job.Origin = place.Origin
 	job.Namespace = f.nameOfJob(typical)
 	if len(job.Ranks) < place.LocalSize {

@@ -3,13 +3,14 @@ package discover
 import "slices"
 
 // jobReading gives the job to read for a process that has the variables of one of a job's ranks.
-// A rank, and a wrapper above it, stand for that job. Any other process is read too, or by itself.
+// A rank, and a shell above it, stand for that job. Any other process is read too, or by itself.
 func (f *Finder) jobReading(pid int, job Job) Job {
-	leadsToRank := func(rank Rank) bool { return f.IsAtOrBelow(rank.PID, pid) }
-	if slices.ContainsFunc(job.Ranks, leadsToRank) {
+	isRank := slices.ContainsFunc(job.Ranks, func(rank Rank) bool { return rank.PID == pid })
+	isWrapper := slices.ContainsFunc(job.Ranks, func(rank Rank) bool { return f.isBelow(rank.PID, pid) })
+	if isRank || isWrapper && f.isShell(pid) {
 		return job
 	}
-	if f.isProgramOfItsOwn(pid, &job) {
+	if !isWrapper && f.isProgramOfItsOwn(pid, &job) {
 		return Job{Size: 1, User: f.userOf(pid), Ranks: []Rank{{Number: 0, PID: pid}}, Origin: job.Origin}
 	}
 	job.Beside = []int{pid}

@@ -28,12 +28,13 @@ func (f *Finder) roleOf(p *process) role {
 	}
 }
 
-// isShell goes by the executable, since a script has a name of its own.
+// isShell also holds for the commands that scripts run around a program. It goes by
+// the executable, since a script has a name of its own.
 func (f *Finder) isShell(pid int) bool {
 	switch strings.TrimSuffix(path.Base(f.system.executable(pid)), " (deleted)") {
 	case "sh", "bash", "dash", "zsh", "ksh", "ksh93", "mksh", "csh", "tcsh", "fish":
 		return true
-	case "time", "timeout":
+	case "time", "timeout", "sleep", "tee", "cat", "tail":
 		return true
 	default:
 		return false
