@@ -6,6 +6,7 @@ import (
 	"github.com/rankscope/rankscope/internal/job/discover"
 	"github.com/rankscope/rankscope/internal/linux/launchenv"
 	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/internal/reader/mpi/openmpi"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -52,7 +53,10 @@ func (m liveMemory) readMPI(pid int, read func(mpi.Library)) {
 }
 
 func stateOf(info mpi.Info) discover.MPIState {
-	state := discover.MPIState{Use: useInPhase(info.Phase), Job: info.Job}
+	state := discover.MPIState{Use: useInPhase(info.Phase), Job: info.Job, Launcher: launchenv.Hydra}
+	if info.Implementation == openmpi.Implementation {
+		state.Launcher = launchenv.OpenMPI
+	}
 	if info.Rank.IsNumber() && info.Rank < info.Size {
 		state.Rank = int(info.Rank)
 		state.Size = int(info.Size)

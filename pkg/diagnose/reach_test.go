@@ -52,7 +52,7 @@ func TestCopiesOfRank0DoNotWaitForEachOther(t *testing.T) {
 	job.rank(2).missing = true
 	report := job.afterPasses(2)
 	expect(t, report, running(), diagnose.WrongLauncher)
-	expectHeadline(t, report, "Each of the 3 copies of the program is rank 0 of 1")
+	expectHeadline(t, report, "Each of 2 copies of the program is rank 0 of 1")
 }
 
 func TestALockCycleInACopyOfRank0ComesFirst(t *testing.T) {
@@ -62,8 +62,14 @@ func TestALockCycleInACopyOfRank0ComesFirst(t *testing.T) {
 	p.lockMutex(0, "a", 1)
 	p.lockMutex(1, "b", 0)
 	report := job.afterPasses(4)
-	expect(t, report, deadlock(1), diagnose.LockCycle)
+	expect(t, report, confirmedDeadlock(1), diagnose.LockCycle)
 	if last := report.Findings[len(report.Findings)-1]; last.Kind != diagnose.WrongLauncher {
 		t.Errorf("the last finding is %+v", last)
 	}
+}
+
+func TestOneProcessThatIsRank0Of1IsNotCalledACopy(t *testing.T) {
+	job := countedJob(t, 3)
+	job.rank(2).MPI.Info.Size = 1
+	expectHeadline(t, job.afterPasses(2), "The program of the launcher's rank 2 is rank 0 of 1")
 }

@@ -6,24 +6,40 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rankscope/rankscope/pkg/snapshot"
+	"github.com/rankscope/rankscope/internal/base/rankset"
+	"github.com/rankscope/rankscope/pkg/mpi"
 )
 
-// explainIgnoredLauncher says that the processes are no job at all. What they wait for in MPI follows from that, and
-// is left out. A fault that any program can have comes first, since such copies may be meant to run apart.
+const adviceOnLauncher = "Start it with the mpiexec of the MPI that it is linked to. " +
+	"With srun, choose an --mpi= that this MPI supports."
+
+// explainIgnoredLauncher tells of the processes that are rank 0 of 1. If they make up the job, what they wait for in
+// MPI follows from that, and is left out. Other faults come first, since such copies may be meant to run apart.
 func (w *writer) explainIgnoredLauncher() {
-	latest := w.snapshot.Latest()
-	first := slices.IndexFunc(latest, func(p snapshot.Process) bool { return p.IgnoresLauncher() })
-	if first < 0 {
+	var copies []int
+	var library mpi.Info
+	anyInLargerWorld := false
+	for i := range w.processes {
+		p := &w.processes[i]
+		if p.IgnoresLauncher() {
+			copies = append(copies, int(p.Rank))
+			library = p.MPI.Info
+		}
+		anyInLargerWorld = anyInLargerWorld || p.MPI != nil && p.MPI.Info.Size > 1
+	}
+	if len(copies) == 0 {
+		return
+	}
+	name := cmp.Or(strings.TrimSpace(library.Implementation+" "+library.Version), "an MPI")
+	cause := "it uses " + name + ", which has not made contact with the launcher that started it"
+	if len(copies) == 1 || anyInLargerWorld {
+		w.addFinding(WrongLauncher,
+			"the program of the launcher's "+rankset.Named("rank", copies)+" is rank 0 of 1: "+cause, adviceOnLauncher)
 		return
 	}
 	w.findings = slices.DeleteFunc(w.findings, func(finding Finding) bool { return !finding.Kind.isApartFromMPI() })
-	info := latest[first].MPI.Info
-	library := cmp.Or(strings.TrimSpace(info.Implementation+" "+info.Version), "its MPI")
-	summary := fmt.Sprintf("each of the %d copies of the program is rank 0 of 1: "+
-		"it uses %s, which has not made contact with the launcher that started it", w.snapshot.Size(), library)
-	w.addFinding(WrongLauncher, summary,
-		"Start it with the mpiexec of the MPI that it is linked to. With srun, choose an --mpi= that this MPI supports.")
+	w.addFinding(WrongLauncher,
+		fmt.Sprintf("each of %d copies of the program is rank 0 of 1: %s", len(copies), cause), adviceOnLauncher)
 }
 
 // isApartFromMPI reports whether a kind of finding is about one process alone.

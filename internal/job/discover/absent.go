@@ -79,19 +79,21 @@ func (f *Finder) absentRanksHaveExited(job *Job) bool {
 // launcher has described, and not for a program of another MPI, which starts as a world of one.
 // Before that, a launcher that idles has started all: it starts one after another, and waits only for a new child.
 func (f *Finder) allRanksWereStarted(job *Job) bool {
-	anyHasMPI := false
+	family := f.familyByName(f.byPID[job.Launcher])
+	anyWillJoin := false
 	for _, rank := range job.Ranks {
 		state := f.mpiState(rank.PID)
 		if state.Use == InitializedMPI {
 			return state.Size == 0 || state.Size == job.Size
 		}
-		anyHasMPI = anyHasMPI || state.Use == LoadedMPI
+		hasSlurmsPMI := family == launchenv.Slurm && !job.places[rank.Number].NeedsMPI
+		knowsLauncher := state.Launcher == family || hasSlurmsPMI
+		anyWillJoin = anyWillJoin || state.Use == LoadedMPI && knowsLauncher
 	}
 	if f.agentHasStartedAll(job) {
 		return true
 	}
-	family := f.familyByName(f.byPID[job.Launcher])
-	return anyHasMPI && family.StartsWithoutPause() && f.system.awaitIdle(job.Launcher)
+	return anyWillJoin && family.StartsWithoutPause() && f.system.awaitIdle(job.Launcher)
 }
 
 // mayHaveUnseenRank reports whether a process that was not found as a rank of the job could be one.

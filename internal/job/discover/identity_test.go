@@ -137,12 +137,23 @@ func TestAForkThatIsNamedIsReadBesideItsJob(t *testing.T) {
 	}
 }
 
-func TestARankHasExitedBeforeMPIInitOnlyIfItsLauncherHasDoneStarting(t *testing.T) {
-	for isIdle, want := range map[bool][]int{true: {1}, false: nil} {
+func TestARankHasExitedBeforeMPIInitOnlyIfTheOthersMustWaitForIt(t *testing.T) {
+	cases := map[string]struct {
+		isIdle  bool
+		library launchenv.Family
+		want    []int
+	}{
+		"the launcher has done starting": {isIdle: true, library: launchenv.OpenMPI, want: []int{1}},
+		"the launcher is busy":           {library: launchenv.OpenMPI},
+		"the launcher is another MPI's":  {isIdle: true, library: launchenv.Hydra},
+	}
+	for name, c := range cases {
 		var s fakeSystem
-		s.start(10, initPID, "mpirun").idle = isIdle
-		s.startRank(11, 10, "job", 0, 2).use = LoadedMPI
-		same(t, fmt.Sprint("exited, with an idle launcher: ", isIdle), want, s.finder(t).Launched()[0].Exited)
+		s.start(10, initPID, "mpirun").idle = c.isIdle
+		survivor := s.startRank(11, 10, "job", 0, 2)
+		survivor.use = LoadedMPI
+		survivor.world.Launcher = c.library
+		same(t, name, c.want, s.finder(t).Launched()[0].Exited)
 	}
 }
 

@@ -23,6 +23,8 @@ type MPIState struct {
 	Rank, Size int
 	// Job is the library's name for the world, and may be empty.
 	Job string
+	// Launcher is the family of the one that comes with the library.
+	Launcher launchenv.Family
 }
 
 // MPIUse says how much a process has to do with MPI.

@@ -9,12 +9,15 @@ import (
 	"github.com/rankscope/rankscope/pkg/mpi"
 )
 
+// Implementation is the name that [mpi.Info] has for it.
+const Implementation = "Open MPI"
+
 const maxHostName = 255
 
 // Info implements [mpi.Library].
 func (r *library) Info() mpi.Info {
 	info := mpi.Info{
-		Implementation: "Open MPI",
+		Implementation: Implementation,
 		Version:        r.selected.version,
 		Transport:      r.selected.name,
 		Phase:          r.phase(),
