@@ -62,10 +62,7 @@ func TestALockCycleInACopyOfRank0ComesFirst(t *testing.T) {
 	p.lockMutex(0, "a", 1)
 	p.lockMutex(1, "b", 0)
 	report := job.afterPasses(4)
-	expect(t, report, confirmedDeadlock(1), diagnose.LockCycle)
-	if last := report.Findings[len(report.Findings)-1]; last.Kind != diagnose.WrongLauncher {
-		t.Errorf("the last finding is %+v", last)
-	}
+	expect(t, report, confirmedDeadlock(1), diagnose.LockCycle, diagnose.WrongLauncher)
 }
 
 func TestOneProcessThatIsRank0Of1IsNotCalledACopy(t *testing.T) {

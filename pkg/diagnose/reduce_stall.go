@@ -123,7 +123,7 @@ func (c *conclusion) sinksWithoutWaiters() []*node {
 			found = append(found, t.node)
 		}
 	}
-	if anyUnreadable || c.hasMissingRank() {
+	if anyUnreadable || len(c.snapshot.MissingRanks()) > 0 {
 		found = append(found, &node{runnable: true, sink: sinkMissing})
 	}
 	return found
