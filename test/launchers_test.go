@@ -58,6 +58,7 @@ func TestRanksAreFoundAmongTheVariablesOfOtherLaunchers(t *testing.T) {
 		"a stale RANK":           "RANK=0 WORLD_SIZE=8 MASTER_ADDR=n1",
 		"a RANK that is a copy":  "RANK=$PMI_RANK WORLD_SIZE=$PMI_SIZE MASTER_ADDR=n1",
 		"an outer Open MPI":      "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2 PMIX_NAMESPACE=outer",
+		"an outer one as large":  "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=3 PMIX_NAMESPACE=outer",
 		"an unknown inner PMI":   notHydra + inStep + "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1",
 		"Flux":                   notHydra + "FLUX_TASK_RANK=$PMI_RANK FLUX_JOB_SIZE=3 FLUX_JOB_ID=f1",
 		"PALS":                   notHydra + "PALS_RANKID=$PMI_RANK PALS_LOCAL_SIZE=3 PALS_APID=a-1",

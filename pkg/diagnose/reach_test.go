@@ -70,3 +70,11 @@ func TestOneProcessThatIsRank0Of1IsNotCalledACopy(t *testing.T) {
 	job.rank(2).MPI.Info.Size = 1
 	expectHeadline(t, job.afterPasses(2), "The program of the launcher's rank 2 is rank 0 of 1")
 }
+
+func TestRanksOfPyTorchMayEachHaveAnMPIOfTheirOwn(t *testing.T) {
+	job := copiesOfRank0(t)
+	for _, p := range job.procs {
+		p.Distributed = &snapshot.Distributed{}
+	}
+	expect(t, job.afterPasses(2), running())
+}

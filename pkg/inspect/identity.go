@@ -21,7 +21,8 @@ func (s *sample) addPlaceInJob() {
 	}
 	info := result.MPI.Info
 	result.Host = cmp.Or(result.Host, info.Host)
-	if result.IgnoresLauncher() {
+	isOneOfSeveral := result.JobSize > 1 || result.Rank > 0
+	if isOneOfSeveral && info.Size == 1 {
 		s.renumberWorldOfOne()
 		return
 	}
@@ -39,24 +40,38 @@ func (s *sample) identityFromLauncher() Identity {
 	if s.places == nil {
 		s.places = new(launchenv.Places(s.image.Environment(launchenv.Variables()...)))
 	}
-	isUsable := func(place launchenv.Place) bool { return !place.NeedsMPI || s.result.MPI != nil }
-	i := slices.IndexFunc(*s.places, isUsable)
-	if i < 0 {
+	usable := slices.DeleteFunc(slices.Clone(*s.places), func(place launchenv.Place) bool {
+		return place.NeedsMPI && s.result.MPI == nil
+	})
+	if len(usable) == 0 {
 		return Identity{}
 	}
-	settled := s.known
-	if state := s.result.MPI; !settled.HasRank && state != nil && state.Info.Size > 1 {
-		settled = Identity{HasRank: true, Rank: int(state.Info.Rank), JobSize: int(state.Info.Size)}
-	}
-	isSettled := func(place launchenv.Place) bool { return settled.HasRank && place.Fits(settled.Rank, settled.JobSize) }
-	if fitting := slices.IndexFunc(*s.places, isSettled); fitting >= 0 {
-		i = fitting
-	}
-	place := (*s.places)[i]
-	if settled.HasRank && settled.JobSize == 1 && !isSettled(place) {
+	settled := s.settledIdentity()
+	fitting := slices.DeleteFunc(slices.Clone(usable), func(place launchenv.Place) bool {
+		isOfOtherJob := settled.Job != "" && place.Namespace != "" && place.Namespace != settled.Job
+		return !settled.HasRank || !place.Fits(settled.Rank, settled.JobSize) || isOfOtherJob
+	})
+	switch {
+	case len(fitting) > 0:
+		return identityAt(fitting[0])
+	case settled.JobSize == 1:
 		// Its finder knows it for a program of its own, which has only inherited a rank's variables.
 		return settled
+	default:
+		return identityAt(usable[0])
 	}
+}
+
+// settledIdentity is what the finder of the process knows, or else its MPI library.
+func (s *sample) settledIdentity() Identity {
+	state := s.result.MPI
+	if s.known.HasRank || state == nil || state.Info.Size <= 1 {
+		return s.known
+	}
+	return Identity{HasRank: true, Rank: int(state.Info.Rank), JobSize: int(state.Info.Size)}
+}
+
+func identityAt(place launchenv.Place) Identity {
 	return Identity{HasRank: true, Rank: place.Rank, JobSize: place.Size, Job: place.Namespace}
 }
 

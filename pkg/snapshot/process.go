@@ -26,7 +26,8 @@ const (
 
 // Process is one sample of one process.
 type Process struct {
-	// Rank is in MPI_COMM_WORLD, and is Unknown without MPI.
+	// Rank is in MPI_COMM_WORLD, and is Unknown without MPI. If each of a launcher's processes is rank 0 of 1,
+	// it is the launcher's number, and so are JobSize and the world ranks in the process's groups.
 	Rank mpi.Value
 	// JobSize is the number of ranks there, or 0 if unknown.
 	JobSize int
@@ -125,11 +126,12 @@ func (p *Process) Communicators() []Communicator {
 }
 
 // IgnoresLauncher reports whether a process is one of several that a launcher has started, but is rank 0 of 1 in its
-// MPI. That comes of the launcher of another MPI. Rank, JobSize and the world ranks of its groups are then the launcher's.
+// MPI. That comes of the launcher of another MPI. It is no fault in a process that talks by torch.distributed.
 func (p *Process) IgnoresLauncher() bool {
 	_, rank := SplitRank(p.Rank)
 	isOneOfSeveral := p.JobSize > 1 || rank > 0
-	return isOneOfSeveral && p.MPI != nil && p.MPI.Info.Size == 1
+	isAlone := p.MPI != nil && p.MPI.Info.Size == 1
+	return isOneOfSeveral && isAlone && p.Distributed == nil
 }
 
 // accountsForRank reports whether the process has a rank, and keeps that rank from being missing.

@@ -58,13 +58,25 @@ func (f *Finder) isInDoubt(p *process, places []launchenv.Place) bool {
 func (f *Finder) innermost(p *process, places []launchenv.Place) launchenv.Place {
 	chosen := places[0]
 	for _, place := range places[1:] {
-		// A wrapper may copy a rank into such variables. Only a launcher makes more ranks of it.
-		mayBeCopy := place.Family == launchenv.NoFamily && place.Size <= chosen.Size
-		if !mayBeCopy && f.generationsWith(p, place) < f.generationsWith(p, chosen) {
+		if f.isSetLater(p, place, chosen) {
 			chosen = place
 		}
 	}
 	return chosen
+}
+
+func (f *Finder) isSetLater(p *process, place, other launchenv.Place) bool {
+	// A wrapper may copy a rank into such variables. Only a launcher makes more ranks of it.
+	if place.Family == launchenv.NoFamily && place.Size <= other.Size {
+		return false
+	}
+	own, others := f.generationsWith(p, place), f.generationsWith(p, other)
+	if own != others {
+		return own < others
+	}
+	// A parent without variables, as a container has, hides the order.
+	agrees := place.Rank == other.Rank && place.Size == other.Size
+	return agrees && place.Family != other.Family && place.Family == f.familyOf(f.nearestLauncher(p))
 }
 
 // generationsWith counts the ancestors in a row that have a place in their variables too.
