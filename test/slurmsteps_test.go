@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -115,4 +116,20 @@ func TestTheWatchdogOutlastsAgentsThatEndOrHang(t *testing.T) {
 	l.shell(`kill -9 "$@"`, words(job.PIDs)...)
 	same(t, "status", 7, job.Wait())
 	l.awaitQuiet()
+}
+
+// Before 22.05 a step that stays would keep the job's next one waiting.
+func TestWithAnOldSlurmEachRoundHasItsOwnStep(t *testing.T) {
+	testjob.OnlyExhaustive(t)
+	l := newLogin(t)
+	l.hang(4, srun("pmix", testjob.Debian().Compile(t, ringSource))...)
+	dir := t.TempDir()
+	writeFile(t, dir, "srun", `#!/bin/sh
+		[ "$1" != --version ] || exec echo slurm 21.08.5
+		exec /usr/bin/srun "$@"`)
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	document, _ := l.expectVerdict(ringOf(4), "--slurm", "1")
+	same(t, "confirmed", true, document.Confirmed)
+	const ofTheJob, rounds = 1, 2
+	same(t, "steps", ofTheJob+rounds, l.stepsSoFar())
 }
