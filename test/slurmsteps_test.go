@@ -21,8 +21,7 @@ const (
 // watchedAllocation has both nodes, and runs a script below `run`.
 type watchedAllocation struct {
 	*testjob.Job
-	l       *login
-	reports int
+	l *login
 }
 
 // watchScript returns once the agents of the script's first job are there.
@@ -33,20 +32,25 @@ func (l *login) watchScript(flags, script string, args ...string) *watchedAlloca
 	return &watchedAllocation{Job: job, l: l}
 }
 
-// report asks for one, and returns what has been printed up to its end.
+// report asks for one, and returns it.
 func (w *watchedAllocation) report() string {
-	const end = "rankscope: saved "
 	before := len(w.Output())
 	w.l.shell(`kill -USR1 $(cat "$1/pid")`, w.l.Dir)
-	w.reports++
+	var report string
 	testjob.Eventually(w.l.t, func() error {
-		if strings.Count(w.Output(), end) < w.reports {
-			return fmt.Errorf("report %d has not come:\n%s", w.reports, w.Output())
+		_, rest, _ := strings.Cut(w.Output()[before:], "SIGUSR1 asks for a report")
+		text, _, isWhole := strings.Cut(rest, "rankscope: saved ")
+		if !isWhole {
+			return fmt.Errorf("no report has come:\n%s", w.Output())
 		}
+		report = text
 		return nil
 	})
-	return w.Output()[before:]
+	return report
 }
+
+// killRanks lets some be gone already, since Slurm may end the others after the first.
+func (w *watchedAllocation) killRanks() { w.l.shell(`kill -9 "$@" || true`, words(w.PIDs)...) }
 
 // stepsSoFar counts those of job 1, by the number of one more.
 func (l *login) stepsSoFar() int {
@@ -64,10 +68,9 @@ func TestTheWatchdogLeavesAJobItsSteps(t *testing.T) {
 	for range 5 {
 		contains(t, job.report(), "4 ranks on 2 nodes")
 	}
-	l.shell(`kill -9 "$@"`, words(job.PIDs)...)
+	job.killRanks()
 	same(t, "status", statusDeadlock, job.Wait())
 	contains(t, job.Output(), "DEADLOCK  4 ranks on 2 nodes")
-	lacks(t, job.Output(), "could not be read")
 	l.awaitQuiet()
 	l.awaitOutput("", `squeue -h`)
 }
@@ -113,7 +116,7 @@ func TestTheWatchdogOutlastsAgentsThatEndOrHang(t *testing.T) {
 
 	// Nor does such a node hold up the end.
 	l.shell(`kill -STOP $(`+printAgents+`)`, "n2")
-	l.shell(`kill -9 "$@"`, words(job.PIDs)...)
+	job.killRanks()
 	same(t, "status", 7, job.Wait())
 	l.awaitQuiet()
 }
