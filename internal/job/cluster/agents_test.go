@@ -176,7 +176,7 @@ func TestAnAgentGivesUpStuckWorkForTheNextRequestAndLeavesWhenItsInputEnds(t *te
 	stuck := func(ctx context.Context, request Request) Reply {
 		<-ctx.Done()
 		givenUp <- request.Serial
-		return Reply{}
+		return Reply{Failure: ctx.Err().Error()}
 	}
 	in, input := io.Pipe()
 	output, out := io.Pipe()

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const (
@@ -16,10 +17,15 @@ const (
 	stepsToSpare = 200
 	// mostPassingSteps is the bound where each round needs a step: half of Slurm's default MaxStepCount.
 	mostPassingSteps = 20000
+
+	versionTimeout = 5 * time.Second
 )
 
 // terms lets agents stay, unless their step would keep the job's next one waiting for processors.
 func (a *Allocation) terms(ctx context.Context) terms {
+	// The answer counts for all later rounds, so the end of this one must not lose it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), versionTimeout)
+	defer cancel()
 	command := exec.CommandContext(ctx, "srun", "--version")
 	command.Env = slurmEnvironment()
 	command.WaitDelay = exitGrace
