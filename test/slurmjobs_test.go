@@ -49,7 +49,7 @@ func (w heterogeneousWay) command(t *testing.T, prefix string) []string {
 }
 
 func heterogeneousWays() []heterogeneousWay {
-	ids := testjob.Tiered([]string{"1", "1+0", "2.0"}, "1+1", "2", "1.0", "1+0.0", "1+1.0")
+	ids := testjob.Tiered([]string{"1+0", "2.0"}, "1", "1+1", "2", "1.0", "1+0.0", "1+1.0")
 	return testjob.Tiered([]heterogeneousWay{{"srun with PMIx", "pmix", "STEP", ids}},
 		heterogeneousWay{"srun with PMI-2", "pmi2", "STEP", ids},
 		heterogeneousWay{"salloc", "pmi2", "salloc -Q " + components + " sh -c 'STEP'", ids},
@@ -75,6 +75,7 @@ func TestAWorldAcrossComponentsIsReadWholeByAnyOfItsNames(t *testing.T) {
 }
 
 func TestTheWatchdogEndsADeadlockAcrossComponents(t *testing.T) {
+	testjob.OnlyExhaustive(t)
 	for _, way := range heterogeneousWays() {
 		t.Run(way.name, func(t *testing.T) {
 			l := newLogin(t)
@@ -122,9 +123,12 @@ func TestAnOrdinaryUserFindsAJobInAHiddenPartition(t *testing.T) {
 	l.expectWholeRing(job, 2, "--slurm", "1")
 	l.fromAfar().expectWholeRing(job, 2)
 	contains(t, l.rankscope("jobs").stdout, "n[1-2]  recv_ring")
+	if !testjob.Exhaustive() {
+		return
+	}
+
 	l.shell("scancel 1")
 	job.Wait()
-
 	job = l.Launch(4, slices.Concat([]string{l.program, "run", "--hang-after", "1s", "--kill", "--"}, command)...)
 	same(t, "status", statusDeadlock, job.Wait())
 	contains(t, job.Output(), "DEADLOCK  4 ranks on 2 nodes")

@@ -81,8 +81,9 @@ func (l *login) expectLockCycle(job *testjob.Job) {
 }
 
 func TestAnOpenMPProgramBelowSrunsShellIsRead(t *testing.T) {
+	testjob.OnlyExhaustive(t)
 	program := testjob.GCC().Compile(t, lockOrderSource)
-	for _, plugin := range testjob.Tiered([]string{"pmix"}, "pmi2", "none") {
+	for _, plugin := range []string{"pmix", "pmi2", "none"} {
 		t.Run(plugin, func(t *testing.T) {
 			l := newLogin(t)
 			l.expectLockCycle(l.hang(1, append([]string{"srun", "--mpi=" + plugin}, belowShell(program)...)...))

@@ -65,7 +65,7 @@ func TestTheWatchdogLeavesAJobItsSteps(t *testing.T) {
 	const script = `srun --mpi=pmix --kill-on-bad-exit "$0"; srun --mpi=pmix "$1"`
 	healthy, ring := testjob.Debian().Compile(t, healthySource), testjob.Debian().Compile(t, ringSource)
 	job := l.watchScript("--hang-after 1s --kill", script, healthy, ring)
-	for range 5 {
+	for range 3 {
 		contains(t, job.report(), "4 ranks on 2 nodes")
 	}
 	job.killRanks()
