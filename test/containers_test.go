@@ -76,7 +76,8 @@ func acrossContainers() []string {
 		"OMPI_MCA_btl=self,tcp",
 		"OMPI_MCA_btl_tcp_if_include=lo",
 		"PMIX_MCA_psec=none",
-		"UCX_TLS=self,sysv",
+		"UCX_TLS=self,tcp",
+		"UCX_NET_DEVICES=lo",
 	}
 }
 
