@@ -1,7 +1,8 @@
 package test
 
 import (
-	"os/exec"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,12 +22,22 @@ type torchDocument struct {
 	} `json:"processes"`
 }
 
+// withEachPyTorch puts Debian's first in the path, and then a release that wraps its calls in decorators.
+func withEachPyTorch(t *testing.T, test func(*testing.T)) {
+	testjob.OnlyExhaustive(t)
+	for _, prefix := range []string{"/usr", testjob.Installed("pytorch-2")} {
+		t.Run(filepath.Base(prefix), func(t *testing.T) {
+			testjob.Need(t, prefix+"/bin/torchrun")
+			t.Setenv("PATH", prefix+"/bin:"+os.Getenv("PATH"))
+			test(t)
+		})
+	}
+}
+
 // training gives the arguments of an interpreter that takes some steps, one on each rank.
 func training(t *testing.T, steps ...string) []string {
 	testjob.OnlyExhaustive(t)
-	if exec.Command("/usr/bin/python3", "-c", "import importlib.metadata as m; m.version('torch')").Run() != nil {
-		testjob.Skip(t, "PyTorch is not installed")
-	}
+	testjob.Need(t, "torchrun")
 	return append([]string{testjob.Source(trainSource)}, steps...)
 }
 
@@ -66,6 +77,10 @@ func stalledBy(finding string, culprits ...int) answer {
 }
 
 func TestEachRankOfTorchrunShowsItsCall(t *testing.T) {
+	withEachPyTorch(t, verifyEachTorchCall)
+}
+
+func verifyEachTorchCall(t *testing.T) {
 	steps := []string{"all_reduce", "barrier", "broadcast", "all_gather_object", "send", "recv", "wait", "future"}
 	calls := append(slices.Clone(steps[:6]), "Work.wait", "Future.wait")
 	job := hangInTraining(t, append(steps, "sleep")...)
@@ -85,6 +100,10 @@ func TestEachRankOfTorchrunShowsItsCall(t *testing.T) {
 }
 
 func TestTheOddRankOfTorchrunIsNamedByAnyOfItsProcesses(t *testing.T) {
+	withEachPyTorch(t, verifyOddRank)
+}
+
+func verifyOddRank(t *testing.T) {
 	job := hangInTraining(t, "backward", "barrier", "backward")
 	want := stalledBy("collective-mismatch", 1)
 	expectVerdict(t, want)
@@ -98,6 +117,10 @@ func TestTheOddRankOfTorchrunIsNamedByAnyOfItsProcesses(t *testing.T) {
 }
 
 func TestStallsOfTorchDistributed(t *testing.T) {
+	withEachPyTorch(t, verifyTorchStalls)
+}
+
+func verifyTorchStalls(t *testing.T) {
 	cases := map[string]answer{
 		"all_reduce read compute":                           stalledBy("slow-rank", 1, 2),
 		"all_reduce load":                                   stalledBy("slow-rank", 1),
@@ -121,6 +144,10 @@ func TestStallsOfTorchDistributed(t *testing.T) {
 }
 
 func TestARankOfTorchrunThatHasExitedIsTheCulprit(t *testing.T) {
+	withEachPyTorch(t, verifyExitedRank)
+}
+
+func verifyExitedRank(t *testing.T) {
 	script := training(t, "early_init", "early_leave")
 	job := startTraining(t, 2, torchrun(t, 2), script)
 	job.AwaitDeath(job.PIDs[1])
@@ -128,6 +155,10 @@ func TestARankOfTorchrunThatHasExitedIsTheCulprit(t *testing.T) {
 }
 
 func TestHealthyTrainingRuns(t *testing.T) {
+	withEachPyTorch(t, verifyHealthyTraining)
+}
+
+func verifyHealthyTraining(t *testing.T) {
 	for _, step := range []string{"train", "paced", "exchange"} {
 		t.Run(step, func(t *testing.T) {
 			script := training(t, step)
@@ -164,6 +195,10 @@ func TestRanksWithRANKAreOneJobHoweverTheyWereStarted(t *testing.T) {
 }
 
 func TestAfterARestartOnlyTheNewRanksOfTorchrunAreRead(t *testing.T) {
+	withEachPyTorch(t, verifyRestart)
+}
+
+func verifyRestart(t *testing.T) {
 	script := training(t, "early_restart")
 	job := startTraining(t, 2, torchrun(t, 2, "--max_restarts=1", "--monitor_interval=0.1"), script)
 	same(t, "the ranks", job.PIDs, pidsRead(t))

@@ -18,6 +18,8 @@ type distributedWaits struct {
 	groups []*processGroup
 	// byProcess has the first waiter of each.
 	byProcess map[*process]*thread
+	// mayTransfer says that a send and a receive fit each other, but for their tags. Their message may be on its way.
+	mayTransfer bool
 }
 
 // processGroup stands for all groups with the same members.
@@ -43,7 +45,29 @@ func (j *job) findDistributedWaits() distributedWaits {
 	for _, waiters := range splitThreads(inKnownGroups, membersOf) {
 		found.groups = append(found.groups, newProcessGroup(j.peersOfCall(waiters[0]), waiters))
 	}
+	found.mayTransfer = j.haveSendAndItsReceive(found)
 	return found
+}
+
+// haveSendAndItsReceive takes a peer that is not known for any.
+func (j *job) haveSendAndItsReceive(waits distributedWaits) bool {
+	isReceive := func(t *thread) bool { return t != nil && t.torchClass() == calls.TorchReceive }
+	anyReceives := slices.ContainsFunc(waits.waiters, isReceive)
+	return slices.ContainsFunc(waits.waiters, func(sender *thread) bool {
+		if sender.torchClass() != calls.TorchSend {
+			return false
+		}
+		destination := j.peerOfCall(sender)
+		if !destination.IsNumber() {
+			return anyReceives
+		}
+		receiver := waits.byProcess[j.rank(destination)]
+		if !isReceive(receiver) {
+			return false
+		}
+		source := j.peerOfCall(receiver)
+		return !source.IsNumber() || source == sender.process.Rank
+	})
 }
 
 // peersOfCall gives nil if they are not known, or cannot be this job's.

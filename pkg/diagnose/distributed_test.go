@@ -79,7 +79,11 @@ func TestTheOddRankOfTorchDistributedIsBlamedOnlyWhereTheCallsShowIt(t *testing.
 		"a wait that may match":    {[]step{reduce, reduce, reduce, wait, barrier}, stalled(4), mismatch},
 		"a wait that cannot match": {[]step{barrier, wait, barrier}, stalled(1), mismatch},
 		"all in one":               {[]step{reduce, reduce}, stalled(), slow},
-		"a ring of receives":       {[]step{among("recv", 1), among("recv", 0)}, stalled(), diagnose.Cycle},
+		"a long message":           {[]step{among("send", 1), among("recv", 0)}, stalled(), slow},
+		"a long message beside a majority": {
+			[]step{among("isend"), among("irecv"), barrier, barrier, barrier}, stalled(), slow,
+		},
+		"a ring of receives": {[]step{among("recv", 1), among("recv", 0)}, stalled(), diagnose.Cycle},
 
 		"asleep":                 {[]step{reduce, asleep, reduce}, stalled(1), slow},
 		"computing":              {[]step{computing, reduce}, stalled(0), slow},

@@ -184,9 +184,9 @@ func (c *conclusion) oddMembers(group *processGroup) []*thread {
 	return others
 }
 
-// exchangesWithin reports a send or a receive whose peer is a member of a group.
+// exchangesWithin reports a send or a receive that waits in vain for a member of a group.
 func (c *conclusion) exchangesWithin(t *thread, group *processGroup) bool {
-	if !t.isPointToPoint() {
+	if !t.isPointToPoint() || c.distributed.mayTransfer {
 		return false
 	}
 	_, isMember := slices.BinarySearch(group.members, c.peerOfCall(t))

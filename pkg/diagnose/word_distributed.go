@@ -49,6 +49,9 @@ func (w *writer) explainDistributedWithoutCulprit() {
 	}
 	isInOtherCall := func(t *thread) bool { return t.In != waiters[0].In }
 	switch {
+	case w.distributed.mayTransfer:
+		w.addFinding(SlowRank, summary+", and no call ends",
+			"A send and a receive fit each other. Their message may be long, or their tags or groups may differ.")
 	case len(outside) > 0:
 		w.addFinding(SlowRank, summary+", while "+processSubject(outside, "is", "are")+" outside torch.distributed",
 			"The calls do not show which ranks they still need, so none is blamed. See `rankscope stacks`.")
