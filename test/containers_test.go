@@ -130,7 +130,8 @@ func TestRanksThatApptainerStartsAreOneJob(t *testing.T) {
 				continue
 			}
 			t.Run(name, func(t *testing.T) {
-				job := startInContainers(t, build, 2, installedApptainer(t, flags...)(root, bindsFor(build)...), app("ring"))
+				enter := installedApptainer(t, flags...)
+				job := startInContainers(t, build, 2, enter(root, bindsFor(build)...), app("ring"))
 				expectRingOfApps(t, whyAsJSON(t, job.Target()))
 				expectRingOfApps(t, whyAsJSON(t))
 				rank := pidsRead(t, job.Target())[1]
@@ -187,7 +188,8 @@ func TestAnOrdinaryUserReadsRanksInUserNamespaces(t *testing.T) {
 		testjob.OnlyExhaustive(t)
 		// The installation may lie in a folder that the user cannot enter.
 		prefix := openFolder(t, "rs")
-		const install = `cd "$1"; cp -a --parents bin/apptainer libexec/apptainer etc/apptainer var lib/libseccomp* "$2"`
+		const install = `cd "$1"
+			cp -a --parents bin/apptainer libexec/apptainer etc/apptainer var lib/libseccomp* "$2"`
 		shell(t, ".", install, testjob.Installed("apptainer"), prefix)
 		verify(t, apptainer(t, prefix, "--pid"))
 	})

@@ -51,7 +51,8 @@ func torchrun(t *testing.T, ranks int, flags ...string) []string {
 func startTraining(t *testing.T, ranks int, command ...[]string) *testjob.Job {
 	testjob.Need(t, "unshare", "ip")
 	env := []string{"GLOO_SOCKET_IFNAME=lo", "OMP_NUM_THREADS=1"}
-	job := testjob.Start(t, env, append([]string{testjob.Source("mpi/private-network")}, slices.Concat(command...)...)...)
+	network := []string{testjob.Source("mpi/private-network")}
+	job := testjob.Start(t, env, append(network, slices.Concat(command...)...)...)
 	job.AwaitReady(ranks)
 	return job
 }
@@ -111,7 +112,8 @@ func verifyOddRank(t *testing.T) {
 	same(t, "the ranks", job.PIDs, pidsRead(t, job.Target()))
 	same(t, "the lines of `jobs`", 2, strings.Count(rankscope(t, "jobs").stdout, "\n"))
 	expectPatterns(t, rankscope(t, "why").stdout, `torch\.distributed \(gloo\)`, `Rank 1 is in barrier at train\.py`)
-	expectPatterns(t, rankscope(t, "stacks").stdout, `<module> +train\.py:\d+ +\[0-2\]`, `backward +train\.py:\d+ +\[0,2\]`)
+	stacks := rankscope(t, "stacks").stdout
+	expectPatterns(t, stacks, `<module> +train\.py:\d+ +\[0-2\]`, `backward +train\.py:\d+ +\[0,2\]`)
 	expectVerdict(t, want, "--for", "2s")
 	expectVerdict(t, want, job.Gcore())
 }
@@ -208,7 +210,9 @@ func TestTwoTrainingJobsWithOneAddressStayApart(t *testing.T) {
 	script := training(t, "barrier", "sleep")
 	for name, launcher := range map[string][]string{"torchrun": torchrun(t, 2), "loops": byShellLoop()} {
 		t.Run(name, func(t *testing.T) {
-			for _, job := range []*testjob.Job{startTraining(t, 2, launcher, script), startTraining(t, 2, launcher, script)} {
+			first := startTraining(t, 2, launcher, script)
+			second := startTraining(t, 2, launcher, script)
+			for _, job := range []*testjob.Job{first, second} {
 				same(t, "the job of its launcher", job.PIDs, pidsRead(t, job.Target()))
 				same(t, "the job of a rank", job.PIDs, pidsRead(t, firstRank(job)))
 			}

@@ -40,9 +40,9 @@ func (j *job) findDistributedWaits() distributedWaits {
 	for _, t := range slices.Backward(found.waiters) {
 		found.byProcess[t.process] = t
 	}
-	inKnownGroups := having(found.waiters, func(t *thread) bool { return !t.isPointToPoint() && j.peersOfCall(t) != nil })
+	isInKnownGroup := func(t *thread) bool { return !t.isPointToPoint() && j.peersOfCall(t) != nil }
 	membersOf := func(t *thread) string { return fmt.Sprint(j.peersOfCall(t).Runs) }
-	for _, waiters := range splitThreads(inKnownGroups, membersOf) {
+	for _, waiters := range splitThreads(having(found.waiters, isInKnownGroup), membersOf) {
 		found.groups = append(found.groups, newProcessGroup(j.peersOfCall(waiters[0]), waiters))
 	}
 	found.mayTransfer = j.haveSendAndItsReceive(found)

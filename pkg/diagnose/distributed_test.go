@@ -60,7 +60,10 @@ func asleepAfterAsyncCall(p *proc) {
 }
 
 func TestTheOddRankOfTorchDistributedIsBlamedOnlyWhereTheCallsShowIt(t *testing.T) {
-	reduce, barrier, wait, broadcast := ofAll("all_reduce"), ofAll("barrier"), ofAll("Work.wait"), ofAll("broadcast")
+	reduce := ofAll("all_reduce")
+	barrier := ofAll("barrier")
+	wait := ofAll("Work.wait")
+	broadcast := ofAll("broadcast")
 	stopped := func(p *proc) {
 		reduce(p)
 		p.State = snapshot.Stopped
@@ -189,4 +192,15 @@ func TestTheBackEndOfTorchDistributedCanEndAWaitButNoCycleOfLocks(t *testing.T) 
 	job.rank(1).lockMutex(0, "a", 1)
 	job.rank(1).lockMutex(1, "b", 0)
 	expect(t, job.afterPasses(3), confirmedDeadlock(1), diagnose.LockCycle, diagnose.Cycle)
+}
+
+func TestProcessesWithoutRanksShowTheirCallsOfTorchDistributed(t *testing.T) {
+	job := torchJob(t, ofAll("barrier"), ofAll("all_reduce"), ofAll("all_reduce"))
+	for _, p := range job.procs {
+		p.Rank = mpi.Unknown
+		p.JobSize = 0
+	}
+	report := job.afterPasses(2)
+	expect(t, report, stalled(), diagnose.SlowThread)
+	expectHeadline(t, report, "Pid 100 waits in barrier")
 }

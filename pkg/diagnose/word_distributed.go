@@ -49,13 +49,16 @@ func (w *writer) explainDistributedWithoutCulprit() {
 	}
 	isInOtherCall := func(t *thread) bool { return t.In != waiters[0].In }
 	switch {
+	case len(w.byRank) == 0:
+		w.addFinding(SlowThread, summary,
+			"The processes were not started with RANK and WORLD_SIZE, so it is not known which wait for which.")
 	case w.distributed.mayTransfer:
 		w.addFinding(SlowRank, summary+", and no call ends",
 			"A send and a receive fit each other. Their message may be long, or their tags or groups may differ.")
 	case len(outside) > 0:
 		w.addFinding(SlowRank, summary+", while "+processSubject(outside, "is", "are")+" outside torch.distributed",
 			"The calls do not show which ranks they still need, so none is blamed. See `rankscope stacks`.")
-	case len(w.byRank) > 0 && len(having(waiters, (*thread).isPointToPoint)) == len(waiters):
+	case len(having(waiters, (*thread).isPointToPoint)) == len(waiters):
 		w.addFinding(Cycle, "every rank waits for a message: "+summary,
 			"A send ends only when its receive is posted. Check the peers and the tags, or use isend and irecv.")
 	case slices.ContainsFunc(waiters, isInOtherCall):

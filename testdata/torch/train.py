@@ -1,6 +1,6 @@
-"""train.py STEP...: each rank takes the step at its own position, or the last. A step is a function of this file.
+"""train.py STEP...: each rank takes the step at its own position, or the last.
 
-With the prefix "early_" a rank takes its step before init_process_group.
+A step is a function of this file. With the prefix "early_" it is taken before init_process_group.
 """
 
 import os

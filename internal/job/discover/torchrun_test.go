@@ -24,8 +24,9 @@ func ofScript(rank, size int) map[string]string {
 	}
 }
 
-func ofTorchrun(rank, size, localSize int) map[string]string {
-	variables := ofScript(rank, size)
+// ofTorchrun is for a job of two ranks.
+func ofTorchrun(rank, localSize int) map[string]string {
+	variables := ofScript(rank, 2)
 	variables["TORCHELASTIC_RUN_ID"] = "none"
 	variables["LOCAL_WORLD_SIZE"] = strconv.Itoa(localSize)
 	return variables
@@ -36,9 +37,9 @@ func torchrunJob(ofAgent map[string]string) fakeSystem {
 	var s fakeSystem
 	s.start(5, 1, "bash").offered = launchenv.Places(ofAgent)
 	s.startPython(10, 5, ofAgent).idle = true
-	s.startPython(11, 10, ofTorchrun(0, 2, 2))
-	s.startPython(12, 10, ofTorchrun(1, 2, 2))
-	s.startPython(13, 11, ofTorchrun(0, 2, 2)).onlyForked = true
+	s.startPython(11, 10, ofTorchrun(0, 2))
+	s.startPython(12, 10, ofTorchrun(1, 2))
+	s.startPython(13, 11, ofTorchrun(0, 2)).onlyForked = true
 	return s
 }
 
@@ -57,17 +58,17 @@ func TestNeitherTheAgentOfTorchrunNorAWorkerIsARank(t *testing.T) {
 func TestWhatAnEarlierAttemptHasLeftIsNoRank(t *testing.T) {
 	var s fakeSystem
 	s.startPython(10, 1, nil)
-	s.startPython(11, 1, ofTorchrun(0, 2, 2))
-	s.startPython(21, 10, ofTorchrun(0, 2, 2))
-	s.startPython(22, 10, ofTorchrun(1, 2, 2))
+	s.startPython(11, 1, ofTorchrun(0, 2))
+	s.startPython(21, 10, ofTorchrun(0, 2))
+	s.startPython(22, 10, ofTorchrun(1, 2))
 	same(t, "ranks", [][]int{{21, 22}}, pidsOf(s.finder(t).Launched()...))
 }
 
 func TestARankOfTorchrunHasExitedThoughItsWorkerLives(t *testing.T) {
 	var s fakeSystem
 	agent := s.startPython(10, 1, nil)
-	s.startPython(11, 10, ofTorchrun(0, 2, 2))
-	s.startPython(13, 1, ofTorchrun(1, 2, 2)).onlyForked = true
+	s.startPython(11, 10, ofTorchrun(0, 2))
+	s.startPython(13, 1, ofTorchrun(1, 2)).onlyForked = true
 	same(t, "exited while the agent is at work", 0, len(s.finder(t).Launched()[0].Exited))
 	agent.idle = true
 	same(t, "exited", []int{1}, s.finder(t).Launched()[0].Exited)
@@ -86,7 +87,7 @@ func TestRanksWithOneAddressAreOneJobUnlessANumberRepeats(t *testing.T) {
 	var s fakeSystem
 	for i := range 2 {
 		s.startPython(10+10*i, 1, nil)
-		s.startPython(11+10*i, 10+10*i, ofTorchrun(i, 2, 1))
+		s.startPython(11+10*i, 10+10*i, ofTorchrun(i, 1))
 	}
 	same(t, "two agents", [][]int{{11, 21}}, pidsOf(s.finder(t).Launched()...))
 
