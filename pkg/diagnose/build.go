@@ -208,7 +208,7 @@ func (b *builder) senderOf(rank mpi.Value) *node {
 	if rank.IsNumber() {
 		b.missingRanks[rank] = b.addSink(sinkMissing, nil, "")
 	} else {
-		b.missingRanks[rank] = b.addSink(sinkOutside, nil, phraseOtherJob)
+		b.missingRanks[rank] = b.senderInOtherWorld()
 	}
 	return b.missingRanks[rank]
 }

@@ -314,6 +314,10 @@ func (p *process) hasEntered(c *collective) bool {
 		// Its steps are on three communicators: of each group, and of the leaders.
 		return p.hasThread(func(t *thread) bool { return t.Call != nil && t.innerCall().Bridge.Present() })
 	}
+	if c.call.MeetsOutsider {
+		// Its root waits for the other side, and has no step.
+		return p.hasThread(func(t *thread) bool { return t.Call != nil && t.innerCall().MeetsOutsider })
+	}
 	if c.isBlocking() {
 		return p.hasThread(func(t *thread) bool { return t.collective == c })
 	}

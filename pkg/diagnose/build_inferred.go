@@ -43,10 +43,10 @@ func (b *builder) connectWithoutRequests(t *thread) {
 	switch {
 	case call.Class == calls.Init:
 		b.markInitializing(t, unchanged)
+	case call.MeetsOutsider:
+		t.awaitInferred(b.waitForOutsider(t, stoodStill))
 	case t.isJudgedByArguments():
 		b.markByArguments(t, stoodStill)
-	case call.MeetsOutsider && stoodStill && t.mostlyIdle():
-		t.awaitInferred(b.waitForOutsider(t))
 	case comm == nil && stoodStill:
 		t.awaitInferred(b.waitWithoutCommunicator(t))
 	case comm == nil:

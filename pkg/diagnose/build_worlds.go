@@ -10,11 +10,28 @@ import (
 
 // This file has the calls that connect worlds and part them.
 
-// waitForOutsider is for a call that has stood still, and waits for a process which may not have started yet.
+const (
+	phraseOtherWorld  = "a process of another world"
+	phraseUnnamedPeer = phraseOtherWorld + ", which this MPI library does not name"
+)
+
+// waitForOutsider is for a call that waits for a process which may not have started yet. It may give nil.
 //
 // Evidence: there is none, so the call can still act. It is blamed on the ranks that are late, if there are any.
-func (b *builder) waitForOutsider(t *thread) *node {
+func (b *builder) waitForOutsider(t *thread, stoodStill bool) *node {
+	if !stoodStill || !t.mostlyIdle() {
+		return nil
+	}
 	return b.unlessExplained(b.addSink(sinkOutside, t.process, phraseOtherJob), b.lateRanks())
+}
+
+// senderInOtherWorld is the condition that a process can send which is none of the known ranks. It always can.
+func (b *builder) senderInOtherWorld() *node {
+	if len(b.worlds) == 1 || len(b.snapshot.UnreadWorlds()) > 0 {
+		return b.addSink(sinkOutside, nil, phraseOtherJob)
+	}
+	// It is likely one of them all the same.
+	return b.unlessExplained(b.addSink(sinkOutside, nil, phraseUnnamedPeer), b.lateRanks())
 }
 
 func (t *thread) isInFence() bool {

@@ -110,6 +110,8 @@ func (t *thread) describeWithoutRequests() string {
 		return t.describeCallout()
 	case t.spinsThroughout():
 		return "spinning on " + cmp.Or(t.Wait.Name, "the variable at "+t.Wait.Object.String())
+	case t.State != Free && t.Call != nil && t.innerCall().MeetsOutsider:
+		return phraseOtherWorld
 	case t.runsOwnCode(), t.testsWhileWorking():
 		return t.describeActivity()
 	default:

@@ -71,10 +71,10 @@ type foundWorld struct {
 // worldName is the one by which other worlds know that of the process. It may be empty.
 func (p *Process) worldName() string {
 	switch {
-	case p.Kinship != nil && p.Kinship.World != "":
-		return p.Kinship.World
-	case p.MPI != nil:
+	case p.MPI != nil && p.MPI.Info.World != "":
 		return p.MPI.Info.World
+	case p.Kinship != nil:
+		return p.Kinship.World
 	default:
 		return ""
 	}

@@ -1,5 +1,6 @@
 /* Worlds that wait for each other. worlds SHAPE [legal]: with "legal", the process that would go astray works for long
-   instead, and then does what the others expect. Each process is ready once all worlds exist. */
+   instead, and then does what the others expect. Each process is ready once all worlds exist, and
+   numbers itself as if the worlds were one. */
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,9 +32,6 @@ static MPI_Comm spawn_two_programs(void) {
   return link;
 }
 
-/* The test counts only the first world's processes. */
-static void announce(void) { ready(is_child() ? 100 + rank : rank); }
-
 /* Waits for a message that nobody sends. */
 static void go_astray(MPI_Comm comm) {
   if (legal) long_work();
@@ -46,7 +44,7 @@ static void two_worlds(void) {
   MPI_Comm merged = MPI_COMM_NULL;
   if (strncmp(shape, "merged", 6) == 0) MPI_Intercomm_merge(link, is_child(), &merged);
   MPI_Barrier(link);
-  announce();
+  ready(is_child() ? 2 + rank : rank);
   int is_odd = is_child() && rank == 1;
   if (is_odd && is("ssend") && !legal) MPI_Ssend(&word, 1, MPI_INT, 0, 8, link);
   if (is_odd) go_astray(merged == MPI_COMM_NULL ? link : merged);
@@ -75,7 +73,7 @@ static void two_worlds(void) {
 static void child_leaves(void) {
   MPI_Comm link = is_child() ? parent : spawn(1);
   MPI_Barrier(link);
-  announce();
+  ready(is_child());
   if (!is_child()) receive(0, link);
   if (is_child() && legal) long_work(), send(0, link);
 }
@@ -89,7 +87,7 @@ static void twins(void) {
     MPI_Send(&i, 1, MPI_INT, 0, 1, links[i]);
   }
   if (is_child()) MPI_Recv(&number, 1, MPI_INT, 0, 1, parent, MPI_STATUS_IGNORE);
-  announce();
+  ready(is_child() + number);
   if (!is_child()) {
     receive(0, links[1]);
     send(0, links[0]);
@@ -114,7 +112,7 @@ static void nested(void) {
     MPI_Recv(&word, 1, MPI_INT, 0, 2, below, MPI_STATUS_IGNORE);
   }
   if (is_child()) MPI_Send(&word, 1, MPI_INT, 0, 2, parent);
-  announce();
+  ready(depth);
   if (depth < 2) receive(0, below);
   else go_astray(parent);
   if (is_child()) send(0, parent);

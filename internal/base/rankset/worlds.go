@@ -55,7 +55,7 @@ func Number(rank int) string {
 func Listed(ranks []int) string { return byWorld(ranks, ", ", Brief) }
 
 // byWorld takes sorted ranks, and a function that words those of one world.
-func byWorld(ranks []int, separator string, word func([]int) string) string {
+func byWorld(ranks []int, beforeLast string, word func([]int) string) string {
 	if len(ranks) == 0 || !IsUnited(ranks[0]) {
 		return word(ranks)
 	}
@@ -71,7 +71,11 @@ func byWorld(ranks []int, separator string, word func([]int) string) string {
 		parts = append(parts, word(OfWorld(world, rest[:count]))+" of world "+strconv.Itoa(world))
 		rest = rest[count:]
 	}
-	return strings.Join(parts, separator)
+	last := len(parts) - 1
+	if last == 0 {
+		return parts[0]
+	}
+	return strings.Join(parts[:last], ", ") + beforeLast + parts[last]
 }
 
 // Index numbers all ranks of a job from 0 without gaps, one world after another.

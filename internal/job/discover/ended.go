@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 
@@ -14,10 +15,14 @@ import (
 // Evidence: the name is of the launcher of one of the job's worlds. That runs on this node and on no other, and each
 // of its children leads to a rank of a world with another name.
 func (k *Kin) HasEnded(name string, job *Job) bool {
+	if launchenv.IsNameOfSingleton(name) {
+		// No launcher has started it.
+		return false
+	}
 	wanted, _ := launchenv.LauncherOfWorld(name)
 	var launcher *process
 	named := map[int]bool{}
-	for _, found := range k.all() {
+	for _, found := range k.jobs() {
 		for _, world := range found.Worlds() {
 			if world.name == name {
 				return false
@@ -27,14 +32,25 @@ func (k *Kin) HasEnded(name string, job *Job) bool {
 				continue
 			}
 			if found.FirstPID() == job.FirstPID() {
-				launcher = k.outermostLauncher(&world)
+				launcher = cmp.Or(launcher, k.outermostLauncher(&world), k.launcherOfSingleton(&world))
 			}
 			for _, rank := range world.Ranks {
 				named[rank.PID] = true
 			}
 		}
 	}
-	return launcher != nil && k.leadsOnlyTo(launcher, named) && k.talksOnlyToDescendants(launcher)
+	return launcher != nil && k.leadsOnlyTo(launcher, named) && k.talksOnlyTo(launcher, named)
+}
+
+// launcherOfSingleton gives the only launcher that a process has started in order to spawn, or nil.
+func (f *Finder) launcherOfSingleton(world *Job) *process {
+	launchers := slices.DeleteFunc(slices.Clone(f.children[world.FirstPID()]), func(child *process) bool {
+		return !launchenv.IsCommand(child.program) && f.familyByName(child) == launchenv.NoFamily
+	})
+	if world.Launched() || len(launchers) != 1 {
+		return nil
+	}
+	return launchers[0]
 }
 
 // leadsOnlyTo reports whether each child of a launcher, or of its proxies, has one of some ranks at or below it.
@@ -51,14 +67,19 @@ func (f *Finder) leadsOnlyTo(launcher *process, ranks map[int]bool) bool {
 	return !slices.ContainsFunc(f.children[launcher.pid], isUnexplained)
 }
 
-// talksOnlyToDescendants rules out a daemon on another node, which need not have a process below its launcher.
-func (f *Finder) talksOnlyToDescendants(launcher *process) bool {
+// talksOnlyTo reports whether each of a launcher's connections leads to a descendant or to one of some ranks. That
+// rules out a daemon on another node, which need not have a process below its launcher.
+func (f *Finder) talksOnlyTo(launcher *process, ranks map[int]bool) bool {
 	sockets, err := procfs.Sockets(launcher.pid, procfs.TCP)
 	if err != nil {
 		return false
 	}
 	holders := map[uint64]int{}
-	for _, p := range f.subtree(launcher) {
+	family := f.subtree(launcher)
+	if ranks[launcher.parent] {
+		family = append(family, f.byPID[launcher.parent])
+	}
+	for _, p := range family {
 		descriptors, err := procfs.Descriptors(p.pid)
 		if err != nil {
 			return false

@@ -40,14 +40,16 @@ type Relatives struct {
 type Kin struct {
 	*Finder
 	stateOf func(pid int) WorldState
-	// all gives every job of the node. It reads the memory of their ranks.
-	all func() []Job
+	// jobs gives all of the node. It reads the memory of their ranks.
+	jobs       func() []Job
+	anySpawned bool
 }
 
 // WithKin takes a function that reads a process's memory.
 func (f *Finder) WithKin(stateOf func(pid int) WorldState) *Kin {
 	k := &Kin{Finder: f, stateOf: stateOf}
-	k.all = sync.OnceValue(func() []Job { return k.joined(slices.Concat(f.Launched(), f.Unlaunched())) })
+	k.anySpawned = slices.ContainsFunc(f.all, func(p *process) bool { return p.launched && p.place.IsOfSpawnedWorld() })
+	k.jobs = sync.OnceValue(func() []Job { return k.joined(slices.Concat(f.Launched(), f.Unlaunched())) })
 	return k
 }
 
@@ -68,23 +70,19 @@ func (j *Job) hasLaunchedWorld() bool {
 }
 
 // All lists the launched jobs and then the others.
-func (k *Kin) All() []Job { return k.all() }
+func (k *Kin) All() []Job { return k.jobs() }
 
 // Launched lists the jobs of which a launcher has started some world.
 func (k *Kin) Launched() []Job {
-	if worlds := k.Finder.Launched(); len(worlds) < 2 && !k.anySpawned() {
+	if worlds := k.Finder.Launched(); len(worlds) < 2 && !k.anySpawned {
 		return worlds
 	}
-	return slices.DeleteFunc(slices.Clone(k.all()), func(job Job) bool { return !job.hasLaunchedWorld() })
+	return slices.DeleteFunc(slices.Clone(k.jobs()), func(job Job) bool { return !job.hasLaunchedWorld() })
 }
 
 // Unlaunched lists the other jobs.
 func (k *Kin) Unlaunched() []Job {
-	return slices.DeleteFunc(slices.Clone(k.all()), func(job Job) bool { return job.hasLaunchedWorld() })
-}
-
-func (k *Kin) anySpawned() bool {
-	return slices.ContainsFunc(k.Finder.all, func(p *process) bool { return p.launched && p.place.IsOfSpawnedWorld() })
+	return slices.DeleteFunc(slices.Clone(k.jobs()), func(job Job) bool { return job.hasLaunchedWorld() })
 }
 
 // JobOf is [Finder.JobOf] with all worlds. Where no process was spawned it reads no memory, and so leaves out a world
@@ -93,7 +91,7 @@ func (k *Kin) JobOf(id int) (Job, error) {
 	world, err := k.Finder.JobOf(id)
 	several, isAmbiguous := errors.AsType[*AmbiguousError](err)
 	switch {
-	case err == nil && k.anySpawned():
+	case err == nil && k.anySpawned:
 		return k.Whole(world), nil
 	case !isAmbiguous:
 		return world, err
@@ -114,7 +112,7 @@ func (k *Kin) JobOf(id int) (Job, error) {
 // Whole gives the job of a world, which may be from an earlier scan.
 func (k *Kin) Whole(world Job) Job {
 	isSame := func(other Job) bool { return other.FirstPID() == world.FirstPID() }
-	for _, job := range k.all() {
+	for _, job := range k.jobs() {
 		if job.Kinship != nil && slices.ContainsFunc(job.Worlds(), isSame) {
 			job.Beside = world.Beside
 			return job
@@ -125,8 +123,15 @@ func (k *Kin) Whole(world Job) Job {
 
 // joined puts each job where its first world was.
 func (k *Kin) joined(worlds []Job) []Job {
+	var withMPI []*Job
 	for i := range worlds {
-		k.readTies(&worlds[i], len(worlds) > 1)
+		// Its name may not tell a library that is linked in.
+		if world := &worlds[i]; k.loadsMPI(world.FirstPID()) || world.Launched() && k.anySpawned {
+			withMPI = append(withMPI, world)
+		}
+	}
+	for _, world := range withMPI {
+		k.readTies(world, len(withMPI) > 1)
 	}
 	for i := range worlds {
 		worlds[i].name = cmp.Or(worlds[i].name, nameByLauncher(&worlds[i], worlds))
@@ -154,9 +159,6 @@ func (k *Kin) joined(worlds []Job) []Job {
 // readTies asks one rank for a world that is alone on its node, since reading all would slow every job down.
 func (k *Kin) readTies(world *Job, askAll bool) {
 	for _, rank := range world.Ranks {
-		if !world.Launched() && !k.loadsMPI(rank.PID) {
-			continue
-		}
 		state := k.stateOf(rank.PID)
 		world.name = cmp.Or(world.name, state.Name)
 		world.Seeks = append(world.Seeks, state.Reaches...)
@@ -167,7 +169,8 @@ func (k *Kin) readTies(world *Job, askAll bool) {
 	place := world.firstPlace()
 	world.Seeks = append(world.Seeks, place.Parent)
 	if place.Family == launchenv.Hydra {
-		world.Ties = []string{k.controlPortOf(world.Launcher)}
+		launcher, _ := launchenv.LauncherOfWorld(world.name)
+		world.Ties = []string{k.controlPortOf(world.Launcher), launcher}
 	}
 	if place.Spawned {
 		world.Seeks = append(world.Seeks, world.Ties...)
@@ -183,6 +186,9 @@ func distinct(names []string) []string {
 
 // ReachesElsewhere reports whether the communicators of a job's first rank have a world that the job lacks.
 func (k *Kin) ReachesElsewhere(job *Job) bool {
+	if !k.loadsMPI(job.FirstPID()) {
+		return false
+	}
 	own := k.stateOf(job.FirstPID())
 	return slices.ContainsFunc(own.Reaches, func(name string) bool {
 		return !slices.ContainsFunc(job.Others, func(other Job) bool { return other.name == name })

@@ -25,6 +25,9 @@ func LauncherOfWorld(name string) (launcher string, isLater bool) {
 	if number, err := strconv.ParseUint(name, 10, 32); err == nil {
 		return "mpirun " + strconv.FormatUint(number>>worldBits, 10), number%(1<<worldBits) > 1
 	}
+	if launcher, isSingleton := strings.CutPrefix(name, singletonPrefix); isSingleton {
+		return launcher, false
+	}
 	// Hydra's is kvs_PID_COUNT_RANDOM_HOST.
 	parts := strings.SplitN(name, "_", 5)
 	if len(parts) < 5 || parts[0] != "kvs" {
@@ -32,6 +35,21 @@ func LauncherOfWorld(name string) (launcher string, isLater bool) {
 	}
 	return "mpiexec " + parts[1] + " " + parts[4], parts[2] != "0"
 }
+
+const singletonPrefix = "singleton of "
+
+// NameOfSingleton names the process without a launcher that may have started the mpiexec of a world, or gives "".
+// MPICH itself has one name for all such processes.
+func NameOfSingleton(world string) string {
+	launcher, _ := LauncherOfWorld(world)
+	if launcher == "" {
+		return ""
+	}
+	return singletonPrefix + launcher
+}
+
+// IsNameOfSingleton recognises what [NameOfSingleton] gives.
+func IsNameOfSingleton(name string) bool { return strings.HasPrefix(name, singletonPrefix) }
 
 // NameOfOpenMPIWorld gives what the library calls the world that has a namespace, or "". From 5.0 on that takes the
 // name of another world of the same launcher.

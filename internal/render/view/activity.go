@@ -21,7 +21,7 @@ type ActivityGroup struct {
 // GroupByActivity has the largest group first.
 func GroupByActivity(s *snapshot.Snapshot, o Options) []*ActivityGroup {
 	var groups orderedMap[string, ActivityGroup]
-	for _, process := range o.Listed(s) {
+	for _, process := range o.Listed(s.United()) {
 		activity := activityOf(process)
 		group := groups.at(activity)
 		if len(group.Members) == 0 {

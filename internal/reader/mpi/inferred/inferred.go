@@ -55,7 +55,7 @@ func (f *Finder) Find(call *mpicall.Call, frames []stack.Frame, alone bool) (fou
 
 func (f *Finder) collective(args *runningArguments, facts calls.Call) mpi.Transfer {
 	message := calls.Message{Peer: facts.Root}
-	if facts.Handle.Kind == calls.Communicator {
+	if facts.Handle.Kind == calls.Communicator && !facts.Handle.ByAddress {
 		message.Communicator = facts.Handle.At
 	}
 	transfer, _ := f.transfer(facts.Name, message, args)

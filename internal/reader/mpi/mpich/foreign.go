@@ -1,8 +1,10 @@
 package mpich
 
 import (
+	"cmp"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/linux/launchenv"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -11,6 +13,9 @@ import (
 
 // maxWorldName is MPIR_NAMESPACE_MAX.
 const maxWorldName = 128
+
+// singletonName is that of any process without a launcher.
+const singletonName = "singinit"
 
 // ownWorld gives "" if the build does not show the name. Only 5.0 keeps it after MPI_Finalize.
 func (r *library) ownWorld() string {
@@ -44,7 +49,18 @@ func (r *library) listedWorld(index int64) (name string, size int) {
 		return "", 0
 	}
 	entry := worlds.Address().Add(index * entrySize)
-	return r.worldNameAt(entry), int(int32At(r.At(entry), maxWorldName))
+	name = r.worldNameAt(entry)
+	if r.At(entry).Text(maxWorldName) == singletonName {
+		name = r.nameOfSingleton(worlds.Address())
+	}
+	return name, int(int32At(r.At(entry), maxWorldName))
+}
+
+// nameOfSingleton takes the address of the process's own name. A singleton learns that of its mpiexec when it spawns.
+//
+// Evidence: the library cannot tell two singletons apart, so a world whose mpiexec one has started knows no other.
+func (r *library) nameOfSingleton(ownName target.Address) string {
+	return launchenv.NameOfSingleton(cmp.Or(r.worldNameAt(ownName), r.worldNameAt(r.variable("singinit_kvsname"))))
 }
 
 func (r *library) ownProcessGroup() target.Address {
@@ -68,7 +84,7 @@ func (r *library) nameOfProcessGroup(group target.Address) string {
 func (r *library) worldNameAt(address target.Address) string {
 	name := r.At(address).Text(maxWorldName)
 	isUnprintable := func(c rune) bool { return c <= ' ' || c > '~' }
-	if name == "0" || name == "singinit" || strings.ContainsFunc(name, isUnprintable) {
+	if name == "0" || name == singletonName || strings.ContainsFunc(name, isUnprintable) {
 		return ""
 	}
 	return name

@@ -1,6 +1,7 @@
 package mpich
 
 import (
+	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -81,16 +82,24 @@ func (r *library) addressOf(table *addressTable, stride int64, rank mpi.Value) m
 	return mpi.Value(entry.Address())
 }
 
+const mallocHeader = 8
+
+// roomOfTable is what malloc has given a table for its entries.
+func roomOfTable(table layout.Cursor) int64 {
+	const flagBits = 7
+	block := int64(pointerAt(table, -word).Address() &^ flagBits)
+	return block - mallocHeader - word
+}
+
 // measureAddresses divides what malloc has given the table among the ranks. malloc may have added up to a page, so
 // the stride is the largest at which the first ranks have addresses of their own.
 func (r *library) measureAddresses(table *addressTable, size mpi.Value) bool {
-	const mallocHeader, flagBits, pageSize, smallest, largest = 8, 7, 4096, 2 * word, 1 << 20
+	const pageSize, smallest, largest = 4096, 2 * word, 1 << 20
 	if table.stride != 0 || table.variable == 0 {
 		return table.stride != 0
 	}
 	object := r.At(table.variable).Element(0)
-	block := int64(pointerAt(object, -word).Address() &^ flagBits)
-	room := block - mallocHeader - word
+	room := roomOfTable(object)
 	hasSize := mpi.Value(object.Int32Element(0)) == size || mpi.Value(object.Int32Element(1)) == size
 	if !hasSize || room/int64(size) > largest {
 		return false

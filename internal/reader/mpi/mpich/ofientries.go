@@ -22,6 +22,8 @@ type fabricReader struct {
 	operations []*operation
 	// bySendContext is nil until a send needs it.
 	bySendContext map[int32][]*communicator
+	// foreign has the addresses of other worlds. It is nil until it is needed.
+	foreign map[mpi.Value]addressee
 }
 
 // readFabric adds the operations that libfabric holds.
@@ -84,13 +86,6 @@ func (f *fabricReader) requestWith(context target.Address) *request {
 	return nil
 }
 
-func (f *fabricReader) worldRankAt(address mpi.Value) mpi.Value {
-	if !f.isFirst {
-		return mpi.Unknown
-	}
-	return f.worldRankOf(&f.addresses, address)
-}
-
 // incoming gives an envelope that is not listed for an entry whose communicator is not.
 func (f *fabricReader) incoming(entry transport.Entry, decoded transport.Envelope) envelope {
 	e := f.envelopeOfEntry(entry.Kind, decoded)
@@ -98,7 +93,7 @@ func (f *fabricReader) incoming(entry transport.Entry, decoded transport.Envelop
 		return envelope{}
 	}
 	if e.peer == mpi.Unknown && entry.Address.IsNumber() {
-		e.peer = e.comm.knownPeerWith(f.worldRankAt(entry.Address))
+		e.peer = f.addresseeAt(entry.Address).peerIn(e.comm)
 	}
 	if err := checkPeer(e.comm, e.peer, "the source in its tag word"); err != nil {
 		f.set.distrust(err)

@@ -18,7 +18,7 @@ func (f *fabricReader) addSend(entry transport.Entry, decoded transport.Envelope
 		return
 	}
 	if req.op == nil {
-		e := f.outgoing(req, decoded, f.worldRankAt(entry.Address))
+		e := f.outgoing(req, decoded, f.addresseeAt(entry.Address))
 		if !e.isListed() {
 			return
 		}
@@ -47,7 +47,7 @@ func (f *fabricReader) addUnanswered(entry transport.Entry, decoded transport.En
 		destination = mpi.Unknown
 	}
 	decoded.Sender = mpi.Unknown
-	e := f.outgoing(req, decoded, f.worldRankAt(address))
+	e := f.outgoing(req, decoded, f.addresseeAt(address))
 	if !e.isListed() {
 		return
 	}
@@ -76,13 +76,13 @@ func (f *fabricReader) sendAwaiting(context target.Address) (*request, layout.Cu
 }
 
 // outgoing finds a send's communicator. Its context id is the receiver's, which two intercommunicators may share.
-func (f *fabricReader) outgoing(req *request, decoded transport.Envelope, receiver mpi.Value) envelope {
+func (f *fabricReader) outgoing(req *request, decoded transport.Envelope, receiver addressee) envelope {
 	e := envelope{context: int32(decoded.Context), tag: decoded.Tag, peer: mpi.Unknown}
 	own := f.communicatorOf(f.At(req.address))
 	for _, comm := range f.sendingOn(e.context) {
-		peer := comm.knownPeerWith(receiver)
+		peer := receiver.peerIn(comm)
 		rankFits := !decoded.Sender.IsNumber() || decoded.Sender == mpi.Value(comm.Rank)
-		peerFits := !receiver.IsNumber() || peer.IsNumber()
+		peerFits := !receiver.rank.IsNumber() || peer.IsNumber()
 		if !rankFits || !peerFits || own != nil && own != comm {
 			continue
 		}
