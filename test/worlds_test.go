@@ -1,7 +1,6 @@
 package test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -123,7 +122,8 @@ func TestASingletonIsOneJobWithWhatItSpawns(t *testing.T) {
 func TestTheWatchdogEndsADeadlockBetweenWorlds(t *testing.T) {
 	testjob.OnlyExhaustive(t)
 	command, env := worldsCommand(t, testjob.OpenMPI5(), worldsSource, "twins")
-	job := testjob.Start(t, env, append([]string{binary(t), "run", "--hang-after", "1s", "--kill", "--"}, command...)...)
+	watchdog := []string{binary(t), "run", "--hang-after", "1s", "--kill", "--"}
+	job := testjob.Start(t, env, append(watchdog, command...)...)
 	job.Wait()
 	same(t, "the number of reports", 1, strings.Count(job.Output(), "DEADLOCK  3 ranks in 3 worlds"))
 }
@@ -141,8 +141,10 @@ func startPair(t *testing.T, build testjob.MPI, shape string) *testjob.Job {
 		script = `ompi-server --no-daemonize -r uri & until [ -s uri ]; do sleep 0.05; done
 			export OMPI_MCA_pmix_server_uri=file:uri; ` + script
 	default:
-		command = append([]string{build.Tool(t, "prun"), "--dvm-uri", "file:uri", "-n", "1"}, command[len(command)-2:]...)
-		script = build.Tool(t, "prte") + ` --report-uri uri >dvm & until grep -qs ready dvm; do sleep 0.05; done; ` + script
+		prun := []string{build.Tool(t, "prun"), "--dvm-uri", "file:uri", "-n", "1"}
+		command = append(prun, command[len(command)-2:]...)
+		script = build.Tool(t, "prte") + ` --report-uri uri >dvm &
+			until grep -qs ready dvm; do sleep 0.05; done; ` + script
 	}
 	job := testjob.Start(t, env, append([]string{"sh", "-c", script, "sh"}, command...)...)
 	job.AwaitReady(2)
@@ -151,16 +153,16 @@ func startPair(t *testing.T, build testjob.MPI, shape string) *testjob.Job {
 }
 
 func TestJobsThatHaveConnectedAreReadTogether(t *testing.T) {
+	verdicts := map[string]string{"cycle": "deadlock", "slow": "stalled"}
 	builds := testjob.Tiered([]testjob.MPI{testjob.MPICH("mpich-5.0")},
 		testjob.MPICH("mpich-4.0.3"), testjob.Debian(), testjob.OpenMPI5())
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
 		for _, shape := range testjob.Tiered([]string{"cycle"}, "slow") {
 			t.Run(shape, func(t *testing.T) {
 				job := startPair(t, build, shape)
-				want := map[string]string{"cycle": "deadlock", "slow": "stalled"}[shape]
 				for _, pid := range []int{job.Launcher, job.PIDs[1]} {
 					document, _ := ask[worldsDocument](t, "why", strconv.Itoa(pid))
-					same(t, "the verdict", want, document.Verdict)
+					same(t, "the verdict", verdicts[shape], document.Verdict)
 					same(t, "the number of worlds", 2, len(document.Worlds))
 				}
 				same(t, "the processes listed", slices.Sorted(slices.Values(job.PIDs)), pidsListedWith(t, job.PIDs[0]))
@@ -173,7 +175,8 @@ func TestJobsThatHaveConnectedAreReadTogether(t *testing.T) {
 
 func TestJobsThatSpawnStayApartFromEachOther(t *testing.T) {
 	testjob.OnlyExhaustive(t)
-	testjob.Each(t, []testjob.MPI{testjob.OpenMPI5(), testjob.MPICH("mpich-5.0")}, func(t *testing.T, build testjob.MPI) {
+	builds := []testjob.MPI{testjob.OpenMPI5(), testjob.MPICH("mpich-5.0")}
+	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
 		var jobs []*testjob.Job
 		for range 2 {
 			command, env := worldsCommand(t, build, worldsSource, "twins")
@@ -186,24 +189,46 @@ func TestJobsThatSpawnStayApartFromEachOther(t *testing.T) {
 	})
 }
 
+// spawnOnOtherNode gives a command whose two parents run on n1, and spawn their two children on n2.
+func spawnOnOtherNode(t *testing.T, build testjob.MPI) []string {
+	launch := []string{build.Tool(t, "mpiexec"), "-hosts", "n1:2,n2:2"}
+	spawnHost := "SPAWN_HOST=n2"
+	if !build.MPICH {
+		launch = []string{build.Tool(t, "mpirun"), "--host", "n1:2,n2:2"}
+		spawnHost += ":2"
+	}
+	program := build.Compile(t, worldsSource, "-I"+testjob.Source("hangs"))
+	return append(launch, "-n", "2", "env", spawnHost, program, "receive")
+}
+
 func TestWorldsOnDifferentNodesAreReadTogether(t *testing.T) {
 	testjob.OnlyExhaustive(t)
+	const headline = "DEADLOCK  4 ranks in 2 worlds on 2 nodes"
 	cluster := testjob.StartCluster(t)
+	onLoginNode := func(args ...string) string {
+		output, _ := cluster.Exec(append([]string{binary(t)}, args...)...).CombinedOutput()
+		return string(output)
+	}
 	testjob.Each(t, []testjob.MPI{testjob.Debian(), testjob.MPICH("mpich-5.0")}, func(t *testing.T, build testjob.MPI) {
-		program := build.Compile(t, worldsSource, "-I"+testjob.Source("hangs"))
-		launch := []string{build.Tool(t, "mpiexec"), "-launcher", "ssh", "-hosts", "n1:2,n2:2"}
-		if !build.MPICH {
-			launch = []string{build.Tool(t, "mpirun"), "--host", "n1:2,n2:2"}
-		}
-		// The children fill n2, where nothing of the parents runs.
-		job := cluster.Launch(4, append(launch, "-n", "2", program, "receive")...)
+		job := cluster.Launch(4, spawnOnOtherNode(t, build)...)
 		defer job.End()
+		cluster.AwaitRest()
+		contains(t, onLoginNode("why", "--hosts", "n1,n2"), headline)
+		contains(t, onLoginNode("why", "--hosts", "n1"), "STALLED  2 ranks on 1 node")
+		contains(t, onLoginNode("jobs", "--hosts", "n1,n2"), "[0-1] of world 0, [0-1] of world 1")
+	})
+	t.Run("an allocation", func(t *testing.T) {
+		allocate := []string{"salloc", "-N2", "--overcommit"}
+		job := cluster.Launch(4, append(allocate, spawnOnOtherNode(t, testjob.MPICH("mpich-5.0"))...)...)
+		cluster.AwaitRest()
 		job.AwaitRest()
-		output, _ := cluster.Exec(binary(t), "why", "--hosts", "n1,n2").CombinedOutput()
-		contains(t, string(output), "DEADLOCK  4 ranks in 2 worlds on 2 nodes")
-		output, _ = cluster.Exec(binary(t), "why", "--hosts", "n1").CombinedOutput()
-		lacks(t, string(output), "DEADLOCK")
-		output, _ = cluster.Exec(binary(t), "jobs", "--hosts", "n1,n2").CombinedOutput()
-		same(t, fmt.Sprintf("the lines of %s", output), 2, strings.Count(string(output), "\n"))
+		contains(t, onLoginNode("why", "--slurm", "1"), headline)
+		must(t, cluster.Exec("scancel", "1").Run())
+	})
+	t.Run("run in an allocation", func(t *testing.T) {
+		watchdog := []string{"salloc", "-N2", "--overcommit", binary(t), "run", "--hang-after", "1s", "--"}
+		job := cluster.Launch(4, append(watchdog, spawnOnOtherNode(t, testjob.MPICH("mpich-5.0"))...)...)
+		job.AwaitOutput("DEADLOCK")
+		contains(t, job.Output(), headline)
 	})
 }

@@ -18,7 +18,10 @@ static void send(int to, MPI_Comm comm) { MPI_Ssend(&word, 1, MPI_INT, to, 7, co
 
 static MPI_Comm spawn(int count) {
   MPI_Comm link;
-  MPI_Comm_spawn(arguments[0], arguments + 1, count, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &link, MPI_ERRCODES_IGNORE);
+  MPI_Info info;
+  MPI_Info_create(&info);
+  if (getenv("SPAWN_HOST")) MPI_Info_set(info, "host", getenv("SPAWN_HOST"));
+  MPI_Comm_spawn(arguments[0], arguments + 1, count, info, 0, MPI_COMM_WORLD, &link, MPI_ERRCODES_IGNORE);
   return link;
 }
 

@@ -26,15 +26,6 @@ func Split(united int) (world, rank int) {
 	return united>>rankBits - 1, united & (1<<rankBits - 1)
 }
 
-// Beside gives a rank of the same world as another, which is united or plain.
-func Beside(other, rank int) int {
-	if !IsUnited(other) {
-		return rank
-	}
-	world, _ := Split(other)
-	return Unite(world, rank)
-}
-
 // OfWorld picks from sorted ranks those of one world, and makes them plain.
 func OfWorld(world int, ranks []int) []int {
 	var own []int

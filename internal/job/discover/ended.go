@@ -15,31 +15,37 @@ import (
 // Evidence: the name is of the launcher of one of the job's worlds. That runs on this node and on no other, and each
 // of its children leads to a rank of a world with another name.
 func (k *Kin) HasEnded(name string, job *Job) bool {
-	if launchenv.IsNameOfSingleton(name) {
-		// No launcher has started it.
+	wanted, _ := launchenv.LauncherOfWorld(name)
+	// No launcher has started a singleton.
+	if wanted == "" || launchenv.IsNameOfSingleton(name) {
 		return false
 	}
-	wanted, _ := launchenv.LauncherOfWorld(name)
 	var launcher *process
 	named := map[int]bool{}
-	for _, found := range k.jobs() {
-		for _, world := range found.Worlds() {
-			if world.name == name {
-				return false
-			}
-			its, _ := launchenv.LauncherOfWorld(world.name)
-			if its != wanted || its == "" {
-				continue
-			}
-			if found.FirstPID() == job.FirstPID() {
-				launcher = cmp.Or(launcher, k.outermostLauncher(&world), k.launcherOfSingleton(&world))
-			}
-			for _, rank := range world.Ranks {
-				named[rank.PID] = true
-			}
+	for _, world := range k.worldsOfLauncher(wanted) {
+		if world.name == name {
+			return false
+		}
+		if slices.ContainsFunc(job.Worlds(), func(own Job) bool { return own.FirstPID() == world.FirstPID() }) {
+			launcher = cmp.Or(launcher, k.outermostLauncher(&world), k.launcherOfSingleton(&world))
+		}
+		for _, rank := range world.Ranks {
+			named[rank.PID] = true
 		}
 	}
 	return launcher != nil && k.leadsOnlyTo(launcher, named) && k.talksOnlyTo(launcher, named)
+}
+
+// worldsOfLauncher takes what [launchenv.LauncherOfWorld] gives.
+func (k *Kin) worldsOfLauncher(launcher string) []Job {
+	var worlds []Job
+	for _, job := range k.jobs() {
+		worlds = append(worlds, job.Worlds()...)
+	}
+	return slices.DeleteFunc(worlds, func(world Job) bool {
+		its, _ := launchenv.LauncherOfWorld(world.name)
+		return its != launcher
+	})
 }
 
 // launcherOfSingleton gives the only launcher that a process has started in order to spawn, or nil.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -58,11 +59,10 @@ func (j *Job) Worlds() []Job { return append([]Job{*j}, j.Others...) }
 
 // World describes the job's first world.
 func (j *Job) World() snapshot.World {
-	world := snapshot.World{Name: j.Namespace, Size: j.Size}
-	if j.Kinship != nil {
-		world = snapshot.World{Name: cmp.Or(j.Namespace, j.Kinship.World), Spawned: j.Kinship.Spawned, Size: max(j.Size, 1)}
+	if j.Kinship == nil {
+		return snapshot.World{Name: j.Namespace, Size: j.Size}
 	}
-	return world
+	return snapshot.World{Name: cmp.Or(j.Namespace, j.Kinship.World), Spawned: j.Kinship.Spawned, Size: max(j.Size, 1)}
 }
 
 func (j *Job) hasLaunchedWorld() bool {
@@ -143,7 +143,11 @@ func (k *Kin) joined(worlds []Job) []Job {
 		if hasNamesake(world, worlds) {
 			world.Ties = nil
 		}
-		names[i] = world.Ties
+		// Nodes can share /proc, and each must read only its own.
+		node := strconv.FormatBool(k.RunsHere(world))
+		for _, name := range distinct(world.Ties) {
+			names[i] = append(names[i], node+name)
+		}
 	}
 	var jobs []Job
 	for _, group := range ties.Groups(names) {

@@ -97,7 +97,8 @@ func culpritThreads(report *diagnose.Report) []culpritThread {
 		for i := range process.Threads {
 			if thread := &process.Threads[i]; thread.Culprit {
 				rank := newRankKeys(process.Rank)
-				culprits = append(culprits, culpritThread{rankKeys: rank, OSThread: thread.ID, ThreadNum: thread.Number})
+				culprit := culpritThread{rankKeys: rank, OSThread: thread.ID, ThreadNum: thread.Number}
+				culprits = append(culprits, culprit)
 			}
 		}
 	}
