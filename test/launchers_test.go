@@ -87,7 +87,8 @@ func TestAJobInsideTheOnlyRankOfAnotherLauncherIsTheOnlyJob(t *testing.T) {
 	mpich := testjob.MPICH("debian-mpich")
 	inner, env := mpich.Command(t, testjob.Launch{Ranks: 3, Command: []string{mpich.Compile(t, ringSource)}})
 	script := []string{"sh", "-c", `sleep 3600 & "$@"; exit`, "sh"}
-	command, env := testjob.Debian().Command(t, testjob.Launch{Ranks: 1, Command: slices.Concat(script, inner), Env: env})
+	outer := testjob.Launch{Ranks: 1, Command: slices.Concat(script, inner), Env: env}
+	command, env := testjob.Debian().Command(t, outer)
 	job := testjob.Start(t, env, command...)
 	job.AwaitReady(3)
 	expectVerdictAtRest(t, ringOf(3), job)

@@ -34,8 +34,8 @@ func taskWithPMIx(number, tasks int) string {
 	return fmt.Sprintf("%s PMIX_RANK=%d PMIX_NAMESPACE=slurm.pmix.7.0", task(number, tasks), number)
 }
 
-func hydrasRank(rank, size int) string {
-	return fmt.Sprintf("PMI_RANK=%d PMI_SIZE=%d MPI_LOCALNRANKS=%d", rank, size, size)
+func hydrasRank(rank int) string {
+	return fmt.Sprintf("PMI_RANK=%d PMI_SIZE=2 MPI_LOCALNRANKS=2", rank)
 }
 
 // nodeWithStep has Slurm's daemon of a step, as pid 5.
@@ -53,8 +53,8 @@ func TestRanksAreFoundInsideAStep(t *testing.T) {
 		"Hydra, whose proxy is a task with PMIx": {
 			start: func(s *fakeSystem) {
 				s.start(10, 5, proxy).with(taskWithPMIx(1, 2))
-				s.start(11, 10, "solver").with(taskWithPMIx(1, 2), hydrasRank(0, 2))
-				s.start(12, 10, "solver").with(taskWithPMIx(1, 2), hydrasRank(1, 2))
+				s.start(11, 10, "solver").with(taskWithPMIx(1, 2), hydrasRank(0))
+				s.start(12, 10, "solver").with(taskWithPMIx(1, 2), hydrasRank(1))
 			},
 			want: [][]int{{11, 12}},
 		},
@@ -62,8 +62,8 @@ func TestRanksAreFoundInsideAStep(t *testing.T) {
 			start: func(s *fakeSystem) {
 				const outer = "OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=2 PMIX_NAMESPACE=outer"
 				s.start(10, 5, proxy).with(outer)
-				s.start(11, 10, "solver").with(outer, hydrasRank(0, 2))
-				s.start(12, 10, "solver").with(outer, hydrasRank(1, 2))
+				s.start(11, 10, "solver").with(outer, hydrasRank(0))
+				s.start(12, 10, "solver").with(outer, hydrasRank(1))
 			},
 			want: [][]int{{11, 12}},
 		},

@@ -44,8 +44,8 @@ func TestEachLauncherGivesARankItsPlace(t *testing.T) {
 		},
 		{
 			name: "Hydra, whose daemons are a step with PMIx",
-			variables: "PMI_RANK=1 PMI_SIZE=2 MPI_LOCALNRANKS=2 PMIX_RANK=4 PMIX_NAMESPACE=slurm.pmix.70.2 SLURM_PROCID=4" +
-				step,
+			variables: "PMI_RANK=1 PMI_SIZE=2 MPI_LOCALNRANKS=2 " +
+				"PMIX_RANK=4 PMIX_NAMESPACE=slurm.pmix.70.2 SLURM_PROCID=4" + step,
 			want: Place{Rank: 1, Size: 2, LocalSize: 2, Family: Hydra, Origin: inStep},
 		},
 		{
@@ -70,13 +70,13 @@ func TestEachLauncherGivesARankItsPlace(t *testing.T) {
 		},
 		{
 			name:      "jsrun",
-			variables: "JSM_NAMESPACE_RANK=5 JSM_NAMESPACE_SIZE=8 JSM_NAMESPACE_LOCAL_SIZE=4 PMIX_RANK=5 PMIX_NAMESPACE=3",
+			variables: "JSM_NAMESPACE_RANK=5 JSM_NAMESPACE_SIZE=8 JSM_NAMESPACE_LOCAL_SIZE=4 PMIX_NAMESPACE=3",
 			want:      Place{Namespace: "3", Rank: 5, Size: 8, LocalSize: 4, Family: JSM},
 		},
 		{
 			name: "torchrun, one to a node of a step",
-			variables: "TORCHELASTIC_RUN_ID=none RANK=9 WORLD_SIZE=12 LOCAL_WORLD_SIZE=2 MASTER_ADDR=n1 MASTER_PORT=29500 " +
-				"PMI_RANK=4" + step,
+			variables: "TORCHELASTIC_RUN_ID=none RANK=9 WORLD_SIZE=12 LOCAL_WORLD_SIZE=2 " +
+				"MASTER_ADDR=n1 MASTER_PORT=29500 PMI_RANK=4" + step,
 			want: Place{
 				Namespace: "n1:29500", Rank: 9, Size: 12, LocalSize: 2, Family: Torchrun, Origin: inStep, ByRANK: true,
 			},
@@ -118,7 +118,8 @@ func TestANewMarkReplacesThatOfAnOuterRun(t *testing.T) {
 func TestASchedulersNumberForATaskIsARankOnlyWithMPI(t *testing.T) {
 	cases := map[string]Place{
 		"SLURM_PROCID=1 SLURM_JOB_ID=70 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=2": {
-			Namespace: "70.0", Rank: 1, Size: 2, Family: Slurm, NeedsMPI: true, Origin: Origin{SlurmJob: "70", Step: "0"},
+			Namespace: "70.0", Rank: 1, Size: 2, Family: Slurm, NeedsMPI: true,
+			Origin: Origin{SlurmJob: "70", Step: "0"},
 		},
 		"LSF_PM_TASKID=2 LSB_JOBID=88 LSB_JOBINDEX=0": {Namespace: "88:0", Rank: 1, Family: LSF, NeedsMPI: true},
 		"PBS_VNODENUM=1 PBS_JOBID=12.pbs":             {Namespace: "12.pbs", Rank: 1, Family: PBS, NeedsMPI: true},
