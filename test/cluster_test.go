@@ -92,6 +92,20 @@ func TestARankThatHasExitedOnAnotherNodeIsTheCulprit(t *testing.T) {
 	l.expectVerdict(rank1IsGone(), "--slurm", "1")
 }
 
+func TestARankThatHasExitedBeforeMPIInitOnAnotherNodeIsTheCulprit(t *testing.T) {
+	testjob.OnlyExhaustive(t)
+	const source = "field/exit_before_init.c"
+	for _, plugin := range []string{"pmi2", "pmix"} {
+		t.Run(plugin, func(t *testing.T) {
+			l := newLogin(t)
+			program := mpiForPlugin(plugin).Compile(t, source, "-I"+testjob.Source("hangs"))
+			l.hang(4, srun(plugin, "--wait=0", program)...)
+			document, _ := l.expectVerdict(deadlock(1), "--slurm", "1")
+			contains(t, document.Findings[0].Summary, "Rank 1 never entered the MPI_Init", "exited")
+		})
+	}
+}
+
 func TestRanksInContainersOnSeveralNodesAreOneJob(t *testing.T) {
 	mpich := testjob.MPICH("debian-mpich")
 	for deed, want := range map[string]answer{"work": behindRank1(), "exit": rank1IsGone()} {

@@ -78,3 +78,11 @@ func TestRanksOfPyTorchMayEachHaveAnMPIOfTheirOwn(t *testing.T) {
 	}
 	expect(t, job.afterPasses(2), running())
 }
+
+func TestCopiesAreCountedIfTheirLauncherGivesNoSize(t *testing.T) {
+	job := copiesOfRank0(t)
+	for _, p := range job.procs {
+		p.JobSize = 0
+	}
+	expectHeadline(t, job.afterPasses(2), "Each of 3 copies")
+}

@@ -16,19 +16,23 @@ const adviceOnLauncher = "Start it with the mpiexec of the MPI that it is linked
 // explainIgnoredLauncher tells of the processes that are rank 0 of 1. If they make up the job, what they wait for in
 // MPI follows from that, and is left out. Other faults come first, since such copies may be meant to run apart.
 func (w *writer) explainIgnoredLauncher() {
+	if !slices.ContainsFunc(w.results, func(p Process) bool { return p.IgnoresLauncher() }) {
+		return
+	}
 	var copies []int
 	var library mpi.Info
 	anyInLargerWorld := false
 	for i := range w.processes {
 		p := &w.processes[i]
-		if p.IgnoresLauncher() {
+		if p.MPI == nil {
+			continue
+		}
+		// The first copy looks like a job of one if its launcher gives no size.
+		if p.MPI.Info.Size == 1 {
 			copies = append(copies, int(p.Rank))
 			library = p.MPI.Info
 		}
-		anyInLargerWorld = anyInLargerWorld || p.MPI != nil && p.MPI.Info.Size > 1
-	}
-	if len(copies) == 0 {
-		return
+		anyInLargerWorld = anyInLargerWorld || p.MPI.Info.Size > 1
 	}
 	name := cmp.Or(strings.TrimSpace(library.Implementation+" "+library.Version), "an MPI")
 	cause := "it uses " + name + ", which has not made contact with the launcher that started it"
