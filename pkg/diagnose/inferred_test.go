@@ -163,3 +163,19 @@ func TestAWindowThatCannotBeReadWaitsForAnyMemberAndOnlyLive(t *testing.T) {
 	expect(t, unreadWindow().afterPasses(4), unconfirmedDeadlock(1), diagnose.PeerGone)
 	expect(t, unreadWindow().fromCores(), unknown(), diagnose.Incomplete)
 }
+
+func TestCallsThatLookTheSameRunIfTheirWindowChanges(t *testing.T) {
+	for advances, want := range map[bool]diagnose.Verdict{true: diagnose.Running, false: diagnose.Unknown} {
+		job := windowJob(t, 2)
+		for _, p := range job.procs {
+			p.enterUnseen("MPI_Win_post")
+		}
+		job.takePasses(3)
+		if advances {
+			job.rank(1).comm().Window = &mpi.Window{Known: true, Completed: 1}
+		}
+		if got := job.afterPasses(3).Verdict; got != want {
+			t.Errorf("with a window that advances (%v) the verdict is %s", advances, got)
+		}
+	}
+}

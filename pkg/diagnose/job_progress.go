@@ -118,3 +118,31 @@ func (j *job) anyThreadChangedCalls() bool {
 	}
 	return false
 }
+
+// anyWindowChanged reports whether a window's epoch was seen to advance. Ranks that share a processor
+// hand it over at the same places, so that their calls can look the same in every pass.
+func (j *job) anyWindowChanged() bool {
+	for i := range j.processes {
+		p := &j.processes[i]
+		latest := epochsOf(p.sample())
+		differs := func(sample *snapshot.Process) bool { return epochsOf(sample) != latest }
+		if slices.ContainsFunc(p.earlier, differs) {
+			return true
+		}
+	}
+	return false
+}
+
+// epochsOf hashes how far a sample's windows are in their epochs.
+func epochsOf(sample *snapshot.Process) digest {
+	var epochs digest
+	for _, comm := range sample.Communicators() {
+		if window := comm.Window; window != nil && window.Known {
+			epochs.add(uint64(window.Completed))
+			epochs.add(uint64(window.Access.Size()))
+			epochs.add(uint64(window.Exposure.Size()))
+			epochs.add(uint64(len(window.Locks)))
+		}
+	}
+	return epochs
+}

@@ -67,7 +67,7 @@ func (c *conclusion) groundsOfSinks() grounds {
 	switch {
 	case c.sinks.has(sinkMissing):
 		return partNotJudged
-	case c.sinks.has(sinkOpaque) && c.anyThreadChangedCalls():
+	case c.sinks.has(sinkOpaque) && (c.anyThreadChangedCalls() || c.anyWindowChanged()):
 		// Calls on a window move no message, so one rank can look the same by chance.
 		return callsChange
 	case c.sinks.has(sinkOpaque):
