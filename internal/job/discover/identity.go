@@ -11,7 +11,8 @@ import (
 // settlePlaces gives one place to each process that has any.
 func (f *Finder) settlePlaces() {
 	placed := slices.DeleteFunc(slices.Clone(f.all), func(p *process) bool { return len(p.offered) == 0 })
-	f.prepareRuntimes(placed)
+	// A step can have any number of processes whose only place needs MPI.
+	f.prepareRuntimes(slices.DeleteFunc(slices.Clone(placed), func(p *process) bool { return !p.offered[0].NeedsMPI }))
 	for _, p := range placed {
 		p.place, p.launched = f.settledPlace(p)
 	}

@@ -2,7 +2,6 @@ package discover
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/linux/launchenv"
@@ -104,15 +103,14 @@ func (f *Finder) possibleOrphansOf(p *process) []*process {
 
 func (f *Finder) unplacedWithMPI() []*process {
 	isExpected := f.whereRanksAreExpected()
-	f.prepareRuntimes(slices.Collect(maps.Keys(isExpected)))
-	var found []*process
+	var unplaced []*process
 	for _, p := range f.all {
-		isUnplaced := isExpected[p] && !p.launched && !p.unreadable
-		if isUnplaced && f.loadsMPI(p.pid) {
-			found = append(found, p)
+		if isExpected[p] && !p.launched && !p.unreadable {
+			unplaced = append(unplaced, p)
 		}
 	}
-	return found
+	f.prepareRuntimes(unplaced)
+	return slices.DeleteFunc(unplaced, func(p *process) bool { return !f.loadsMPI(p.pid) })
 }
 
 // placeByMPI gives a process the rank that its library holds, in the world of a peer if it has one.
