@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/rankscope/rankscope/internal/linux/launchenv"
@@ -63,7 +64,14 @@ func (j *Job) Launched() bool { return j.Ranks[0].Number != NoRank }
 func (j *Job) Spawned() bool { return j.places[j.Ranks[0].Number].Spawned }
 
 // IsWhollyOnNode reports whether the launcher has started all of the job's ranks on this node.
-func (j *Job) IsWhollyOnNode() bool { return isWholeJobOnNode(j.places[j.Ranks[0].Number]) }
+func (j *Job) IsWhollyOnNode() bool {
+	place := j.firstPlace()
+	if place.ByRANK && place.LocalSize == 0 {
+		// No other node can reach a master at such an address.
+		return strings.HasPrefix(place.Namespace, "127.") || strings.HasPrefix(place.Namespace, "localhost:")
+	}
+	return j.Size > 0 && place.LocalSize == j.Size
+}
 
 // IsApartFrom reports whether two jobs cannot be parts of one: a launcher has all ranks of one, or both have some rank.
 func (j *Job) IsApartFrom(other Job) bool {

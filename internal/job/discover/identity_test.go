@@ -164,3 +164,16 @@ func TestAWrapperThatIsAProgramIsReadIfItIsNamed(t *testing.T) {
 	same(t, "ranks", [][]int{{21, 31}}, pidsOf(job))
 	same(t, "beside them", []int{20}, job.Beside)
 }
+
+func TestAJobIsKnownToBeWhollyOnItsNodeWithoutBothSizes(t *testing.T) {
+	for variables, want := range map[string]bool{
+		"RANK=0 WORLD_SIZE=2 MASTER_ADDR=127.0.0.1 MASTER_PORT=1": true,
+		"RANK=0 WORLD_SIZE=2 MASTER_ADDR=n1 MASTER_PORT=1":        false,
+		"PMI_ID=0 MPI_LOCALNRANKS=2":                              true,
+		"PMI_ID=0 MPI_LOCALNRANKS=1":                              false,
+	} {
+		var s fakeSystem
+		s.start(11, initPID, "solver").with(variables).inWorld(0, 2)
+		same(t, variables, want, s.finder(t).Launched()[0].IsWhollyOnNode())
+	}
+}
