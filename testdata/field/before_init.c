@@ -29,7 +29,8 @@ int main(int argc, char **argv) {
   const char *reason = argv[1];
   if (rank == last) tell_own_pid();
   if (rank == last && strcmp(reason, "fork") == 0 && fork() != 0) return 0;
-  if (rank != last && strcmp(reason, "work") != 0) await_exit_of_last_rank();
+  int under_open_mpi = getenv("OMPI_COMM_WORLD_RANK") != NULL;
+  if (under_open_mpi && rank != last && strcmp(reason, "work") != 0) await_exit_of_last_rank();
   ready(rank);
   if (rank == last) {
     if (strcmp(reason, "exit") == 0) return 0;
