@@ -53,15 +53,24 @@ func (m liveMemory) readMPI(pid int, read func(mpi.Library)) {
 }
 
 func stateOf(info mpi.Info) discover.MPIState {
-	state := discover.MPIState{Use: useInPhase(info.Phase), Job: info.Job, Launcher: launchenv.Hydra}
-	if info.Implementation == openmpi.Implementation {
-		state.Launcher = launchenv.OpenMPI
-	}
+	state := discover.MPIState{Use: useInPhase(info.Phase), Job: info.Job, Launcher: launcherOf(info)}
 	if info.Rank.IsNumber() && info.Rank < info.Size {
 		state.Rank = int(info.Rank)
 		state.Size = int(info.Size)
 	}
 	return state
+}
+
+// launcherOf gives the family of the launcher that comes with a library, and none for a library that is not known.
+func launcherOf(info mpi.Info) launchenv.Family {
+	switch info.Implementation {
+	case openmpi.Implementation:
+		return launchenv.OpenMPI
+	case "MPICH", "MVAPICH", image.IntelMPI:
+		return launchenv.Hydra
+	default:
+		return launchenv.NoFamily
+	}
 }
 
 func useInPhase(phase mpi.Phase) discover.MPIUse {
