@@ -118,7 +118,7 @@ linters:
         # These may import all but the folders that come after them.
         library:
           list-mode: lax
-          files: ["**/pkg/**", "**/internal/traceio/**", "**/internal/reader/**", "!$test"]
+          files: ["**/pkg/**", "!**/pkg/render/**", "**/internal/traceio/**", "**/internal/reader/**", "!$test"]
           deny:
             - pkg: github.com/rankscope/rankscope/internal/job
             - pkg: github.com/rankscope/rankscope/internal/monitor
@@ -152,7 +152,7 @@ linters:
             - pkg: github.com/rankscope/rankscope/internal/dev
         render:
           list-mode: lax
-          files: ["**/internal/render/**", "!$test"]
+          files: ["**/internal/render/**", "**/pkg/render/**", "!$test"]
           deny:
             - pkg: github.com/rankscope/rankscope/internal/cli
             - pkg: github.com/rankscope/rankscope/internal/dev

@@ -211,7 +211,7 @@ func TestAHostThatBreaksTheProtocolIsTold(t *testing.T) {
 		{process + "\n" + `{"data": "AAAA"}`, "it has 3 bytes of data, not 64"},
 		{
 			`{"processes": [{"arch": "amd64", "threads": [{"id": 7, "registers": {"rip": "0x1"}}]}]}`,
-			"thread 7: the register rax is missing",
+			"thread 7: the register rsp is missing",
 		},
 	}
 	for _, fault := range faults {

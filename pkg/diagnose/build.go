@@ -98,6 +98,8 @@ func (b *builder) connectThread(t *thread) {
 		b.connectProcessWait(t)
 	case t.Call != nil:
 		b.connectCall(t)
+	case t.LacksRegisters:
+		t.markOpaque("the debugger does not give all of its registers")
 	default:
 		t.node.markSink(b.sinkOutsideMPI(t))
 	}

@@ -45,7 +45,11 @@ func (c *conclusion) requireWork() {
 		}
 	}
 	isUnread := c.processOfUnreadOpenMP() != nil
+	unseen := c.sendersWithoutThreads()
 	switch {
+	case len(atWork) == 0 && len(unseen) > 0:
+		c.setSinks(unseen)
+		c.grounds = partNotJudged
 	case len(atWork) > 0 && isUnread:
 		c.grounds = threadsGetOn
 	case len(atWork) > 0, allPaceThemselves && !isUnread:
@@ -59,6 +63,17 @@ func (c *conclusion) requireWork() {
 	default:
 		c.concludeStandstill()
 	}
+}
+
+// sendersWithoutThreads has a sink for each process whose target gives no threads.
+func (j *job) sendersWithoutThreads() []*node {
+	var senders []*node
+	for i := range j.processes {
+		if p := &j.processes[i]; len(p.threads) == 0 && p.sender.sink == sinkOpaque {
+			senders = append(senders, p.sender)
+		}
+	}
+	return senders
 }
 
 // concludeStandstill is for a job in which no thread is known to wait for another, and none gets on.

@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -30,7 +31,8 @@ func TestIfOneProcessOfAnAllStopIsReadAgainAllAre(t *testing.T) {
 			if changing.readings != want || steady.readings != want || counter.readAlone.Load() {
 				t.Errorf("%d and %d readings, alone: %v", changing.readings, steady.readings, counter.readAlone.Load())
 			}
-			if problems := taken.processes[0].Problems; (len(problems) > 0) != (want == mostAttempts) {
+			problems := strings.Join(taken.processes[0].Problems, "\n")
+			if strings.Contains(problems, "contradict") != (want == mostAttempts) {
 				t.Errorf("the problems are %q", problems)
 			}
 		})

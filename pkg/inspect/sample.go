@@ -154,6 +154,7 @@ func (s *sample) finish() snapshot.Process {
 	s.addPlaceInJob()
 	s.addNetwork()
 	s.warn(fileProblems(s.image)...)
+	s.warnOfTarget()
 	for _, err := range s.readers.refusedLayouts() {
 		s.warn(err.Error())
 	}

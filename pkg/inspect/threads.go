@@ -109,6 +109,7 @@ func (s *sample) addThreads() {
 			Callout:     s.describeCallout(state.callout),
 			System:      s.keepSystemCall(state.system),
 		}
+		thread.LacksRegisters = lacksRegisters(trace)
 		s.result.Threads = append(s.result.Threads, thread)
 
 		isMain := i == 0

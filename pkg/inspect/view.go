@@ -52,7 +52,7 @@ func (v *View) explainAbsence(absence error) error {
 		return fmt.Errorf("%w that can be read: %w", absence, errors.New(problems[0]))
 	}
 	if len(img.Modules()) == 0 {
-		return fmt.Errorf("%w that can be found without a list of its libraries", absence)
+		return fmt.Errorf("%w that can be found: %w", absence, img.WhyNoModules())
 	}
 	return absence
 }

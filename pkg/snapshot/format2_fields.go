@@ -127,6 +127,7 @@ var threadFields = record[Thread]{
 	optional("poll", pollFields, func(t *Thread) **mpi.Poll { return &t.Poll }),
 	optional("system", systemCallFields, func(t *Thread) **SystemCall { return &t.System }),
 	optional("caught", crashFields, func(t *Thread) **Crash { return &t.Caught }),
+	flag("lacks_registers", func(t *Thread) *bool { return &t.LacksRegisters }),
 	flag("just_woke", func(t *Thread) *bool { return &t.JustWoke }),
 	number("wakeups", func(t *Thread) *uint32 { return &t.Wakeups }),
 	flag("undisturbed", func(t *Thread) *bool { return &t.Undisturbed }),

@@ -158,6 +158,8 @@ type Thread struct {
 	Stack int
 	// Helper marks a thread that a runtime started for its own work.
 	Helper bool
+	// LacksRegisters marks a thread of which a debugger gave only some registers, so that a wait may be missed.
+	LacksRegisters bool
 	// JustWoke marks a runnable thread that was seen asleep after the pass before had ended.
 	JustWoke bool
 	// Undisturbed marks a thread that waits for another process, and has not woken since before the pass began.

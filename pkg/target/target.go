@@ -5,7 +5,8 @@
 // [Threads], [Describer] and [Stopper] are optional, because hosts differ in
 // what they have; each reader gives what they allow. The process must not run
 // while it is read. Nothing in rankscope writes to a target, or calls one from two
-// goroutines at once. Package targettest checks an implementation.
+// goroutines at once. Package adapt helps to write an implementation, and package
+// targettest checks one.
 package target
 
 import (
@@ -94,6 +95,8 @@ type Registers struct {
 	PC Address
 	// General is indexed by the architecture's DWARF register numbers.
 	General []uint64
+	// Unknown has bit n set if the debugger does not know General[n]. It must know the stack pointer.
+	Unknown uint64
 	// ThreadPointer is the base of thread-local storage, or 0 if unknown.
 	ThreadPointer Address
 	// InSyscall says that the thread is inside system call number Syscall. It is false if that is not known.

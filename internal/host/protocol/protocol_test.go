@@ -104,7 +104,7 @@ func TestEachFaultOfAListOfProcessesIsNamed(t *testing.T) {
 	wantByProcess := map[string]string{
 		``:            "holds no process",
 		`{"pid": 41}`: `no "arch" for pid 41`,
-		`{"arch": "amd64", "threads": [{"id": 5, "registers": {}}]}`: "thread 5: the register rax is missing",
+		`{"arch": "amd64", "threads": [{"id": 5, "registers": {}}]}`: "thread 5: the register rsp is missing",
 		`{"arch": "amd64", "modules": [{"start": "here"}]}`:          `parsing "here"`,
 	}
 	for process, want := range wantByProcess {

@@ -42,8 +42,8 @@ type KernelABI interface {
 	RegistersSize() int
 	// DecodeRegisters decodes those. The argument must have at least RegistersSize bytes.
 	DecodeRegisters(raw []byte) *target.Registers
-	// NamedRegisters takes registers by the names that debuggers use. Those for
-	// the thread pointer and the system call may be missing.
+	// NamedRegisters takes registers by the names that debuggers use. All but the
+	// program counter and the stack pointer may be missing.
 	NamedRegisters(values map[string]uint64) (*target.Registers, error)
 	// RegistersOfWait gives the registers of a thread that cannot be stopped, and says which of them are known.
 	RegistersOfWait(wait *target.KernelWait) (*target.Registers, RegisterSet)

@@ -17,7 +17,7 @@ import (
 const MaxDepth = 16384
 
 // ErrNoThreads is the error for a target that does not implement [target.Threads].
-var ErrNoThreads = errors.New("the target does not give its threads")
+var ErrNoThreads = errors.New("the target does not implement target.Threads. " + image.AdviceOnWrappers)
 
 // Trace is a thread's frames, innermost first.
 type Trace struct {
@@ -96,7 +96,7 @@ func (w walk) framesFrom(registers *target.Registers, known arch.RegisterSet) ([
 	for i := range min(len(registers.General), int(w.convention.RegisterCount)) {
 		frame.Registers.Set(arch.Register(i), registers.General[i])
 	}
-	frame.Registers.Forget(^known)
+	frame.Registers.Forget(^known | arch.RegisterSet(registers.Unknown))
 	const usualDepth = 16
 	frames := make([]Frame, 0, usualDepth)
 	for len(frames) < MaxDepth {

@@ -68,7 +68,7 @@ func (t *Target) readFromFile(p []byte, addr target.Address) error {
 	if err != nil {
 		return err
 	}
-	return withFile(module.Path, func(file *elffile.File) error {
+	return elffile.With(module.Path, func(file *elffile.File) error {
 		bias := file.Bias(uint64(module.Start))
 		return file.ReadLoaded(p, uint64(addr)-bias)
 	})

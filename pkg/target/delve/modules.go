@@ -2,13 +2,11 @@ package delve
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/linux/linkmap"
-	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/internal/proc/elffile"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -47,7 +45,7 @@ func (t *Target) findLinkerList(libraries map[string]target.Address) error {
 		if t.linkerList != 0 || !strings.HasPrefix(filepath.Base(path), "ld-") {
 			continue
 		}
-		lastErr = withFile(path, func(file *elffile.File) error {
+		lastErr = elffile.With(path, func(file *elffile.File) error {
 			if symbol, ok := file.Exported(linkmap.ListSymbol); ok {
 				t.linkerList = bias + target.Address(symbol.Address)
 			}
@@ -61,7 +59,7 @@ func (t *Target) findLinkerList(libraries map[string]target.Address) error {
 func (t *Target) executableAlone() ([]target.Module, error) {
 	var modules []target.Module
 	path := t.description.Command
-	err := withFile(path, func(file *elffile.File) error {
+	err := elffile.With(path, func(file *elffile.File) error {
 		// The file is taken to lie where it was linked for, which is where its bias is 0.
 		linkedStart := target.Address(-file.Bias(0))
 		if module, ok := linkmap.Module(t.rawMemory(), path, linkedStart); ok {
@@ -85,18 +83,4 @@ func (t *Target) moduleAt(addr target.Address) (target.Module, error) {
 		return target.Module{}, errors.New("it lies in no file")
 	}
 	return t.modules[i], nil
-}
-
-func withFile(path string, use func(*elffile.File) error) error {
-	handle, err := linuxabi.OpenRegular(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = handle.Close() }()
-	file, err := elffile.New(handle, path)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	err = use(file)
-	return errors.Join(err, file.Close())
 }

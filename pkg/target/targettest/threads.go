@@ -67,7 +67,8 @@ func (c *checker) checkSpinner(registers *target.Registers) {
 	}
 	for number, got := range registers.General[:generalRegisters] {
 		want := spinnerRegister(number)
-		if number != stackPointer && got != want {
+		isKnown := registers.Unknown&(1<<number) == 0
+		if number != stackPointer && isKnown && got != want {
 			c.faultf("register %d of thread %d is %#x, not %#x. General is in the order of DWARF's numbers",
 				number, id, got, want)
 		}

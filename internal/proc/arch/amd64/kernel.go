@@ -64,10 +64,14 @@ func (Processor) NamedRegisters(values map[string]uint64) (*target.Registers, er
 
 func collectRegisters(valueOf func(savedRegister) (uint64, bool)) (*target.Registers, error) {
 	general := make([]uint64, registerCount)
+	var unknown uint64
 	for number, register := range savedGeneral {
 		value, given := valueOf(register)
-		if !given {
+		if !given && arch.Register(number) == rsp {
 			return nil, fmt.Errorf("the register %s is missing", register.name)
+		}
+		if !given {
+			unknown |= 1 << number
 		}
 		general[number] = value
 	}
@@ -79,6 +83,7 @@ func collectRegisters(valueOf func(savedRegister) (uint64, bool)) (*target.Regis
 	registers := &target.Registers{
 		PC:            target.Address(pc),
 		General:       general,
+		Unknown:       unknown,
 		ThreadPointer: target.Address(threadPointer),
 	}
 	if number, given := valueOf(savedSyscall); given && int64(number) >= 0 {

@@ -40,8 +40,12 @@ func TestTheKernelsRegistersAreGivenInDWARFsOrder(t *testing.T) {
 	expect(t, "by name, without orig_rax", got, want)
 
 	delete(named, "rbx")
+	got, _ = Processor{}.NamedRegisters(named)
+	expect(t, "without rbx", got.Unknown, 1<<rbx)
+
+	delete(named, "rsp")
 	_, err := Processor{}.NamedRegisters(named)
-	expect(t, "without rbx", fmt.Sprint(err), "the register rbx is missing")
+	expect(t, "without rsp", fmt.Sprint(err), "the register rsp is missing")
 }
 
 func TestASystemCallIsRecognisedHoweverTheThreadWasStopped(t *testing.T) {

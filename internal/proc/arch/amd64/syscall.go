@@ -19,7 +19,7 @@ const (
 // Syscall implements [arch.KernelABI].
 func (Processor) Syscall(memory target.Memory, registers *target.Registers) arch.Syscall {
 	call := arch.Syscall{Kind: syscallKindOf(memory, registers)}
-	if call.Kind == arch.NoSyscall || len(registers.General) < int(registerCount) {
+	if call.Kind == arch.NoSyscall || !showsSyscall(registers) {
 		return call
 	}
 	for i, register := range [...]arch.Register{rdi, rsi, rdx, r10, r8, r9} {
@@ -35,6 +35,12 @@ func (Processor) Syscall(memory target.Memory, registers *target.Registers) arch
 	return call
 }
 
+// showsSyscall reports whether the registers with a system call's number, result and arguments are all known.
+func showsSyscall(registers *target.Registers) bool {
+	needed := arch.SetOf(rax, rdi, rsi, rdx, r10, r8, r9)
+	return len(registers.General) >= int(registerCount) && arch.RegisterSet(registers.Unknown)&needed == 0
+}
+
 // isSentBack reports a sleeper that the kernel had made ready to call again, when a second signal caught it.
 //
 // Evidence: it has not left the kernel, yet it stands before the instruction, with the call's number for a result.
@@ -47,7 +53,7 @@ func syscallKindOf(memory target.Memory, registers *target.Registers) arch.Sysca
 	if registers.InSyscall {
 		return syscallKind(registers.Syscall)
 	}
-	if len(registers.General) < int(registerCount) {
+	if !showsSyscall(registers) {
 		return arch.NoSyscall
 	}
 	result := int(registers.General[rax])

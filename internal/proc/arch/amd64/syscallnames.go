@@ -63,7 +63,7 @@ func numberInCode(memory target.Memory, registers *target.Registers) int {
 		return number
 	case registers.InSyscall:
 		return registers.Syscall
-	case instruction == registers.PC && len(registers.General) > int(rax):
+	case instruction == registers.PC && showsSyscall(registers):
 		return int(registers.General[rax])
 	default:
 		return -1
