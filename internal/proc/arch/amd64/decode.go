@@ -1,7 +1,6 @@
 package amd64
 
 import (
-	"bytes"
 	"iter"
 
 	"golang.org/x/arch/x86/x86asm"
@@ -15,31 +14,44 @@ import (
 type instruction struct {
 	x86asm.Inst
 	address target.Address
+	// clobbers has the general registers that an instruction of an extension may change.
+	clobbers arch.RegisterSet
 }
 
 const maxInstructionLength = 15
-
-// endbr64 starts functions that may be called through a pointer. x86asm does not know it.
-var endbr64 = []byte{0xf3, 0x0f, 0x1e, 0xfa}
-
-// vzeroupper comes before calls in code that uses AVX. x86asm takes it for a byte longer than it is.
-var vzeroupper = []byte{0xc5, 0xf8, 0x77}
 
 func (a analyser) decode(address target.Address) (*instruction, bool) {
 	code, ok := a.readCode(address)
 	if !ok {
 		return nil, false
 	}
-	for _, harmless := range [...][]byte{endbr64, vzeroupper} {
-		if bytes.HasPrefix(code, harmless) {
-			return &instruction{Inst: x86asm.Inst{Op: x86asm.NOP, Len: len(harmless)}, address: address}, true
-		}
+	if parts, ok := parseEncoding(code); ok && parts.isOurs() {
+		inst := parts.instruction(code)
+		inst.address = address
+		return &inst, true
 	}
 	decoded, err := x86asm.Decode(code, 64)
-	if err != nil || decoded.Op == 0 {
+	// What it still takes for a vector instruction is one of APX, or is cut short.
+	isVector := decoded.Prefix[0].IsVEX() || decoded.Prefix[0].IsEVEX()
+	if err != nil || decoded.Op == 0 || isVector {
 		return nil, false
 	}
-	return &instruction{Inst: decoded, address: address}, true
+	inst := &instruction{Inst: decoded, address: address}
+	if inst.firstOperandIsMemory() && inst.MemBytes == 0 {
+		inst.MemBytes = unsizedBytes(inst.Op)
+	}
+	return inst, true
+}
+
+// unsizedBytes is for the operands in memory to which x86asm gives no size.
+func unsizedBytes(op x86asm.Op) int {
+	const longDouble = 10
+	switch op {
+	case x86asm.FLD, x86asm.FSTP, x86asm.FBLD, x86asm.FBSTP:
+		return longDouble
+	default:
+		return processorState
+	}
 }
 
 // readCode reads as many bytes as an instruction can have.

@@ -47,7 +47,7 @@ func (d *dataflow) applyToStack(state *abstractState, inst *instruction, result 
 		switch {
 		case !inst.firstOperandIsMemory():
 		case at.origin == stackAddress:
-			state.store(at, max(inst.MemBytes, 1), result)
+			state.store(at, inst.MemBytes, result)
 		case at.origin != constant: // A pointer may lead to the stack, but a fixed address does not.
 			d.forgetEscaped(state)
 		}

@@ -144,8 +144,7 @@ func (m *machine) assign(inst *instruction) {
 	case toRegister && width >= 4:
 		m.set(register, truncate(result, width), known)
 	case inst.firstOperandIsMemory() && hasAddress:
-		size := max(inst.MemBytes, 1)
-		m.written[at] = cell{size: size, value: result, known: known && size <= arch.WordSize}
+		m.written[at] = cell{size: inst.MemBytes, value: result, known: known && inst.MemBytes <= arch.WordSize}
 	}
 }
 

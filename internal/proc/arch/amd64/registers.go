@@ -57,11 +57,11 @@ func (i *instruction) written() arch.RegisterSet {
 	switch i.Op {
 	case x86asm.CMP, x86asm.TEST, x86asm.BT, x86asm.NOP, x86asm.JMP:
 		return 0
-	case x86asm.PUSH:
+	case x86asm.PUSH, x86asm.PUSHF, x86asm.PUSHFQ, x86asm.POPF, x86asm.POPFQ:
 		return arch.SetOf(rsp)
 	case x86asm.POP:
 		return arch.SetOf(rsp) | i.operandRegister(0)
-	case x86asm.LEAVE:
+	case x86asm.LEAVE, x86asm.ENTER:
 		return arch.SetOf(rsp, rbp)
 	case x86asm.CALL:
 		return arch.SetOf(rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11)
@@ -73,12 +73,12 @@ func (i *instruction) written() arch.RegisterSet {
 		return i.operandRegister(0) | i.operandRegister(1)
 	case x86asm.CMPXCHG:
 		return arch.SetOf(rax) | i.operandRegister(0)
-	case x86asm.CDQE, x86asm.CWDE, x86asm.CBW, x86asm.LAHF:
+	case x86asm.CDQE, x86asm.CWDE, x86asm.CBW, x86asm.LAHF, x86asm.XLATB, x86asm.XBEGIN:
 		return arch.SetOf(rax)
 	case x86asm.CDQ, x86asm.CQO, x86asm.CWD:
 		return arch.SetOf(rdx)
-	case x86asm.MUL, x86asm.DIV, x86asm.IDIV, x86asm.RDTSC, x86asm.RDTSCP,
-		x86asm.CMPXCHG8B, x86asm.CMPXCHG16B, x86asm.XGETBV:
+	case x86asm.MUL, x86asm.DIV, x86asm.IDIV, x86asm.RDTSC, x86asm.RDPMC,
+		x86asm.CMPXCHG8B, x86asm.CMPXCHG16B:
 		return arch.SetOf(rax, rdx, rcx)
 	case x86asm.IMUL:
 		if i.Args[1] == nil {
@@ -87,10 +87,14 @@ func (i *instruction) written() arch.RegisterSet {
 		return i.operandRegister(0)
 	case x86asm.STOSB, x86asm.STOSW, x86asm.STOSD, x86asm.STOSQ,
 		x86asm.MOVSB, x86asm.MOVSW, x86asm.MOVSD, x86asm.MOVSQ,
-		x86asm.SCASB, x86asm.CMPSB, x86asm.LODSB:
+		x86asm.SCASB, x86asm.SCASW, x86asm.SCASD, x86asm.SCASQ,
+		x86asm.CMPSB, x86asm.CMPSW, x86asm.CMPSD, x86asm.CMPSQ,
+		x86asm.LODSB, x86asm.LODSW, x86asm.LODSD, x86asm.LODSQ:
 		return arch.SetOf(rax, rcx, rsi, rdi)
+	case x86asm.PCMPISTRI, x86asm.PCMPESTRI, x86asm.LOOP, x86asm.LOOPE, x86asm.LOOPNE:
+		return arch.SetOf(rcx)
 	default:
-		return i.operandRegister(0)
+		return i.operandRegister(0) | i.clobbers
 	}
 }
 

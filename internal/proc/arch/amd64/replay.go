@@ -205,15 +205,11 @@ func (i *instruction) mayStore() bool {
 	}
 }
 
-// storedBytes allows for a string instruction, and for a vector whose size the decoder does not give.
+// storedBytes allows for a string instruction.
 func (i *instruction) storedBytes() int {
-	const widestVector, longestString = 64, 1 << 30
-	switch {
-	case i.written().Has(rdi):
+	const longestString = 1 << 30
+	if i.written().Has(rdi) {
 		return longestString
-	case i.MemBytes == 0:
-		return widestVector
-	default:
-		return i.MemBytes
 	}
+	return i.MemBytes
 }
