@@ -49,6 +49,8 @@ type thread struct {
 	ableToWake bool
 	// idle says that it is in a knot only because any other thread could wake it, as one of a pool is.
 	idle bool
+	// queues says that it is in a knot only behind the holder of something, and that nothing ahead waits for it.
+	queues bool
 	// unproven says that its wait lacks the evidence that confirms a deadlock.
 	unproven bool
 	// collectiveInferred says that only its call's arguments show which collective it is in.
@@ -124,6 +126,10 @@ func (t *thread) runsOwnCode() bool {
 
 func (t *thread) isInCallback() bool {
 	return t.Call != nil && t.Call.State == mpi.CallInCallback
+}
+
+func (t *thread) isCulprit() bool {
+	return t.Culprit
 }
 
 func (t *thread) isLocal() bool {

@@ -22,7 +22,7 @@ func (c *conclusion) blameThreads(threads []*thread) {
 }
 
 // blameKnot picks the rank that is gone or has failed, else those at an odd line of the user's, else the fewest ranks
-// that a collective lacks, else every member.
+// that a collective lacks, else every member that does not just queue behind the others.
 func (c *conclusion) blameKnot(k knot) {
 	if p := k.goneProcess(); p != nil {
 		c.blameProcess(p)
@@ -54,7 +54,7 @@ func (c *conclusion) blameKnot(k knot) {
 		}
 	}
 	isAbsent := func(t *thread) bool { return absent[int(t.process.owner().Rank)] }
-	suspects := withoutBarrierWaiters(k.threads)
+	suspects := suspectsAmong(k.threads)
 	if slices.ContainsFunc(k.threads, isAbsent) {
 		suspects = having(suspects, isAbsent)
 	}
@@ -115,25 +115,8 @@ func allMinima[T any](items []T, compare func(a, b T) int) []T {
 	return slices.DeleteFunc(items, func(item T) bool { return compare(item, least) > 0 })
 }
 
-// withoutBarrierWaiters leaves out, in each process, the threads that only wait at a barrier for the others.
-func withoutBarrierWaiters(sorted []*thread) []*thread {
-	kept := make([]*thread, 0, len(sorted))
-	for len(sorted) > 0 {
-		count := 1
-		for count < len(sorted) && sorted[count].process == sorted[0].process {
-			count++
-		}
-		kept = append(kept, awaitedOrNotAtBarrier(sorted[:count])...)
-		sorted = sorted[count:]
-	}
-	return kept
-}
-
 // awaitedOrNotAtBarrier takes threads of one process. If it would keep none, it keeps all.
 func awaitedOrNotAtBarrier(threads []*thread) []*thread {
-	if len(threads) == 1 {
-		return threads
-	}
 	awaited := map[*thread]bool{}
 	for _, b := range barriersLackingFewest(threads) {
 		for _, t := range b.awaited {
@@ -154,7 +137,7 @@ func (c *conclusion) blameStall() {
 	selfLocked := having(c.blocked, (*thread).holdsOwnLock)
 	c.blameThreads(selfLocked)
 	if c.grounds == onlyQueuedTasks && len(selfLocked) == 0 {
-		c.blameThreads(withoutBarrierWaiters(c.blocked))
+		c.blameThreads(suspectsAmong(c.blocked))
 	}
 
 	c.blameThreads(c.sinks.threads(sinkStopped))

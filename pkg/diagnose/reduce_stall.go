@@ -31,7 +31,7 @@ func (s sinks) threads(kind sinkKind) []*thread {
 func (c *conclusion) concludeWithoutDeadlock() {
 	bystanders := c.findBystanders()
 	spareBystanders(bystanders)
-	if c.concludeDoubt(bystanders) {
+	if c.concludeDoubt(bystanders) || c.concludeLikelyCycle() {
 		return
 	}
 	spareBystanders(c.bystandersOfPollers())

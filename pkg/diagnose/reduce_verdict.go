@@ -72,6 +72,7 @@ const (
 	deadlockUnlessInNetwork
 	deadlockUnlessThreadsAct
 	deadlockUnlessEscape
+	deadlockUnlessUnlocked
 	nothingMoves
 	jobIsStopped
 	ranksWaitInDistributed
@@ -95,7 +96,7 @@ func (g grounds) verdict() Verdict {
 		return Stalled
 	case deadlockUnlessInNetwork, deadlockUnlessThreadsAct:
 		return Stalled
-	case deadlockUnlessEscape:
+	case deadlockUnlessEscape, deadlockUnlessUnlocked:
 		return Stalled
 	default:
 		return Unknown

@@ -60,6 +60,8 @@ func (w *writer) explainVerdict() {
 		w.explainDeadlockButForBystanders()
 	case w.grounds == deadlockUnlessEscape:
 		w.explainDeadlockButForEscape()
+	case w.grounds == deadlockUnlessUnlocked:
+		w.explainLocksAndBarriers(having(w.blocked, (*thread).isInCycleOfLocks))
 	case w.grounds.verdict() == Deadlock:
 		w.explainDeadlock()
 	}
@@ -122,6 +124,8 @@ func (g grounds) sentence() string {
 		return "A deadlock, unless another thread acts."
 	case deadlockUnlessEscape:
 		return "A deadlock, unless something else ends a wait."
+	case deadlockUnlessUnlocked:
+		return "A deadlock, unless another thread unsets a lock: their owners are only inferred."
 	case noChanceToRun:
 		return "The threads got no processor between the looks."
 	case waitsEndAtSinks:

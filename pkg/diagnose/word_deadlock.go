@@ -105,8 +105,13 @@ func (w *writer) explainCycles(cycles [][]*thread) {
 		return
 	}
 	threads := slices.MinFunc(cycles, func(a, b []*thread) int { return compareThreads(a[0], b[0]) })
+	path := followCycle(threads[0], shownSteps)
+	if heart := heartOfCycle(threads); heart != nil {
+		threads = heart
+		path = heart[:min(len(heart), shownSteps)]
+	}
 	var steps []string
-	for _, t := range followCycle(threads[0], shownSteps) {
+	for _, t := range path {
 		steps = append(steps, fmt.Sprintf("%s waits %s for %s", t.name(), t.where(), t.wantedInCycle()))
 	}
 	summary := subject(threads, "waits for itself", "wait for each other") + ": " + strings.Join(steps, "; ")
@@ -117,6 +122,16 @@ func (w *writer) explainCycles(cycles [][]*thread) {
 		summary += fmt.Sprintf(" (one of %d such cycles)", len(cycles))
 	}
 	w.addFinding(Cycle, summary, adviceOnCycle(threads))
+}
+
+// heartOfCycle gives the culprits among threads of one process, if they make a cycle without its other threads.
+func heartOfCycle(threads []*thread) []*thread {
+	culprits := having(threads, (*thread).isCulprit)
+	dependsOnOthers := func(t *thread) bool { return len(t.WaitsForThreads) == 0 || t.barrier != nil }
+	if len(withoutQueuers(threads)) == len(threads) || slices.ContainsFunc(culprits, dependsOnOthers) {
+		return nil
+	}
+	return culprits
 }
 
 func adviceOnCycle(threads []*thread) string {

@@ -41,7 +41,7 @@ func (w *writer) explainSelfLocks(candidates []*thread) {
 // explainLocksAndBarriers puts first whichever explains more.
 func (w *writer) explainLocksAndBarriers(involved []*thread) {
 	lockWaiters := having(involved, func(t *thread) bool { return t.lock != nil && !t.holdsOwnLock() })
-	onePerLock := oneWaiterPerLock(ofFirstProcess(lockWaiters))
+	onePerLock := oneWaiterPerLock(nearestToCause(ofFirstProcess(lockWaiters)))
 	if len(onePerLock) == 1 && onePerLock[0].lock.isHeldAcrossBarrier() {
 		w.explainBarrier(involved)
 		w.explainLocks(onePerLock, lockWaiters)
@@ -49,6 +49,18 @@ func (w *writer) explainLocksAndBarriers(involved []*thread) {
 		w.explainLocks(onePerLock, lockWaiters)
 		w.explainBarrier(involved)
 	}
+}
+
+// nearestToCause keeps the waiters that are in a cycle, or else the first of each queue.
+func nearestToCause(waiters []*thread) []*thread {
+	if inCycle := withoutQueuers(waiters); len(inCycle) > 0 {
+		return inCycle
+	}
+	return having(waiters, func(t *thread) bool { return !t.lock.owner.queues })
+}
+
+func withoutQueuers(threads []*thread) []*thread {
+	return having(threads, func(t *thread) bool { return !t.queues })
 }
 
 func oneWaiterPerLock(waiters []*thread) []*thread {
@@ -101,6 +113,9 @@ func (w *writer) explainBarrier(involved []*thread) {
 	}
 	b := barriersLackingFewest(ofFirstProcess(waiters))[0]
 	absent := b.absent[0]
+	if culprits := having(b.absent, (*thread).isCulprit); len(culprits) > 0 {
+		absent = culprits[0]
+	}
 
 	who := "it"
 	if len(b.absent) > 1 {

@@ -30,7 +30,7 @@ func (w *writer) whileOthersWait() string {
 
 // explainQueuedTasks is for waits that lead only to each other, and to tasks that no thread takes up.
 func (w *writer) explainQueuedTasks() {
-	t := withoutBarrierWaiters(w.blocked)[0]
+	t := suspectsAmong(w.blocked)[0]
 	w.addFinding(SlowThread,
 		fmt.Sprintf("%s waits %s for %s, and queued tasks are not run", t.name(), t.where(), t.Doing),
 		"`rankscope threads` shows the tasks, and what holds them.")

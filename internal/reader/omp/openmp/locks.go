@@ -138,6 +138,7 @@ func (s *Stacks) InferOwners(state *State, traces []stack.Trace) {
 			lock.OwnerInferred = true
 		}
 	}
+	s.inferOwnersFromUnsets(state, traces)
 }
 
 // holdersByMark lists a thread once for each of its frames that has a mark.
