@@ -90,7 +90,8 @@ type Modules interface {
 	OpenModule(Module) (File, error)
 }
 
-// Registers holds a thread's general registers.
+// Registers holds a thread's general registers. A debugger that knows only the ThreadPointer leaves the rest zero.
+// OpenMP's teams and tasks are read then, but not what their threads do.
 type Registers struct {
 	PC Address
 	// General is indexed by the architecture's DWARF register numbers.

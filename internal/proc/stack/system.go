@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
@@ -39,4 +40,10 @@ func isSystemFunction(name string) bool {
 	mangled := strings.HasPrefix(name, "_Z") || strings.Contains(name, "_MOD_")
 	reserved := strings.HasPrefix(name, "_") && !mangled
 	return reserved || strings.HasPrefix(name, "pthread_")
+}
+
+// ShowsWhatRuns reports whether a stack goes far enough to tell whose code the thread is in. One that breaks off
+// inside the system's libraries does not, since anyone may have called those.
+func (t *Trace) ShowsWhatRuns() bool {
+	return t.Err == nil || slices.ContainsFunc(t.Frames, func(frame Frame) bool { return !frame.InSystemLibrary() })
 }

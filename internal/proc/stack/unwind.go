@@ -19,6 +19,8 @@ const MaxDepth = 16384
 // ErrNoThreads is the error for a target that does not implement [target.Threads].
 var ErrNoThreads = errors.New("the target does not implement target.Threads. " + image.AdviceOnWrappers)
 
+var errOnlyThreadPointer = errors.New("the target gives none of the thread's registers but its thread pointer")
+
 // Trace is a thread's frames, innermost first.
 type Trace struct {
 	Thread target.Thread
@@ -59,6 +61,9 @@ func (u *Unwinder) Unwind(img *image.Image, thread target.Thread) Trace {
 	}
 	abi := img.ABI()
 	registers := thread.Registers
+	if registers != nil && registers.PC == 0 && len(registers.General) == 0 {
+		return Trace{Thread: thread, Pthread: abi.Pthread(registers.ThreadPointer), Err: errOnlyThreadPointer}
+	}
 	known := ^arch.RegisterSet(0)
 	if registers == nil {
 		registers, known = abi.RegistersOfWait(thread.KernelWait)

@@ -94,6 +94,10 @@ func (s *sample) place(t *thread) bool {
 		number = 0
 	}
 	s.Enter(t.Thread, region, number)
+	if !t.trace.ShowsWhatRuns() {
+		// Only its stack could tell whether it works or waits.
+		t.State = ""
+	}
 	if len(opened) > 0 {
 		s.checkPool(t)
 	}

@@ -103,16 +103,49 @@ func (s *sample) readSettings() {
 	s.addList("nthreads-list", threadCounts, strconv.Itoa)
 	bindings := s.nestedList("__kmp_nested_proc_bind", f.Bindings.Values, f.Bindings.Used)
 	s.addList("bind-list", bindings, openmp.BindName)
+	s.readNamedSettings()
 	s.ReadEnvironment(s.Image)
+}
+
+// readNamedSettings reads the variables that no function returns, so that a stripped build hides them.
+func (s *sample) readNamedSettings() {
+	if variable, ok := s.variable("__kmp_display_affinity"); ok {
+		s.AddSetting("display-affinity-var", strconv.FormatBool(variable.Int32Element(0) != 0))
+	}
+	if variable, ok := s.variable("__kmp_tool"); ok {
+		s.AddSetting("tool-var", enabledOrDisabled(variable.Int32Element(0) != 0))
+	}
+	if variable, ok := s.variable("__kmp_tool_libraries"); ok {
+		s.AddSetting("tool-libraries-var", variable.Element(0).Text(maxText))
+	}
+	if variable, ok := s.variable("__kmp_tool_verbose_init"); ok {
+		s.AddSetting("tool-verbose-init-var", variable.Element(0).Text(maxText))
+	}
+}
+
+// variable gives false if the library has no symbol for one, or if a core lacks it.
+func (s *sample) variable(name string) (layout.Cursor, bool) {
+	symbol, ok := s.library.Module.Lookup(name)
+	if !ok {
+		return layout.Cursor{}, false
+	}
+	_, err := s.Word(symbol.Address)
+	return s.At(symbol.Address), err == nil
+}
+
+func enabledOrDisabled(enabled bool) string {
+	if enabled {
+		return "enabled"
+	}
+	return "disabled"
 }
 
 // nestedList reads a list with a value for each level of nesting. No function shows where a stripped build has it.
 func (s *sample) nestedList(variable string, values layout.Field[layout.Pointer], used layout.Field[int32]) []int {
-	symbol, ok := s.library.Module.Lookup(variable)
+	list, ok := s.variable(variable)
 	if !ok {
 		return nil
 	}
-	list := s.At(symbol.Address)
 	var numbers []int
 	for level := range int(min(list.Int32(used), openmp.MaxLevels)) {
 		numbers = append(numbers, int(list.Follow(values).Int32Element(level)))

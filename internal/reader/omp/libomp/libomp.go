@@ -87,6 +87,8 @@ type thread struct {
 	syscall  arch.Syscall
 	// wholeStack says that no outer frames are missing.
 	wholeStack bool
+	// showsWhatRuns says that the stack tells the runtime's code from the program's.
+	showsWhatRuns bool
 }
 
 // byTag finds a thread as locks and tasks name it: by its gtid plus one, so that 0 is none.

@@ -64,11 +64,17 @@ func (s *sample) readThreads() {
 		// Evidence: no open team has the thread, and it runs nothing but the runtime. Only a thread that opens a
 		// region can give it work.
 		runsApplication := t.frames != nil && openmp.CurrentSegment(t.segments) == nil
-		if t.Region == 0 && s.Err == nil && !runsApplication {
+		if t.Region == 0 && s.Err == nil && !runsApplication && !s.mayLeadTeamOfLeague(t) {
 			t.State = ompd.Idle
 		}
 	}
 	s.Info.Started = len(s.threads) > 1 || len(s.Regions) > 1
+}
+
+// mayLeadTeamOfLeague is for a thread outside every region. Only a stack tells whether a teams construct is over.
+func (s *sample) mayLeadTeamOfLeague(t *thread) bool {
+	team := s.At(t.record).Follow(s.Fields.Thread.Team)
+	return t.frames == nil && team.Address() != 0 && team.Int32(s.Fields.Team.Level) == 0
 }
 
 func (s *sample) addThread(record layout.Cursor, gtid int32, byPthread map[target.Address]*stack.Trace) {
@@ -84,6 +90,7 @@ func (s *sample) addThread(record layout.Cursor, gtid int32, byPthread map[targe
 		t.frames = trace.Frames
 		t.syscall = trace.Syscall
 		t.wholeStack = trace.Err == nil
+		t.showsWhatRuns = trace.ShowsWhatRuns()
 		t.segments = s.stacks.Segments(*trace)
 	}
 	s.threads = append(s.threads, t)
@@ -149,7 +156,7 @@ func (s *sample) enterOpened(t *thread, opened []layout.Cursor, region *ompd.Reg
 		number = 0
 	}
 	s.Enter(t.Thread, region, number)
-	if t.frames == nil && region.Level > 0 {
+	if !t.showsWhatRuns {
 		// Only its stack could tell whether it works or waits.
 		t.State = ""
 	}

@@ -1,48 +1,12 @@
 package libomp
 
 import (
-	"fmt"
-
 	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/ompd"
 )
 
 // The runtime keeps the fields in this file only under OMP_DEBUG. Otherwise they hold plausible garbage.
-
-// toolStates names the values of ompt_state_t. It is never changed.
-var toolStates = map[int32]string{
-	0x000: "ompt_state_work_serial",
-	0x001: "ompt_state_work_parallel",
-	0x002: "ompt_state_work_reduction",
-	0x010: "ompt_state_wait_barrier",
-	0x011: "ompt_state_wait_barrier_implicit_parallel",
-	0x012: "ompt_state_wait_barrier_implicit_workshare",
-	0x013: "ompt_state_wait_barrier_implicit",
-	0x014: "ompt_state_wait_barrier_explicit",
-	0x015: "ompt_state_wait_barrier_implementation",
-	0x016: "ompt_state_wait_barrier_teams",
-	0x020: "ompt_state_wait_taskwait",
-	0x021: "ompt_state_wait_taskgroup",
-	0x040: "ompt_state_wait_mutex",
-	0x041: "ompt_state_wait_lock",
-	0x042: "ompt_state_wait_critical",
-	0x043: "ompt_state_wait_atomic",
-	0x044: "ompt_state_wait_ordered",
-	0x080: "ompt_state_wait_target",
-	0x081: "ompt_state_wait_target_map",
-	0x082: "ompt_state_wait_target_update",
-	0x100: "ompt_state_idle",
-	0x101: "ompt_state_overhead",
-	0x102: "ompt_state_undefined",
-}
-
-func toolStateName(state int32) string {
-	if name, ok := toolStates[state]; ok {
-		return name
-	}
-	return fmt.Sprintf("%#x", state)
-}
 
 func (s *sample) toolThread(record layout.Cursor) *ompd.ToolThread {
 	if !s.Info.Debug {
@@ -51,7 +15,7 @@ func (s *sample) toolThread(record layout.Cursor) *ompd.ToolThread {
 	f := s.Fields
 	info := record.Inner(f.Thread.Tool)
 	return &ompd.ToolThread{
-		State:  toolStateName(info.Int32(f.ToolThread.State)),
+		State:  openmp.ToolState(info.Int32(f.ToolThread.State)).String(),
 		WaitID: info.Uint64(f.ToolThread.WaitID),
 		Data:   info.Uint64(f.ToolThread.Data),
 	}
@@ -65,6 +29,9 @@ func (s *sample) toolTask(info layout.Cursor) *ompd.ToolTask {
 		EnterFrame: frame.Pointer(f.Frame.Enter),
 		Data:       info.Uint64(f.ToolTask.Data),
 	}
+	// The standard puts the two flags after the two pointers.
+	const exitFlags, enterFlags = 4, 5
+	s.NoteFrameFlags(tool, openmp.FrameFlags{Exit: frame.Int32Element(exitFlags), Enter: frame.Int32Element(enterFlags)})
 	s.Fail(info.Err())
 	return tool
 }

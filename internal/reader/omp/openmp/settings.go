@@ -48,11 +48,22 @@ func canonicalList(list string) string {
 	return strings.ReplaceAll(list, "master", "primary")
 }
 
-// BindName gives the name of an omp_proc_bind_t.
+// bindNames is indexed by omp_proc_bind_t.
+func bindNames() []string { return []string{"false", "true", "primary", "close", "spread", "intel"} }
+
+// BindName gives the name of an omp_proc_bind_t, or its number if it has none.
 func BindName(policy int) string {
-	names := [...]string{"false", "true", "primary", "close", "spread", "intel"}
+	names := bindNames()
 	if policy < 0 || policy >= len(names) {
 		return strconv.Itoa(policy)
 	}
 	return names[policy]
+}
+
+// BindPolicy undoes [BindName].
+func BindPolicy(name string) (int, error) {
+	if policy := slices.Index(bindNames(), name); policy >= 0 {
+		return policy, nil
+	}
+	return strconv.Atoi(name)
 }

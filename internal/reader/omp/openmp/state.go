@@ -36,6 +36,8 @@ type State struct {
 
 	// TailCalls has, by thread, the jump by which a function now without a frame entered the runtime.
 	TailCalls map[int]target.Address
+	// FrameFlags has what goes with the frames of each task that libomp keeps for tools.
+	FrameFlags map[*ompd.ToolTask]FrameFlags
 	// Err says why the lists are incomplete.
 	Err error
 
