@@ -85,6 +85,8 @@ type ThreadABI interface {
 	// Pthread gives a thread's pthread_t, which is the address of its struct pthread.
 	// It gives 0 for a thread pointer that is 0, which means unknown.
 	Pthread(threadPointer target.Address) target.Address
+	// ThreadPointer undoes Pthread.
+	ThreadPointer(pthread target.Address) target.Address
 	// PthreadIDOffset is where a struct pthread holds the kernel's id of the thread.
 	PthreadIDOffset() int64
 	// ThreadPointerOfRobustList gives the thread pointer that belongs to the head of a list of robust mutexes.

@@ -13,6 +13,9 @@ import (
 // Files parses each library once, however many processes have loaded it. The
 // zero value is ready, and it is safe for concurrent use.
 type Files struct {
+	// RebuildsMissing makes a file from the process's memory where the loaded one is not on this machine.
+	RebuildsMissing bool
+
 	// mu guards byKey and all.
 	mu    sync.Mutex
 	byKey map[string]*sharedFile
@@ -38,15 +41,25 @@ type openFile struct {
 }
 
 // open keeps no failure, which may be that of one process: it may have ended, or see other files.
-func (files *Files) open(source target.Modules, memory target.Memory, module target.Module) (openFile, error) {
+func (files *Files) open(img *Image, module target.Module) (openFile, error) {
 	shared := files.entry(module.FileKey)
 	shared.mu.Lock()
 	defer shared.mu.Unlock()
-	var err error
-	if shared.parsed == nil {
-		shared.openFile, err = load(source, memory, module)
+	if shared.parsed != nil {
+		return shared.openFile, nil
 	}
-	return shared.openFile, err
+	var err error
+	shared.openFile, err = load(img.moduleSource.OpenModule, img.Target, module)
+	if err == nil || !files.RebuildsMissing {
+		return shared.openFile, err
+	}
+	rebuild := func(module target.Module) (target.File, error) { return linkmap.FromMemory(img.Target, module, img.abi) }
+	rebuilt, rebuildErr := load(rebuild, img.Target, module)
+	if rebuildErr != nil {
+		return openFile{}, err
+	}
+	shared.openFile = rebuilt
+	return rebuilt, nil
 }
 
 func (files *Files) entry(key string) *sharedFile {
@@ -64,8 +77,8 @@ func (files *Files) entry(key string) *sharedFile {
 	return shared
 }
 
-func load(source target.Modules, memory target.Memory, module target.Module) (openFile, error) {
-	handle, err := source.OpenModule(module)
+func load(open func(target.Module) (target.File, error), memory target.Memory, module target.Module) (openFile, error) {
+	handle, err := open(module)
 	if err != nil {
 		return openFile{}, err
 	}

@@ -31,7 +31,7 @@ func (m *Module) File() (*elffile.File, error) {
 }
 
 func (m *Module) open() {
-	shared, err := m.image.files.open(m.image.moduleSource, m.image.Target, m.Module)
+	shared, err := m.image.files.open(m.image, m.Module)
 	m.opened = true
 	m.file = shared.parsed
 	m.err = err

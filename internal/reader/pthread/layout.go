@@ -67,19 +67,20 @@ func assume(idOffset int64) resolve.Builder {
 	return b
 }
 
+// A member's descriptor has three numbers: its size in bits, a count, and its offset.
+const (
+	descriptorBits   = 0
+	descriptorOffset = 2
+)
+
 // readDescriptors takes what glibc publishes of struct pthread for libthread_db. Before 2.34, stripping removes that.
 func (r *Reader) readDescriptors(library *image.Module, entries map[string]layout.Entry) {
-	// A member's descriptor has three numbers: its size in bits, a count, and its offset.
-	const (
-		bitsIndex   = 0
-		offsetIndex = 2
-	)
 	f := bindFields(layout.Table{})
 	if symbol, ok := library.Lookup("_thread_db_pthread_tid"); ok {
 		descriptor := r.process.At(symbol.Address)
 		entry := layout.Entry{
-			Offset: int64(descriptor.Uint32Element(offsetIndex)),
-			Size:   int64(descriptor.Uint32Element(bitsIndex)) / 8,
+			Offset: int64(descriptor.Uint32Element(descriptorOffset)),
+			Size:   int64(descriptor.Uint32Element(descriptorBits)) / 8,
 			Source: layout.FromRuntime,
 		}
 		if descriptor.Err() == nil {

@@ -3,7 +3,7 @@
 //
 // waits.go proves that a thread waits. The functions on its stack then only say what kind of wait that is: callers.go
 // finds their names, and functions.go has the table of them. objects.go and locks.go read the awaited object, and
-// initializers.go infers who holds one that names nobody.
+// initializers.go infers who holds one that names nobody. threadlist.go lists the threads for a debugger that cannot.
 package pthread
 
 import (

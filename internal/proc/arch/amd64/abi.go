@@ -41,6 +41,9 @@ func (Processor) Convention() *arch.Convention { return &convention }
 // Pthread implements [arch.ThreadABI]. The thread pointer, fs_base, points to the struct pthread itself.
 func (Processor) Pthread(threadPointer target.Address) target.Address { return threadPointer }
 
+// ThreadPointer implements [arch.ThreadABI].
+func (Processor) ThreadPointer(pthread target.Address) target.Address { return pthread }
+
 // PthreadIDOffset implements [arch.ThreadABI]. The place is part of glibc's ABI with sanitizers and debuggers.
 func (Processor) PthreadIDOffset() int64 { return 0x2d0 }
 
