@@ -169,12 +169,11 @@ func programOf(t *testing.T, job *testjob.Job) string {
 }
 
 func TestGDBConforms(t *testing.T) {
-	const right = "The debugger's answers are right.\n"
 	job := testjob.RunConformance(t)
 	program := programOf(t, job)
 	withBreakpoint := append(attachAll(job.PIDs[0]), "set breakpoint always-inserted on", "break targettest_function")
-	same(t, "attached", right, inGDB(t, withBreakpoint, "rankscope check")[0])
-	same(t, "a core", right, inGDB(t, loadCore(program, job.KernelCores()+"/rank-0"), "rankscope check")[0])
+	same(t, "attached", answersAreRight, inGDB(t, withBreakpoint, "rankscope check")[0])
+	same(t, "a core", answersAreRight, inGDB(t, loadCore(program, job.KernelCores()+"/rank-0"), "rankscope check")[0])
 }
 
 func TestGDBDoesNotTakeWhatACoreLacksForZeros(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rankscope/rankscope/internal/host/gdb"
+	"github.com/rankscope/rankscope/internal/host/plugin"
 	"github.com/rankscope/rankscope/internal/host/protocol"
 	"github.com/rankscope/rankscope/pkg/target/targettest"
 )
@@ -98,23 +99,27 @@ func (a *app) printGDBPlugin(*cobra.Command, []string) error {
 	if err != nil {
 		return err
 	}
-	// This debugger is never asked anything. It only gives the commands the flags that they have inside one.
-	inDebugger := &app{debugger: &protocol.Debugger{}}
-	var commands []gdb.Command
-	for _, command := range inDebugger.debuggerRootCommand().Commands() {
-		commands = append(commands, describeForGDB(command))
-	}
-	return gdb.Write(a.stdout, program, commands)
+	return gdb.Write(a.stdout, program, commandsOfPlugins())
 }
 
-func describeForGDB(command *cobra.Command) gdb.Command {
+func commandsOfPlugins() []plugin.Command {
+	// This debugger is never asked anything. It only gives the commands the flags that they have inside one.
+	inDebugger := &app{debugger: &protocol.Debugger{}}
+	var commands []plugin.Command
+	for _, command := range inDebugger.debuggerRootCommand().Commands() {
+		commands = append(commands, describeForPlugin(command))
+	}
+	return commands
+}
+
+func describeForPlugin(command *cobra.Command) plugin.Command {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.AddFlagSet(command.LocalFlags())
 	flags.AddFlagSet(command.InheritedFlags())
 	var names []string
 	flags.VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
 	heading := fmt.Sprintf("%s.\nUsage: %s", command.Short, command.UseLine())
-	return gdb.Command{
+	return plugin.Command{
 		Name:    command.Name(),
 		Help:    heading + "\n\n" + command.Long + "\n\n" + flags.FlagUsages(),
 		Formats: formatsOf(command),

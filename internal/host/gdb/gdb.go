@@ -3,29 +3,14 @@ package gdb
 
 import (
 	_ "embed"
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"io"
+
+	"github.com/rankscope/rankscope/internal/host/plugin"
 )
 
 //go:embed plugin.py
-var plugin string
-
-// Command is what gdb must know of a command for its help and completion.
-type Command struct {
-	Name    string   `json:"name"`
-	Help    string   `json:"help"`
-	Flags   []string `json:"flags"`
-	Formats []string `json:"formats"`
-}
-
-// settings is the argument of the plugin's function install.
-type settings struct {
-	// Program is bytes, because a path need not be UTF-8.
-	Program  []byte    `json:"program"`
-	Commands []Command `json:"commands"`
-}
+var source string
 
 // scriptFormat is both a gdb script and a Python one, because gdb picks the language by a file's name.
 //
@@ -47,13 +32,11 @@ end
 `
 
 // Write prints the plugin, which will run program.
-func Write(w io.Writer, program string, commands []Command) error {
-	asJSON, err := json.Marshal(settings{Program: []byte(program), Commands: commands})
+func Write(w io.Writer, program string, commands []plugin.Command) error {
+	settings, err := plugin.Settings(program, commands)
 	if err != nil {
 		return err
 	}
-	// In base64, no path or help text can end a string of either language.
-	encoded := base64.StdEncoding.EncodeToString(asJSON)
-	_, err = fmt.Fprintf(w, scriptFormat, plugin, encoded)
+	_, err = fmt.Fprintf(w, scriptFormat, plugin.Standalone(source), settings)
 	return err
 }

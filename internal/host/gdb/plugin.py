@@ -1,26 +1,25 @@
 """Runs `rankscope serve`, and answers its questions about the inferiors."""
 
-import base64
 import contextlib
-import json
 import os
 import re
 import socket
-import subprocess
-from typing import IO, Dict, Iterator, List, NamedTuple, Optional, Union
+from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Union
 
 import gdb
 
-PROTOCOL = 1
-REGISTERS = "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip fs_base orig_rax"
+from conversation import (
+    NOT_HELD,
+    REGISTERS,
+    Answer,
+    Conversation,
+    HeldProcess,
+    Refusal,
+    decode_settings,
+    has_failed,
+)
+
 ELF_MAGIC = b"\x7fELF"
-USER_MEMORY_END = 2**63
-
-EXIT_DONE = 0
-EXIT_DEADLOCK = 3
-EXIT_NO_VERDICT = 4
-
-Answer = Dict[str, object]
 
 
 class Mapping(NamedTuple):
@@ -81,7 +80,7 @@ def describe_thread(thread: gdb.InferiorThread) -> Answer:
     return {"id": lwp or tid or pid, "registers": selected_registers() or None}
 
 
-class Process:
+class Process(HeldProcess):
     """An inferior. gdb reads only the selected one, so each public method selects it."""
 
     def __init__(self, inferior: gdb.Inferior) -> None:
@@ -113,9 +112,8 @@ class Process:
 
     def read(self, address: int, size: int) -> bytes:
         limit = address + size
-        touches_hole = any(hole.start < limit and address < hole.end for hole in self.holes)
-        if limit > USER_MEMORY_END or touches_hole:
-            raise gdb.error("the process or its core does not hold it")
+        if any(hole.start < limit and address < hole.end for hole in self.holes):
+            raise Refusal(NOT_HELD)
         self._select()
         return bytes(self.inferior.read_memory(address, size))
 
@@ -179,39 +177,16 @@ class Process:
         return modules
 
 
-class Session:
-    """gdb's side of the protocol, for one run of `rankscope serve`."""
+class GDBConversation(Conversation):
+    init_command = "gdb-init"
+    refusals = (Refusal, gdb.error)
 
-    def __init__(self) -> None:
-        self.processes: List[Process] = []
-
-    def converse(self, requests: IO[bytes], answers: IO[bytes]) -> None:
-        for line in requests:
-            request = json.loads(line)
-            if "print" in request:
-                stream = gdb.STDOUT if request["print"] == "stdout" else gdb.STDERR
-                gdb.write(request["text"], stream)
-                continue
-            try:
-                if request["ask"] == "processes" and request["protocol"] == PROTOCOL:
-                    answer = self._list_processes()
-                elif request["ask"] == "read":
-                    answer = self._read(request["process"], int(request["address"], 16), request["size"])
-                else:
-                    answer = {"error": "the plugin is too old. Run `rankscope gdb-init` again"}
-            except gdb.error as error:
-                answer = {"error": str(error)}
-            answers.write(json.dumps(answer).encode() + b"\n")
-            answers.flush()
-
-    def _list_processes(self) -> Answer:
+    def list_processes(self) -> Sequence[HeldProcess]:
         inferiors = sorted(gdb.inferiors(), key=lambda inferior: inferior.num)
-        self.processes = [Process(inferior) for inferior in inferiors if inferior.threads()]
-        return {"processes": [process.describe() for process in self.processes]}
+        return [Process(inferior) for inferior in inferiors if inferior.threads()]
 
-    def _read(self, index: int, address: int, size: int) -> Answer:
-        data = self.processes[index].read(address, size)
-        return {"data": base64.b64encode(data).decode()}
+    def show(self, text: str, is_error: bool) -> None:
+        gdb.write(text, gdb.STDERR if is_error else gdb.STDOUT)
 
 
 @contextlib.contextmanager
@@ -233,32 +208,14 @@ def selection_restored() -> Iterator[None]:
             frame.select()
 
 
-def serve(program: bytes, arguments: List[str]) -> int:
-    """Runs `rankscope serve` to its end, and gives its exit status."""
+def run_command(program: str, arguments: List[str]) -> None:
     try:
-        child = subprocess.Popen(
-            [os.fsdecode(program), "serve", *arguments],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            # In a session of its own, the child leaves Ctrl-C to gdb.
-            start_new_session=True,
-        )
-    except OSError as error:
-        raise gdb.GdbError(f"{error}. Run `rankscope gdb-init` again.") from None
-    with child, selection_restored():
-        assert child.stdin and child.stdout
-        try:
-            Session().converse(requests=child.stdout, answers=child.stdin)
-        except BaseException:
-            child.kill()
-            raise
-    return child.returncode
-
-
-def run_command(program: bytes, arguments: List[str]) -> None:
-    status = serve(program, [os.path.expanduser(argument) for argument in arguments])
+        with selection_restored():
+            status = GDBConversation(program).run(arguments)
+    except Refusal as error:
+        raise gdb.GdbError(str(error)) from None
     gdb.set_convenience_variable("_rankscope", status)
-    if status not in (EXIT_DONE, EXIT_DEADLOCK, EXIT_NO_VERDICT):
+    if has_failed(status):
         raise gdb.GdbError(f"rankscope {arguments[0]} failed.")
 
 
@@ -269,7 +226,7 @@ class PrefixCommand(gdb.Command):
     The commands read every inferior, live or from a core, and no other rank.
     $_rankscope holds the last one's exit status, which is 3 for a deadlock."""
 
-    def __init__(self, program: bytes) -> None:
+    def __init__(self, program: str) -> None:
         is_prefix = True
         super().__init__("rankscope", gdb.COMMAND_STATUS, gdb.COMPLETE_COMMAND, is_prefix)
         self.program = program
@@ -282,7 +239,7 @@ class PrefixCommand(gdb.Command):
 
 
 class Subcommand(gdb.Command):
-    def __init__(self, program: bytes, name: str, help: str, flags: List[str], formats: List[str]) -> None:
+    def __init__(self, program: str, name: str, help: str, flags: List[str], formats: List[str]) -> None:
         self.__doc__ = help
         super().__init__("rankscope " + name, gdb.COMMAND_STATUS)
         self.program = program
@@ -308,9 +265,8 @@ class Subcommand(gdb.Command):
 
 
 def install(encoded_settings: str) -> None:
-    settings = json.loads(base64.b64decode(encoded_settings))
-    program = base64.b64decode(settings["program"])
+    program, commands = decode_settings(encoded_settings)
     # A command registers itself with gdb when it is made.
     PrefixCommand(program)
-    for command in settings["commands"]:
-        Subcommand(program, **command)
+    for command in commands:
+        Subcommand(program, *command)

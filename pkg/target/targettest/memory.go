@@ -49,11 +49,20 @@ func (c *checker) checkUnmappedMemory() {
 }
 
 func (c *checker) checkCode() {
-	want := c.facts.Code[:]
-	got := make([]byte, len(want))
-	if err := c.target.ReadMemory(got, c.facts.Function); err != nil {
-		c.faultf("ReadMemory of code, which a core leaves to the file: %w", err)
-	} else if !bytes.Equal(got, want) {
-		c.faultf("ReadMemory gives the code % x, not % x. Breakpoints must not show", got, want)
+	c.checkSample("the program's code", sample{Address: c.facts.Function, Bytes: c.facts.Code})
+	c.checkSample("the C library's code", c.facts.LibcCode)
+	c.checkSample("a constant", c.facts.Constant)
+}
+
+func (c *checker) checkSample(what string, want sample) {
+	if want.Address == 0 {
+		return
+	}
+	got := want
+	clear(got.Bytes[:])
+	if err := c.target.ReadMemory(got.Bytes[:], want.Address); err != nil {
+		c.faultf("ReadMemory of %s, which a core leaves to the file: %w", what, err)
+	} else if got != want {
+		c.faultf("ReadMemory of %s gives % x, not % x. Breakpoints must not show", what, got.Bytes, want.Bytes)
 	}
 }

@@ -33,7 +33,7 @@ const (
 	threadCount
 )
 
-// facts is the start of the program's struct facts.
+// facts is the program's struct facts.
 type facts struct {
 	Magic          uint64
 	ThreadIDs      [threadCount]uint64
@@ -47,6 +47,15 @@ type facts struct {
 	// Function is the address of targettest_function, and Code is how that starts.
 	Function target.Address
 	Code     [16]byte
+	Spinning uint64
+	// A breakpoint makes a core hold all the code of its file, but not these. An older program leaves them zero.
+	Constant, LibcCode sample
+}
+
+// sample is some memory that the program has copied.
+type sample struct {
+	Address target.Address
+	Bytes   [16]byte
 }
 
 func patternByte(offset int) byte { return byte(offset%251 + 1) }
