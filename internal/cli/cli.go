@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rankscope/rankscope/internal/base/buildversion"
 	"github.com/rankscope/rankscope/internal/host/protocol"
 	"github.com/rankscope/rankscope/internal/job"
 )
@@ -94,7 +95,7 @@ relink, debug build or rerun, and goes on as it was. Start with: rankscope why
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 deadlock, 4 no verdict possible,
 5 stalled (only with why --fail-on stalled), 6 ended by run --kill-after.`,
-		Version:       version(),
+		Version:       buildversion.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

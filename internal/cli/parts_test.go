@@ -37,16 +37,6 @@ func TestRanksAddUpWhenTheFlagIsRepeated(t *testing.T) {
 	}
 }
 
-func TestTheVersionHasTheCommitOfAnUnreleasedBuild(t *testing.T) {
-	for module, want := range map[string]string{
-		"(devel)":                             release,
-		"v0.1.0":                              release,
-		"v0.0.0-20260101000000-1d816cc+dirty": release + "+1d816cc.dirty",
-	} {
-		same(t, module, want, releaseWithCommit(module))
-	}
-}
-
 func TestTheLauncherHasTheCompilersFolderAndSuffix(t *testing.T) {
 	same(t, "launcher", "/opt/mpicc/bin/mpiexec.mpich", launcherBeside("/opt/mpicc/bin/mpicc.mpich"))
 }

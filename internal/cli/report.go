@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankscope/rankscope/internal/base/atomicfile"
+	"github.com/rankscope/rankscope/internal/base/buildversion"
 	"github.com/rankscope/rankscope/internal/job"
 	"github.com/rankscope/rankscope/internal/monitor/tracefile"
 	"github.com/rankscope/rankscope/internal/render/html"
@@ -49,7 +50,7 @@ func (a *app) report(ctx context.Context, f *reportFlags, args []string) error {
 		return err
 	}
 	tracePath, targets := splitOffTrace(f.tracePath, args)
-	report := html.Report{Version: version(), Options: view.Options{Ranks: f.ranks.set}}
+	report := html.Report{Version: buildversion.String(), Options: view.Options{Ranks: f.ranks.set}}
 	if !f.noSource {
 		report.Source = sourceFiles{}.lines
 	}
