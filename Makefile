@@ -6,15 +6,15 @@ GOTEST = go test -vet=off -count=1
 export RAPID_SEED ?= 1
 BIN = bin
 
-.PHONY: build msgq demo runtimes quick test test-all race coverage golden snapshots vet lint generated api bench layouts cross fuzz dist
+.PHONY: build msgq ompd demo runtimes quick test test-all race coverage golden snapshots vet lint generated api bench layouts cross fuzz dist
 
 build:
 	CGO_ENABLED=0 go build -o $(BIN)/rankscope ./cmd/rankscope
 
-# The only part that needs a C compiler.
-msgq:
-	CGO_ENABLED=1 go build -buildmode=c-shared -o $(BIN)/librankscope_msgq.so ./cmd/rankscope-msgq
-	@rm $(BIN)/librankscope_msgq.h
+# The two libraries for debuggers are the only parts that need a C compiler.
+msgq ompd:
+	CGO_ENABLED=1 go build -buildmode=c-shared -o $(BIN)/librankscope_$@.so ./cmd/rankscope-$@
+	@rm $(BIN)/librankscope_$@.h
 
 demo: build
 	@scripts/install-runtimes demo
