@@ -128,7 +128,9 @@ func (a analyser) FieldsStored(function arch.Code) map[int64]bool {
 	offsets := map[int64]bool{}
 	for inst := range a.sweep(function) {
 		operand, _ := inst.memoryOperand()
-		if !inst.mayWriteMemory() || inst.MemBytes < arch.WordSize || operand.Base == x86asm.RSP {
+		// The size of a longer store, such as "rep stos", is only a bound.
+		storesWords := inst.MemBytes >= arch.WordSize && inst.MemBytes <= widestVector
+		if !inst.mayWriteMemory() || !storesWords || operand.Base == x86asm.RSP {
 			continue
 		}
 		// A compiler may write two neighbours at once.

@@ -174,6 +174,14 @@ func TestFieldsAreThoseOfStructuresAndNotOfTheStack(t *testing.T) {
 	expect(t, "storing the first argument", analyser.FieldsStoringArgument(code, 0), nil)
 }
 
+func TestClearingABlockStoresNoField(t *testing.T) {
+	analyser, code := load(fakeproc.Memory{}, `
+		f3 48 ab     ; rep stosq
+		48 89 46 08  ; mov [rsi+8], rax
+	`)
+	expect(t, "stored", analyser.FieldsStored(code), map[int64]bool{8: true})
+}
+
 func TestAFieldsComparandsAreFoundUntilItsRegisterIsReused(t *testing.T) {
 	analyser, code := load(fakeproc.Memory{}, `
 		48 83 7e 08 0d  ; cmp qword [rsi+8], 13
