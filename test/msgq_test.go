@@ -72,6 +72,19 @@ func sameSet(t *testing.T, want, got []string) {
 	same(t, "entries that the command lacks", nil, got)
 }
 
+func sameAsTheCommand(t *testing.T, job *testjob.Job, view hostView) {
+	var want []string
+	// The interface shows one process at a time, so no peer completes it.
+	for _, pid := range job.PIDs {
+		document, _ := ask[queuesDocument](t, "queues", "--internal", "--only", strconv.Itoa(pid))
+		want = append(want, document.rows(asTheHostPrints)...)
+	}
+	want = without(without(want, " inactive "), "in-flight")
+	// The command puts sends in order by their peers, so only their set is compared.
+	sameSet(t, having(want, " sends "), having(view.briefs(), " sends "))
+	same(t, "other entries", without(want, " sends "), without(view.briefs(), " sends "))
+}
+
 func TestTheQueueLibraryGivesTheCommandsQueuesWithoutTypes(t *testing.T) {
 	builds := []testjob.MPI{testjob.Debian(), testjob.OpenMPI5().OverUCX(), testjob.MPICH("mpich-4.3")}
 	if testjob.Exhaustive() {
@@ -79,21 +92,11 @@ func TestTheQueueLibraryGivesTheCommandsQueuesWithoutTypes(t *testing.T) {
 	}
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
 		job := stoppedAtRest(t, build, "mpi/random_queues.c", 3, "1", "200")
-		var want []string
-		// The interface shows one process at a time, so no peer completes it.
-		for _, pid := range job.PIDs {
-			document, _ := ask[queuesDocument](t, "queues", "--internal", "--only", strconv.Itoa(pid))
-			want = append(want, document.rows(asTheHostPrints)...)
-		}
-		want = without(without(want, " inactive "), "in-flight")
-
 		view := newQueueHost(t).read(job)
 		if len(view.entries) < 100 {
 			t.Errorf("there are only %d entries", len(view.entries))
 		}
-		// The command puts sends in order by their peers, so only their set is compared.
-		sameSet(t, having(want, " sends "), having(view.briefs(), " sends "))
-		same(t, "other entries", without(want, " sends "), without(view.briefs(), " sends "))
+		sameAsTheCommand(t, job, view)
 		gaps := having(view.others, "no-information")
 		if build.UCX {
 			contains(t, strings.Join(gaps, "\n"), "UCX keeps a blocking send on its thread's stack")

@@ -1,6 +1,7 @@
 /* host LIBRARY PID NAMES: a debugger that prints the queues of a stopped process through the message-queue
    interface, as Open MPI's own header declares it. NAMES has lines of "symbol NAME ADDRESS", "size TYPE BYTES"
-   and "offset TYPE.MEMBER BYTES". It looks once more for each line of its input. */
+   and "offset TYPE.MEMBER BYTES". It makes its calls in the order of padb's minfo, and says how many bytes it was
+   asked for. It looks once more for each line of its input. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <search.h>
@@ -13,6 +14,7 @@
 
 static void *library;
 static pid_t pid;
+static long fetched;
 static mqs_image_info *image_info;
 static mqs_process_info *process_info;
 static int image_object, process_object;
@@ -79,6 +81,7 @@ static int fetch(mqs_process *process, mqs_taddr_t address, int size, void *buff
   struct iovec local = {buffer, size}, remote = {(void *)address, size};
   /* A real debugger can use ptrace only from its own thread. */
   if (gettid() != getpid()) abort();
+  fetched += size;
   return process_vm_readv(pid, &local, 1, &remote, 1, 0) == size ? mqs_ok : mqs_no_information;
 }
 
@@ -113,6 +116,13 @@ static void print_communicators(void) {
   }
 }
 
+/* This call is not in the standard. */
+static int set_up_process(const mqs_process_callbacks *callbacks) {
+  int code = CALL(mqs_setup_process, PROCESS, callbacks), (*rank_of)(mqs_process *) = dlsym(library, "mqs_get_global_rank");
+  if (code == mqs_ok && rank_of) printf("rank %d\n", rank_of(PROCESS));
+  return code;
+}
+
 int main(int argc, char **argv) {
   static const mqs_basic_callbacks basic = {malloc, free, print, error_string, put_image, get_image, put_process, get_process};
   static const mqs_image_callbacks image = {type_sizes, find_function, find_symbol, find_type, field_offset, size_of};
@@ -124,13 +134,14 @@ int main(int argc, char **argv) {
   if (CALL(mqs_version_compatibility) != MQS_INTERFACE_COMPATIBILITY || CALL(mqs_dll_taddr_width) != sizeof(mqs_taddr_t) || !*CALL(mqs_version_string)) return 1;
   CALL(mqs_setup_basic_callbacks, &basic);
   if (!succeeds("image", CALL(mqs_setup_image, IMAGE, &image)) || !succeeds("image", CALL(mqs_image_has_queues, IMAGE, &message)) ||
-      !succeeds("process", CALL(mqs_setup_process, PROCESS, &process)) || !succeeds("process", CALL(mqs_process_has_queues, PROCESS, &message))) {
+      !succeeds("process", set_up_process(&process)) || !succeeds("process", CALL(mqs_process_has_queues, PROCESS, &message))) {
     printf("message ");
     printf(message ? message : "", "the program");
     return puts(""), 0;
   }
   do {
     print_communicators();
+    printf("fetched %ld\n", fetched);
     puts("done"), fflush(stdout);
   } while (fgets(line, sizeof line, stdin));
   CALL(mqs_destroy_process_info, process_info);

@@ -9,10 +9,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/rankscope/rankscope/internal/host/frugal"
 	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/pkg/inspect"
 	"github.com/rankscope/rankscope/pkg/mpi"
-	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // ErrEndOfList ends an iteration that has given all there is. Any other error means "no information".
@@ -26,12 +26,14 @@ type librarySource interface {
 // inspectedTarget is the librarySource of a debugger's process.
 type inspectedTarget struct {
 	inspector *inspect.Inspector
-	target    target.Target
+	target    *frugal.Target
 	// process is nil until the first read.
 	process *inspect.Process
 }
 
 func (t *inspectedTarget) withLibrary(use func(mpi.Library) error) error {
+	// No call tells that the process has run, so any may be the first of a new stop.
+	defer t.target.Forget()
 	if t.process == nil {
 		process, err := t.inspector.Open(t.target)
 		if err != nil {
@@ -51,6 +53,8 @@ func (t *inspectedTarget) withLibrary(use func(mpi.Library) error) error {
 // Process has the iterators of one process.
 type Process struct {
 	source librarySource
+	// isReadable says that a look has shown communicators, so that Check needs no other.
+	isReadable bool
 	// communicators are those not yet passed. The first is the current one.
 	communicators []Communicator
 	// afterCommunicators is the error that follows the last communicator.
@@ -60,8 +64,8 @@ type Process struct {
 }
 
 // Open reads nothing yet, because a debugger may call it before the process has loaded its libraries.
-func Open(inspector *inspect.Inspector, t target.Target) *Process {
-	return newProcess(&inspectedTarget{inspector: inspector, target: t})
+func Open(inspector *inspect.Inspector, debugger frugal.Debugger) *Process {
+	return newProcess(&inspectedTarget{inspector: inspector, target: frugal.New(debugger)})
 }
 
 func newProcess(source librarySource) *Process {
@@ -73,15 +77,21 @@ func newProcess(source librarySource) *Process {
 
 // Check reports why the process's queues cannot be read. Before MPI_Init they are only empty.
 func (p *Process) Check() error {
-	return p.source.withLibrary(func(library mpi.Library) error {
-		communicators, err := reader.Collect(library.Communicators())
-		phase := library.Info().Phase
-		knownNotRunning := phase != "" && phase != mpi.Running
-		if len(communicators) > 0 || knownNotRunning {
-			return nil
-		}
-		return err
-	})
+	if p.isReadable {
+		return nil
+	}
+	return p.source.withLibrary(p.check)
+}
+
+func (p *Process) check(library mpi.Library) error {
+	communicators, err := reader.Collect(library.Communicators())
+	p.isReadable = len(communicators) > 0
+	phase := library.Info().Phase
+	knownNotRunning := phase != "" && phase != mpi.Running
+	if p.isReadable || knownNotRunning {
+		return nil
+	}
+	return err
 }
 
 // Rank gives the process's rank in the world, or -1.
@@ -90,7 +100,8 @@ func (p *Process) Rank() int {
 	// The interface has no room for the reason why a rank is unknown.
 	_ = p.source.withLibrary(func(library mpi.Library) error {
 		rank = library.Info().Rank
-		return nil
+		// padb asks for that next.
+		return p.check(library)
 	})
 	return int(numberOrNone(rank))
 }

@@ -95,15 +95,15 @@ func (h headers) sectionTableEnd() target.Address {
 }
 
 func (h headers) module(memory target.Memory, path string) (target.Module, bool) {
-	firstPage := make([]byte, pageSize)
-	if memory.ReadMemory(firstPage, h.start) != nil {
-		return target.Module{}, false
-	}
 	module := target.Module{Path: path, Start: h.start, End: h.segmentsEnd()}
 	if path == linuxabi.VDSO {
 		// The kernel maps its section table too.
 		module.End = max(module.End, h.sectionTableEnd())
 	} else {
+		firstPage := make([]byte, pageSize)
+		if memory.ReadMemory(firstPage, h.start) != nil {
+			return target.Module{}, false
+		}
 		if resolved, err := filepath.EvalSymlinks(path); err == nil {
 			module.Path = resolved
 		}

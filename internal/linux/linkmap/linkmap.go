@@ -5,6 +5,7 @@ package linkmap
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
@@ -55,6 +56,19 @@ func Modules(memory target.Memory, list target.Address, executable string) ([]ta
 		}
 	}
 	return modules, nil
+}
+
+// Biases ranges over the libraries in the dynamic linker's list, and what it has added to their addresses.
+// It reads nothing of the libraries themselves, and gives none if the list is damaged.
+func Biases(memory target.Memory, list target.Address) iter.Seq2[string, target.Address] {
+	return func(yield func(string, target.Address) bool) {
+		links, _ := readLinks(memory, list)
+		for i, l := range links {
+			if i > 0 && !yield(l.path(memory), l.bias) {
+				return
+			}
+		}
+	}
 }
 
 func readLinks(memory target.Memory, list target.Address) ([]link, error) {

@@ -79,6 +79,9 @@ type AccessorAnalyser interface {
 	// MayMention reports whether some code could name any of some addresses. It decodes nothing, so it may see a
 	// mention that is none, and misses none.
 	MayMention(code Code, addresses ...target.Address) bool
+	// PossibleOperands ranges over the addresses that position-independent code could name, to within a word, and says
+	// whether it only takes the address. It decodes nothing, so it suits megabytes, and gives many that are none.
+	PossibleOperands(text []byte, start target.Address) iter.Seq2[target.Address, bool]
 	// FirstAddressTaken gives the first static object whose address a function,
 	// or a small helper that it calls, computes. It gives 0 if there is none.
 	FirstAddressTaken(function Code) target.Address

@@ -3,6 +3,7 @@ package elffile
 import (
 	"debug/elf"
 	"fmt"
+	"iter"
 	"slices"
 )
 
@@ -25,6 +26,32 @@ func (f *File) ReadLoaded(p []byte, address uint64) error {
 		}
 	}
 	return fmt.Errorf("%s has nothing at %#x", f.Path, address)
+}
+
+// TextInParts ranges over the code, and the address of each part. The parts overlap by more than an instruction.
+// Each is valid until the next.
+func (f *File) TextInParts() iter.Seq2[uint64, []byte] {
+	const partSize, overlap = 1 << 20, 16
+	return func(yield func(uint64, []byte) bool) {
+		address, size := f.Text()
+		buffer := make([]byte, partSize+overlap)
+		for done := uint64(0); done < size; done += partSize {
+			part := buffer[:min(size-done, partSize+overlap)]
+			if f.ReadLoaded(part, address+done) != nil || !yield(address+done, part) {
+				return
+			}
+		}
+	}
+}
+
+// EndOfRelocatedConstants gives the end of the data that only the dynamic linker writes, or 0.
+func (f *File) EndOfRelocatedConstants() uint64 {
+	for _, program := range f.elf.Progs {
+		if program.Type == elf.PT_GNU_RELRO {
+			return program.Vaddr + program.Memsz
+		}
+	}
+	return 0
 }
 
 // within reports whether an address lies in the size bytes from start. Unlike start+size, it cannot overflow.

@@ -29,10 +29,21 @@ type pageCache struct {
 	afterLastFetch   target.Address
 	sequentialMisses int
 
+	// isCostly says that the target has a cache of its own, and must not be asked for more than is needed.
+	isCostly bool
+
 	// beforeFetch, if not nil, may refuse to let a page be fetched.
 	beforeFetch  func(target.Address) error
 	unsavedError error
 }
+
+// costlyMemory is a target whose debugger takes milliseconds for a page.
+type costlyMemory interface {
+	ReadsAreCostly()
+}
+
+// ReadsAreCostly reports whether a search of the process's memory is worth much work on its files to avoid.
+func (c *pageCache) ReadsAreCostly() bool { return c.isCostly }
 
 // UnsavedError is the error of the first read that has met memory which a core file leaves out.
 func (c *pageCache) UnsavedError() error { return c.unsavedError }
@@ -49,6 +60,9 @@ func (c *pageCache) DropCache() {
 
 // ReadMemory implements [target.Memory].
 func (c *pageCache) ReadMemory(p []byte, addr target.Address) error {
+	if c.isCostly {
+		return c.readIfAllowed(p, addr)
+	}
 	for len(p) > 0 {
 		start := addr &^ (pageSize - 1)
 		page, cached := c.pages[start]
@@ -66,6 +80,13 @@ func (c *pageCache) ReadMemory(p []byte, addr target.Address) error {
 		addr = addr.Add(int64(n))
 	}
 	return nil
+}
+
+func (c *pageCache) readIfAllowed(p []byte, addr target.Address) error {
+	if err := c.mayFetch(addr); err != nil {
+		return err
+	}
+	return c.readUncached(p, addr)
 }
 
 func (c *pageCache) mayFetch(addr target.Address) error {

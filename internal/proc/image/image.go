@@ -49,6 +49,7 @@ func New(t target.Target, files *Files) (*Image, error) {
 		moduleSource: moduleSourceOf(t),
 		symbols:      map[string]Symbol{},
 	}
+	_, img.isCostly = t.(costlyMemory)
 	img.analyser = processor.Analyser(openMemory{image: img})
 	if err := img.listModules(); err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"hash/crc32"
 
 	"github.com/rankscope/rankscope/pkg/layout"
+	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -93,15 +94,21 @@ func (r *library) mvapichCounters() target.Address {
 
 func digest(content []byte) mpi.Value { return mpi.Value(crc32.ChecksumIEEE(content)) }
 
-// heapBlock copies what malloc has given out at an address, or gives nil.
-func (r *library) heapBlock(address target.Address, largest uint64) []byte {
+// heapBlockSize gives how much malloc has given out at an address, if it has.
+func heapBlockSize(img *image.Image, address target.Address) uint64 {
 	// glibc keeps the size before the block. It counts a header of two words, and has flags in its low bits.
 	const headerSize, flagBits = 2 * word, 7
-	size := uint64(r.At(address.Add(-word)).Element(0).Address()) &^ flagBits
-	if size <= headerSize || size > largest {
+	size, _ := img.Word(address.Add(-word))
+	return max(size&^flagBits, headerSize) - headerSize
+}
+
+// heapBlock copies what malloc has given out at an address, or gives nil.
+func (r *library) heapBlock(address target.Address, largest uint64) []byte {
+	size := heapBlockSize(r.Image, address)
+	if size == 0 || size+2*word > largest {
 		return nil
 	}
-	content := make([]byte, size-headerSize)
+	content := make([]byte, size)
 	if r.Target.ReadMemory(content, address) != nil {
 		return nil
 	}

@@ -76,7 +76,7 @@ func (r *library) findCellTransports(segment Segment) []target.Address {
 	r.cellQueueArrays = nil
 	r.terminals = nil
 	var transports []target.Address
-	for offset := 0; offset+cellTransportSize <= len(segment.Bytes); offset += word {
+	for offset := range segment.places(cellTransportSize, word) {
 		if looksLikeCellTransport(segment, offset) && r.addCellTransport(segment.Address(offset)) {
 			transports = append(transports, segment.Address(offset))
 		}

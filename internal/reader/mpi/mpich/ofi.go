@@ -71,7 +71,7 @@ func (r *library) partOf(variables Segment, name string) Segment {
 	if !found || offset%word != 0 || !variables.holds(offset, size) {
 		return variables
 	}
-	return Segment{Start: symbol.Address, Bytes: variables.Bytes[offset:][:size]}
+	return Segment{Start: symbol.Address, Bytes: variables.Bytes[offset:][:size], sparse: variables.sparse, origin: offset}
 }
 
 // isEndpoint knows the start of an MPIDI_OFI_context_t: a domain, a vector of addresses, and the endpoint.
@@ -95,9 +95,9 @@ func (r *library) isEndpoint(libfabric *ofi.Library, segment Segment, offset int
 func findWidths(segment Segment, start int) target.Address {
 	const intSize, narrowest, widest, protocolBits = 4, 12, 31, 4
 	isWidth := func(value int32) bool { return value >= narrowest && value <= widest }
-	for offset := start; offset+4*intSize <= len(segment.Bytes); offset += intSize {
+	for offset := range segment.places(4*intSize, intSize) {
 		context := segment.Int32(offset)
-		if !isWidth(context) {
+		if offset < start || !isWidth(context) {
 			continue
 		}
 		sender := segment.Int32(offset + intSize)

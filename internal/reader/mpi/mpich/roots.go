@@ -41,8 +41,8 @@ func findRoots(segment Segment) roots {
 // "direct" points at the first few objects, which lie among the variables too.
 func (r *roots) findAllocators(segment Segment) {
 	const earliestDirect, mostDirectObjects = 64, 1024
-	for direct := earliestDirect; direct+2*word <= len(segment.Bytes); direct += word {
-		if !segment.contains(segment.pointer(direct)) {
+	for direct := range segment.places(2*word, word) {
+		if direct < earliestDirect || !segment.contains(segment.pointer(direct)) {
 			continue
 		}
 		directCount := segment.Int32(direct + word)

@@ -88,7 +88,7 @@ func (r *library) searchRounds(set *requestSet) {
 	if r.module == nil || r.variable(scheduleListSymbol) != 0 {
 		return
 	}
-	segment := readSegment(r.Image, r.module)
+	segment := r.variablesToSearch()
 	for offset := range segment.HeapPointers() {
 		address := segment.Address(offset)
 		if r.readRoundsAt(set, address) {

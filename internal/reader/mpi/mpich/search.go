@@ -39,17 +39,40 @@ func (r *library) isSettled() bool {
 
 // search finds the roots, the layout and the transports. It reports whether the library has made its objects.
 func (r *library) search() bool {
-	segment := readSegment(r.Image, r.module)
+	var found *cachedRoots
+	isAll := false
+	if r.ReadsAreCostly() {
+		found, isAll = r.searchNamedVariables()
+	}
+	if !isAll {
+		found = r.searchIn(readSegment(r.Image, r.module))
+	}
+	if found == nil {
+		return false
+	}
+	if r.isSettled() && r.phase() == mpi.Running && !r.network.mayBeStarting() {
+		image.Share(r.Image, found)
+	}
+	return true
+}
+
+// searchIn gives nil if the library has not made its objects.
+func (r *library) searchIn(segment Segment) *cachedRoots {
 	r.roots = findRoots(segment)
 	if r.roots.world == 0 {
 		r.roots.world = r.variable("MPIR_Comm_builtin")
 	}
 	if !r.hasWorld() && !r.runsWithoutWorld() {
-		return false
+		return nil
 	}
 	r.searchedBeforeWorld = !r.hasWorld()
 	r.resolveLayout()
 	found := &cachedRoots{libraryStart: r.module.Start, settings: r.jobSettings(), roots: r.roots}
+	r.findTransports(segment, found)
+	return found
+}
+
+func (r *library) findTransports(segment Segment, found *cachedRoots) {
 	if r.layout.Fields == nil || !r.usesCH3() && r.mayUseSharedMemory() {
 		found.cellTransports = r.findCellTransports(segment)
 	}
@@ -59,10 +82,6 @@ func (r *library) search() bool {
 	} else {
 		r.network, found.workerVariables = findWorkers(r.Process, segment)
 	}
-	if r.isSettled() && r.phase() == mpi.Running && !r.network.mayBeStarting() {
-		image.Share(r.Image, found)
-	}
-	return true
 }
 
 // useCachedRoots reports whether this process has all that another rank's search has found.

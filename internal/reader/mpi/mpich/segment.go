@@ -23,10 +23,24 @@ const (
 type Segment struct {
 	Start target.Address
 	Bytes []byte
+	// sparse is nil if Bytes has all of them.
+	sparse *sparseSource
+	// origin is the offset of Start among all the variables.
+	origin int
 }
 
 // readSegment gives an empty segment if the variables cannot be read.
 func readSegment(img *image.Image, module *image.Module) Segment {
+	segment := emptySegment(module)
+	// This goes past the image's cache, which megabytes would only flush.
+	if img.Target.ReadMemory(segment.Bytes, segment.Start) != nil {
+		return Segment{}
+	}
+	return segment
+}
+
+// emptySegment has room for the variables.
+func emptySegment(module *image.Module) Segment {
 	const largest = 64 << 20
 	file, err := module.File()
 	if err != nil {
@@ -39,19 +53,51 @@ func readSegment(img *image.Image, module *image.Module) Segment {
 	last := writable[len(writable)-1]
 	start := last.Vaddr &^ (word - 1)
 	size := min(last.Vaddr+last.Memsz-start, largest) &^ (word - 1)
-	segment := Segment{Start: target.Address(start), Bytes: make([]byte, size)}
-	// This goes past the image's cache, which megabytes would only flush.
-	if img.Target.ReadMemory(segment.Bytes, segment.Start) != nil {
-		return Segment{}
+	return Segment{Start: target.Address(start), Bytes: make([]byte, size)}
+}
+
+func (s Segment) at(offset, size int) []byte {
+	part := s.Bytes[offset : offset+size]
+	if s.sparse != nil {
+		_ = s.sparse.memory.ReadMemory(part, s.Address(offset))
 	}
-	return segment
+	return part
 }
 
 // Int32 reads the number at an offset.
-func (s Segment) Int32(offset int) int32 { return int32(binary.LittleEndian.Uint32(s.Bytes[offset:])) }
+func (s Segment) Int32(offset int) int32 { return int32(binary.LittleEndian.Uint32(s.at(offset, 4))) }
 
 func (s Segment) pointer(offset int) target.Address {
-	return target.Address(binary.LittleEndian.Uint64(s.Bytes[offset:]))
+	return target.Address(binary.LittleEndian.Uint64(s.at(offset, word)))
+}
+
+// searched lists the parts that a search goes through.
+func (s Segment) searched() []span {
+	if s.sparse == nil {
+		return []span{{end: len(s.Bytes)}}
+	}
+	var parts []span
+	for _, named := range s.sparse.spans {
+		part := span{start: max(named.start-s.origin, 0), end: min(named.end-s.origin, len(s.Bytes))}
+		if part.start < part.end {
+			s.at(part.start, part.end-part.start)
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+// places ranges over the offsets at which a search looks for something of a size and an alignment.
+func (s Segment) places(size, alignment int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, part := range s.searched() {
+			for offset := part.start; offset < part.end && offset+size <= len(s.Bytes); offset += alignment {
+				if !yield(offset) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Address gives the target's address of an offset.
@@ -65,7 +111,7 @@ func (s Segment) contains(address target.Address) bool {
 func (s Segment) HeapPointers() iter.Seq2[int, target.Address] {
 	const mallocAlignment = 2 * word
 	return func(yield func(int, target.Address) bool) {
-		for offset := 0; offset < len(s.Bytes); offset += word {
+		for offset := range s.places(word, word) {
 			value := s.pointer(offset)
 			possible := value >= lowestAddress && value < highestAddress && value%mallocAlignment == 0
 			if possible && !s.contains(value) && !yield(offset, value) {
@@ -79,12 +125,24 @@ func (s Segment) HeapPointers() iter.Seq2[int, target.Address] {
 func (s Segment) placesOf(handle Handle) iter.Seq[int] {
 	pattern := binary.LittleEndian.AppendUint32(nil, uint32(handle))
 	return func(yield func(int) bool) {
-		for offset := 0; ; offset++ {
-			skipped := bytes.Index(s.Bytes[offset:], pattern)
-			offset += skipped
-			if skipped < 0 || offset%word == 0 && !yield(offset) {
+		for _, part := range s.searched() {
+			if !yieldMatches(s.Bytes[:part.end], part.start, pattern, yield) {
 				return
 			}
+		}
+	}
+}
+
+// yieldMatches gives the aligned places of a pattern, and reports whether the loop's body wants more.
+func yieldMatches(data []byte, start int, pattern []byte, yield func(int) bool) bool {
+	for offset := start; ; offset++ {
+		skipped := bytes.Index(data[offset:], pattern)
+		if skipped < 0 {
+			return true
+		}
+		offset += skipped
+		if offset%word == 0 && !yield(offset) {
+			return false
 		}
 	}
 }
@@ -101,19 +159,26 @@ func (s Segment) hasHandle(offset int, handle Handle) bool {
 // value, so its neighbour in the array of such objects must be there too.
 func (s Segment) findPredefined(wanted, neighbour Handle, objectSize int64) target.Address {
 	distance := (int(neighbour) - int(wanted)) * int(objectSize)
-	for offset := range s.placesOf(wanted) {
-		bothFit := s.holds(offset, objectSize) && s.holds(offset+distance, objectSize)
-		if bothFit && s.hasHandle(offset+distance, neighbour) {
-			return s.Address(offset)
+	firstWithNeighbour := func(places iter.Seq[int]) target.Address {
+		for offset := range places {
+			bothFit := s.holds(offset, objectSize) && s.holds(offset+distance, objectSize)
+			if bothFit && s.hasHandle(offset+distance, neighbour) {
+				return s.Address(offset)
+			}
 		}
+		return 0
 	}
-	return 0
+	found := firstWithNeighbour(s.placesOf(wanted))
+	if found == 0 && s.sparse != nil && objectSize > 0 {
+		return firstWithNeighbour(s.placesInArrays(wanted, objectSize))
+	}
+	return found
 }
 
 // findNamed is for an object without a neighbour. It must hold its name instead.
 func (s Segment) findNamed(wanted Handle, name string, objectSize int64) target.Address {
 	for offset := range s.placesOf(wanted) {
-		if s.holds(offset, objectSize) && bytes.Contains(s.Bytes[offset:offset+int(objectSize)], []byte(name+"\x00")) {
+		if s.holds(offset, objectSize) && bytes.Contains(s.at(offset, int(objectSize)), []byte(name+"\x00")) {
 			return s.Address(offset)
 		}
 	}

@@ -9,7 +9,7 @@ type drainer interface {
 // transportIsDrained must not share the name of the method above: each PML embeds the library, and would inherit it.
 func (r *library) transportIsDrained() bool {
 	pml, shows := r.pml.(drainer)
-	return shows && r.readRequests().err == nil && pml.isDrained()
+	return shows && pml.isDrained() && r.readRequests().err == nil
 }
 
 func (p *pmlUCX) isDrained() bool {

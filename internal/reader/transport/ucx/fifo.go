@@ -32,7 +32,8 @@ type fifoSearch struct {
 func (w Worker) readFIFOs() (taken uint64, drained bool) {
 	// The top bit of a head says that the owner wants a signal.
 	const armed = 1 << 63
-	if !w.search.done {
+	// Only a verdict needs them, and the search reads tens of kilobytes.
+	if !w.search.done && !w.library.ReadsAreCostly() {
 		fifos := w.findFIFOs()
 		*w.search = fifoSearch{done: true, fifos: fifos, areAll: len(fifos) > 0 || w.library.avoidsSharedMemory()}
 	}
