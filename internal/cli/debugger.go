@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/rankscope/rankscope/internal/host/gdb"
 	"github.com/rankscope/rankscope/internal/host/plugin"
 	"github.com/rankscope/rankscope/internal/host/protocol"
 	"github.com/rankscope/rankscope/pkg/target/targettest"
@@ -77,29 +75,6 @@ func (a *app) checkDebugger(ctx context.Context, _ []string) error {
 		return err
 	}
 	return a.printLine("The debugger's answers are right.")
-}
-
-func (a *app) gdbInitCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "gdb-init",
-		Short: "Print the plugin that adds rankscope's commands to gdb",
-		Long: `Print the plugin that adds rankscope why, queues, threads, stacks and capture to gdb.
-It calls this binary by its present path.`,
-		Example: `  gdb -x <(rankscope gdb-init) -p 41880
-  rankscope gdb-init >~/.rankscope.gdb; echo 'source ~/.rankscope.gdb' >>~/.gdbinit`,
-		Args: cobra.NoArgs,
-		RunE: a.printGDBPlugin,
-	}
-}
-
-// printGDBPlugin is no action, because --format does not apply to it.
-func (a *app) printGDBPlugin(*cobra.Command, []string) error {
-	a.workStarted = true
-	program, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	return gdb.Write(a.stdout, program, commandsOfPlugins())
 }
 
 func commandsOfPlugins() []plugin.Command {

@@ -3,14 +3,19 @@ package gdb
 
 import (
 	_ "embed"
+	"encoding/base64"
 	"fmt"
 	"io"
+	"regexp"
 
 	"github.com/rankscope/rankscope/internal/host/plugin"
 )
 
 //go:embed plugin.py
 var source string
+
+//go:embed ompd_host.py
+var ompdSource string
 
 // scriptFormat is both a gdb script and a Python one, because gdb picks the language by a file's name.
 //
@@ -25,18 +30,26 @@ python
 exec(r'''
 %s
 
-install("%s")
+%s
 ''', {"__name__": "rankscope"})
 end = None
 end
 `
 
-// Write prints the plugin, which will run program.
-func Write(w io.Writer, program string, commands []plugin.Command) error {
+// Write prints the plugin, which will run program. Given an OMPD library, it also points LLVM's plugin at that.
+func Write(w io.Writer, program string, commands []plugin.Command, ompdLibrary string) error {
 	settings, err := plugin.Settings(program, commands)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(w, scriptFormat, plugin.Standalone(source), settings)
+	definitions := plugin.Standalone(source)
+	calls := fmt.Sprintf("install(%q)", settings)
+	if ompdLibrary != "" {
+		// The script is one module, which has these names already.
+		ownImports := regexp.MustCompile(`(?m)^from (conversation|plugin) import .*\n`)
+		definitions += "\n\n" + ownImports.ReplaceAllLiteralString(ompdSource, "")
+		calls += fmt.Sprintf("\ninstall_ompd(%q)", base64.StdEncoding.EncodeToString([]byte(ompdLibrary)))
+	}
+	_, err = fmt.Fprintf(w, scriptFormat, definitions, calls)
 	return err
 }
