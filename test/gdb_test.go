@@ -24,10 +24,17 @@ func inGDB(t *testing.T, setUp []string, commands ...string) []string {
 
 func inGDBWith(t *testing.T, pluginName string, setUp []string, commands ...string) []string {
 	t.Helper()
-	testjob.Need(t, "gdb")
 	plugin := writeFile(t, t.TempDir(), pluginName, rankscope(t, "gdb-init").stdout)
+	return runGDB(t, []string{"--readnever", "-x", plugin}, setUp, commands)
+}
+
+// runGDB gives what each of the commands after the set-up has printed.
+func runGDB(t testing.TB, options, setUp, commands []string) []string {
+	t.Helper()
+	testjob.Need(t, "gdb")
 	line := []string{"sh", "-c", `exec "$@" 2>&1`, "sh"}
-	line = append(line, "gdb", "-nx", "-batch", "--readnever", "-iex", "set debuginfod enabled off", "-x", plugin)
+	line = append(line, "gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off")
+	line = append(line, options...)
 	for _, command := range setUp {
 		line = append(line, "-ex", command)
 	}

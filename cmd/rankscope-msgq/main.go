@@ -5,5 +5,8 @@
 // debugger's callbacks, in host.c. Package mqs does the work.
 package main
 
+// Package guest keeps Go's threads from taking the debugger's signals.
+import _ "github.com/rankscope/rankscope/internal/host/guest"
+
 // main is never called, but a shared library must be built from a command.
 func main() {}

@@ -5,7 +5,8 @@
 // points, which only check and convert their arguments. Package libompd does the work.
 package main
 
-import _ "github.com/rankscope/rankscope/internal/host/guest" // It keeps Go's threads from taking the debugger's signals.
+// Package guest keeps Go's threads from taking the debugger's signals.
+import _ "github.com/rankscope/rankscope/internal/host/guest"
 
 // main is never called, but a shared library must be built from a command.
 func main() {}

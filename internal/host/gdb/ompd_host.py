@@ -227,16 +227,19 @@ class Commands:
         own_invoke = vars(command)["invoke"]
 
         def invoke(instance: object, argument: str, from_tty: bool) -> None:
-            self.session.prepare()
             by(lambda: own_invoke(instance, argument, from_tty), argument)
 
         command.invoke = invoke  # type: ignore[attr-defined]
 
     def init(self, _run: Callable[[], None], _argument: str) -> None:
+        if not gdb.selected_inferior().threads():
+            gdb.execute("start")
+        self.session.prepare()
         gdb.write(f"Loaded the OMPD library {self.session.library}.\n")
 
     def _handles(self) -> Dict[int, object]:
         """Gives what the selected thread has, by scope."""
+        self.session.prepare()
         space = self.plugin.addr_space
         number = gdb.selected_thread().num
         if number not in space.threads:
@@ -268,8 +271,8 @@ class Commands:
             gdb.write(f"{number:6} {role:8} {state:37} {wait_id}    {describe_function(function)}\n")
 
     def icvs(self, run: Callable[[], None], _argument: str) -> None:
-        space = self.plugin.addr_space
         handles = self._handles()
+        space = self.plugin.addr_space
         if space.icv_map is None:
             space.get_icv_map()
         variables = space.icv_map
@@ -298,6 +301,7 @@ class Commands:
         run()
 
     def _has_task_frames(self) -> bool:
+        self.session.prepare()
         threads = self.plugin.addr_space.threads.values()
         tasks: List[object] = [thread.get_current_task_handle() for thread in threads]
         frames = [self.plugin.ompdModule.call_ompd_get_task_frame(task) for task in tasks if is_handle(task)]
