@@ -4,8 +4,6 @@ import (
 	"debug/dwarf"
 	"debug/elf"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,16 +13,6 @@ import (
 
 	"github.com/rankscope/rankscope/internal/dev/testjob"
 )
-
-// queueLibrary builds ours with the documented command.
-func queueLibrary(t *testing.T) string {
-	testjob.Need(t, "make", "gcc")
-	path := filepath.Join(scratch, "librankscope_msgq.so")
-	if _, err := os.Stat(path); err != nil {
-		shell(t, testjob.Source(".."), `make msgq BIN="$1"`, scratch)
-	}
-	return path
-}
 
 // withStockHeaders compiles against the internal headers of Debian's Open MPI.
 func withStockHeaders(t *testing.T, source string, flags ...string) string {
@@ -121,7 +109,7 @@ type queueHost struct {
 }
 
 func newQueueHost(t *testing.T) queueHost {
-	return queueHost{t: t, program: withStockHeaders(t, "msgq/host.c"), library: queueLibrary(t)}
+	return queueHost{t: t, program: withStockHeaders(t, "msgq/host.c"), library: cLibrary(t, "msgq")}
 }
 
 // stock is the same host with Open MPI's own library, and the types that it needs.

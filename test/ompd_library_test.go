@@ -191,10 +191,15 @@ func TestTheOMPDLibraryRefusesAProcessWithoutOpenMP(t *testing.T) {
 	})
 }
 
+// functionsOfLibraries has one of each C library that takes 0 for its only argument.
+func functionsOfLibraries() map[string]string {
+	return map[string]string{"ompd": "ompd_get_api_version", "msgq": "mqs_dll_error_string"}
+}
+
 // Go unblocks SIGCHLD in its threads. A debugger that loses one of those signals waits for ever.
 func TestTheCLibrariesLeaveSIGCHLDToTheDebugger(t *testing.T) {
 	debugger := testjob.Compile(t, "ompd/signals.c")
-	for library, function := range map[string]string{"ompd": "ompd_get_api_version", "msgq": "mqs_dll_error_string"} {
+	for library, function := range functionsOfLibraries() {
 		for _, way := range []string{"handler", "sigwait"} {
 			same(t, library+" "+way, "all arrived\n", run(t, debugger, cLibrary(t, library), function, way).stdout)
 		}

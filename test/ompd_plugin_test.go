@@ -37,7 +37,8 @@ func TestLLVMsPluginShowsADeadlockAfterAnAttachAndOnACore(t *testing.T) {
 			same(t, "threads at a critical section", 2, strings.Count(got[0], "ompt_state_wait_critical"))
 			contains(t, got[1], "Level 1: Team Size: 3", " 0 (master) ompt_state_wait_critical",
 				" 2 ompt_state_wait_barrier_implicit_parallel 0 ", " critical_order.", "waits.c:")
-			contains(t, got[2], "nthreads-var thread 7\n", "team-size-var parallel 3\n", "tool-var address_space unavailable")
+			contains(t, got[2], "nthreads-var thread 7\n", "team-size-var parallel 3\n")
+			contains(t, got[2], "tool-var address_space unavailable")
 			contains(t, got[3], "Only libomp has them, under OMP_DEBUG")
 			lacks(t, got[4], "ompd")
 		}

@@ -38,6 +38,13 @@ func TestTheDebianPackageExplainsAHang(t *testing.T) {
 	must(t, file.Close())
 	explainsAHang(t, usr+"/bin/rankscope")
 
+	debugger := testjob.Compile(t, "ompd/signals.c")
+	for library, function := range functionsOfLibraries() {
+		loaded := run(t, debugger, usr+"/lib/librankscope_"+library+".so", function, "handler")
+		same(t, library, "all arrived\n", loaded.stdout)
+	}
+	contains(t, readFile(t, usr+"/include/rankscope_ompd.h"), "ompd_process_initialize")
+
 	page := run(t, "man", "--warnings", "-l", usr+"/share/man/man1/rankscope.1.gz")
 	contains(t, page.stdout, "rankscope why [TARGET...]", "rankscope trace convert", "--sysroot")
 	same(t, "man's warnings", "", page.stderr)

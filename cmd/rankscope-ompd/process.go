@@ -42,7 +42,8 @@ func (p hostProcess) ReadMemory(buffer []byte, addr target.Address) error {
 	if len(buffer) == 0 {
 		return nil
 	}
-	code := C.host_read(p.callbacks, p.context, C.ompd_addr_t(addr), C.ompd_size_t(len(buffer)), unsafe.Pointer(&buffer[0]))
+	size := C.ompd_size_t(len(buffer))
+	code := C.host_read(p.callbacks, p.context, C.ompd_addr_t(addr), size, unsafe.Pointer(&buffer[0]))
 	if code != C.ompd_rc_ok {
 		return fmt.Errorf("%w at %v", target.ErrUnreadable, addr)
 	}

@@ -1,14 +1,15 @@
-"""An OMPD tool that runs inside gdb, with callbacks of its own. It prints each answer as "? PATH = VALUE"."""
+"""An OMPD tool inside gdb, with callbacks of its own. It prints each answer as "? PATH = VALUE"."""
 
-import collections
 import ctypes
 from ctypes import POINTER, byref, c_char_p, c_int, c_int64, c_uint8, c_uint64, c_void_p
 
 import gdb
 
-CODES = """ok unavailable stale_handle bad_input error unsupported needs_state_tracking incompatible
-device_read_error device_write_error nomem incomplete callback_error""".split()
-OK, UNAVAILABLE, ERROR, INCOMPLETE = 0, 1, 4, 11
+CODES = [
+    "ok", "unavailable", "stale_handle", "bad_input", "error", "unsupported", "needs_state_tracking",
+    "incompatible", "device_read_error", "device_write_error", "nomem", "incomplete", "callback_error",
+]
+OK, ERROR, INCOMPLETE = 0, 4, 11
 SPACE, THREAD, PARALLEL, TASK = 2, 3, 4, 6
 PTHREAD, LWP = 0, 1
 UNDEFINED_STATE = 0x102
@@ -16,7 +17,6 @@ UNDEFINED_STATE = 0x102
 libc = ctypes.CDLL(None)
 libc.malloc.restype = c_void_p
 allocated = set()
-calls = collections.Counter()
 
 
 class Address(ctypes.Structure):
@@ -79,7 +79,6 @@ def read(_process, _thread, address, size, out):
         ctypes.memmove(out, bytes(gdb.selected_inferior().read_memory(address[0].address, size)), size)
     except (gdb.error, OverflowError):
         return ERROR
-    calls["bytes"] += size
     return OK
 
 
@@ -105,7 +104,9 @@ def thread_context(_process, _kind, _size, lwp, out):
     return OK
 
 
-CALLBACKS = [allocate, free, show, sizes, find_symbol, read, None, read_string, convert, convert, thread_context]
+CALLBACKS = [
+    allocate, free, show, sizes, find_symbol, read, None, read_string, convert, convert, thread_context,
+]
 TABLE = (c_void_p * len(CALLBACKS))(*[ctypes.cast(function, c_void_p) for function in CALLBACKS])
 
 
@@ -177,6 +178,8 @@ class Tool:
         return (self.states[state.value], wait_id.value) if code == "ok" else (code, code)
 
     def function(self, task):
+        if isinstance(task, str):
+            return task
         entry = Address()
         code = self.call("get_task_function", task, byref(entry))
         if code != "ok":
@@ -191,7 +194,8 @@ class Tool:
         self.states = {}
         state, name, more = c_int64(UNDEFINED_STATE), c_void_p(), c_int64(1)
         while more.value:
-            assert self.call("enumerate_states", self.space, state, byref(state), byref(name), byref(more)) == "ok"
+            outputs = (byref(state), byref(name), byref(more))
+            assert self.call("enumerate_states", self.space, state, *outputs) == "ok"
             self.states[state.value] = self.take_text(name)
         variable, scope, more = c_uint64(0), c_int(), c_int(1)
         while more.value:
@@ -240,7 +244,7 @@ class Tool:
         addresses = (exit_frame.address.address, enter_frame.address.address)
         say(f"{path}/frames", addresses if code == "ok" else code)
         scheduling = self.handle("task", "get_scheduling_task_handle", task)
-        say(f"{path}/scheduled from", scheduling if isinstance(scheduling, str) else self.function(scheduling))
+        say(f"{path}/scheduled from", self.function(scheduling))
 
     def show_tasks(self, path, thread):
         """Goes from the current task to the initial one."""
@@ -252,7 +256,8 @@ class Tool:
             self.show_task(f"{path}/task {depth}", task)
             region = self.handle("parallel", "get_task_parallel_handle", task)
             say(f"{path}/task {depth}/level", self.icv(region, "levels-var"))
-            say(f"{path}/task {depth}/in the current region", self.same("parallel", region, self.region(thread)))
+            is_current = self.same("parallel", region, self.region(thread))
+            say(f"{path}/task {depth}/in the current region", is_current)
             task = self.handle("task", "get_generating_task_handle", task)
 
     def show_members(self, path, region, thread):
@@ -345,7 +350,7 @@ def follow_handles(library):
             say(f"{path}/threads", tool.icv(old_thread, "nthreads-var"))
             say(f"{path}/team size", tool.icv(old_region, "team-size-var"))
             say(f"{path}/implicit", tool.icv(old_task, "implicit-task-var"))
-            pairs = [("thread", old_thread, thread), ("parallel", old_region, region), ("task", old_task, task)]
+            pairs = zip(["thread", "parallel", "task"], taken[earlier], taken[stop])
             say(f"{path}/same", " ".join(pair[0] for pair in pairs if tool.same(*pair) is True))
         gdb.execute("continue", to_string=True)
     tool.finish()

@@ -14,8 +14,15 @@ import (
 //go:embed plugin.py
 var source string
 
-//go:embed ompd_host.py
-var ompdSource string
+// These serve LLVM's OMPD plugin. Each needs those before it.
+var (
+	//go:embed ompd_answers.py
+	ompdAnswers string
+	//go:embed ompd_session.py
+	ompdSession string
+	//go:embed ompd_commands.py
+	ompdCommands string
+)
 
 // scriptFormat is both a gdb script and a Python one, because gdb picks the language by a file's name.
 //
@@ -46,8 +53,10 @@ func Write(w io.Writer, program string, commands []plugin.Command, ompdLibrary s
 	calls := fmt.Sprintf("install(%q)", settings)
 	if ompdLibrary != "" {
 		// The script is one module, which has these names already.
-		ownImports := regexp.MustCompile(`(?m)^from (conversation|plugin) import .*\n`)
-		definitions += "\n\n" + ownImports.ReplaceAllLiteralString(ompdSource, "")
+		ownImports := regexp.MustCompile(`(?m)^from (conversation|plugin|ompd_answers|ompd_session) import .*\n`)
+		for _, part := range []string{ompdAnswers, ompdSession, ompdCommands} {
+			definitions += "\n\n" + ownImports.ReplaceAllLiteralString(part, "")
+		}
 		calls += fmt.Sprintf("\ninstall_ompd(%q)", base64.StdEncoding.EncodeToString([]byte(ompdLibrary)))
 	}
 	_, err = fmt.Fprintf(w, scriptFormat, definitions, calls)

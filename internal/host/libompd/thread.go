@@ -22,7 +22,8 @@ const (
 // CheckID fails for a kind of id that is not known, or a size that it cannot have.
 func CheckID(kind IDKind, size uint64) error {
 	// An LWP is a pid_t, but LLVM's plugin for gdb widens it.
-	sizes, known := map[IDKind][]uint64{Pthread: {8}, LWP: {4, 8}}[kind]
+	sizesByKind := map[IDKind][]uint64{Pthread: {8}, LWP: {4, 8}}
+	sizes, known := sizesByKind[kind]
 	if !known {
 		return ErrUnsupported
 	}

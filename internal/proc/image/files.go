@@ -53,13 +53,16 @@ func (files *Files) open(img *Image, module target.Module) (openFile, error) {
 	if err == nil || !files.RebuildsMissing {
 		return shared.openFile, err
 	}
-	rebuild := func(module target.Module) (target.File, error) { return linkmap.FromMemory(img.Target, module, img.abi) }
-	rebuilt, rebuildErr := load(rebuild, img.Target, module)
+	rebuilt, rebuildErr := load(img.rebuild, img.Target, module)
 	if rebuildErr != nil {
 		return openFile{}, err
 	}
 	shared.openFile = rebuilt
 	return rebuilt, nil
+}
+
+func (img *Image) rebuild(module target.Module) (target.File, error) {
+	return linkmap.FromMemory(img.Target, module, img.abi)
 }
 
 func (files *Files) entry(key string) *sharedFile {

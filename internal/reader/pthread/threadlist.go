@@ -84,7 +84,7 @@ func (n threadNames) offset(descriptor string) (int64, bool) {
 	return int64(offset), numbers.Err() == nil
 }
 
-// listHeads gives the list of threads that have brought their own stack, such as the main one, and then that of the rest.
+// listHeads gives the list of threads with a stack of their own, such as the main one, and then that of the rest.
 func (n threadNames) listHeads() []target.Address {
 	// Since 2.34 the dynamic linker has both.
 	if ownStack, ok := n.offset("_thread_db_rtld_global__dl_stack_user"); ok {

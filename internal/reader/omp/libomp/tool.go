@@ -31,7 +31,8 @@ func (s *sample) toolTask(info layout.Cursor) *ompd.ToolTask {
 	}
 	// The standard puts the two flags after the two pointers.
 	const exitFlags, enterFlags = 4, 5
-	s.NoteFrameFlags(tool, openmp.FrameFlags{Exit: frame.Int32Element(exitFlags), Enter: frame.Int32Element(enterFlags)})
+	flags := openmp.FrameFlags{Exit: frame.Int32Element(exitFlags), Enter: frame.Int32Element(enterFlags)}
+	s.NoteFrameFlags(tool, flags)
 	s.Fail(info.Err())
 	return tool
 }
