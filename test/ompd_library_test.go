@@ -148,6 +148,15 @@ func TestAStateThatOnlyRegistersShowIsUndefinedWithoutThem(t *testing.T) {
 	})
 }
 
+// Its team has level 0, like that of a worker which rests between the regions of a league.
+func TestTheLeaderOfASecondTeamIsNotIdleWithoutRegisters(t *testing.T) {
+	env := []string{"KMP_TEAMS_THREAD_LIMIT=8"}
+	job := stoppedOpenMP(t, env, testjob.Clang().Compile(t, reportSource), "league")
+	got := askOurLibrary(t, callbacksAlone(), job)
+	same(t, "states", map[string]int{"ompt_state_undefined": 2}, got.count("/state"))
+	same(t, "levels", map[string]int{"1": 2}, got.count("/region 0/levels-var"))
+}
+
 func TestAnOMPDHandleLastsAsLongAsWhatItNames(t *testing.T) {
 	want := answers{
 		// The thread's handle follows it into a region, and the initial region's still names that one.

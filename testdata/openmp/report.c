@@ -105,6 +105,12 @@ static void tasks(void) {
   }
 }
 
+static void league(void) {
+#pragma omp teams num_teams(2) thread_limit(1)
+#pragma omp parallel
+  stay(omp_get_num_teams());
+}
+
 int main(int argc, char **argv) {
   const char *mode = argc > 1 ? argv[1] : "";
   if (strcmp(mode, "untouched") == 0) {
@@ -119,6 +125,7 @@ int main(int argc, char **argv) {
   if (strcmp(mode, "serialized") == 0) serialized(argc < 0);
   if (strcmp(mode, "controls") == 0) controls();
   if (strcmp(mode, "tasks") == 0) tasks();
+  if (strcmp(mode, "league") == 0) league();
   if (strcmp(mode, "between") == 0) {
 #pragma omp parallel num_threads(4)
     usleep(1);

@@ -116,7 +116,8 @@ func (s *sample) place(t *thread) bool {
 		number = int(team.Int32(f.Team.ParentNumber))
 		team = team.Follow(f.Team.Parent)
 	}
-	isInitial := team.Int32(f.Team.Level) == 0 && t.hasInitialRegion(number)
+	// A thread that has opened a team is at work, even if no stack shows that.
+	isInitial := team.Int32(f.Team.Level) == 0 && (len(opened) > 0 || t.hasInitialRegion(number))
 	if s.Failed(record) {
 		return true
 	}
