@@ -59,7 +59,7 @@ func TestPadbListsTheQueues(t *testing.T) {
 	testjob.Need(t, "gdb", "perl", "unshare", "ip")
 	testjob.Each(t, testjob.MPIs(), func(t *testing.T, build testjob.MPI) {
 		job := stoppedAtRest(t, build, queuesSource, 3)
-		library := queueLibrary(t)
+		library := cLibrary(t, "msgq")
 		start := time.Now()
 		// padb listens on every interface, and connects to the host's name.
 		const isolated = `hostname localhost && ip link set lo up && exec "$@"`
