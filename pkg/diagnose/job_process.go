@@ -51,6 +51,7 @@ func (p *process) addThreads(stacks []snapshot.Stack) {
 			Thread:      &all[i],
 			Number:      mpi.Unknown,
 			Site:        stack.UserLine().Site,
+			LineErased:  stack.UserLine().Erased,
 			LibraryCall: libraryCallOf(stack),
 			State:       Free,
 		})

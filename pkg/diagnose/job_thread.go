@@ -88,6 +88,7 @@ func (t *thread) placeInTeam() {
 	directive := t.process.OpenMP.Region(t.omp.Region).Code
 	if atEdgeOfRegion && directive.File != "" && t.LibraryCall == nil {
 		t.Site = snapshot.Site{Function: directive.Function, File: directive.File, Line: directive.Line}
+		t.LineErased = false
 	}
 }
 

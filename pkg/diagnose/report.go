@@ -139,6 +139,8 @@ type Thread struct {
 	In string
 	// Site is the user's own line.
 	Site snapshot.Site
+	// LineErased says that a tail call has erased that line, so that Site has at most a function.
+	LineErased bool
 	// LibraryCall is what that line has called. It is nil for no call, and for a direct one of MPI or OpenMP.
 	LibraryCall *snapshot.LibraryCall
 	State       State

@@ -139,6 +139,13 @@ func (t *thread) waitsInLibraryCall() bool {
 
 // atSite leaves out the library call, for a sentence that has named it.
 func (t *thread) atSite() string {
+	if t.LineErased {
+		return t.atKnownSite() + " (line not known)"
+	}
+	return t.atKnownSite()
+}
+
+func (t *thread) atKnownSite() string {
 	switch {
 	case t.Site.File != "" && t.Site.Line != 0:
 		return " at " + fileAndLine(t.Site.File, t.Site.Line)

@@ -20,9 +20,9 @@ func (s *sample) describeStack(trace stack.Trace, state *threadState) snapshot.S
 	if trace.Err != nil {
 		described.Incomplete = trace.Err.Error()
 	}
-	jump := s.tailCallOf(trace.Thread.ID, state)
-	if jump != 0 {
-		described.Site = snapshot.Site(namer.locate(s.image.ModuleAt(jump), jump, true)[0])
+	erased := s.erasedCaller(trace, state)
+	if erased != nil {
+		described.Site = erased.knownSite()
 	}
 
 	// ends has for each machine frame the number of source frames up to its last.
@@ -48,7 +48,7 @@ func (s *sample) describeStack(trace stack.Trace, state *threadState) snapshot.S
 	}
 
 	frames := pairFrames(described.Frames, ends, trace, state.script)
-	line := s.findUserLine(s.withErasedFrame(frames, jump))
+	line := s.findUserLineBehind(erased, frames)
 	if line != nil && *line != (snapshot.UserLine{Site: described.Site}) {
 		described.User = line
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
+	"github.com/rankscope/rankscope/internal/proc/callsite"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
@@ -28,6 +29,8 @@ type sample struct {
 	openMPOutcome snapshot.Outcome
 	// threads has an entry for each of the process's stacks.
 	threads []threadState
+	// chains is nil until a tail call must be followed.
+	chains *callsite.Chains
 	// inconsistent says that a structure has contradicted itself.
 	inconsistent bool
 	// handledSignals are those that may run a handler of the program's, as far as they are known.

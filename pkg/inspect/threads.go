@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"cmp"
 	"encoding/binary"
 	"hash/fnv"
 	"slices"
@@ -126,12 +125,4 @@ func (s *sample) callOf(thread int) *mpi.Call {
 		}
 	}
 	return nil
-}
-
-// tailCallOf gives the jump by which a function that now has no frame entered MPI or OpenMP, or 0.
-func (s *sample) tailCallOf(thread int, state *threadState) target.Address {
-	if s.openMP == nil {
-		return state.call.TailCall
-	}
-	return cmp.Or(state.call.TailCall, s.openMP.TailCalls[thread])
 }

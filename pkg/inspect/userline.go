@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/callsite"
 	"github.com/rankscope/rankscope/internal/proc/elffile"
 	"github.com/rankscope/rankscope/internal/proc/image"
@@ -29,6 +28,8 @@ type sourceFrame struct {
 	qualifiedName string
 	// jumpsTo names the function that such a tail call enters, if that is a library's.
 	jumpsTo string
+	// lacksLine marks an erased function that has left at a line which is not known.
+	lacksLine bool
 }
 
 // pairFrames finds what each frame was made of. ends counts the frames up to the last of each machine frame.
@@ -85,32 +86,37 @@ func kindOfCode(frame *snapshot.Frame, module *image.Module) usersite.Kind {
 	}
 }
 
-// withErasedFrame adds the function that has entered MPI or OpenMP by a jump, if there is one, before their caller.
-func (s *sample) withErasedFrame(frames []sourceFrame, jump target.Address) []sourceFrame {
-	if jump == 0 {
-		return frames
+// findUserLineBehind puts a function that a tail call has erased, which may be nil, before the frame of its caller.
+func (s *sample) findUserLineBehind(erased *sourceFrame, frames []sourceFrame) *snapshot.UserLine {
+	if erased == nil {
+		return s.findUserLine(frames)
 	}
-	caller := slices.IndexFunc(frames, func(frame sourceFrame) bool { return frame.kind != usersite.Runtime })
-	return slices.Insert(frames, max(caller, 0), s.erasedFrame(jump))
+	if erased.module != nil {
+		return s.findUserLine(slices.Insert(frames, countOfCallees(frames), *erased))
+	}
+	line := s.findUserLine(frames)
+	if line != nil && line.Call != (snapshot.LibraryCall{}) {
+		// Nothing is known of that function, but the region is a library's.
+		return line
+	}
+	return &snapshot.UserLine{Erased: true}
 }
 
-// erasedFrame stands for the function that has left by the tail call at an address.
-func (s *sample) erasedFrame(jump target.Address) sourceFrame {
-	module := s.image.ModuleAt(jump)
-	frame := &snapshot.Frame{Site: snapshot.Site(s.inspector.namer.locate(module, jump, true)[0])}
-	frame.Application = !isBoilerplate(frame.Site)
-	if module != nil {
-		frame.Module = module.Path
-		frame.Offset = uint64(jump - module.Start)
+// countOfCallees counts the frames of a stack's innermost call: those of MPI or OpenMP, or else the system's.
+func countOfCallees(frames []sourceFrame) int {
+	for i, frame := range frames {
+		if (frame.kind == usersite.Runtime) != (frames[0].kind == usersite.Runtime) {
+			return i
+		}
 	}
-	return sourceFrame{Frame: frame, kind: kindOfCode(frame, module), module: module}
+	return 0
 }
 
 // findUserLine marks the frames of libraries, and gives the user's line. That is nil if the stack has none.
 func (s *sample) findUserLine(frames []sourceFrame) *snapshot.UserLine {
 	place := s.placeAmong(frames)
-	if erased, found := s.tailCallAt(place, frames); found {
-		frames = slices.Insert(frames, place.Site, erased)
+	if erased := s.tailCallAt(place, frames); erased != nil {
+		frames = slices.Insert(frames, place.Site, *erased)
 		place = s.placeAmong(frames)
 	}
 	if place.Site == usersite.None {
@@ -124,7 +130,7 @@ func (s *sample) findUserLine(frames []sourceFrame) *snapshot.UserLine {
 		// The script has ended, and the interpreter's own function would tell its user nothing.
 		return &snapshot.UserLine{}
 	}
-	line := &snapshot.UserLine{Site: frames[place.Site].Site}
+	line := &snapshot.UserLine{Site: frames[place.Site].knownSite(), Erased: frames[place.Site].lacksLine}
 	line.Site.Function = frames[place.Site].name()
 	if place.ScriptEntry != usersite.None {
 		entry := frames[place.ScriptEntry]
@@ -150,28 +156,20 @@ func (s *sample) placeAmong(frames []sourceFrame) usersite.Place {
 }
 
 // tailCallAt finds a function between a line and the library, which has lost its frame by ending with the call.
-func (s *sample) tailCallAt(place usersite.Place, frames []sourceFrame) (sourceFrame, bool) {
+// It gives nil if there is none.
+func (s *sample) tailCallAt(place usersite.Place, frames []sourceFrame) *sourceFrame {
 	if place.Entry == usersite.None {
-		return sourceFrame{}, false
+		return nil
 	}
 	caller, entry := frames[place.Site].machine, frames[place.Entry].machine
 	if caller == nil || entry == nil || caller == entry {
-		return sourceFrame{}, false
+		return nil
 	}
 	callee, found := callsite.Callee(s.image, caller)
-	if !found || callee.Address == entry.Function || !s.hasLines(callee) {
-		return sourceFrame{}, false
+	if !found || callee.Address == entry.Function || !s.hasLines(callee.Address) {
+		return nil
 	}
-	jumps := slices.DeleteFunc(slices.Collect(callsite.Exits(s.image, callee.Code())), func(jump arch.Branch) bool {
-		return !callsite.Enters(s.image, jump, entry.Function)
-	})
-	if len(jumps) != 1 {
-		return sourceFrame{}, false
-	}
-	erased := s.erasedFrame(jumps[0].Address)
-	destination, _ := callsite.Destination(s.image, jumps[0])
-	erased.jumpsTo = destination.Name
-	return erased, true
+	return s.followErased(callee.Address, s.jumpsToFrame(entry))
 }
 
 func (s *sample) executablePath() string {
@@ -208,7 +206,7 @@ func (s *sample) nameOfEntry(caller, entry sourceFrame) string {
 	name := cmp.Or(caller.jumpsTo, entry.name())
 	if caller.machine != nil && caller.machine != entry.machine {
 		callee, found := callsite.Callee(s.image, caller.machine)
-		if found && !s.hasLines(callee) {
+		if found && !s.hasLines(callee.Address) {
 			name = callee.Name
 		}
 	}
@@ -229,13 +227,13 @@ func (s *sample) erasedEntry(frames []sourceFrame) string {
 		return ""
 	}
 	definition, _ := s.image.Lookup(callee.Name)
-	if !isApplication(&stack.Frame{Module: definition.Module}) {
+	if !isApplicationModule(definition.Module) {
 		return ""
 	}
 	return naming.Call(callee.Name, caller.File)
 }
 
-// hasLines is false for an imported function.
-func (s *sample) hasLines(function image.Symbol) bool {
-	return function.Address != 0 && s.inspector.namer.locate(function.Module, function.Address, true)[0].File != ""
+// hasLines takes the address 0 of an imported function too.
+func (s *sample) hasLines(code target.Address) bool {
+	return code != 0 && s.inspector.namer.locate(s.image.ModuleAt(code), code, true)[0].File != ""
 }

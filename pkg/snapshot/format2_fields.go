@@ -180,6 +180,7 @@ var stackFields = record[Stack]{
 var userLineFields = record[UserLine]{
 	nested("site", siteFields, func(u *UserLine) *Site { return &u.Site }),
 	nested("call", libraryCallFields, func(u *UserLine) *LibraryCall { return &u.Call }),
+	flag("erased", func(u *UserLine) *bool { return &u.Erased }),
 }
 
 var libraryCallFields = record[LibraryCall]{

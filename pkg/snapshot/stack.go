@@ -24,6 +24,8 @@ type UserLine struct {
 	// Site has a module and an offset, as in "solver+0x11a9", for a function without a name.
 	Site Site
 	Call LibraryCall
+	// Erased says that a tail call has erased the line. Site then has at most the function that was left.
+	Erased bool
 }
 
 // String gives "MatAssemblyBegin at solve.py:14 step", or as much of it as is known.
@@ -33,6 +35,9 @@ func (l UserLine) String() string {
 	if l.Site.File != "" && l.Site.Line != 0 {
 		place = strings.TrimSpace(fmt.Sprintf("%s:%d %s", path.Base(l.Site.File), l.Site.Line, place))
 		preposition = " at "
+	}
+	if l.Erased {
+		place = strings.TrimSpace(place + " (line not known)")
 	}
 	if l.Call == (LibraryCall{}) {
 		return place

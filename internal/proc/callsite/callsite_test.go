@@ -55,17 +55,11 @@ func TestACalleeIsNamedHoweverItWasCalled(t *testing.T) {
 	}
 }
 
-func TestATailCallIsFollowedOnlyIfNoOtherFits(t *testing.T) {
+func TestOnlyTheJumpsThatLeaveAFunctionAreTailCalls(t *testing.T) {
 	img := program(t)
 	step, _ := img.Lookup("step")
-	want := map[string]target.Address{"MPI_Recv": programAt + 0x1014, "MPI_Send": programAt + 0x1016, "step": 0}
-	for name, site := range want {
-		call, _ := FollowTailCall(img, step, func(callee image.Symbol) bool { return callee.Name == name })
-		if call.Site != site {
-			t.Errorf("the tail call of %s is at %v, not %v", name, call.Site, site)
-		}
-	}
-	if call, ok := FollowTailCall(img, step, nil); ok {
-		t.Errorf("of two tail calls, that of %s was chosen", call.Callee.Name)
+	callees := TailCallees(img, step)
+	if len(callees) != 2 || callees[0].Name != "MPI_Recv" || callees[1].Name != "MPI_Send" {
+		t.Errorf("its tail calls are those of %v", callees)
 	}
 }

@@ -89,12 +89,33 @@ func Exits(img *image.Image, function arch.Code) iter.Seq[arch.Branch] {
 	swept := arch.Code{Start: function.Start, Size: min(function.Size, maxBytes)}
 	return func(yield func(arch.Branch) bool) {
 		for branch := range img.Analyser().Branches(swept) {
-			leaves := branch.Slot != 0 || (branch.Destination != 0 && !function.Contains(branch.Destination))
-			if branch.Kind != arch.Call && leaves && !yield(branch) {
+			if leaves(function, branch) && !yield(branch) {
 				return
 			}
 		}
 	}
+}
+
+// leaves reports a jump out of a function to a fixed place.
+func leaves(function arch.Code, branch arch.Branch) bool {
+	endsOutside := branch.Slot != 0 || (branch.Destination != 0 && !function.Contains(branch.Destination))
+	return branch.Kind != arch.Call && endsOutside
+}
+
+// CalledAddress gives the start of the function that a frame called, whether or not that has a name.
+func CalledAddress(img *image.Image, frame *stack.Frame) (target.Address, bool) {
+	if frame.Interrupted || frame.Signal {
+		return 0, false
+	}
+	address, _ := CalledPointer(img, frame)
+	if call, isFixed := img.Analyser().CallBefore(frame.PC); isFixed {
+		address = resolve(img, call)
+	}
+	function, found := stack.FunctionAt(img, address)
+	if !found || function.Start != address {
+		return 0, false
+	}
+	return address, true
 }
 
 // resolve gives the address at which a call or jump arrives, through the PLT and the GOT if need be, or 0.

@@ -12,6 +12,8 @@ type unit struct {
 	files     []*dwarf.LineFile
 	rows      []lineRow
 	functions []functionRange
+	// tailCalls has an address inside each jump that a call site marks as one.
+	tailCalls []uint64
 	// scopes has the namespaces and classes around each function without a linkage name, as in "std::thread::".
 	scopes map[dwarf.Offset]string
 }
@@ -130,6 +132,7 @@ func (d *debugInfo) loadFunctions(u *unit) {
 		if entry.Tag == dwarf.TagSubprogram || entry.Tag == dwarf.TagInlinedSubroutine {
 			u.addFunction(entry, d.rangesOf(entry))
 		}
+		u.noteTailCall(entry)
 		switch {
 		case entry.Children:
 			parents = append(parents, entry)

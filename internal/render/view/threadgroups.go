@@ -46,7 +46,7 @@ func (g *ThreadGroup) UserLine() snapshot.UserLine {
 
 // userLineOf leaves out a library call that the column for the wait already names.
 func userLineOf(thread *diagnose.Thread) snapshot.UserLine {
-	line := snapshot.UserLine{Site: thread.Site}
+	line := snapshot.UserLine{Site: thread.Site, Erased: thread.LineErased}
 	if thread.LibraryCall != nil && thread.LibraryCall.String() != thread.In {
 		line.Call = *thread.LibraryCall
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/callsite"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
-	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // Call locates a thread's MPI call among its frames.
@@ -18,9 +17,6 @@ type Call struct {
 	Name string
 	// Entry is the index of that call's outermost frame.
 	Entry int
-	// TailCall, if not 0, is the jump by which a function of the application,
-	// now without a frame, entered MPI.
-	TailCall target.Address
 
 	// Inner is the call made by the innermost callback or wrapper; without one it is Name.
 	Inner string

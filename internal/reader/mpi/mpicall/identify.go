@@ -8,7 +8,6 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/callsite"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
-	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // identify names the call whose outermost frame is at entry. It trusts the caller's own
@@ -43,35 +42,20 @@ func outermostName(img *image.Image, frames []stack.Frame) string {
 	return ""
 }
 
-// tailCall is a jump out of a function.
-type tailCall struct {
-	site target.Address
-	// name is the MPI call that the jump enters. It is empty for most other functions.
-	name string
+// tailCallsOf names the MPI call that each jump out of a function enters. That is "" for most other functions.
+func tailCallsOf(img *image.Image, function image.Symbol) []string {
+	var names []string
+	for _, callee := range callsite.TailCallees(img, function) {
+		name, _ := callName(img, callee.Name)
+		names = append(names, name)
+	}
+	return names
 }
 
-func tailCallsOf(img *image.Image, function image.Symbol) []tailCall {
-	var jumps []tailCall
-	for jump := range callsite.TailCalls(img, function) {
-		name, _ := callName(img, jump.Callee.Name)
-		jumps = append(jumps, tailCall{site: jump.Site, name: name})
-	}
-	return jumps
-}
-
-// chooseTailCall takes the call's name from the jumps if they all agree, and its site if only one jump has that name.
-func (c *Call) chooseTailCall(jumps []tailCall) {
-	if len(jumps) == 0 {
-		return
-	}
-	first := jumps[0].name
-	disagree := slices.ContainsFunc(jumps, func(jump tailCall) bool { return jump.name != first })
-	if first != "" && !disagree {
-		c.Name = first
-	}
-	candidates := slices.DeleteFunc(jumps, func(jump tailCall) bool { return jump.name != c.Name })
-	if c.Name != "" && len(candidates) == 1 {
-		c.TailCall = candidates[0].site
+// chooseTailCall takes the call's name from the jumps if they all agree.
+func (c *Call) chooseTailCall(names []string) {
+	if distinct := slices.Compact(names); len(distinct) == 1 && distinct[0] != "" {
+		c.Name = distinct[0]
 	}
 }
 

@@ -74,28 +74,24 @@ func TestACallIsFoundByItsFrames(t *testing.T) {
 }
 
 func TestATailCallIsChosenOnlyIfItIsUnambiguous(t *testing.T) {
-	recv := tailCall{site: 0x10, name: "MPI_Recv"}
-	secondRecv := tailCall{site: 0x20, name: "MPI_Recv"}
-	send := tailCall{site: 0x30, name: "MPI_Send"}
-	other := tailCall{site: 0x40}
+	const recv, send, other = "MPI_Recv", "MPI_Send", ""
 	cases := []struct {
 		fromFrames string
-		jumps      []tailCall
+		jumps      []string
 		name       string
-		site       target.Address
 	}{
-		{jumps: []tailCall{recv}, name: "MPI_Recv", site: recv.site},
-		{jumps: []tailCall{recv, secondRecv}, name: "MPI_Recv"},
-		{jumps: []tailCall{recv, send}},
-		{jumps: []tailCall{recv, other}},
-		{jumps: []tailCall{other}},
-		{fromFrames: "MPI_Send", jumps: []tailCall{recv, send}, name: "MPI_Send", site: send.site},
+		{jumps: []string{recv}, name: recv},
+		{jumps: []string{recv, recv}, name: recv},
+		{jumps: []string{recv, send}},
+		{jumps: []string{recv, other}},
+		{jumps: []string{other}},
+		{fromFrames: send, jumps: []string{recv, send}, name: send},
 	}
 	for i, test := range cases {
 		call := Call{Name: test.fromFrames}
 		call.chooseTailCall(test.jumps)
-		if call.Name != test.name || call.TailCall != test.site {
-			t.Errorf("case %d gave %q at %v", i, call.Name, call.TailCall)
+		if call.Name != test.name {
+			t.Errorf("case %d gave %q", i, call.Name)
 		}
 	}
 }

@@ -49,13 +49,15 @@ func (s *sample) readWaits() {
 		}
 	}
 	s.confirmBarriers()
+	for _, t := range s.threads {
+		s.stacks.NoteErasure(s.State, t.Thread, t.segments)
+	}
 	s.stacks.InferOwners(s.State, s.traces)
 }
 
 func (s *sample) readThreadWait(t *thread) {
 	region := s.Region(t.Region)
 	s.stacks.LocateRegions(s.State, t.Thread, t.trace.Frames, t.segments)
-	s.NoteTailCall(t.Thread, t.segments)
 	if segment := openmp.CurrentSegment(t.segments); segment != nil {
 		s.readWait(t, region, segment)
 		t.Busy = !t.State.Waits()

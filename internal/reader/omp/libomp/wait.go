@@ -15,7 +15,6 @@ func (s *sample) readWaits() {
 			continue
 		}
 		s.stacks.LocateRegions(s.State, t.Thread, t.frames, t.segments)
-		s.NoteTailCall(t.Thread, t.segments)
 		if segment := s.waitingSegment(t); segment != nil {
 			s.readWait(t, segment)
 		}
@@ -29,6 +28,7 @@ func (s *sample) readWaits() {
 	s.doubtBarriers()
 	for _, t := range s.threads {
 		t.Held = t.Held && !s.hasTaskInHand(t)
+		s.stacks.NoteErasure(s.State, t.Thread, t.segments)
 	}
 	s.restHiddenHelpers()
 	s.stacks.InferOwners(s.State, s.traces)

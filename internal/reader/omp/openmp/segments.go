@@ -25,8 +25,6 @@ type Segment struct {
 	plainBarrier bool
 	// startsThread says that only the C library lies below it, down to the end of the stack.
 	startsThread bool
-	// tailCall is the jump by which a function that has lost its frame entered.
-	tailCall target.Address
 }
 
 // UsesRuntimeLock reports whether the application has called an entry point whose lock is the runtime's own.
@@ -44,17 +42,6 @@ func CurrentSegment(segments []Segment) *Segment {
 		return nil
 	}
 	return &segments[0]
-}
-
-// NoteTailCall keeps a thread's place in the application, if a tail call hides that.
-func (s *State) NoteTailCall(thread *ompd.Thread, segments []Segment) {
-	if len(segments) == 0 || segments[0].tailCall == 0 {
-		return
-	}
-	if s.TailCalls == nil {
-		s.TailCalls = map[int]target.Address{}
-	}
-	s.TailCalls[thread.OSThread] = segments[0].tailCall
 }
 
 // Stacks reads the stacks of one process for one runtime.
@@ -100,7 +87,6 @@ func (s *Stacks) Segments(trace stack.Trace) []Segment {
 		segment := Segment{Frames: frames, Inner: i, Outer: s.outermostOfSegment(frames, i), Current: onlyLibcAbove}
 		if segment.Current && i > 0 && s.calledApplication(&frames[i], &frames[i-1]) {
 			segment.Current = false
-			segment.tailCall = s.tailCallOfCallee(&frames[i])
 		}
 		s.identify(&segment, trace.Err == nil)
 		segments = append(segments, segment)
@@ -150,13 +136,6 @@ func (s *Stacks) holdsCallback(slot target.Address) bool {
 	return s.image.ModuleAt(target.Address(function)) != s.runtime
 }
 
-// tailCallOfCallee returns the one jump by which the function that a frame called can have left, or 0.
-func (s *Stacks) tailCallOfCallee(caller *stack.Frame) target.Address {
-	function, _ := callsite.Callee(s.image, caller)
-	call, _ := callsite.FollowTailCall(s.image, function, nil)
-	return call.Site
-}
-
 // identify finds a segment's entry point: by the names of its frames, else by the caller's instruction.
 func (s *Stacks) identify(segment *Segment, wholeStack bool) {
 	segment.Entry = s.entryByFrames(segment)
@@ -180,7 +159,7 @@ func (s *Stacks) identify(segment *Segment, wholeStack bool) {
 		segment.Entry = segment.called
 	}
 	calledApplication := callee.Module != nil && callee.Module != s.runtime
-	if calledApplication && segment.Current {
+	if calledApplication && segment.Current && segment.Construct == Other {
 		s.followTailCall(segment, callee)
 	}
 }
@@ -209,17 +188,14 @@ func (s *Stacks) definedCallee(caller *stack.Frame) image.Symbol {
 	return callee
 }
 
-// followTailCall looks in a function of the application for the one jump that can have led to a segment.
+// followTailCall takes a segment's entry point from a function of the application, if all its tail calls agree.
 func (s *Stacks) followTailCall(segment *Segment, function image.Symbol) {
-	call, found := callsite.FollowTailCall(s.image, function, func(callee image.Symbol) bool {
-		return segment.Construct == Other || entryPoint(callee.Name).Construct == segment.Construct
-	})
-	if !found {
-		return
+	var constructs []Construct
+	for _, callee := range callsite.TailCallees(s.image, function) {
+		constructs = append(constructs, entryPoint(callee.Name).Construct)
 	}
-	segment.tailCall = call.Site
-	if segment.Construct == Other {
-		segment.Entry = withoutArgument(entryPoint(call.Callee.Name).Construct)
+	if distinct := slices.Compact(constructs); len(distinct) == 1 {
+		segment.Entry = withoutArgument(distinct[0])
 	}
 }
 

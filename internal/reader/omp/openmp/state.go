@@ -34,10 +34,10 @@ type State struct {
 	Environment []ompd.Setting
 	Defaults    []ompd.Setting
 
-	// TailCalls has, by thread, the jump by which a function now without a frame entered the runtime.
-	TailCalls map[int]target.Address
 	// FrameFlags has what goes with the frames of each task that libomp keeps for tools.
 	FrameFlags map[*ompd.ToolTask]FrameFlags
+	// Erasures is by thread.
+	Erasures map[int]Erasure
 	// Err says why the lists are incomplete.
 	Err error
 

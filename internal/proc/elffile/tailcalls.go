@@ -1,0 +1,60 @@
+package elffile
+
+import (
+	"debug/dwarf"
+	"slices"
+)
+
+// GNU's forms of call sites, which DWARF 5 has taken up under other numbers.
+const (
+	tagGNUCallSite          dwarf.Tag  = 0x4109
+	attrGNUTailCall         dwarf.Attr = 0x2115
+	attrGNUAllTailCallSites dwarf.Attr = 0x2116
+	attrGNUAllCallSites     dwarf.Attr = 0x2117
+)
+
+// TailCalls gives an address inside each jump that DWARF's call sites mark as a tail call, within the code of one
+// function from start to end. isComplete says that the compiler claims to have described them all. Even so, clang
+// leaves out the calls of an OpenMP runtime.
+func (f *File) TailCalls(start, end uint64) (jumps []uint64, isComplete bool) {
+	d := f.debugInfo()
+	if d == nil {
+		return nil, false
+	}
+	d.Lock()
+	defer d.Unlock()
+	u := d.unitAt(start)
+	if u == nil {
+		return nil, false
+	}
+	code := addressRange{low: start, high: end}
+	jumps = slices.DeleteFunc(slices.Clone(u.tailCalls), func(jump uint64) bool { return !code.contains(jump) })
+	return jumps, slices.ContainsFunc(u.functions, func(function functionRange) bool {
+		return function.contains(start) && hasAnyFlag(function.entry,
+			dwarf.AttrCallAllCalls, dwarf.AttrCallAllTailCalls, attrGNUAllCallSites, attrGNUAllTailCallSites)
+	})
+}
+
+// noteTailCall takes any entry. clang gives the address of a jump, and gcc the one after it.
+func (u *unit) noteTailCall(entry *dwarf.Entry) {
+	isCallSite := entry.Tag == dwarf.TagCallSite || entry.Tag == tagGNUCallSite
+	if !isCallSite || !hasAnyFlag(entry, dwarf.AttrCallTailCall, attrGNUTailCall) {
+		return
+	}
+	if jump, found := entry.Val(dwarf.AttrCallPC).(uint64); found {
+		u.tailCalls = append(u.tailCalls, jump)
+		return
+	}
+	for _, attribute := range []dwarf.Attr{dwarf.AttrCallReturnPC, dwarf.AttrLowpc} {
+		if after, found := entry.Val(attribute).(uint64); found {
+			u.tailCalls = append(u.tailCalls, after-1)
+		}
+	}
+}
+
+func hasAnyFlag(entry *dwarf.Entry, flags ...dwarf.Attr) bool {
+	return slices.ContainsFunc(flags, func(flag dwarf.Attr) bool {
+		isSet, _ := entry.Val(flag).(bool)
+		return isSet
+	})
+}
