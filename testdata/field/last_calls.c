@@ -88,7 +88,7 @@ ON_THREAD_1(mutex, come_in())
 ON_THREAD_1(mutex_with_caller, (come_in(), done++))
 
 static void region(void) {
-#pragma omp parallel num_threads(2)
+#pragma omp parallel num_threads(3)
   if (omp_get_thread_num() == 0) {
     ready(0);
 #pragma omp barrier
