@@ -184,6 +184,10 @@ func (t *thread) sameThreadWait(was *snapshot.Thread) bool {
 		// The holder is not compared: while that thread runs, one pass may be sure of it and the next only infer it.
 		return was.Wait.Object == t.Wait.Object && was.Wait.Turn == t.Wait.Turn
 	}
+	if was.Wait.Kind == snapshot.Spinning && t.Wait.Kind == snapshot.Spinning {
+		// Debug information may name a variable at only some places of the loop.
+		return was.Wait.Object == t.Wait.Object && was.Wait.Turn == t.Wait.Turn
+	}
 	return *was.Wait == *t.Wait && !t.wokeSince(was)
 }
 
@@ -218,7 +222,7 @@ func (t *thread) wasSeenInMPI() bool {
 	return t.countPasses(func(was *snapshot.Thread) bool { return was.Call != nil }) > 0
 }
 
-// spinsThroughout reports whether every pass saw the thread spin on the same variable.
+// spinsThroughout reports whether every pass saw the thread in the same spin.
 func (t *thread) spinsThroughout() bool {
 	return t.spins() && t.countPasses(t.sameThreadWait) > len(t.process.earlier)
 }

@@ -52,6 +52,8 @@ func (c *conclusion) requireWork() {
 		c.grounds = partNotJudged
 	case len(atWork) > 0 && isUnread:
 		c.grounds = threadsGetOn
+	case len(atWork) > 0 && len(c.spinners()) > 0:
+		c.grounds = spinsBesideWork
 	case len(atWork) > 0, allPaceThemselves && !isUnread:
 		// It runs.
 	case len(mayBeSpinning) > 0:
@@ -82,7 +84,7 @@ func (c *conclusion) concludeStandstill() {
 	for i := range c.processes {
 		sleepers = append(sleepers, c.processes[i].likeliestCauses()...)
 	}
-	c.setSinks(withoutLastResorts(sinksBehind(sleepers)))
+	c.setSinks(followSpins(withoutLastResorts(sinksBehind(slices.Concat(sleepers, c.spinners())))))
 	c.grounds = nothingMoves
 
 	// One look at a thread shows that it stays only if it sleeps without a time limit.

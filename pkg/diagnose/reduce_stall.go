@@ -25,7 +25,7 @@ func (s sinks) areAll(kinds ...sinkKind) bool {
 
 // threads returns, sorted, the threads that are sinks of a kind.
 func (s sinks) threads(kind sinkKind) []*thread {
-	return mostTellingFirst(threadsAt(s.byKind[kind]))
+	return spinnersFirst(mostTellingFirst(threadsAt(s.byKind[kind])))
 }
 
 func (c *conclusion) concludeWithoutDeadlock() {
@@ -36,7 +36,7 @@ func (c *conclusion) concludeWithoutDeadlock() {
 	}
 	spareBystanders(c.bystandersOfPollers())
 	if len(c.blocked) > 0 {
-		c.setSinks(c.followPolls(withoutLastResorts(sinksBehind(c.blocked))))
+		c.setSinks(c.followPolls(followSpins(withoutLastResorts(sinksBehind(c.blocked)))))
 	} else {
 		c.setSinks(c.followPolls(c.sinksWithoutWaiters()))
 	}

@@ -65,6 +65,7 @@ const (
 	waitsChange
 	nothingWaits
 	threadsGetOn
+	spinsBesideWork
 
 	// Stalled.
 	waitsEndAtSinks
@@ -90,7 +91,7 @@ func (g grounds) verdict() Verdict {
 		return Deadlock
 	case deadlockWithoutConsistentCut, deadlockInOneUncountedPass, deadlockWithoutCounters, deadlockByArguments:
 		return Deadlock
-	case messagesMoved, callsChange, waitsChange, nothingWaits, threadsGetOn:
+	case messagesMoved, callsChange, waitsChange, nothingWaits, threadsGetOn, spinsBesideWork:
 		return Running
 	case waitsEndAtSinks, onlyQueuedTasks, nothingMoves, jobIsStopped, ranksWaitInDistributed:
 		return Stalled

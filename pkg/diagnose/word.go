@@ -78,6 +78,9 @@ func (w *writer) explainVerdict() {
 	case w.grounds.verdict() == Unknown:
 		w.explainUnknown()
 	}
+	if w.grounds == nothingMoves || w.grounds == waitsEndAtSinks {
+		w.explainSpinsBehind()
+	}
 	w.explainWaitsForRanks()
 }
 
@@ -114,6 +117,8 @@ func (g grounds) sentence() string {
 		return "Nothing waits."
 	case threadsGetOn:
 		return "Threads are at work, but an OpenMP runtime could not be read."
+	case spinsBesideWork:
+		return "Some threads spin on variables, but others are at work."
 	case nothingMoves:
 		return "Nothing moves, and no thread computes."
 	case ranksWaitInDistributed:

@@ -13,6 +13,8 @@ func (t *thread) adviceOnCause() string {
 		return t.adviceOnWaitThatCanEnd()
 	case t.sleepsOnSomethingKnown():
 		return t.adviceOnSystemCall()
+	case t.spinsThroughout():
+		return adviceOnSpins
 	case t.process.isChild():
 		return t.adviceOnChild()
 	case t.holdsAwaitedGIL():

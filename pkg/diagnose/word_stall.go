@@ -46,8 +46,7 @@ func (w *writer) explainSlow() {
 	}
 	if len(w.blocked) == 0 {
 		// Without a waiter, a working thread is a sink only if its whole process spins.
-		w.addFinding(SlowThread, describeSlow(slow),
-			"No thread of the process is left to change that variable, but a signal or another process still could.")
+		w.addFinding(SlowThread, describeSlow(slow), adviceOnSpins)
 		return
 	}
 	advice := cmp.Or(w.adviceOnCancellation(), slow[0].adviceOnCause(), adviceOnSlow)
@@ -82,6 +81,9 @@ func (w *writer) explainSlowThread(slow []*thread, advice string) {
 }
 
 func describeSlow(slow []*thread) string {
+	if slow[0].spinsThroughout() && !slow[0].process.isChild() {
+		return describeSpinners(having(slow, (*thread).spinsThroughout))
+	}
 	slow, _ = splitByCause(slow)
 	t := slow[0]
 	if t.process.isChild() {

@@ -109,7 +109,7 @@ func (t *thread) describeWithoutRequests() string {
 	case t.Callout != nil:
 		return t.describeCallout()
 	case t.spinsThroughout():
-		return "spinning on " + cmp.Or(t.Wait.Name, "the variable at "+t.Wait.Object.String())
+		return t.describeSpin()
 	case t.State != Free && t.Call != nil && t.innerCall().MeetsOutsider:
 		return phraseOtherWorld
 	case t.runsOwnCode(), t.testsWhileWorking():

@@ -24,6 +24,8 @@ func (s *sample) erasedCaller(trace stack.Trace, state *threadState) *sourceFram
 		erasure, isOfOpenMP = s.openMP.Erasures[trace.Thread.ID]
 	}
 	switch {
+	case state.spin != nil:
+		return nil
 	case len(erasure.Waits) > 0 && !state.inMPI:
 		return s.followErased(erasure.Function, s.jumpsToName(erasure.Enters))
 	case isOfOpenMP && isErasedAboveOpenMP(trace.Frames, state):

@@ -48,7 +48,7 @@ func (s *sample) describeStack(trace stack.Trace, state *threadState) snapshot.S
 	}
 
 	frames := pairFrames(described.Frames, ends, trace, state.script)
-	line := s.findUserLineBehind(erased, frames)
+	line := s.findUserLineBehind(erased, fromSpinOutwards(frames, state.spin))
 	if line != nil && *line != (snapshot.UserLine{Site: described.Site}) {
 		described.User = line
 	}

@@ -140,6 +140,7 @@ func (s *sample) read(ctx context.Context) {
 	if s.openMP != nil {
 		s.openMPOutcome = s.noteOutcome(len(s.openMP.Threads), s.openMP.Err)
 	}
+	s.readSpins()
 }
 
 // finish does the work that needs no stop.

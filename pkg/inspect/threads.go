@@ -8,6 +8,7 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/naming"
 	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
+	"github.com/rankscope/rankscope/internal/reader/spin"
 	"github.com/rankscope/rankscope/internal/syscalls"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
@@ -27,6 +28,8 @@ type threadState struct {
 	fingerprint uint64
 	poll        *mpi.Poll
 	system      *syscalls.Call
+	// spin is nil unless the wait is one.
+	spin *spin.Spin
 	// caught is nil unless the thread is in a handler for a fatal signal.
 	caught *caught
 	// distributed is nil outside torch.distributed.

@@ -21,18 +21,11 @@ func (s *sample) readWait(trace stack.Trace) *snapshot.Wait {
 	if wait := s.readWaitForGIL(trace); wait != nil {
 		return wait
 	}
-	libc := s.readers.libc
-	wait := waitFromLibc(libc.Wait(trace))
-	if wait != nil && !isLibrarysToEnd(wait, trace) {
-		return wait
-	}
-	if len(trace.Frames) == 0 || !isApplication(&trace.Frames[0]) {
+	wait := waitFromLibc(s.readers.libc.Wait(trace))
+	if wait == nil || isLibrarysToEnd(wait, trace) {
 		return nil
 	}
-	if variable, ok := libc.Spin(trace); ok {
-		return &snapshot.Wait{Kind: snapshot.Spinning, Object: variable}
-	}
-	return nil
+	return wait
 }
 
 // gpuDrivers start the names of libraries whose waits a device can end.
@@ -78,6 +71,10 @@ func (s *sample) describeWaits() {
 		if wait == nil {
 			continue
 		}
+		if found := s.threads[i].spin; found != nil {
+			s.nameSpin(wait, found, s.stacks[i])
+			continue
+		}
 		if sharing == nil {
 			sharing = sync.OnceValue(func() procfs.Sharing { return procfs.ReadSharing(s.stacks[i].Thread.ID) })
 		}
@@ -110,11 +107,12 @@ func (s *sample) isPrivateByItsPlace(wait *snapshot.Wait) bool {
 	if wait.Kind == snapshot.Future || s.image.ModuleAt(wait.Object) != nil {
 		return true
 	}
-	return slices.ContainsFunc(s.stacks, func(trace stack.Trace) bool { return isOnStack(trace, wait.Object) })
+	return slices.ContainsFunc(s.stacks, func(trace stack.Trace) bool { return frameHolding(trace, wait.Object) >= 0 })
 }
 
-func isOnStack(trace stack.Trace, address target.Address) bool {
-	return slices.ContainsFunc(trace.Frames, func(frame stack.Frame) bool {
+// frameHolding gives the index of the frame in which an address lies, or -1.
+func frameHolding(trace stack.Trace, address target.Address) int {
+	return slices.IndexFunc(trace.Frames, func(frame stack.Frame) bool {
 		// The kernel's frame can span two stacks.
 		return !frame.Signal && frame.SP <= address && address < frame.CFA
 	})

@@ -144,6 +144,7 @@ var waitFields = record[Wait]{
 	text("kind", func(w *Wait) *WaitKind { return &w.Kind }),
 	address("object", func(w *Wait) *target.Address { return &w.Object }),
 	text("name", func(w *Wait) *string { return &w.Name }),
+	number("others", func(w *Wait) *int { return &w.Others }),
 	number("thread", func(w *Wait) *int { return &w.Thread }),
 	text("call", func(w *Wait) *string { return &w.Call }),
 	number("turn", func(w *Wait) *uint64 { return &w.Turn }),

@@ -10,7 +10,7 @@ const (
 	// Mutex is pthread_mutex_lock, and Joining is pthread_join.
 	Mutex   WaitKind = "mutex"
 	Joining WaitKind = "join"
-	// Spinning is a loop of the application's own that only reads one variable.
+	// Spinning is a loop of the application's own that only tests variables.
 	Spinning WaitKind = "spin"
 
 	Condition     WaitKind = "condition"
@@ -48,8 +48,10 @@ const (
 type Wait struct {
 	Kind   WaitKind
 	Object target.Address
-	// Name is that of the object's variable, stream or unit, or empty.
+	// Name is that of the object's variable, stream or unit, or empty. A spin may have several, with commas.
 	Name string
+	// Others counts the variables of a spin beyond those that Name has, or else beyond Object.
+	Others int
 	// Thread is the lock's owner or the thread to be joined, or 0. That of a shared lock may be of another process.
 	Thread int
 	// Inferred says that Thread is only the likely owner.

@@ -138,6 +138,8 @@ type WaitAnalyser interface {
 	Comparand(access Access) (uint64, bool)
 	// SpinAt recognises a short loop around pc that makes no call and reads one address again and again.
 	SpinAt(pc target.Address, registers Registers) (Spin, bool)
+	// Rehearse finds the circuit that a thread is on. It gives false for one that would get on, or if it cannot tell.
+	Rehearse(rehearsal Rehearsal) (Circuit, bool)
 	// CallsInLoop returns the calls of a short loop around pc.
 	CallsInLoop(pc target.Address) []Branch
 }

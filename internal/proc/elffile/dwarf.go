@@ -2,6 +2,7 @@ package elffile
 
 import (
 	"debug/dwarf"
+	"debug/elf"
 	"sync"
 )
 
@@ -12,10 +13,12 @@ const maxIndirections = 32
 // debug/dwarf does not promise to be safe for concurrent use.
 type debugInfo struct {
 	sync.Mutex
-	data *dwarf.Data
-	// unitRanges and structures are nil until they are first needed.
+	data   *dwarf.Data
+	source *elf.File
+	// unitRanges, structures and locations are nil until they are first needed.
 	unitRanges []unitRange
 	structures map[string]dwarf.Offset
+	locations  *locationSections
 }
 
 // loadDebugInfo gives nil if neither the file nor a separate one has DWARF.
@@ -31,7 +34,7 @@ func (f *File) loadDebugInfo() *debugInfo {
 	if err != nil {
 		return nil
 	}
-	return &debugInfo{data: data}
+	return &debugInfo{data: data, source: source.elf}
 }
 
 // entryAt gives nil where the data is damaged.

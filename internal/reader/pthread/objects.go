@@ -126,11 +126,11 @@ func (r *Reader) spinLock(trace stack.Trace) *Wait {
 	if plainName(trace.Frames[0].Symbol) != "pthread_spin_lock" {
 		return nil
 	}
-	address, spins := r.Spin(trace)
-	value, readable := arch.Load(r.process.Image, address, intSize)
+	spin, spins := r.process.Analyser().SpinAt(trace.Frames[0].PC, trace.Frames[0].Registers)
+	value, readable := arch.Load(r.process.Image, spin.At, intSize)
 	// On x86 a free lock is 1, and each thread that wants it counts it down.
-	if !spins || !readable || int32(value) > 0 {
+	if !spins || spin.Computes || !readable || int32(value) > 0 {
 		return nil
 	}
-	return &Wait{Kind: SpinLock, Object: address, Turn: value, Shared: true}
+	return &Wait{Kind: SpinLock, Object: spin.At, Turn: value, Shared: true}
 }

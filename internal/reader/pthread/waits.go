@@ -132,12 +132,3 @@ func (r *Reader) outerID(inner int32) (id int, found bool) {
 	}
 	return int(inner), false
 }
-
-// Spin returns the variable that a thread reads again and again, in a loop that does nothing else.
-func (r *Reader) Spin(trace stack.Trace) (target.Address, bool) {
-	if len(trace.Frames) == 0 {
-		return 0, false
-	}
-	spin, ok := r.process.Analyser().SpinAt(trace.Frames[0].PC, trace.Frames[0].Registers)
-	return spin.At, ok && !spin.Computes
-}

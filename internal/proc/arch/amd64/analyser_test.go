@@ -281,6 +281,7 @@ func FuzzMachineCode(f *testing.F) {
 		analyser.Dataflow(code, func(arch.Branch, arch.State) []uint64 { return nil }).BeforeCall(code.End())
 		analyser.FieldsStoringArgument(code, 0)
 		analyser.SpinAt(codeAt, registers)
+		analyser.Rehearse(rehearsalAt(codeAt))
 		for access := range analyser.LookAhead(codeAt, registers, 20) {
 			analyser.Comparand(access)
 		}

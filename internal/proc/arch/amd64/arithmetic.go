@@ -37,10 +37,9 @@ func unary(op x86asm.Op, number uint64) uint64 {
 }
 
 // combine gives the result of an instruction with two operands.
-func combine(inst *instruction, left, right uint64) uint64 {
-	width := inst.operandWidth()
+func combine(op x86asm.Op, width int, left, right uint64) uint64 {
 	shift := right % uint64(8*max(width, 4))
-	switch inst.Op {
+	switch op {
 	case x86asm.ADD:
 		return left + right
 	case x86asm.SUB:
@@ -54,7 +53,7 @@ func combine(inst *instruction, left, right uint64) uint64 {
 	case x86asm.SHL:
 		return left << shift
 	case x86asm.SHR:
-		return left >> shift
+		return truncate(left, width) >> shift
 	default:
 		return uint64(signed(left, width) >> shift)
 	}
@@ -80,22 +79,25 @@ func (m *machine) extendSign(width int) {
 	m.set(rdx, truncate(uint64(signed(number, width)>>63), width), known)
 }
 
-// divide follows only a division whose dividend fits into rax.
 func (m *machine) divide(inst *instruction) {
-	width := inst.operandWidth()
 	low, lowKnown := m.registers.Get(rax)
 	high, highKnown := m.registers.Get(rdx)
 	by, byKnown := m.operand(inst, 0)
-	m.registers.Forget(arch.SetOf(rax, rdx))
+	quotient, remainder, ok := divided(inst, high, low, by)
+	known := ok && lowKnown && highKnown && byKnown
+	m.set(rax, quotient, known)
+	m.set(rdx, remainder, known)
+}
+
+// divided follows only a division whose dividend fits into its low half.
+func divided(inst *instruction, high, low, by uint64) (quotient, remainder uint64, ok bool) {
+	width := inst.operandWidth()
 	dividend := signed(low, width)
 	divisor := signed(by, width)
 	fits := signed(high, width) == dividend>>63
 	signsAgree := inst.Op == x86asm.IDIV || dividend >= 0 && divisor > 0
-	allKnown := lowKnown && highKnown && byKnown
-	isPlain := fits && signsAgree && width >= 4
-	if !allKnown || !isPlain || divisor == 0 {
-		return
+	if !fits || !signsAgree || width < 4 || divisor == 0 {
+		return 0, 0, false
 	}
-	m.registers.Set(rax, truncate(uint64(dividend/divisor), width))
-	m.registers.Set(rdx, truncate(uint64(dividend%divisor), width))
+	return truncate(uint64(dividend/divisor), width), truncate(uint64(dividend%divisor), width), true
 }

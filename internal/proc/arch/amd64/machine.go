@@ -167,7 +167,7 @@ func (m *machine) result(inst *instruction) (uint64, bool) {
 		left, leftKnown := m.operand(inst, 0)
 		right, rightKnown := m.operand(inst, 1)
 		clears := inst.Op == x86asm.XOR && inst.Args[0] == inst.Args[1]
-		return combine(inst, left, right), clears || leftKnown && rightKnown
+		return combine(inst.Op, inst.operandWidth(), left, right), clears || leftKnown && rightKnown
 	default:
 		return 0, false
 	}
