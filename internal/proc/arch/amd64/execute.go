@@ -3,6 +3,8 @@ package amd64
 // This file has the instructions that an interpreter knows: those with which compilers address, load and test integers.
 
 import (
+	"cmp"
+
 	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
@@ -262,9 +264,13 @@ func (c *interpreter) moveIf(isMoved bool) {
 
 func (c *interpreter) holds(wanted condition) bool {
 	if c.flags&initialFlags != 0 {
-		c.hasGuessed = true
+		c.guessedAt = cmp.Or(c.guessedAt, c.current.address)
 		return c.guess
 	}
 	c.hasFailed = c.hasFailed || c.flags&undefinedFlags != 0
-	return wanted.holdsFor(c.flags)
+	outcome := wanted.holdsFor(c.flags)
+	if c.round.tested != nil && c.current.address == c.guessedAt && outcome == c.guess {
+		c.round.repeatsGuess = true
+	}
+	return outcome
 }

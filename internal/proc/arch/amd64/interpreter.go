@@ -23,12 +23,14 @@ type interpreter struct {
 	flags     flags
 	// flagSources are the variables from which the flags were computed.
 	flagSources []target.Address
-	// guess is the outcome of a condition while the flags are still those that the thread had.
-	guess, hasGuessed bool
+	// guess is the outcome of a condition while the flags are still those that the thread had. guessedAt is the first
+	// instruction that has needed it, or 0.
+	guess     bool
+	guessedAt target.Address
 
 	// stackStart bounds, with StackEnd, the memory that can be written.
 	stackStart target.Address
-	// words has what was written there, and sources the origin of each write. changes is a digest of words.
+	// words has all that were read or written, and sources the origin of each write. changes is a digest of the writes.
 	words   map[target.Address]uint64
 	sources map[target.Address][]target.Address
 	changes uint64
@@ -237,6 +239,7 @@ func (c *interpreter) wordAround(at target.Address, size int) (start target.Addr
 	if !isKnown {
 		c.pages[start/pageSize] = true
 		word, isKnown = arch.Load(c.analyser.memory, start, arch.WordSize)
+		c.words[start] = word
 	}
 	if !isKnown || size <= 0 || offset+size > arch.WordSize || len(c.pages) > mostPages {
 		c.hasFailed = true

@@ -12,29 +12,35 @@ import (
 
 // Rehearse implements [arch.WaitAnalyser].
 func (a analyser) Rehearse(rehearsal arch.Rehearsal) (arch.Circuit, bool) {
-	// A target does not give the processor's flags, so a branch that comes before any test is tried both ways.
-	for _, guess := range []bool{true, false} {
-		cpu, ok := newInterpreter(a, rehearsal, guess)
-		if !ok {
-			break
-		}
-		if cpu.runUntilRepeated() {
-			return cpu.goRound(), true
-		}
-		if !cpu.hasGuessed {
-			break
-		}
+	cpu, ok := newInterpreter(a, rehearsal, true)
+	if !ok {
+		return arch.Circuit{}, false
 	}
-	return arch.Circuit{}, false
+	circuit, found := cpu.findCircuit()
+	if cpu.guessedAt == 0 || cpu.round.repeatsGuess {
+		return circuit, found
+	}
+	// A target does not give the processor's flags, so a branch that comes before any test is tried both ways. The
+	// wrong way may lead back to the circuit too, but with other leftovers in the registers.
+	cpu, _ = newInterpreter(a, rehearsal, false)
+	return cpu.findCircuit()
 }
 
-// mostSteps is enough for two looks at a flag of each of 256 threads, in code that is not optimised.
-const mostSteps = 10000
+func (c *interpreter) findCircuit() (arch.Circuit, bool) {
+	if !c.runUntilRepeated() {
+		return arch.Circuit{}, false
+	}
+	return c.goRound(), true
+}
+
+// The process stands still meanwhile, so the steps are bounded. Each word that a loop reads earns it more, up to two
+// looks at a flag of each of 256 threads in code that is not optimised.
+const fewestSteps, stepsPerWord, mostSteps = 1500, 64, 10000
 
 // runUntilRepeated reports whether the thread comes to its first instruction twice in the same state.
 func (c *interpreter) runUntilRepeated() bool {
 	seen := map[uint64]bool{}
-	for range mostSteps {
+	for steps := 0; steps < min(fewestSteps+stepsPerWord*len(c.words), mostSteps); steps++ {
 		if !c.step() {
 			return false
 		}
@@ -71,6 +77,8 @@ func (c *interpreter) goRound() arch.Circuit {
 type round struct {
 	arch.Circuit
 	tested map[target.Address]bool
+	// repeatsGuess says that the circuit takes the way that was guessed.
+	repeatsGuess bool
 	// stored has the bits that are written, for each word of the stack.
 	stored map[target.Address]uint64
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // In a rehearsal rbx points to flags that are all 0, and the stack has a page below rsp and one above.
-const flagsAt, stackAt = 0x5000, 0x9000
+const flagsAt, stackAt = 0x3000, 0x9000
 
 func rehearsalAt(pc target.Address) arch.Rehearsal {
 	var registers arch.Registers
@@ -85,6 +85,19 @@ func TestACircuitIsTheSameWhereverItIsEnteredButNotInAnotherRound(t *testing.T) 
 	}
 }
 
+func TestAWrongGuessOfTheFlagsLeavesNoTraceInACircuit(t *testing.T) {
+	analyser, _ := load(spinMemory(), `
+		83 3b 00        ; 1000 cmp dword [rbx], 0
+		7c 02           ; 1003 jl 1007
+		eb f9           ; 1005 jmp 1000
+		ba 01 00 00 00  ; 1007 mov edx, 1
+		eb f2           ; 100c jmp 1000
+	`)
+	want, _ := analyser.Rehearse(rehearsalAt(codeAt))
+	atBranch, _ := analyser.Rehearse(rehearsalAt(0x1003))
+	expect(t, "the circuit", atBranch, want)
+}
+
 func TestConditionsAfterAComparisonAreThoseOfGo(t *testing.T) {
 	numbers := []uint32{0, 1, 2, 1<<31 - 1, 1 << 31, 1<<32 - 1}
 	for _, a := range numbers {
@@ -104,7 +117,7 @@ func TestConditionsAfterAComparisonAreThoseOfGo(t *testing.T) {
 	}
 }
 
-// BenchmarkRehearsalOfACountingLoop is the most that a thread at work adds to a stop.
+// BenchmarkRehearsalOfACountingLoop is what a thread that counts adds to a stop.
 func BenchmarkRehearsalOfACountingLoop(b *testing.B) {
 	analyser, _ := load(spinMemory(), "ff 44 24 08  8b 03  85 c0  74 f6")
 	for b.Loop() {
