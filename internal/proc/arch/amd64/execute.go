@@ -265,11 +265,11 @@ func (c *interpreter) moveIf(isMoved bool) {
 func (c *interpreter) holds(wanted condition) bool {
 	if c.flags&initialFlags != 0 {
 		c.guessedAt = cmp.Or(c.guessedAt, c.current.address)
-		return c.guess
+		return wanted.holdsFor(c.guess)
 	}
 	c.hasFailed = c.hasFailed || c.flags&undefinedFlags != 0
 	outcome := wanted.holdsFor(c.flags)
-	if c.round.tested != nil && c.current.address == c.guessedAt && outcome == c.guess {
+	if c.round.tested != nil && c.current.address == c.guessedAt && outcome == wanted.holdsFor(c.guess) {
 		c.round.repeatsGuess = true
 	}
 	return outcome

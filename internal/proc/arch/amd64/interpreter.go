@@ -23,9 +23,8 @@ type interpreter struct {
 	flags     flags
 	// flagSources are the variables from which the flags were computed.
 	flagSources []target.Address
-	// guess is the outcome of a condition while the flags are still those that the thread had. guessedAt is the first
-	// instruction that has needed it, or 0.
-	guess     bool
+	// guess stands for the flags that the thread had. guessedAt is the first instruction that has needed them, or 0.
+	guess     flags
 	guessedAt target.Address
 
 	// stackStart bounds, with StackEnd, the memory that can be written.
@@ -66,7 +65,7 @@ func joined(a, b []target.Address) []target.Address {
 	return a
 }
 
-func newInterpreter(a analyser, rehearsal arch.Rehearsal, guess bool) (*interpreter, bool) {
+func newInterpreter(a analyser, rehearsal arch.Rehearsal, guess flags) (*interpreter, bool) {
 	const roomForCalls = 16 << 10
 	c := &interpreter{
 		Rehearsal: rehearsal,

@@ -12,18 +12,19 @@ import (
 
 // Rehearse implements [arch.WaitAnalyser].
 func (a analyser) Rehearse(rehearsal arch.Rehearsal) (arch.Circuit, bool) {
-	cpu, ok := newInterpreter(a, rehearsal, true)
-	if !ok {
-		return arch.Circuit{}, false
+	// A target does not give the processor's flags, so a branch that comes before any test is tried each way. A wrong
+	// one may lead back to the circuit too, but with other leftovers in the registers.
+	for _, guess := range []flags{zero, 0, less | sign | carry} {
+		cpu, ok := newInterpreter(a, rehearsal, guess)
+		if !ok {
+			break
+		}
+		circuit, found := cpu.findCircuit()
+		if cpu.guessedAt == 0 || cpu.round.repeatsGuess {
+			return circuit, found
+		}
 	}
-	circuit, found := cpu.findCircuit()
-	if cpu.guessedAt == 0 || cpu.round.repeatsGuess {
-		return circuit, found
-	}
-	// A target does not give the processor's flags, so a branch that comes before any test is tried both ways. The
-	// wrong way may lead back to the circuit too, but with other leftovers in the registers.
-	cpu, _ = newInterpreter(a, rehearsal, false)
-	return cpu.findCircuit()
+	return arch.Circuit{}, false
 }
 
 func (c *interpreter) findCircuit() (arch.Circuit, bool) {

@@ -87,8 +87,8 @@ func TestACircuitIsTheSameWhereverItIsEnteredButNotInAnotherRound(t *testing.T) 
 
 func TestAWrongGuessOfTheFlagsLeavesNoTraceInACircuit(t *testing.T) {
 	analyser, _ := load(spinMemory(), `
-		83 3b 00        ; 1000 cmp dword [rbx], 0
-		7c 02           ; 1003 jl 1007
+		83 3b 01        ; 1000 cmp dword [rbx], 1
+		74 02           ; 1003 je 1007
 		eb f9           ; 1005 jmp 1000
 		ba 01 00 00 00  ; 1007 mov edx, 1
 		eb f2           ; 100c jmp 1000
