@@ -1,8 +1,7 @@
 package libompd
 
 import (
-	"bytes"
-
+	"github.com/rankscope/rankscope/internal/host/frugal"
 	"github.com/rankscope/rankscope/internal/host/protocol"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/reader/pthread"
@@ -34,61 +33,31 @@ type source interface {
 
 func sourceOf(host Host, extension Extension) source {
 	if extension == nil {
-		return &standardSource{Host: host}
+		journal := &journal{Host: host}
+		return &standardSource{journal: journal, process: frugal.New(journal)}
 	}
 	return &extendedSource{extension: extension, process: protocol.NewDescribed(host)}
 }
 
-// standardSource has only OMPD's callbacks. None of them says that the process has run, so it keeps all that a look
-// has read, and reads that again.
+// standardSource has only OMPD's callbacks. None of them says that the process has run, so it keeps what a look has
+// read, and reads that again.
 type standardSource struct {
-	Host
-	reads map[extent]outcome
+	journal *journal
+	// process asks for little, which keeps the journal short.
+	process *frugal.Target
 }
-
-type extent struct {
-	start target.Address
-	size  int
-}
-
-// outcome has the bytes of a read, and is nil if that failed.
-type outcome []byte
 
 func (s *standardSource) begin() (target.Target, error) {
-	s.reads = map[extent]outcome{}
-	return s, nil
-}
-
-func (s *standardSource) ReadMemory(buffer []byte, address target.Address) error {
-	read := extent{start: address, size: len(buffer)}
-	if err := s.Host.ReadMemory(buffer, address); err != nil {
-		s.reads[read] = nil
-		return err
-	}
-	s.reads[read] = bytes.Clone(buffer)
-	return nil
+	s.process.Forget()
+	s.journal.clear()
+	return s.process, nil
 }
 
 func (s *standardSource) threads(img *image.Image) ([]target.Thread, error) {
 	return pthread.ListThreads(img)
 }
 
-func (s *standardSource) hasChanged() bool {
-	var buffer []byte
-	for read, before := range s.reads {
-		if cap(buffer) < read.size {
-			buffer = make([]byte, read.size)
-		}
-		now := outcome(buffer[:read.size])
-		if s.Host.ReadMemory(now, read.start) != nil {
-			now = nil
-		}
-		if !bytes.Equal(now, before) {
-			return true
-		}
-	}
-	return false
-}
+func (s *standardSource) hasChanged() bool { return s.journal.hasChanged() }
 
 // extendedSource also has an [Extension].
 type extendedSource struct {

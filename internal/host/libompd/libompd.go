@@ -3,8 +3,8 @@
 // The readers take all of a runtime at once, in a look, and their ids last only as long as that. A handle outlives
 // many stops, so it names its thread, region or task by what stays the same, and finds that again in the present look.
 //
-// host.go has what a debugger supplies, and space.go decides when to look again. Each other file has one group of the
-// interface's functions.
+// host.go has what a debugger supplies, and space.go decides when to look again, if need be by journal.go. Each other
+// file has one group of the interface's functions.
 package libompd
 
 import (
