@@ -104,7 +104,11 @@ func Identify(memory target.Memory, call arch.Syscall) arch.Syscall {
 	}
 	call.Kind = arch.Futex
 	wait, ok := WaitOf(call)
-	if !ok || uint32(call.Arguments[operationArgument]) > largestOperation || !wait.isUnchanged(memory) {
+	// A word may change with no wake, as libgomp's barrier does for a task. Few other calls have a private operation's
+	// number behind a pointer.
+	_, isReadable := arch.Load(memory, wait.Word, 1)
+	fits := wait.isUnchanged(memory) || isReadable && wait.Private && !wait.Timed
+	if !ok || uint32(call.Arguments[operationArgument]) > largestOperation || !fits {
 		return arch.Syscall{}
 	}
 	return call

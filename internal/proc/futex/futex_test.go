@@ -30,13 +30,15 @@ func TestOnlyTheWaitingOperationsAreSleeps(t *testing.T) {
 	}
 }
 
-func TestAnUnknownSleepIsOnAFutexOnlyIfItsWordHasTheExpectedValue(t *testing.T) {
+func TestAnUnknownSleepIsOnAFutexOnlyIfItsArgumentsFitNoOtherCall(t *testing.T) {
 	memory := fakeproc.Memory{0x5000: fakeproc.Words(2)}
 	want := map[[6]uint64]arch.SyscallKind{
-		{0x5000, waitPrivate, 2}: arch.Futex,
-		{0x5000, waitPrivate, 3}: arch.NoSyscall,
-		{0x6000, waitPrivate, 0}: arch.NoSyscall,
-		{0x5000, 0x7000, 2}:      arch.NoSyscall,
+		{0x5000, waitPrivate, 2}:         arch.Futex,
+		{0x5000, waitPrivate, 3}:         arch.Futex,
+		{0x5000, waitPrivate, 3, 0x7000}: arch.NoSyscall,
+		{0x5000, wait, 3}:                arch.NoSyscall,
+		{0x6000, waitPrivate, 0}:         arch.NoSyscall,
+		{0x5000, 0x7000, 2}:              arch.NoSyscall,
 	}
 	for arguments, kind := range want {
 		if got := Identify(memory, arch.Syscall{Kind: arch.UnknownSleep, Arguments: arguments}); got.Kind != kind {
