@@ -117,6 +117,22 @@ func TestLLDBExplainsAnOpenMPDeadlock(t *testing.T) {
 	})
 }
 
+// LLDB does not tell the number of a thread's system call.
+func TestLLDBGivesTheVerdictOfEachCoreOfThreads(t *testing.T) {
+	testjob.OnlyExhaustive(t)
+	for _, c := range cases.OfThreads(t) {
+		if !c.ShowsInCores() || c.Verdict != "deadlock" {
+			continue
+		}
+		t.Run(c.Name, func(t *testing.T) {
+			job := c.StartAlone(t, testjob.GCC())
+			program := programOf(t, job)
+			cores := job.KernelCores()
+			sameInLLDB(t, coresInLLDB(program, cores+"/rank-0"), cores, "why")
+		})
+	}
+}
+
 func TestLLDBSaysWhatItsOwnRanksWaitForAndKeepsItsSelection(t *testing.T) {
 	job := cases.Find(t, "recv_ring").StartOn(t, testjob.Debian())
 	job.Stop(job.PIDs[0], job.PIDs[3])

@@ -154,8 +154,11 @@ func (r *library) Info() mpi.Info {
 	info.Rank = place.rank
 	info.Size = place.size
 	info.ThreadLevel = r.threadLevel()
-	info.Activity = r.activity()
-	info.Drained = r.isDrained()
+	// Only a verdict needs these, and they walk every queue.
+	if !r.ReadsAreCostly() {
+		info.Activity = r.activity()
+		info.Drained = r.isDrained()
+	}
 	return info
 }
 

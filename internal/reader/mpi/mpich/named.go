@@ -1,7 +1,7 @@
 package mpich
 
 // The library has megabytes of variables, most of them in a few arrays. Its code names only some tens of kilobytes,
-// and every root is among those. Where reads are costly, a search looks only there.
+// and the roots are among or near those. Where reads are costly, a search looks there first.
 
 import (
 	"cmp"
@@ -94,13 +94,14 @@ func joined(spans []span) []span {
 	return result
 }
 
-// widen makes later searches go through some bytes from each of some offsets.
-func (s *sparseSource) widen(offsets []int, size int) {
-	spans := slices.Clone(s.spans)
-	for _, offset := range offsets {
+// widen makes later searches go through some bytes from each of some addresses.
+func (s Segment) widen(size int, addresses ...target.Address) {
+	spans := slices.Clone(s.sparse.spans)
+	for _, address := range addresses {
+		offset := int(address-s.Start) &^ (word - 1)
 		spans = append(spans, span{start: offset, end: offset + size})
 	}
-	s.spans = joined(spans)
+	s.sparse.spans = joined(spans)
 }
 
 // placesInArrays ranges over the places at which a predefined object would lie, in each array that could hold it. Code
@@ -110,7 +111,8 @@ func (s Segment) placesInArrays(wanted Handle, objectSize int64) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		objects := s.sparse.objects
 		for i, offset := range objects {
-			hasRoom := i+1 == len(objects) || int64(objects[i+1]-offset) >= objectSize
+			// A loop over the array may also name a member of its first object.
+			hasRoom := i+2 >= len(objects) || int64(objects[i+2]-offset) >= objectSize
 			named := Handle(s.Int32(offset))
 			if !hasRoom || named != 0 && uint32(named)>>familyShift != uint32(wanted)>>familyShift {
 				continue
@@ -121,35 +123,4 @@ func (s Segment) placesInArrays(wanted Handle, objectSize int64) iter.Seq[int] {
 			}
 		}
 	}
-}
-
-// searchNamedVariables reports whether a search of the rest could find no more.
-func (r *library) searchNamedVariables() (found *cachedRoots, isAll bool) {
-	segment := r.variablesToSearch()
-	found = r.searchIn(segment)
-	if found == nil {
-		// Code names the allocators and the world alike, so the world is not made yet.
-		return nil, len(r.roots.allocators[CommunicatorKind]) > 0
-	}
-	hasNetwork := func() bool { return len(r.network.matchers) > 0 || r.usesCH3Device() }
-	if !hasNetwork() {
-		// Code reaches an array inside a structure by an index, and then names only the structure.
-		const farthestArray = 1 << 10
-		segment.sparse.widen(segment.sparse.objects, farthestArray)
-		r.findTransports(segment, found)
-	}
-	// Each virtual interface has its own of these, and the second's follows the first's.
-	const largestElement = 256
-	for _, element := range slices.Concat(found.cellTransports, found.workerVariables, found.fabric.endpoints) {
-		segment.sparse.widen([]int{int(element - segment.Start)}, largestElement)
-	}
-	r.findTransports(segment, found)
-	hasOneInterface := max(len(found.cellTransports), len(found.workerVariables), len(found.fabric.endpoints)) <= 1
-	return found, hasOneInterface && hasNetwork() && len(r.roots.allocators[RequestKind]) > 0
-}
-
-// mayBeWorker spares most of the reads that it takes to tell a worker, by the size of the block that holds it.
-func mayBeWorker(img *image.Image, address target.Address) bool {
-	const smallest = 1 << 10
-	return heapBlockSize(img, address) >= smallest
 }
