@@ -38,6 +38,7 @@ const (
 	LockCycle            Kind = "lock-cycle"
 	SelfLock             Kind = "self-lock"
 	BarrierAbsent        Kind = "barrier-absent"
+	IterationUnposted    Kind = "iteration-unposted"
 	WorkersLost          Kind = "workers-lost"
 	SlowRank             Kind = "slow-rank"
 	SlowThread           Kind = "slow-thread"

@@ -295,3 +295,20 @@ func TestACycleThroughMPIAndALockIsToldAsAWhole(t *testing.T) {
 	p.lockMutex(1, "guard", 0)
 	expect(t, job.afterPasses(2), confirmedDeadlock(0, 1), diagnose.Cycle, diagnose.LockCycle)
 }
+
+func TestADoacrossWaitIsADeadlockOnlyIfItHoldsAndNoMemberCanPost(t *testing.T) {
+	job, p := openMPProcess(t, 2)
+	p.waitInOpenMP(0, ompd.Ordered)
+	p.OpenMP.Threads[0].Doacross = true
+	report := job.afterPasses(2)
+	expect(t, report, stalled(), diagnose.SlowThread)
+	expectDoing(t, report.Processes[0], "another iteration of its doacross loop")
+
+	p.waitAtBarrier(1, ompd.FinalBarrier)
+	report = job.afterPasses(2)
+	expect(t, report, confirmedDeadlock(), diagnose.IterationUnposted, diagnose.BarrierAbsent, diagnose.Cycle)
+	expectHeadline(t, report, "in a doacross loop for an iteration that is never posted; thread 1 waits")
+
+	p.OpenMP.Threads[0].Held = false
+	expect(t, job.afterPasses(2), stalled(), diagnose.SlowThread)
+}

@@ -43,6 +43,7 @@ func (w *writer) explainDeadlock() {
 	}
 	w.explainBuffering(involved)
 	w.explainGoneRank(waitersOnExitedRank)
+	w.explainDoacross(involved)
 
 	// If MPI is involved, a lock or a barrier is only one edge of the cycle, and the whole explains more.
 	involvesMPI := slices.ContainsFunc(involved, (*thread).waitsInMPI)

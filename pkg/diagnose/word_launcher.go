@@ -48,5 +48,6 @@ func (w *writer) explainIgnoredLauncher() {
 
 // isApartFromMPI reports whether a kind of finding is about one process alone.
 func (k Kind) isApartFromMPI() bool {
-	return slices.Contains([]Kind{LockCycle, SelfLock, BarrierAbsent, WorkersLost, StoppedRank, StoppedLauncher}, k)
+	amongThreads := []Kind{LockCycle, SelfLock, BarrierAbsent, IterationUnposted, WorkersLost}
+	return slices.Contains(amongThreads, k) || k == StoppedRank || k == StoppedLauncher
 }

@@ -19,7 +19,8 @@ const (
 	// WaitingForLock also covers an atomic construct that takes a lock.
 	WaitingForLock State = "lock"
 	Critical       State = "critical"
-	Ordered        State = "ordered"
+	// Ordered also covers a wait in a doacross loop.
+	Ordered State = "ordered"
 )
 
 // Waits reports whether a thread in the state waits for others of its process.
@@ -65,6 +66,8 @@ type Thread struct {
 	Barrier BarrierKind
 	// Cancellable says that a member who has not arrived can end the wait at that barrier, by a cancel construct.
 	Cancellable bool
+	// Doacross says that an Ordered wait is for the iteration that a sink clause names, and not for a turn.
+	Doacross bool
 	// Lock is the [Lock.Address] that the thread waits for, or 0.
 	Lock target.Address
 	// Awaits are unfinished tasks that its taskwait or taskgroup needs. There may be more.

@@ -37,6 +37,7 @@ var openMPThreadFields = record[ompd.Thread]{
 	text("barrier", func(t *ompd.Thread) *ompd.BarrierKind { return &t.Barrier }),
 	// Without it, the barrier would need every member.
 	essential(flag("cancellable", func(t *ompd.Thread) *bool { return &t.Cancellable })),
+	flag("doacross", func(t *ompd.Thread) *bool { return &t.Doacross }),
 	address("lock", func(t *ompd.Thread) *target.Address { return &t.Lock }),
 	numbers("awaits", func(t *ompd.Thread) *[]ompd.TaskID { return &t.Awaits }),
 	flag("held", func(t *ompd.Thread) *bool { return &t.Held }),

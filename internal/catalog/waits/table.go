@@ -46,14 +46,26 @@ func OfOpenMP(runtime *snapshot.OpenMP, thread *ompd.Thread) Kind {
 	case ompd.Taskgroup:
 		return Kind{Release: ByTasks, Construct: "omp taskgroup", Activity: "waits in taskgroup"}
 	case ompd.Ordered:
-		return Kind{
-			Release:   ByAnyTeamMember,
-			Construct: "omp ordered",
-			Noun:      "an earlier iteration",
-			Activity:  "waits in ordered",
-		}
+		return ofOrdered(thread)
 	default:
 		return Kind{}
+	}
+}
+
+func ofOrdered(thread *ompd.Thread) Kind {
+	if thread.Doacross {
+		return Kind{
+			Release:   ByAnyTeamMember,
+			Construct: "omp ordered depend(sink)",
+			Noun:      "another iteration of its doacross loop",
+			Activity:  "waits in a doacross loop",
+		}
+	}
+	return Kind{
+		Release:   ByAnyTeamMember,
+		Construct: "omp ordered",
+		Noun:      "an earlier iteration",
+		Activity:  "waits in ordered",
 	}
 }
 

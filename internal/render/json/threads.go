@@ -42,6 +42,7 @@ type openMPThread struct {
 	Level       *int              `json:"level"`
 	ActiveLevel *int              `json:"active_level"`
 	State       *ompd.State       `json:"state"`
+	Doacross    bool              `json:"doacross,omitempty"`
 	Team        *ompd.RegionID    `json:"team"`
 	Task        *ompd.TaskID      `json:"task"`
 	Barrier     *ompd.BarrierKind `json:"barrier"`
@@ -192,6 +193,7 @@ func newOpenMPThread(state *snapshot.OpenMP, thread *ompd.Thread, line snapshot.
 	object := openMPThread{
 		OSThread:    orNull(thread.OSThread),
 		State:       orNull(thread.State),
+		Doacross:    thread.Doacross,
 		Team:        orNull(thread.Region),
 		Task:        orNull(thread.Task),
 		Barrier:     orNull(thread.Barrier),

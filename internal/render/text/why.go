@@ -72,7 +72,8 @@ func (p *page) adviceAndOtherFindings(findings []diagnose.Finding) {
 // describesCycle reports whether a finding's summary already tells the whole cycle.
 func describesCycle(kind diagnose.Kind) bool {
 	switch kind {
-	case diagnose.LockCycle, diagnose.SelfLock, diagnose.WorkersLost, diagnose.FreedRequest, diagnose.BarrierAbsent:
+	case diagnose.LockCycle, diagnose.SelfLock, diagnose.WorkersLost, diagnose.FreedRequest, diagnose.BarrierAbsent,
+		diagnose.IterationUnposted:
 		return true
 	default:
 		return false

@@ -76,11 +76,9 @@ func (s *sample) readThreadWait(t *thread) {
 func (s *sample) readWait(t *thread, region *ompd.Region, segment *openmp.Segment) {
 	f := s.Fields
 	switch {
+	case segment.Construct == openmp.Doacross:
+		s.stacks.ReadDoacross(t.Thread, segment)
 	case t.awaited == 0:
-		// An iteration of a doacross loop waits in a loop of its own.
-		if segment.Construct == openmp.Ordered {
-			t.State = ompd.Ordered
-		}
 	case t.awaited == region.Address.Add(f.Team.Generation.Offset):
 		t.State = ompd.Barrier
 		t.Barrier = ompd.InnerBarrier

@@ -37,6 +37,7 @@ func assume(b resolve.Builder) {
 	assumeThread(b, f)
 	assumeThreadBarriers(b, f)
 	assumeTeam(b, f)
+	assumeDistributedBarrier(b, f)
 	assumeTask(b, f)
 	assumeTaskLinks(b, f)
 	assumeQueues(b, f)
@@ -124,6 +125,26 @@ func assumeTeam(b resolve.Builder, f *fields) {
 	source.Skip("reserved_2", intSize)
 	source.Skip("reserved_3", intSize)
 	source.Member(f.Source.Text.Name)
+}
+
+// assumeDistributedBarrier follows kmp_barrier.h.
+func assumeDistributedBarrier(b resolve.Builder, f *fields) {
+	const entrySize = 4 * cacheLine
+	barrier := b.Assumed("distributedBarrier")
+	barrier.Embedded(f.Distributed.Marks.Name, distributedRounds*pointerSize)
+	barrier.Skip("go", pointerSize)
+	barrier.Member(f.Distributed.Rounds.Name)
+	barrier.Skip("sleep", pointerSize)
+	barrier.AlignTo(cacheLine)
+	barrier.Member(f.Distributed.Size.Name)
+
+	mark := b.Assumed("flags_s")
+	mark.Member(f.Mark.Absent.Name)
+	mark.At(entrySize).End()
+
+	round := b.Assumed("iter_s")
+	round.Member(f.Round.Number.Name)
+	round.At(entrySize).End()
 }
 
 func assumeTask(b resolve.Builder, f *fields) {

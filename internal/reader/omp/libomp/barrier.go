@@ -19,6 +19,7 @@ func (s *sample) readBarrier(t *thread, kind ompd.BarrierKind, segment *openmp.S
 	t.State = ompd.Barrier
 	t.Barrier = kind
 	t.Cancellable = kind == ompd.InnerBarrier && s.stacks.MayBeCancelled(s.State, segment)
+	s.confirmDistributed(t, segment)
 	if !s.Fields.Thread.Barriers.Present {
 		return
 	}
@@ -37,8 +38,7 @@ func (s *sample) readBarrier(t *thread, kind ompd.BarrierKind, segment *openmp.S
 func (s *sample) confirmBarrier(t *thread, barrierType int64, segment *openmp.Segment) {
 	done := s.barriersDone(t, barrierType)
 	t.Progress += done + 1
-	t.Held = t.Held || s.subtreeArrived(t, barrierType) ||
-		s.watchesChild(t, segment, s.counterOffset(barrierType), done+barrierStep)
+	t.Held = t.Held || s.subtreeArrived(t, barrierType) || s.watchesChildren(t, barrierType, segment)
 }
 
 // barriersDone is the counter of a thread's team.
@@ -59,21 +59,48 @@ func (s *sample) subtreeArrived(t *thread, barrierType int64) bool {
 	return t.Number != 0 && own&^sleeperFlag == s.barriersDone(t, barrierType)+barrierStep
 }
 
-// watchesChild searches a segment's frames for the flag object of a wait: the address
-// of another thread's counter, and soon after it the value that is waited for.
-func (s *sample) watchesChild(t *thread, segment *openmp.Segment, counterOffset int64, value uint64) bool {
+// watchesChildren searches a segment's frames for the flag object of a wait: the address of a counter, and soon after
+// it the value that is waited for.
+func (s *sample) watchesChildren(t *thread, barrierType int64, segment *openmp.Segment) bool {
 	const flagWords = 6
+	offset := s.counterOffset(barrierType)
+	next := s.barriersDone(t, barrierType) + barrierStep
 	for at := segment.Frames[segment.Inner].SP; at < segment.Frames[segment.Outer].CFA; at += pointerSize {
 		watched, err := s.Word(at)
 		if err != nil {
 			return false
 		}
-		child := s.byRecord[target.Address(watched).Add(-counterOffset)]
-		if child == nil || child == t {
-			continue
+		owner := s.byRecord[target.Address(watched).Add(-offset)]
+		for i := int64(1); owner != nil && i <= flagWords; i++ {
+			wanted, _ := s.Word(at.Add(i * pointerSize))
+			if owner != t && wanted == next || owner == t && s.awaitsLeaves(segment, target.Address(watched), wanted) {
+				return true
+			}
 		}
-		for i := int64(1); i <= flagWords; i++ {
-			if wanted, _ := s.Word(at.Add(i * pointerSize)); wanted == value {
+	}
+	return false
+}
+
+// awaitsLeaves is for the pattern "hierarchical". If threads never sleep, each leaf of its tree arrives by setting one
+// of the high bytes of its parent's counter to 1.
+//
+// Evidence: such a byte is not set, and the thread still reads the counter. Thread 0 waits for the same value at every
+// barrier, so its flag object alone may be left from the last one.
+func (s *sample) awaitsLeaves(segment *openmp.Segment, counter target.Address, wanted uint64) bool {
+	const leaves = 0x0101010101010100
+	present, err := s.Word(counter)
+	lacking := wanted &^ present
+	lacksLeaves := err == nil && present&^wanted == 0 && lacking != 0 && lacking&^leaves == 0
+	return lacksLeaves && s.goesOnToUse(segment, func(at target.Address) bool { return at == counter })
+}
+
+// goesOnToUse reports whether one of a segment's functions can come to some memory before it returns.
+func (s *sample) goesOnToUse(segment *openmp.Segment, isWanted func(target.Address) bool) bool {
+	const maxInstructions = 400
+	for i := segment.Inner; i <= segment.Outer; i++ {
+		frame := &segment.Frames[i]
+		for access := range s.Analyser().LookAhead(frame.PC, frame.Registers, maxInstructions) {
+			if isWanted(access.At) {
 				return true
 			}
 		}
@@ -126,9 +153,13 @@ func (s *sample) doubtBarriers() {
 
 // arrivedUnseen reports a thread that a barrier has counted, and that now runs a tool's callback or a signal handler.
 func (s *sample) arrivedUnseen(t *thread) bool {
-	if t.Task == 0 || t.Barrier != "" || s.Task(t.Task).Explicit || !s.Fields.Thread.Barriers.Present {
+	if t.Task == 0 || t.Barrier != "" || s.Task(t.Task).Explicit {
 		return false
 	}
-	return s.subtreeArrived(t, plainBarrier) || s.subtreeArrived(t, reductionBarrier) ||
-		s.subtreeArrived(t, forkJoinBarrier)
+	if current, ok := s.roundOf(t); ok && current.hasCounted(t) {
+		return true
+	}
+	hasArrived := func(barrierType int64) bool { return s.subtreeArrived(t, barrierType) }
+	return s.Fields.Thread.Barriers.Present &&
+		slices.ContainsFunc([]int64{plainBarrier, forkJoinBarrier, reductionBarrier}, hasArrived)
 }

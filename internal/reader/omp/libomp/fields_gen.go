@@ -121,6 +121,19 @@ type fields struct {
 	Loop struct {
 		Shared layout.Field[layout.Pointer]
 	}
+	Distributed struct {
+		Marks  layout.Field[layout.Embedded]
+		Rounds layout.Field[layout.Pointer]
+		Size   layout.Field[uint64]
+	}
+	Mark struct {
+		Whole  layout.Field[layout.Embedded]
+		Absent layout.Field[uint32]
+	}
+	Round struct {
+		Whole  layout.Field[layout.Embedded]
+		Number layout.Field[uint64]
+	}
 	Group struct {
 		Count layout.Field[int32]
 		Outer layout.Field[layout.Pointer]
@@ -250,6 +263,13 @@ func bindFields(table layout.Table) *fields {
 	f.Lightweight.Task = layout.Bind[layout.Embedded](table, "ompt_lw_taskteam_t.ompt_task_info")
 	f.Lightweight.Parent = layout.Bind[layout.Pointer](table, "ompt_lw_taskteam_t.parent")
 	f.Loop.Shared = layout.Bind[layout.Pointer](table, "kmp_disp_t.th_dispatch_sh_current")
+	f.Distributed.Marks = layout.Bind[layout.Embedded](table, "distributedBarrier.flags")
+	f.Distributed.Rounds = layout.Bind[layout.Pointer](table, "distributedBarrier.iter")
+	f.Distributed.Size = layout.Bind[uint64](table, "distributedBarrier.num_threads")
+	f.Mark.Whole = layout.Bind[layout.Embedded](table, "flags_s")
+	f.Mark.Absent = layout.Bind[uint32](table, "flags_s.stillNeed")
+	f.Round.Whole = layout.Bind[layout.Embedded](table, "iter_s")
+	f.Round.Number = layout.Bind[uint64](table, "iter_s.iter")
 	f.Group.Count = layout.Bind[int32](table, "kmp_taskgroup_t.count")
 	f.Group.Outer = layout.Bind[layout.Pointer](table, "kmp_taskgroup_t.parent")
 	f.Node.Successors = layout.Bind[layout.Pointer](table, "kmp_base_depnode_t.successors")
@@ -362,6 +382,13 @@ func declarations() []layout.Declaration {
 		{Name: "ompt_lw_taskteam_t.ompt_task_info", Kind: layout.Member, Width: 0, Optional: false},
 		{Name: "ompt_lw_taskteam_t.parent", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "kmp_disp_t.th_dispatch_sh_current", Kind: layout.Member, Width: 8, Optional: false},
+		{Name: "distributedBarrier.flags", Kind: layout.Member, Width: 0, Optional: true},
+		{Name: "distributedBarrier.iter", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "distributedBarrier.num_threads", Kind: layout.Member, Width: 8, Optional: true},
+		{Name: "flags_s", Kind: layout.Structure, Width: 0, Optional: true},
+		{Name: "flags_s.stillNeed", Kind: layout.Member, Width: 4, Optional: true},
+		{Name: "iter_s", Kind: layout.Structure, Width: 0, Optional: true},
+		{Name: "iter_s.iter", Kind: layout.Member, Width: 8, Optional: true},
 		{Name: "kmp_taskgroup_t.count", Kind: layout.Member, Width: 4, Optional: false},
 		{Name: "kmp_taskgroup_t.parent", Kind: layout.Member, Width: 8, Optional: false},
 		{Name: "kmp_base_depnode_t.successors", Kind: layout.Member, Width: 8, Optional: false},

@@ -74,6 +74,8 @@ type sample struct {
 	dependWaits map[target.Address][]ompd.TaskID
 	// taskTeams has the records in which the runtime keeps each region's queues.
 	taskTeams map[ompd.RegionID][]target.Address
+	// distributed has the distributed barrier, or 0, of each region that has been searched for one.
+	distributed map[ompd.RegionID]target.Address
 }
 
 type thread struct {
@@ -127,5 +129,6 @@ func newSample(r *runtime, state *openmp.State, traces []stack.Trace) *sample {
 		teams:       map[target.Address]*ompd.Region{},
 		tasks:       map[target.Address]*ompd.Task{},
 		dependWaits: map[target.Address][]ompd.TaskID{},
+		distributed: map[ompd.RegionID]target.Address{},
 	}
 }

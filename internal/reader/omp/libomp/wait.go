@@ -42,6 +42,8 @@ func (s *sample) readWait(t *thread, segment *openmp.Segment) {
 	case openmp.Ordered:
 		t.State = ompd.Ordered
 		s.confirmOrdered(t, segment)
+	case openmp.Doacross:
+		s.stacks.ReadDoacross(t.Thread, segment)
 	case openmp.Taskgroup:
 		s.readTaskgroupWait(t)
 	case openmp.DependWait:

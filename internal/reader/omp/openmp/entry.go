@@ -26,6 +26,8 @@ const (
 	Critical
 	Atomic
 	Ordered
+	// Doacross waits for the iteration that a sink clause names.
+	Doacross
 	// Yield may run other tasks, and never waits for them.
 	Yield
 )
@@ -105,8 +107,10 @@ func llvmEntryPoint(symbol string) Entry {
 		return Entry{Construct: Critical, Argument: kmpcArgument}
 	case is("__kmpc_atomic_"):
 		return withoutArgument(Atomic)
-	case is("__kmpc_ordered", "__kmpc_doacross_wait"):
+	case is("__kmpc_ordered"):
 		return withoutArgument(Ordered)
+	case is("__kmpc_doacross_wait"):
+		return withoutArgument(Doacross)
 	default:
 		return withoutArgument(Other)
 	}
@@ -140,8 +144,10 @@ func gccEntryPoint(symbol string) Entry {
 		return withoutArgument(Critical)
 	case is("GOMP_atomic_start"):
 		return withoutArgument(Atomic)
-	case is("GOMP_ordered_start", "GOMP_doacross_wait", "GOMP_doacross_ull_wait"):
+	case is("GOMP_ordered_start"):
 		return withoutArgument(Ordered)
+	case is("GOMP_doacross_wait", "GOMP_doacross_ull_wait"):
+		return withoutArgument(Doacross)
 	default:
 		return withoutArgument(Other)
 	}
