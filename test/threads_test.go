@@ -134,7 +134,10 @@ func TestAProcessWithNothingToShowGetsAPlainStatement(t *testing.T) {
 			"This build of libomp has no table for debuggers",
 			testjob.Libomp("12", "gcc").Compile(t, reportSource), "nested",
 		},
-		{"Its OpenMP runtime is linked statically.", testjob.GCC().Compile(t, reportSource, "-static"), "nested"},
+		{
+			"Its OpenMP runtime is linked statically into report, which is stripped.",
+			testjob.StaticGCC().Compile(t, reportSource, "-s"), "nested",
+		},
 		{
 			"is neither LLVM's libomp nor GCC's libgomp.",
 			testjob.Compile(t, withoutOpenMP, "-Wl,--no-as-needed", otherRuntime), "signals",

@@ -99,19 +99,19 @@ func addScriptFrames(described *snapshot.Stack, machine snapshot.Frame, location
 	}
 }
 
-// isApplication goes by the frame's module alone.
+// isApplication goes by the frame's module, and by its name where a library is linked into that.
 func isApplication(frame *stack.Frame) bool {
 	if frame.Module == nil || frame.InSystemLibrary() {
 		return false
 	}
-	return !mpicall.IsSupport(frame.Module) && !openmp.IsRuntime(frame.Module)
+	return !mpicall.IsSupport(frame.Module) && !openmp.InRuntime(frame)
 }
 
 // inOpenMP reports whether the first frame is an OpenMP runtime's, or that of a system library which one has called.
 func inOpenMP(frames []stack.Frame) bool {
 	for i := range frames {
 		if frame := &frames[i]; !frame.InSystemLibrary() || frame.Signal {
-			return openmp.IsRuntime(frame.Module)
+			return openmp.InRuntime(frame)
 		}
 	}
 	return false

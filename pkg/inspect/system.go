@@ -5,6 +5,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
 	"github.com/rankscope/rankscope/internal/reader/runtimes"
 	"github.com/rankscope/rankscope/internal/syscalls"
 	"github.com/rankscope/rankscope/pkg/snapshot"
@@ -26,7 +27,7 @@ func restsInOpenMP(trace stack.Trace) bool {
 	}
 	for i := range trace.Frames {
 		if frame := &trace.Frames[i]; !frame.InSystemLibrary() {
-			return frame.Module != nil && runtimes.IsNamedLikeOpenMP(frame.Module.Name())
+			return frame.Module != nil && runtimes.IsNamedLikeOpenMP(frame.Module.Name()) || openmp.InRuntime(frame)
 		}
 	}
 	return false

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -17,6 +18,8 @@ type OpenMP struct {
 	Library string
 	// Stripped runs on a copy of the library without its symbols.
 	Stripped bool
+	// Links are further flags for the linker.
+	Links []string
 }
 
 const clang = "clang-19"
@@ -44,6 +47,18 @@ func Libgomp(version string) OpenMP {
 		Compiler: "gcc",
 		Library:  filepath.Join(Installed("libgomp-"+version), "lib", "libgomp.so.1.0.0"),
 	}
+}
+
+// StaticGCC links Debian's libgomp.a and the C library into the program.
+func StaticGCC() OpenMP {
+	return OpenMP{Name: "debian-libgomp-static", Compiler: "gcc", Links: []string{"-static"}}
+}
+
+// LinkedLibgomp links the libgomp.a of conda-forge's GCC 16 into a program that is otherwise dynamic. Unlike Debian's,
+// it has debug information, and the thread-local offsets in its instructions.
+func LinkedLibgomp() OpenMP {
+	archives, _ := filepath.Glob(filepath.Join(Installed("gcc-16"), "lib/gcc/*/*/libgomp.a"))
+	return OpenMP{Name: "libgomp-16-linked", Compiler: "gcc", Links: archives}
 }
 
 // Strip returns the same build without symbols.
@@ -87,23 +102,33 @@ func OpenMPs() []OpenMP {
 		Libgomp("9"),
 		Libgomp("11").Strip(),
 		Libgomp("16"),
+		StaticGCC(),
+		LinkedLibgomp(),
 	)
 }
 
 // Compile builds an OpenMP program of testdata, linked so that it runs on the build's runtime.
 func (o OpenMP) Compile(t testing.TB, source string, flags ...string) string {
 	t.Helper()
-	Need(t, o.Compiler)
-	if o.Compiler == clang && !clangHasOpenMP() {
-		Skip(t, o.Compiler+" has no OpenMP runtime")
-	}
-	c := compilation{compiler: o.Compiler, source: source, flags: append(flags, "-fopenmp")}
+	o.need(t)
+	c := compilation{compiler: o.Compiler, source: source, flags: slices.Concat(flags, o.Links, []string{"-fopenmp"})}
 	if o.Library == "" {
 		return c.into(t, t.TempDir())
 	}
 	c.runtime = o.Name
 	c.flags = append(c.flags, "-L.", "-Wl,-rpath,$ORIGIN")
 	return c.into(t, o.libraryFolder(t))
+}
+
+func (o OpenMP) need(t testing.TB) {
+	t.Helper()
+	Need(t, o.Compiler)
+	if o.Compiler == clang && !clangHasOpenMP() {
+		Skip(t, o.Compiler+" has no OpenMP runtime")
+	}
+	if strings.HasSuffix(o.Name, "-linked") && len(o.Links) == 0 {
+		Skip(t, "OpenMP runtime "+o.Name+" is not installed")
+	}
 }
 
 var clangHasOpenMP = sync.OnceValue(func() bool {

@@ -87,6 +87,7 @@ type AccessorAnalyser interface {
 	FirstAddressTaken(function Code) target.Address
 	// ThreadLocalOffset gives the offset from the thread pointer of the one thread-local variable that a
 	// function, or a small helper that it calls, uses. Check it with [ThreadABI.IsThreadLocalOffset].
+	// Where the code has one number for a variable and its member, that member counts as the variable.
 	ThreadLocalOffset(function Code) int64
 	// ThreadLocalMember gives the offset in that variable of the first member that such a function
 	// reads, and the offset of the first member that it then reads through a pointer. Each is -1 if there is none.

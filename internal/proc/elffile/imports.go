@@ -1,6 +1,7 @@
 package elffile
 
 import (
+	"bytes"
 	"debug/elf"
 	"encoding/binary"
 	"maps"
@@ -27,6 +28,11 @@ func (f *File) Imports(prefixes ...string) bool {
 // relocations, so it is quick for any file, and it also sees a function whose address is only stored.
 func (f *File) Needs(names ...string) bool {
 	return slices.ContainsFunc(names, f.dynamicSymbols().leavesUndefined)
+}
+
+// HasVersion reports whether the file defines or needs a version of symbols.
+func (f *File) HasVersion(name string) bool {
+	return bytes.Contains(f.dynamicSymbols().names, []byte(name+"\x00"))
 }
 
 // InGOT reports whether an address is a slot of the global offset table.

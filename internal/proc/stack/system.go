@@ -37,7 +37,7 @@ func isSystemFunction(name string) bool {
 		return true
 	}
 	// The names that C++ and gfortran give to the application's functions start with an underscore too.
-	mangled := strings.HasPrefix(name, "_Z") || strings.Contains(name, "_MOD_")
+	mangled := strings.HasPrefix(name, "_Z") || strings.Contains(name, "_MOD_") || strings.Contains(name, "._omp_")
 	reserved := strings.HasPrefix(name, "_") && !mangled
 	return reserved || strings.HasPrefix(name, "pthread_")
 }

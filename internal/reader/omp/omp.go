@@ -52,23 +52,33 @@ func Find(process reader.Process) []reader.OpenMP {
 		switch {
 		case openmp.IsRuntime(module):
 			readers = append(readers, open(process, module))
-		case module.IsExecutable() && holdsRuntime(module):
-			static := unsupported{name: module.Name(), reason: "its OpenMP runtime is linked statically"}
-			readers = append(readers, static)
+		case !holdsRuntime(module):
+		case openmp.LinksLibgomp(module):
+			readers = append(readers, open(process, module))
+		default:
+			readers = append(readers, unsupported{name: module.Name(), reason: whyNotLinkedIn(module)})
 		}
 	}
 	return readers
 }
 
-func holdsRuntime(program *image.Module) bool {
-	file, err := program.File()
-	if err != nil {
+func holdsRuntime(module *image.Module) bool {
+	file, err := module.File()
+	// Few libraries start threads with an affinity, as libgomp does. The others' symbols need not be read.
+	if err != nil || !module.IsExecutable() && !file.Needs("pthread_attr_setaffinity_np") {
 		return false
 	}
 	return slices.ContainsFunc(runtimes(), func(known runtime) bool {
-		_, defined := program.Lookup(known.function)
+		_, defined := module.Lookup(known.function)
 		return defined || file.Stripped() && bytes.Contains(file.ReadOnlyData(), []byte(known.text))
 	})
+}
+
+func whyNotLinkedIn(module *image.Module) string {
+	if _, isLibomp := module.Lookup("__kmpc_fork_call"); isLibomp {
+		return "its OpenMP runtime is linked statically, and only GCC's libgomp can be read then"
+	}
+	return "its OpenMP runtime is linked statically into " + module.Name() + ", which is stripped"
 }
 
 func open(process reader.Process, module *image.Module) reader.OpenMP {

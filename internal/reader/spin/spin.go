@@ -72,7 +72,7 @@ func roleOfFrame(frame *stack.Frame) arch.CodeRole {
 	case module.NameHasPrefix(linuxabi.VDSO):
 		// The clock moves on by itself.
 		return arch.Foreign
-	case frame.InSystemLibrary(), openmp.IsRuntime(module):
+	case frame.InSystemLibrary(), openmp.InRuntime(frame):
 		return arch.Serving
 	default:
 		return arch.Own
@@ -104,7 +104,7 @@ func rehearsalOf(img *image.Image, trace stack.Trace, own []stack.Frame) arch.Re
 // frameAt names the code only where that tells the application from the libraries.
 func frameAt(img *image.Image, code target.Address) *stack.Frame {
 	frame := &stack.Frame{Module: img.ModuleAt(code)}
-	if frame.Module != nil && frame.Module.IsStaticProgram() {
+	if frame.Module != nil && frame.Module.IsStaticProgram() || openmp.LinksLibgomp(frame.Module) {
 		function, _ := img.SymbolAt(code)
 		frame.Symbol = function.Name
 	}

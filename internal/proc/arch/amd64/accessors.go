@@ -68,8 +68,15 @@ func (a analyser) FirstAddressTaken(function arch.Code) target.Address {
 }
 
 // ThreadLocalOffset implements [arch.AccessorAnalyser]. In the initial-exec model the offset is loaded from the GOT.
+// In a program, the linker makes a constant of that load.
 func (a analyser) ThreadLocalOffset(function arch.Code) int64 {
 	for _, inst := range a.withHelpers(function) {
+		if offset, _ := inst.immediate(); offset < 0 && inst.Op == x86asm.MOV && inst.DataSize == 64 {
+			return offset
+		}
+		if offset, ok := inst.fixedThreadLocal(); ok {
+			return offset
+		}
 		slot, ok := inst.global()
 		if !ok || inst.Op != x86asm.MOV {
 			continue
@@ -81,10 +88,19 @@ func (a analyser) ThreadLocalOffset(function arch.Code) int64 {
 	return 0
 }
 
+// fixedThreadLocal recognises the local-exec model, which has one number for a variable and its member together.
+func (i *instruction) fixedThreadLocal() (offset int64, ok bool) {
+	operand, _ := i.memoryOperand()
+	return operand.Disp, operand.Segment == x86asm.FS && operand.Base == 0 && operand.Disp < 0
+}
+
 // ThreadLocalMember implements [arch.AccessorAnalyser].
 func (a analyser) ThreadLocalMember(function arch.Code) (member, inner int64) {
 	member = -1
 	for _, inst := range a.withHelpers(function) {
+		if _, isFixed := inst.fixedThreadLocal(); isFixed && member < 0 {
+			member = 0
+		}
 		operand, ok := inst.memoryOperand()
 		throughPointer := operand.Base != x86asm.RIP && operand.Base != x86asm.RSP && operand.Base != 0
 		if !ok || !throughPointer {

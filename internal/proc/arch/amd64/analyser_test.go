@@ -129,6 +129,21 @@ func TestAnAccessorShowsItsThreadLocalVariableAndItsMembers(t *testing.T) {
 	expect(t, "members", []int64{member, inner}, []int64{0x58, 0xd5})
 }
 
+func TestAnAccessorOfAProgramHasItsThreadLocalOffsetAsAConstant(t *testing.T) {
+	for _, listing := range []string{`
+		48 c7 c0 30 ff ff ff        ; mov rax, -d0
+		64 48 8b 50 58              ; mov rdx, fs:[rax+58]
+		0f b6 82 d5 00 00 00        ; movzx eax, byte [rdx+d5]
+	`, `
+		64 48 8b 14 25 88 ff ff ff  ; mov rdx, fs:[-78]
+		0f b6 82 d5 00 00 00        ; movzx eax, byte [rdx+d5]
+	`} {
+		analyser, code := load(fakeproc.Memory{}, listing)
+		member, inner := analyser.ThreadLocalMember(code)
+		expect(t, "places", []int64{analyser.ThreadLocalOffset(code) + member, inner}, []int64{-0x78, 0xd5})
+	}
+}
+
 func TestAnAccessorIsFollowedIntoItsHelper(t *testing.T) {
 	analyser, _ := load(fakeproc.Memory{}, `
 		e8 01 00 00 00        ; 1000 call 1006

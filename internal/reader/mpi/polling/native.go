@@ -100,7 +100,7 @@ func programFrames(thread Thread) []stack.Frame {
 }
 
 func isRuntimeFrame(frame stack.Frame) bool {
-	return frame.InSystemLibrary() || mpicall.IsSupport(frame.Module) || openmp.IsRuntime(frame.Module)
+	return frame.InSystemLibrary() || mpicall.IsSupport(frame.Module) || openmp.InRuntime(&frame)
 }
 
 // isInStub takes a frame whose place its function's start does not lead to. All of the PLT is one function.

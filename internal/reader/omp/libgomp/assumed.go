@@ -14,6 +14,8 @@ const (
 	cacheLine = 64
 
 	workShareSize = 2 * cacheLine
+	// stateOffset is where a gomp_thread has ts, after a function and its data.
+	stateOffset = 2 * pointerSize
 	// dockOffset is where a gomp_thread_pool has its last member, a barrier.
 	dockOffset = cacheLine
 )

@@ -4,6 +4,7 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/ompd"
@@ -49,22 +50,28 @@ func (s *sample) schedule(icv layout.Cursor) ompd.Schedule {
 	return ompd.Schedule{Kind: kinds[kind], Monotonic: value&monotonic != 0, Chunk: int(icv.Int32(f.Chunk))}
 }
 
-// returnedBy reads the first variable that an exported function uses.
-func (s *sample) returnedBy(function string) (uint64, bool) {
+const globalMaxLevels = "gomp_max_active_levels_var"
+
+// returnedBy reads the first variable that an exported function uses. A module that links libgomp.a may lack the
+// function, but has the variable's name.
+func (s *sample) returnedBy(function, variable string) (uint64, bool) {
+	if symbol, ok := s.library.Module.Lookup(variable); ok && s.linkedIn {
+		return arch.Load(s.Image, symbol.Address, int(symbol.Size))
+	}
 	return s.library.FirstGlobal(function).Value(s.Image)
 }
 
 func (s *sample) readSettings() {
-	if levels, ok := s.returnedBy("omp_get_max_active_levels"); ok {
+	if levels, ok := s.returnedBy("omp_get_max_active_levels", globalMaxLevels); ok {
 		s.globalMaxLevels = int(int32(levels))
 	}
-	if cancel, ok := s.returnedBy("omp_get_cancellation"); ok {
+	if cancel, ok := s.returnedBy("omp_get_cancellation", "gomp_cancel_var"); ok {
 		s.AddSetting("cancel-var", strconv.FormatBool(cancel != 0))
 	}
-	if priority, ok := s.returnedBy("omp_get_max_task_priority"); ok {
+	if priority, ok := s.returnedBy("omp_get_max_task_priority", "gomp_max_task_priority_var"); ok {
 		s.AddSetting("max-task-priority-var", strconv.FormatUint(priority, 10))
 	}
-	if address, ok := s.returnedBy("omp_get_affinity_format"); ok {
+	if address, ok := s.returnedBy("omp_get_affinity_format", "gomp_affinity_format_var"); ok {
 		const maxLength = 512
 		if format := s.At(target.Address(address)).Text(maxLength); format != "" {
 			s.AddSetting("affinity-format-var", format)

@@ -53,15 +53,28 @@ func (r *runtime) derive() resolve.Builder {
 	measureInState(f.State.Level.Name, "omp_get_level")
 	measureInState(f.State.ActiveLevel.Name, "omp_get_active_level")
 
-	maxLevels, _ := r.threadMember("omp_get_max_active_levels")
-	assume(b, maxLevels >= 0)
+	assume(b, r.tasksHaveMaxLevels())
 	return b
+}
+
+// tasksHaveMaxLevels holds since GCC 11, before which that variable is global.
+func (r *runtime) tasksHaveMaxLevels() bool {
+	if r.linkedIn {
+		return r.addressOf(globalMaxLevels) == 0
+	}
+	member, _ := r.threadMember("omp_get_max_active_levels")
+	return member >= 0
 }
 
 // threadMember gives the offset of the first member of gomp_thread that a function reads,
 // and of the first member that it then reads through a pointer. Each is -1 if there is none.
 func (r *runtime) threadMember(function string) (member, inner int64) {
-	return r.Analyser().ThreadLocalMember(r.library.Code(function))
+	code := r.library.Code(function)
+	member, inner = r.Analyser().ThreadLocalMember(code)
+	if r.linkedIn && member >= 0 {
+		member += r.Analyser().ThreadLocalOffset(code) - r.statics.threadOffset
+	}
+	return member, inner
 }
 
 // check holds a layout against the library's own code. Teams and tasks may not
@@ -72,8 +85,17 @@ func (r *runtime) check(f *fields) error {
 		return errors.New("it does not keep its threads in static thread-local storage")
 	}
 	controls := f.Task.Controls
-	if !r.usesOffset("omp_get_max_threads", controls.Offset) {
+	// The functions that return control variables are linked in together, if the program calls one of them.
+	lacksAccessors := r.linkedIn && r.addressOf("omp_get_max_threads") == 0
+	user := "omp_get_max_threads"
+	if lacksAccessors {
+		user = "GOMP_parallel_end"
+	}
+	if !r.usesOffset(user, controls.Offset) {
 		return notInCode(controls.Name, controls.Offset)
+	}
+	if lacksAccessors {
+		return nil
 	}
 	// Only tiny functions can testify: in a larger one, a compiler merges the accesses to neighbours.
 	for _, member := range []struct {

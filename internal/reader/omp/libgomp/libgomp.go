@@ -26,17 +26,22 @@ type runtime struct {
 	library openmp.Library
 	stacks  *openmp.Stacks
 	statics statics
+	// linkedIn says that the module has only those parts of libgomp.a that it needs, and names for all of them.
+	linkedIn bool
 }
 
-// Open returns a reader if a module is libgomp.
+// Open returns a reader if a module is libgomp, or has it linked in.
 func Open(process reader.Process, module *image.Module) (reader.OpenMP, bool) {
-	if !module.Exports("GOMP_parallel_start") || !module.Exports("acc_get_num_devices") {
+	isLibgomp := module.Exports("GOMP_parallel_start") && module.Exports("acc_get_num_devices")
+	linkedIn := openmp.LinksLibgomp(module)
+	if !isLibgomp && !linkedIn {
 		return nil, false
 	}
 	return &runtime{
-		Process: process,
-		library: openmp.Library{Image: process.Image, Module: module},
-		stacks:  openmp.NewStacks(process.Image, module),
+		Process:  process,
+		library:  openmp.Library{Image: process.Image, Module: module},
+		stacks:   openmp.NewStacks(process.Image, module),
+		linkedIn: linkedIn,
 	}, true
 }
 

@@ -22,7 +22,7 @@ type statics struct {
 
 func (r *runtime) findStatics() statics {
 	analyser := r.Analyser()
-	return statics{
+	found := statics{
 		threadOffset:   analyser.ThreadLocalOffset(r.library.Code("omp_get_thread_num")),
 		globalControls: analyser.FirstAddressTaken(r.library.Code("omp_get_max_threads")),
 		criticalLock:   r.library.FirstGlobal("GOMP_critical_start").At,
@@ -30,6 +30,25 @@ func (r *runtime) findStatics() statics {
 		mutexLockSlow:  r.helperOf("GOMP_critical_start"),
 		teamEnd:        r.helperOf("GOMP_parallel_end"),
 	}
+	if r.linkedIn {
+		found.threadOffset = r.linkedThreadOffset()
+		found.globalControls = r.addressOf("gomp_global_icv")
+		found.mutexLockSlow = r.addressOf("gomp_mutex_lock_slow")
+	}
+	return found
+}
+
+// linkedThreadOffset counts back from a member, because the code of a program may never name the record's start.
+func (r *runtime) linkedThreadOffset() int64 {
+	code := r.library.Code("omp_get_num_threads")
+	state, _ := r.Analyser().ThreadLocalMember(code)
+	return r.Analyser().ThreadLocalOffset(code) + state - stateOffset
+}
+
+// addressOf gives 0 if the module has no such symbol.
+func (r *runtime) addressOf(name string) target.Address {
+	symbol, _ := r.library.Module.Lookup(name)
+	return symbol.Address
 }
 
 // helperOf returns the first function of the library's own to which an

@@ -188,7 +188,7 @@ func (s *sample) findLost(region *ompd.Region) {
 func (s *sample) mayBeWorker(trace stack.Trace) bool {
 	for _, frame := range slices.Backward(trace.Frames) {
 		if !frame.InSystemLibrary() {
-			return frame.Module == s.library.Module || trace.Err != nil
+			return s.stacks.Owns(&frame) || trace.Err != nil
 		}
 	}
 	return true

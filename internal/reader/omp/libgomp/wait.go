@@ -27,7 +27,7 @@ func (s *sample) awaitedWord(t *thread) target.Address {
 		return 0
 	}
 	spin, spins := s.Analyser().SpinAt(top.PC, top.Registers)
-	if spins && spin.Pauses && top.Module == s.library.Module {
+	if spins && spin.Pauses && s.stacks.Owns(top) {
 		return spin.At
 	}
 	return 0

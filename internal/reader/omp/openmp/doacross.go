@@ -21,7 +21,7 @@ func (s *Stacks) ReadDoacross(thread *ompd.Thread, segment *Segment) {
 		StackEnd:  segment.Frames[segment.Outer].CFA,
 		RoleOf: func(code target.Address) arch.CodeRole {
 			// libomp yields through the C library.
-			if s.image.ModuleAt(code) == s.runtime || stack.IsSystemLibrary(s.image.ModuleAt(code)) {
+			if s.ownsCodeAt(code) || stack.IsSystemLibrary(s.image.ModuleAt(code)) {
 				return arch.Serving
 			}
 			return arch.Foreign

@@ -10,10 +10,11 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/image"
 )
 
-// IsRuntime reports whether a module is an OpenMP runtime.
+// IsRuntime reports whether a module is an OpenMP runtime, and nothing else.
 func IsRuntime(module *image.Module) bool {
 	isLibrary := module != nil && !module.IsExecutable()
-	return isLibrary && module.Exports("omp_get_thread_num") && module.Exports("omp_get_level")
+	return isLibrary && module.Exports("omp_get_thread_num") && module.Exports("omp_get_level") &&
+		!passesOnLibgomp(module)
 }
 
 // Library reads facts out of a runtime's exported functions, which outlast stripping.

@@ -59,8 +59,11 @@ func (s *Stacks) MayRunTargetRegion(frames []stack.Frame) bool {
 
 // applicationImports reports whether a module other than the runtime imports a function with any of the prefixes.
 func (s *Stacks) applicationImports(module *image.Module, prefixes ...string) bool {
-	if module == nil || module == s.runtime {
+	if module == nil {
 		return false
+	}
+	if module == s.runtime {
+		return s.linkedIn && slices.ContainsFunc(prefixes, s.linksIn)
 	}
 	file, err := module.File()
 	return err == nil && file.Imports(prefixes...)

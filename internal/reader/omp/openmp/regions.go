@@ -128,7 +128,7 @@ func matchSites(opened []*ompd.Region, sites []forkSite, frames []stack.Frame) {
 // calledBody gives the application's function that a segment has called, or 0.
 func (s *Stacks) calledBody(segment *Segment) target.Address {
 	callee, _ := callsite.Callee(s.image, &segment.Frames[segment.Inner])
-	if segment.Current || callee.Module == s.runtime {
+	if segment.Current || s.ownsFunction(callee.Module, callee.Name) {
 		return 0
 	}
 	return callee.Address

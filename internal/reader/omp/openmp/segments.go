@@ -54,6 +54,9 @@ type Stacks struct {
 	image    *image.Image
 	runtime  *image.Module
 	analysis dataflow.Analysis
+	// linkedIn says that the runtime shares its module with the application. linked has the answers of linksIn.
+	linkedIn bool
+	linked   map[string]bool
 	// unlockers says of the application's functions whether they may unset a lock.
 	unlockers map[target.Address]bool
 }
@@ -61,6 +64,8 @@ type Stacks struct {
 // NewStacks starts with no knowledge of any function.
 func NewStacks(img *image.Image, runtime *image.Module) *Stacks {
 	s := &Stacks{image: img, runtime: runtime, unlockers: map[target.Address]bool{}}
+	s.linkedIn = LinksLibgomp(runtime)
+	s.linked = map[string]bool{}
 	s.analysis.Image = img
 	s.analysis.Mark = func(call *dataflow.Call) {
 		markLocks(call)
@@ -80,7 +85,7 @@ func (s *Stacks) Segments(trace stack.Trace) []Segment {
 	// onlyLibcAbove holds until a frame is passed that is not the C library's.
 	onlyLibcAbove := true
 	for i := 0; i < len(frames); i++ {
-		if frames[i].Module != s.runtime {
+		if !s.Owns(&frames[i]) {
 			onlyLibcAbove = onlyLibcAbove && frames[i].InSystemLibrary() && !frames[i].Signal
 			continue
 		}
@@ -100,7 +105,7 @@ func (s *Stacks) outermostOfSegment(frames []stack.Frame, inner int) int {
 	outer := inner
 	for outer+1 < len(frames) {
 		caller := &frames[outer+1]
-		if caller.Module != s.runtime || s.calledApplication(caller, &frames[outer]) {
+		if !s.Owns(caller) || s.calledApplication(caller, &frames[outer]) {
 			break
 		}
 		outer++
@@ -119,10 +124,10 @@ func (s *Stacks) calledApplication(caller, callee *stack.Frame) bool {
 		return false
 	}
 	if pointer, known := callsite.CalledPointer(s.image, caller); known {
-		return s.image.ModuleAt(pointer) != s.runtime
+		return !s.ownsCodeAt(pointer)
 	}
 	// libomp calls its own functions through pointers too, but never an entry point.
-	mayBeOwnFunction := callee.Module == s.runtime && entryPoint(callee.Symbol).Construct == Other
+	mayBeOwnFunction := s.Owns(callee) && entryPoint(callee.Symbol).Construct == Other
 	return !mayBeOwnFunction || !s.runtime.Exports("__kmpc_fork_call")
 }
 
@@ -133,7 +138,7 @@ func (s *Stacks) holdsCallback(slot target.Address) bool {
 		return false
 	}
 	function, _ := s.image.Word(slot)
-	return s.image.ModuleAt(target.Address(function)) != s.runtime
+	return !s.ownsCodeAt(target.Address(function))
 }
 
 // identify finds a segment's entry point: by the names of its frames, else by the caller's instruction.
@@ -158,7 +163,7 @@ func (s *Stacks) identify(segment *Segment, wholeStack bool) {
 	if segment.Construct == Other {
 		segment.Entry = segment.called
 	}
-	calledApplication := callee.Module != nil && callee.Module != s.runtime
+	calledApplication := callee.Module != nil && !s.ownsFunction(callee.Module, callee.Name)
 	if calledApplication && segment.Current && segment.Construct == Other {
 		s.followTailCall(segment, callee)
 	}
