@@ -136,7 +136,7 @@ func TestAProcessWithNothingToShowGetsAPlainStatement(t *testing.T) {
 		},
 		{
 			"Its OpenMP runtime is linked statically into report, which is stripped.",
-			testjob.StaticGCC().Compile(t, reportSource, "-s"), "nested",
+			testjob.GCC().Compile(t, reportSource, "-l:libgomp.a", "-s"), "nested",
 		},
 		{
 			"is neither LLVM's libomp nor GCC's libgomp.",
