@@ -191,7 +191,7 @@ func (b *builder) openMPLockWait(t *thread, kind waits.Kind) *node {
 		ownerInferred: lock.OwnerInferred,
 	}
 	// A critical section is a block of code, so whoever is inside holds it, although the runtime does not say so.
-	ownerIsCertain := !lock.OwnerInferred || lock.Kind == ompd.CriticalLock
+	ownerIsCertain := !lock.OwnerInferred || (lock.Kind == ompd.CriticalLock && !lock.OwnerUnproven)
 	switch {
 	case len(lock.Holders) > 0:
 		return b.anyHolder(p, lock.Holders)

@@ -33,9 +33,12 @@ func TestACycleOfInferredOwnersIsBlamedBeforeTheThreadThatCouldEndIt(t *testing.
 	expectCulpritThreads(t, report, 102, 103)
 }
 
-func TestEveryWaiterMayHoldALockWhoseOwnerIsNotKnown(t *testing.T) {
+func TestEveryWaiterMayHoldALockWhoseOwnerIsNotKnownUnlessOneClosesACycle(t *testing.T) {
 	job, p := queueBehindCycle(t, 4)
 	p.OpenMP.Locks[3].Owner = 0
+	expectCulpritThreads(t, job.afterPasses(2), 102, 103)
+
+	p.OpenMP.Locks[2].Owner = 0
 	expectCulpritThreads(t, job.afterPasses(2), 100, 101, 102, 103)
 }
 
@@ -55,4 +58,16 @@ func TestThreadsThatOnlyAwaitTheirTurnAreNoCulprits(t *testing.T) {
 	p.waitInOpenMP(2, ompd.Ordered)
 	p.waitAtBarrier(3, ompd.InnerBarrier)
 	expectCulpritThreads(t, job.afterPasses(2), 100, 102)
+}
+
+func TestTheUnprovenOwnerOfACriticalSectionOnlyTakesTheBlame(t *testing.T) {
+	job, p := openMPProcess(t, 3)
+	for waiter, owner := range []int{1, 0} {
+		lock := p.waitForLock(waiter, ompd.CriticalLock, owner)
+		lock.OwnerInferred = true
+		lock.OwnerUnproven = true
+	}
+	report := job.afterPasses(2)
+	expect(t, report, stalled(), diagnose.LockCycle)
+	expectCulpritThreads(t, report, 100, 101)
 }

@@ -61,7 +61,7 @@ func newQueues(threads []*thread) *queues {
 
 // lineUp reports whether there is any queue, and each is known. Whoever waits may hold a lock whose owner is not.
 func (q *queues) lineUp() bool {
-	lacksOwner := func(t *thread) bool { return t.lock != nil && t.lock.owner == nil }
+	lacksOwner := func(t *thread) bool { return t.lock != nil && t.lock.owner == nil && len(q.ahead[t]) == 0 }
 	return len(q.isHolder) > 0 && !slices.ContainsFunc(q.threads, lacksOwner)
 }
 
@@ -98,6 +98,8 @@ func (t *thread) threadsAhead() []*thread {
 		return slices.DeleteFunc(known, (*thread).awaitsAnyThread)
 	case release == waits.ByTasks:
 		return t.threadsBehindTasks()
+	case t.lock != nil && t.lock.owner == nil:
+		return t.ownersThatCloseCycle()
 	case len(known) == 0 && t.awaitsTurn():
 		return t.possibleHoldersOfTurn()
 	default:
@@ -118,6 +120,21 @@ func (t *thread) threadsBehindTasks() []*thread {
 			pending = append(pending, n.needs...)
 		}
 		seen[pending[0]] = true
+	}
+	return found
+}
+
+// ownersThatCloseCycle is for a lock whose owner is not known. A thread that waits for one of its waiters explains all.
+func (t *thread) ownersThatCloseCycle() []*thread {
+	awaitsSameLock := func(other *thread) bool {
+		return other != nil && other.lock != nil && other.lock.address == t.lock.address
+	}
+	var found []*thread
+	for i := range t.process.threads {
+		other := &t.process.threads[i]
+		if other.lock != nil && !awaitsSameLock(other) && awaitsSameLock(other.lock.owner) {
+			found = append(found, other)
+		}
 	}
 	return found
 }

@@ -130,7 +130,7 @@ func (g grounds) sentence() string {
 	case deadlockUnlessEscape:
 		return "A deadlock, unless something else ends a wait."
 	case deadlockUnlessUnlocked:
-		return "A deadlock, unless another thread unsets a lock: their owners are only inferred."
+		return "A deadlock, unless another thread releases a lock: their owners are only inferred."
 	case noChanceToRun:
 		return "The threads got no processor between the looks."
 	case waitsEndAtSinks:

@@ -56,7 +56,7 @@ func nearestToCause(waiters []*thread) []*thread {
 	if inCycle := withoutQueuers(waiters); len(inCycle) > 0 {
 		return inCycle
 	}
-	return having(waiters, func(t *thread) bool { return !t.lock.owner.queues })
+	return having(waiters, func(t *thread) bool { return t.lock.owner == nil || !t.lock.owner.queues })
 }
 
 func withoutQueuers(threads []*thread) []*thread {

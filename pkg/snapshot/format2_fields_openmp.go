@@ -132,6 +132,7 @@ var lockFields = record[ompd.Lock]{
 	numbers("waiters", func(l *ompd.Lock) *[]int { return &l.Waiters }),
 	number("owner", func(l *ompd.Lock) *int { return &l.Owner }),
 	flag("owner_inferred", func(l *ompd.Lock) *bool { return &l.OwnerInferred }),
+	essential(flag("owner_unproven", func(l *ompd.Lock) *bool { return &l.OwnerUnproven })),
 	numbers("holders", func(l *ompd.Lock) *[]int { return &l.Holders }),
 }
 

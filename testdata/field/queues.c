@@ -147,6 +147,48 @@ static void nested(void) {
   }
 }
 
+/* Only the number of a thread tells that it has set the lock, and will unset it. */
+static void by_number(void) {
+#pragma omp parallel num_threads(4)
+  {
+    if (omp_get_thread_num() == 2) {
+      omp_set_lock(&oven);
+      step();
+    }
+    reach(1);
+    if (omp_get_thread_num() != 2) take(NULL, &oven, 1);
+#pragma omp barrier
+    if (omp_get_thread_num() == 2) omp_unset_lock(&oven);
+  }
+}
+
+/* gcc makes the two inner sections one piece of code, which gets its names from registers. */
+static void merged_sections(void) {
+#pragma omp parallel num_threads(4)
+  if (omp_get_thread_num() == 1) {
+#pragma omp critical(input)
+    {
+      step();
+      reach(2);
+#pragma omp critical(output)
+      done++;
+    }
+  } else if (omp_get_thread_num() == 2) {
+#pragma omp critical(output)
+    {
+      step();
+      reach(2);
+#pragma omp critical(input)
+      done++;
+    }
+  } else {
+    reach(2);
+    ready(0);
+#pragma omp critical(input)
+    done++;
+  }
+}
+
 int main(int argc, char **argv) {
   omp_init_lock(&oven);
   omp_init_lock(&mixer);
@@ -162,5 +204,7 @@ int main(int argc, char **argv) {
   MODE(turns);
   MODE(barrier_in_turn);
   MODE(nested);
+  MODE(merged_sections);
+  MODE(by_number);
   return argc;
 }

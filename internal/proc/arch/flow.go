@@ -43,6 +43,10 @@ type Machine interface {
 	Call()
 	// TakeResult copies the value that a callee returns.
 	TakeResult(callee Machine)
+	// SetResult gives the call that has just been applied an integer to return.
+	SetResult(number uint64)
+	// Takes reports whether the conditional jump at an address is taken, if what it tests is known.
+	Takes(jump target.Address) (isTaken, isKnown bool)
 	// Argument gives integer argument n, counted from 0, of a call that is about to be made.
 	Argument(n int) (uint64, bool)
 	// Load reads an unsigned number of at most [WordSize] bytes.

@@ -15,6 +15,8 @@ type machine struct {
 	analyser  analyser
 	registers arch.Registers
 	written   map[target.Address]cell
+	// flags are known only after a comparison of known numbers.
+	flags flags
 }
 
 // cell is what one instruction has written.
@@ -27,15 +29,17 @@ type cell struct {
 // Emulate implements [arch.FlowAnalyser].
 func (a analyser) Emulate(registers arch.Registers, sp target.Address) arch.Machine {
 	registers.Set(rsp, uint64(sp))
-	return &machine{analyser: a, registers: registers, written: map[target.Address]cell{}}
+	return &machine{analyser: a, registers: registers, written: map[target.Address]cell{}, flags: undefinedFlags}
 }
 
 func (m *machine) Clone() arch.Machine {
-	return &machine{analyser: m.analyser, registers: m.registers, written: maps.Clone(m.written)}
+	return &machine{analyser: m.analyser, registers: m.registers, written: maps.Clone(m.written), flags: m.flags}
 }
 
 func (m *machine) Meet(with arch.Machine) (changed bool) {
 	other := with.(*machine)
+	// No loop is gone round again for them, so they are never kept.
+	m.flags = undefinedFlags
 	for register := range registerCount {
 		ours, known := m.registers.Get(register)
 		theirs, bothKnown := other.registers.Get(register)
@@ -89,13 +93,47 @@ func (m *machine) TakeResult(callee arch.Machine) {
 	m.set(rax, result, known)
 }
 
+func (m *machine) SetResult(number uint64) { m.registers.Set(rax, number) }
+
+func (m *machine) Takes(jump target.Address) (isTaken, isKnown bool) {
+	inst, ok := m.analyser.decode(jump)
+	for _, known := range conditions {
+		if ok && inst.Op == known.jump {
+			return known.condition.holdsFor(m.flags), m.flags != undefinedFlags
+		}
+	}
+	return false, false
+}
+
 func (m *machine) Step(at target.Address) {
 	inst, ok := m.analyser.decode(at)
 	if !ok {
 		m.registers = arch.Registers{}
+		m.flags = undefinedFlags
 		return
 	}
+	m.flags = m.flagsAfter(inst)
 	m.apply(inst)
+}
+
+func (m *machine) flagsAfter(inst *instruction) flags {
+	op := x86asm.SUB
+	switch inst.Op {
+	case x86asm.MOV, x86asm.LEA, x86asm.NOP:
+		return m.flags
+	case x86asm.TEST:
+		op = x86asm.AND
+	case x86asm.CMP:
+	default:
+		return undefinedFlags
+	}
+	left, leftKnown := m.operand(inst, 0)
+	right, rightKnown := m.operand(inst, 1)
+	if !leftKnown || !rightKnown {
+		return undefinedFlags
+	}
+	width := inst.operandWidth()
+	return flagsOf(op, width, left, right, combine(op, width, left, right))
 }
 
 func (m *machine) apply(inst *instruction) {

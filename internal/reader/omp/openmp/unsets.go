@@ -1,10 +1,12 @@
 package openmp
 
-// A lock in an array, on the heap or on a stack has no address that a function's code alone could show. But a thread's
-// registers and variables show which locks it is going to unset, and so which it holds.
+// A lock in an array, on the heap or on a stack has no address that a function's code alone could show. Nor has a
+// critical section whose code an optimiser has merged with another's. But a thread's registers and variables show which
+// it is going to release, and so which it holds.
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/callsite"
@@ -14,23 +16,26 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// inferOwnersFromUnsets gives each simple lock without an owner the one thread, if there is just one, that will unset
-// it on every path without setting it first. That only directs the blame.
+// inferOwnersFromUnsets gives each simple lock or critical section without an owner the one thread, if there is just
+// one, that will release it on every path without taking it first. That only directs the blame.
 func (s *Stacks) inferOwnersFromUnsets(state *State, traces []stack.Trace) {
-	lacksOwner := func(lock *ompd.Lock) bool { return lock.Owner == 0 && lock.Kind == ompd.SimpleLock }
+	lacksOwner := func(lock *ompd.Lock) bool {
+		return lock.Owner == 0 && (lock.Kind == ompd.SimpleLock || lock.Kind == ompd.CriticalLock)
+	}
 	if !slices.ContainsFunc(state.Locks, lacksOwner) {
 		return
 	}
-	awaited := map[int]target.Address{}
+	threads := map[int]ompd.Thread{}
 	for _, thread := range state.Threads {
-		awaited[thread.OSThread] = thread.Lock
+		threads[thread.OSThread] = *thread
 	}
 	// The process stands still meanwhile, so the threads of a large team share a number of instructions.
 	const forProcess, forThread = 16000, 1000
 	holders := map[target.Address][]int{}
 	for _, trace := range traces {
-		search := unsetSearch{stacks: s, budget: min(forProcess/len(traces), forThread)}
-		search.taken = []target.Address{awaited[trace.Thread.ID]}
+		thread := threads[trace.Thread.ID]
+		search := unsetSearch{stacks: s, number: thread.Number, budget: min(forProcess/len(traces), forThread)}
+		search.taken = []target.Address{thread.Lock}
 		for _, lock := range search.inFrames(trace.Frames) {
 			holders[lock] = append(holders[lock], trace.Thread.ID)
 		}
@@ -39,6 +44,7 @@ func (s *Stacks) inferOwnersFromUnsets(state *State, traces []stack.Trace) {
 		if candidates := holders[lock.Address]; lacksOwner(lock) && len(candidates) == 1 {
 			lock.Owner = candidates[0]
 			lock.OwnerInferred = true
+			lock.OwnerUnproven = true
 		}
 	}
 }
@@ -46,6 +52,8 @@ func (s *Stacks) inferOwnersFromUnsets(state *State, traces []stack.Trace) {
 // unsetSearch follows the code that one thread may run next.
 type unsetSearch struct {
 	stacks *Stacks
+	// number is the thread's in the team of the frame that is followed, or noNumber.
+	number int
 	// budget is the number of instructions left, and depth that of the calls under way.
 	budget, depth int
 	// taken are the locks that some path sets. To unset one of them shows nothing.
@@ -53,6 +61,8 @@ type unsetSearch struct {
 	// isLost says that some path sets a lock that is not known, which may be any.
 	isLost bool
 }
+
+const noNumber = -1
 
 // path is one way through a function, with the locks that it has unset.
 type path struct {
@@ -62,10 +72,14 @@ type path struct {
 }
 
 func (u *unsetSearch) inFrames(frames []stack.Frame) []target.Address {
+	releasers := []string{"omp_unset_lock", "GOMP_critical_name_end", "__kmpc_end_critical"}
 	var held []target.Address
 	for i := range frames {
 		frame := &frames[i]
-		if frame.InSystemLibrary() || !u.stacks.applicationImports(frame.Module, "omp_unset_lock") {
+		if entryPoint(frame.Symbol).Construct == Fork {
+			u.number = noNumber
+		}
+		if frame.InSystemLibrary() || !u.stacks.applicationImports(frame.Module, releasers...) {
 			continue
 		}
 		function := arch.Code{Start: frame.Function, Size: int64(frame.FunctionEnd - frame.Function)}
@@ -120,9 +134,13 @@ func (u *unsetSearch) advance(function arch.Code, p *path) []path {
 	if inst.Branch.Kind == arch.Call || isTailCall {
 		p.unset = slices.Concat(p.unset, u.unsetByCall(inst.Branch, p.machine))
 	}
+	successors := possibleSuccessors(inst, p.machine)
 	p.machine.Step(p.at)
-	next := make([]path, len(inst.Successors))
-	for i, at := range inst.Successors {
+	if inst.Branch.Kind == arch.Call && u.asksForNumber(inst.Branch) {
+		p.machine.SetResult(uint64(u.number))
+	}
+	next := make([]path, len(successors))
+	for i, at := range successors {
 		next[i] = path{at: at, machine: p.machine, unset: p.unset}
 		if i > 0 {
 			next[i].machine = p.machine.Clone()
@@ -131,23 +149,42 @@ func (u *unsetSearch) advance(function arch.Code, p *path) []path {
 	return next
 }
 
+func possibleSuccessors(inst arch.Instruction, before arch.Machine) []target.Address {
+	if inst.Branch.Kind != arch.ConditionalJump {
+		return inst.Successors
+	}
+	isTaken, isKnown := before.Takes(inst.Branch.Address)
+	return slices.DeleteFunc(inst.Successors, func(next target.Address) bool {
+		return isKnown && isTaken != (next == inst.Branch.Destination)
+	})
+}
+
+func (u *unsetSearch) asksForNumber(call arch.Branch) bool {
+	callee, _ := callsite.Destination(u.stacks.image, call)
+	return u.number != noNumber && hasAnyPrefix(callee.Name, "omp_get_thread_num")
+}
+
 func (u *unsetSearch) unsetByCall(call arch.Branch, before arch.Machine) []target.Address {
 	callee, _ := callsite.Destination(u.stacks.image, call)
-	argument, isKnown := before.Argument(firstArgument)
+	entry, releases := unlockPoint(callee.Name)
+	if !releases {
+		entry = entryPoint(strings.Replace(callee.Name, "omp_test_lock", "omp_set_lock", 1))
+	}
+	if entry.Construct != SetLock && entry.Construct != Critical {
+		return u.unsetByHelper(callee, call, before)
+	}
+	argument, isKnown := before.Argument(entry.Argument)
 	lock := target.Address(argument)
-	entry, unlocks := unlockPoint(callee.Name)
 	switch {
-	case hasAnyPrefix(callee.Name, "omp_set_lock", "omp_test_lock"):
+	case entry.Argument == noArgument:
+		// gcc's critical section without a name has calls of its own, which are merged with no other's.
+	case !releases:
 		u.taken = append(u.taken, lock)
 		u.isLost = !isKnown
-		return nil
-	case !unlocks:
-		return u.unsetByHelper(callee, call, before)
-	case entry.Construct == SetLock && isKnown && !slices.Contains(u.taken, lock):
+	case isKnown && !slices.Contains(u.taken, lock):
 		return []target.Address{lock}
-	default:
-		return nil
 	}
+	return nil
 }
 
 // unsetByHelper enters a small function of the application's, such as the destructor of a guard.
