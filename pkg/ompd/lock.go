@@ -45,7 +45,7 @@ type Lock struct {
 	// OwnerInferred says that the runtime does not record the owner. It is the one
 	// thread that is between the calls that take and release the lock.
 	OwnerInferred bool
-	// OwnerUnproven says that it is only inferred from the code that the thread has yet to run.
+	// OwnerUnproven says that the inference rests on the code that the thread has yet to run.
 	OwnerUnproven bool
 	// Holders is set instead of Owner where an untied task may have taken the lock to another thread.
 	// One of these threads has the task that holds the lock, or will take it from a queue.

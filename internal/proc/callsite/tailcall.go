@@ -9,8 +9,9 @@ import (
 // cannot be named.
 func TailCallees(img *image.Image, function image.Symbol) []image.Symbol {
 	const maxBytes = 64 << 10
+	code := arch.Code{Start: function.Address, Size: min(function.Size, maxBytes)}
 	var callees []image.Symbol
-	for branch := range img.Analyser().Branches(arch.Code{Start: function.Address, Size: min(function.Size, maxBytes)}) {
+	for branch := range img.Analyser().Branches(code) {
 		if branch.Kind == arch.Call {
 			continue
 		}

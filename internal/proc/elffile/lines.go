@@ -17,17 +17,12 @@ type Location struct {
 // Locate returns the source position of an address: inlined functions from the
 // innermost out, then the function that holds the code. It returns nil without
 // debug information.
-func (f *File) Locate(address uint64) []Location {
-	d := f.debugInfo()
-	if d == nil {
-		return nil
-	}
-	d.Lock()
-	defer d.Unlock()
-	u := d.unitAt(address)
-	if u == nil {
-		return nil
-	}
+func (f *File) Locate(address uint64) (locations []Location) {
+	f.withUnitAt(address, func(d *debugInfo, u *unit) { locations = d.locate(u, address) })
+	return locations
+}
+
+func (d *debugInfo) locate(u *unit, address uint64) []Location {
 	var locations []Location
 	here := u.lineAt(address)
 	for _, function := range slices.Backward(u.functions) {
@@ -47,22 +42,12 @@ func (f *File) Locate(address uint64) []Location {
 // DeclarationLine returns the line at which the function that starts at an
 // address is written. Its first instruction may belong to a later one.
 func (f *File) DeclarationLine(address uint64) (file string, line int) {
-	d := f.debugInfo()
-	if d == nil {
-		return "", 0
-	}
-	d.Lock()
-	defer d.Unlock()
-	u := d.unitAt(address)
-	if u == nil {
-		return "", 0
-	}
-	for _, row := range u.rows {
-		if row.low == address {
-			return u.sourcePath(row.file), row.line
+	f.withUnitAt(address, func(_ *debugInfo, u *unit) {
+		if i := slices.IndexFunc(u.rows, func(row lineRow) bool { return row.low == address }); i >= 0 {
+			file, line = u.sourcePath(u.rows[i].file), u.rows[i].line
 		}
-	}
-	return "", 0
+	})
+	return file, line
 }
 
 func (u *unit) lineAt(address uint64) Location {

@@ -20,17 +20,12 @@ type Local struct {
 }
 
 // Locals lists the variables that have a location at an address of the code, also those of inlined functions.
-func (f *File) Locals(address uint64) []Local {
-	d := f.debugInfo()
-	if d == nil {
-		return nil
-	}
-	d.Lock()
-	defer d.Unlock()
-	u := d.unitAt(address)
-	if u == nil {
-		return nil
-	}
+func (f *File) Locals(address uint64) (locals []Local) {
+	f.withUnitAt(address, func(d *debugInfo, u *unit) { locals = d.localsAt(u, address) })
+	return locals
+}
+
+func (d *debugInfo) localsAt(u *unit, address uint64) []Local {
 	for _, function := range slices.Backward(u.functions) {
 		if function.contains(address) && function.entry.Tag == dwarf.TagSubprogram {
 			scope := localScope{debugInfo: d, unit: u, address: address}

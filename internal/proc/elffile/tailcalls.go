@@ -17,20 +17,16 @@ const (
 // function from start to end. isComplete says that the compiler claims to have described them all. Even so, clang
 // leaves out the calls of an OpenMP runtime.
 func (f *File) TailCalls(start, end uint64) (jumps []uint64, isComplete bool) {
-	d := f.debugInfo()
-	if d == nil {
-		return nil, false
-	}
-	d.Lock()
-	defer d.Unlock()
-	u := d.unitAt(start)
-	if u == nil {
-		return nil, false
-	}
-	code := addressRange{low: start, high: end}
+	f.withUnitAt(start, func(_ *debugInfo, u *unit) {
+		jumps, isComplete = u.tailCallsIn(addressRange{low: start, high: end})
+	})
+	return jumps, isComplete
+}
+
+func (u *unit) tailCallsIn(code addressRange) (jumps []uint64, isComplete bool) {
 	jumps = slices.DeleteFunc(slices.Clone(u.tailCalls), func(jump uint64) bool { return !code.contains(jump) })
 	return jumps, slices.ContainsFunc(u.functions, func(function functionRange) bool {
-		return function.contains(start) && hasAnyFlag(function.entry,
+		return function.contains(code.low) && hasAnyFlag(function.entry,
 			dwarf.AttrCallAllCalls, dwarf.AttrCallAllTailCalls, attrGNUAllCallSites, attrGNUAllTailCallSites)
 	})
 }

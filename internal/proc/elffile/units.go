@@ -39,6 +39,19 @@ type functionRange struct {
 	entry *dwarf.Entry
 }
 
+// withUnitAt calls a function with the unit that covers an address, if there is one, while it holds the lock.
+func (f *File) withUnitAt(address uint64, use func(*debugInfo, *unit)) {
+	d := f.debugInfo()
+	if d == nil {
+		return
+	}
+	d.Lock()
+	defer d.Unlock()
+	if u := d.unitAt(address); u != nil {
+		use(d, u)
+	}
+}
+
 // unitAt gives nil for an address that no unit covers.
 func (d *debugInfo) unitAt(address uint64) *unit {
 	if d.unitRanges == nil {

@@ -25,7 +25,9 @@ func flagIf(isSet bool, flag flags) flags {
 
 // flagsOf gives those after an operation on numbers of width bytes.
 func flagsOf(op x86asm.Op, width int, left, right, result uint64) flags {
-	left, right, result = truncate(left, width), truncate(right, width), truncate(result, width)
+	left = truncate(left, width)
+	right = truncate(right, width)
+	result = truncate(result, width)
 	isNegative := signed(result, width) < 0
 	all := flagIf(result == 0, zero) | flagIf(isNegative, sign)
 	switch op {

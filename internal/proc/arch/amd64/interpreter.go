@@ -225,6 +225,7 @@ func (c *interpreter) address() target.Address {
 		at += uint64(c.ThreadPointer)
 		c.hasFailed = c.hasFailed || c.ThreadPointer == 0
 	}
+	c.hasFailed = c.hasFailed || operand.Segment == x86asm.GS
 	return target.Address(at)
 }
 

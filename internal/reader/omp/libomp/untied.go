@@ -23,12 +23,13 @@ func (s *sample) followUntiedTasks() {
 		if len(holders) == 1 {
 			continue
 		}
-		// Any thread may unset a simple lock whose owner is only inferred, so it needs no holders.
-		if !lock.OwnerInferred || lock.Kind == ompd.CriticalLock {
+		// Any thread may release a lock whose owner is not certain, so it needs no holders.
+		if !lock.OwnerInferred || (lock.Kind == ompd.CriticalLock && !lock.OwnerUnproven) {
 			lock.Holders = holders
 		}
 		lock.Owner = 0
 		lock.OwnerInferred = false
+		lock.OwnerUnproven = false
 	}
 }
 
