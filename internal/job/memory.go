@@ -2,6 +2,9 @@ package job
 
 import (
 	"context"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/rankscope/rankscope/internal/job/discover"
 	"github.com/rankscope/rankscope/internal/linux/launchenv"
@@ -30,7 +33,20 @@ type moduleLister = target.Modules
 func (m liveMemory) MPI(pid int) discover.MPIState {
 	var state discover.MPIState
 	m.readMPI(pid, func(library mpi.Library) { state = stateOf(library.Info()) })
+	// It matters only before MPI_Init is over.
+	state.LoadsPMIx = state.Use == discover.LoadedMPI && loadsPMIx(pid)
 	return state
+}
+
+func loadsPMIx(pid int) bool {
+	running, err := live.Open(pid)
+	if err != nil {
+		return false
+	}
+	modules, _ := running.Modules()
+	return slices.ContainsFunc(modules, func(module target.Module) bool {
+		return strings.HasPrefix(filepath.Base(module.Path), "libpmix")
+	})
 }
 
 // readMPI does not call read for a process that has no library, or cannot be opened.

@@ -86,14 +86,29 @@ func (f *Finder) allRanksWereStarted(job *Job) bool {
 		if state.Use == InitializedMPI {
 			return state.Size == 0 || state.Size == job.Size
 		}
-		hasSlurmsPMI := family == launchenv.Slurm && !job.places[rank.Number].NeedsMPI
-		knowsLauncher := state.Launcher == family || hasSlurmsPMI
-		anyWillJoin = anyWillJoin || state.Use == LoadedMPI && knowsLauncher
+		anyWillJoin = anyWillJoin || f.willJoinJob(rank.PID, family)
 	}
 	if f.agentHasStartedAll(job) {
 		return true
 	}
 	return anyWillJoin && family.StartsWithoutPause() && f.system.awaitIdle(job.Launcher)
+}
+
+// willJoinJob reports whether a process that is not past MPI_Init will get its world from its launcher.
+//
+// Evidence: its library is the launcher's own or runs under Slurm, and the variable by which that library finds its
+// launcher is still set. A program that unsets it, or a library that speaks another protocol, starts as a world of one.
+func (f *Finder) willJoinJob(pid int, launcher launchenv.Family) bool {
+	state := f.mpiState(pid)
+	suitsLauncher := state.Launcher == launcher || launcher == launchenv.Slurm
+	if state.Use != LoadedMPI || state.Launcher == launchenv.NoFamily || !suitsLauncher {
+		return false
+	}
+	variables := f.memory.Variables(pid)
+	if state.Launcher == launchenv.OpenMPI || state.LoadsPMIx {
+		return variables["PMIX_RANK"] != ""
+	}
+	return variables["PMI_FD"] != "" || variables["PMI_ID"] != ""
 }
 
 // mayHaveUnseenRank reports whether a process that was not found as a rank of the job could be one.

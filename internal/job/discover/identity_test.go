@@ -138,21 +138,39 @@ func TestAForkThatIsNamedIsReadBesideItsJob(t *testing.T) {
 }
 
 func TestARankHasExitedBeforeMPIInitOnlyIfTheOthersMustWaitForIt(t *testing.T) {
+	families := map[string]launchenv.Family{
+		"mpirun":     launchenv.OpenMPI,
+		"slurmstepd": launchenv.Slurm,
+		proxy:        launchenv.Hydra,
+	}
+	openMPI := MPIState{Launcher: launchenv.OpenMPI}
+	mpich := MPIState{Launcher: launchenv.Hydra}
+	mpichWithPMIx := MPIState{Launcher: launchenv.Hydra, LoadsPMIx: true}
 	cases := map[string]struct {
-		isIdle  bool
-		library launchenv.Family
-		want    []int
+		launcher string
+		isBusy   bool
+		library  MPIState
+		variable string
+		want     []int
 	}{
-		"the launcher has done starting": {isIdle: true, library: launchenv.OpenMPI, want: []int{1}},
-		"the launcher is busy":           {library: launchenv.OpenMPI},
-		"the launcher is another MPI's":  {isIdle: true, library: launchenv.Hydra},
+		"the launcher has done starting": {launcher: "mpirun", library: openMPI, variable: "PMIX_RANK", want: []int{1}},
+		"the launcher is busy":           {launcher: "mpirun", isBusy: true, library: openMPI, variable: "PMIX_RANK"},
+		"the launcher is another MPI's":  {launcher: "mpirun", library: mpich, variable: "PMIX_RANK"},
+		"the variables have been unset":  {launcher: "mpirun", library: openMPI},
+		"MPICH under Slurm's PMI-2":      {launcher: "slurmstepd", library: mpich, variable: "PMI_FD", want: []int{1}},
+		"MPICH under Slurm's PMIx":       {launcher: "slurmstepd", library: mpich, variable: "PMIX_RANK"},
+		"a library that is not known":    {launcher: "slurmstepd", variable: "PMI_FD"},
+		"MPICH under Hydra":              {launcher: proxy, library: mpich, variable: "PMI_FD", want: []int{1}},
+		"MPICH for PMIx under Hydra":     {launcher: proxy, library: mpichWithPMIx, variable: "PMI_FD"},
 	}
 	for name, c := range cases {
 		var s fakeSystem
-		s.start(10, initPID, "mpirun").idle = c.isIdle
+		s.start(10, initPID, c.launcher).idle = !c.isBusy
 		survivor := s.startRank(11, 10, "job", 0, 2)
 		survivor.use = LoadedMPI
-		survivor.world.Launcher = c.library
+		survivor.place.Family = families[c.launcher]
+		survivor.world = c.library
+		survivor.variables = map[string]string{c.variable: "5"}
 		same(t, name, c.want, s.finder(t).Launched()[0].Exited)
 	}
 }

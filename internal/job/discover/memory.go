@@ -24,6 +24,8 @@ type MPIState struct {
 	Job string
 	// Launcher is the family of the one that comes with the library.
 	Launcher launchenv.Family
+	// LoadsPMIx says that the process has that library. An MPICH without it speaks PMI-1 or PMI-2.
+	LoadsPMIx bool
 }
 
 // MPIUse says how much a process has to do with MPI.
