@@ -79,6 +79,16 @@ func TestLLVMsPluginFollowsAProgramThatRunsOn(t *testing.T) {
 	})
 }
 
+func TestLLVMsPluginFiltersABacktraceUnderOMPDebug(t *testing.T) {
+	job := stoppedOpenMP(t, []string{testjob.Debugging}, testjob.Clang().Compile(t, ompWaitsSource), "critical_order")
+	// A user may have the script in ~/.gdbinit, and name it too.
+	setUp := append(attachAll(job.PIDs[0]), pointPluginAt(t, cLibrary(t, "ompd")))
+	got := inPlugin(t, setUp, "bt", "ompd bt on", "bt")
+	contains(t, got[0], "__kmpc_fork_call")
+	contains(t, got[2], `"#pragma omp parallel"`, "critical_order")
+	lacks(t, got[2], "__kmpc_fork_call")
+}
+
 func TestGDBInitRefusesWhatIsNoOMPDLibrary(t *testing.T) {
 	fails(t, rankscope(t, "gdb-init", "--ompd", "missing.so"), statusFailed, "missing.so", "no such file")
 	fails(t, rankscope(t, "gdb-init", "--ompd", "/bin/sh"), statusFailed, "it lacks ompd_initialize", "make ompd")

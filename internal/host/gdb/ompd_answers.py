@@ -56,7 +56,7 @@ class Callbacks:
         try:
             with selection_restored():
                 description = self.stopped_process().describe()
-        except gdb.error as error:
+        except (gdb.error, KeyboardInterrupt) as error:
             self.show(str(error))
             return None
         self.description = ctypes.create_string_buffer(json.dumps(description).encode())
@@ -67,6 +67,10 @@ class Callbacks:
         try:
             return bytearray(self.stopped_process().read(address, size))
         except (gdb.error, Refusal, OverflowError):
+            return bytearray()
+        except KeyboardInterrupt:
+            # The library must not keep what it makes of this.
+            self.stop_number += 1
             return bytearray()
 
     def read_string(self, address: int) -> Optional[str]:

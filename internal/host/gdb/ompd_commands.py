@@ -131,4 +131,15 @@ def describe_function(entry: Optional[int]) -> str:
 
 def install_ompd(encoded_library: str) -> None:
     library = os.fsdecode(base64.b64decode(encoded_library))
-    Commands(Session(import_plugin(), library)).install()
+    try:
+        plugin = import_plugin()
+    except ImportError as error:
+        gdb.write(f"LLVM's OMPD plugin for gdb cannot be loaded: {error}\n", gdb.STDERR)
+        return
+    # ompdModule keeps the functions of the first library that it has called.
+    chosen = vars(plugin).get("rankscope_library")
+    if chosen is None:
+        vars(plugin).update(rankscope_library=library)
+        Commands(Session(plugin, library)).install()
+    elif chosen != library:
+        gdb.write(f"The OMPD plugin stays with {chosen}. Another library needs a new gdb.\n", gdb.STDERR)

@@ -30,8 +30,8 @@ def import_plugin() -> ModuleType:
         return sys.modules["ompd"]
     folders = [folder for pattern in PLUGIN_FOLDERS for folder in glob.glob(pattern)]
     if not folders:
-        raise gdb.GdbError(
-            "LLVM's OMPD plugin for gdb is not installed. Debian has it in libomp-19-dev. "
+        raise ImportError(
+            "it is not installed. Debian has it in libomp-19-dev. "
             "If it is elsewhere, source its __init__.py before this script."
         )
     sys.path.append(max(folders, key=lambda folder: [int(n) for n in re.findall(r"\d+", folder)]))
