@@ -5,6 +5,7 @@ package inspect
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/callsite"
@@ -107,7 +108,7 @@ func (s *sample) followErased(first target.Address, fits func(arch.Branch) bool)
 		return s.erasedFunction(first)
 	}
 	last := s.erasedFrame(jumps[0].Address)
-	isOneLine := last.Line != 0
+	isOneLine := last.Line != 0 && !s.isLineOfDirective(last.Site, jumps[0].Address)
 	for _, jump := range jumps[1:] {
 		other := s.erasedFrame(jump.Address)
 		if other.name() != last.name() {
@@ -122,6 +123,14 @@ func (s *sample) followErased(first target.Address, fits func(arch.Branch) bool)
 	destination, _ := callsite.Destination(s.image, jumps[0])
 	last.jumpsTo = destination.Name
 	return last
+}
+
+// isLineOfDirective recognises a call to which gcc has given no line of its own, such as the end of a taskgroup. It
+// then falls to the first line of its region or task.
+func (s *sample) isLineOfDirective(site snapshot.Site, jump target.Address) bool {
+	function, _ := stack.FunctionAt(s.image, jump)
+	directive := s.inspector.namer.declaration(s.image.ModuleAt(jump), function.Start)
+	return strings.Contains(site.Function, "._omp_fn.") && site == snapshot.Site(directive)
 }
 
 func (s *sample) tailCalls() *callsite.Chains {

@@ -110,6 +110,21 @@ static void tasks(void) {
   }
 }
 
+static void group(void) {
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num() == 0) {
+#pragma omp taskgroup
+    {
+#pragma omp task
+      {
+        step();
+        heat();
+      }
+      reach(1);
+    }
+  }
+}
+
 int main(int argc, char **argv) {
   omp_init_lock(&oven);
   omp_init_nest_lock(&ledger);
@@ -127,5 +142,6 @@ int main(int argc, char **argv) {
   MODE(mutex_with_caller);
   MODE(region);
   MODE(tasks);
+  MODE(group);
   return argc;
 }
