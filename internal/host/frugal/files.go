@@ -106,7 +106,8 @@ func isLoaded(memory target.Memory, bias target.Address, file io.ReaderAt, parse
 		stored := make([]byte, size)
 		loaded := make([]byte, size)
 		_, err := file.ReadAt(stored, int64(offset))
-		return err == nil && memory.ReadMemory(loaded, bias+target.Address(address)) == nil && bytes.Equal(stored, loaded)
+		err = errors.Join(err, memory.ReadMemory(loaded, bias+target.Address(address)))
+		return err == nil && bytes.Equal(stored, loaded)
 	}
 	if id := parsed.Section(".note.gnu.build-id"); id != nil && id.Flags&elf.SHF_ALLOC != 0 {
 		return isSame(id.Offset, id.Addr, id.Size)

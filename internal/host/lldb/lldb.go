@@ -13,7 +13,8 @@ import (
 var source string
 
 // LLDB calls the function when it imports the module.
-const moduleFormat = `# rankscope's plugin for LLDB, from "rankscope lldb-init". Load it with "command script import FILE.py".
+const moduleFormat = `# rankscope's plugin for LLDB, from "rankscope lldb-init".
+# Load it with "command script import FILE.py".
 %s
 
 def __lldb_init_module(debugger, _globals):

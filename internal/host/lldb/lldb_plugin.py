@@ -217,7 +217,8 @@ def install(debugger: lldb.SBDebugger, encoded_settings: str) -> None:
     program, commands = decode_settings(encoded_settings)
     summary = "Show MPI queues and OpenMP threads, and say why a job hangs."
     details = (
-        "rankscope COMMAND [FLAG...]\n\nThe commands read every target, live or from a core, and no other rank.\n"
+        "rankscope COMMAND [FLAG...]\n\n"
+        "The commands read every target, live or from a core, and no other rank.\n"
         "In Python, lldb.rankscope_status holds the last exit status, which is 3 for a deadlock."
     )
     # A variable of LLDB's own would take an expression, and that can allocate memory in the process.

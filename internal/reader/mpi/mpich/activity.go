@@ -3,8 +3,8 @@ package mpich
 import (
 	"hash/crc32"
 
-	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )

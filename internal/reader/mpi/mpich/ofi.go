@@ -71,7 +71,11 @@ func (r *library) partOf(variables Segment, name string) Segment {
 	if !found || offset%word != 0 || !variables.holds(offset, size) {
 		return variables
 	}
-	return Segment{Start: symbol.Address, Bytes: variables.Bytes[offset:][:size], sparse: variables.sparse, origin: offset}
+	part := variables
+	part.Start = symbol.Address
+	part.Bytes = variables.Bytes[offset:][:size]
+	part.origin = offset
+	return part
 }
 
 // isEndpoint knows the start of an MPIDI_OFI_context_t: a domain, a vector of addresses, and the endpoint.

@@ -80,7 +80,10 @@ func findWorkers(process reader.Process, segment Segment) (found network, variab
 			continue
 		}
 		variableOf[candidate] = segment.Address(offset)
-		if process.ModuleAt(candidate) != nil || segment.sparse != nil && !mayBeWorker(process.Image, candidate) {
+		if process.ModuleAt(candidate) != nil {
+			continue
+		}
+		if segment.sparse != nil && !mayBeWorker(process.Image, candidate) {
 			continue
 		}
 		if worker, ok := libucp.WorkerAt(candidate); ok {
