@@ -87,12 +87,14 @@ func (s Segment) searched() []span {
 	return parts
 }
 
-// places ranges over the offsets at which a search looks for something of a size and an alignment.
+// places ranges over the offsets at which a search looks for something of a size and an alignment. It passes over
+// words that are zero, which most are, and with which nothing sought starts.
 func (s Segment) places(size, alignment int) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for _, part := range s.searched() {
-			for offset := part.start; offset < part.end && offset+size <= len(s.Bytes); offset += alignment {
-				if !yield(offset) {
+			end := min(part.end, len(s.Bytes)-size+1)
+			for offset := part.start; offset < end; offset += alignment {
+				if binary.LittleEndian.Uint64(s.Bytes[offset:]) != 0 && !yield(offset) {
 					return
 				}
 			}
