@@ -137,13 +137,18 @@ func TestLLDBSaysWhatItsOwnRanksWaitForAndKeepsItsSelection(t *testing.T) {
 	job := cases.Find(t, "recv_ring").StartOn(t, testjob.Debian())
 	job.Stop(job.PIDs[0], job.PIDs[3])
 	saved := filepath.Join(t.TempDir(), "a b.snapshot")
-	setUp := append(attachInLLDB(t, job, job.PIDs[1], job.PIDs[2]), "target select 0", "thread select 2", "up")
+	// The commands for this would print the thread at any later time.
+	const selectFrame = "script lldb.process.SetSelectedThreadByIndexID(2); " +
+		"lldb.process.selected_thread.SetSelectedFrame(1)"
+	setUp := append(attachInLLDB(t, job, job.PIDs[1], job.PIDs[2]), "target select 0", selectFrame)
 	got := inLLDB(t, setUp,
 		"frame info", "rankscope why", "frame info", "script lldb.rankscope_status",
 		"rankscope capture -o '"+saved+"'",
 		"rankscope why 123", "script lldb.rankscope_status", "rankscope queues --slurm 1", "rankscope why 'a",
-		"script lldb.debugger.SetAsync(True)", "continue", "rankscope why")
+		"script lldb.debugger.SetAsync(True)", "continue", "script while lldb.process.is_stopped: pass",
+		"rankscope why")
 	contains(t, got[1], "UNKNOWN", "MPI_Recv", "from rank 0", "from rank 1", "[0,3]", "Attach it to the other ranks")
+	contains(t, got[0], "frame #1")
 	same(t, "frame", got[0], got[2])
 	same(t, "status", "4\n", got[3])
 	contains(t, rankscope(t, "why", saved).stdout, "2 of 4 ranks", "from rank 0")
@@ -151,7 +156,7 @@ func TestLLDBSaysWhatItsOwnRanksWaitForAndKeepsItsSelection(t *testing.T) {
 	same(t, "status of wrong usage", "2\n", got[6])
 	contains(t, got[7], "error: unknown flag: --slurm")
 	contains(t, got[8], "error: No closing quotation")
-	contains(t, got[11], "error: ", "target 0 is running")
+	contains(t, got[12], "error: ", "target 0 is running")
 }
 
 func TestLLDBHasHelpAndCompletesCommands(t *testing.T) {
