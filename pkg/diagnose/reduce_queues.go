@@ -59,7 +59,7 @@ func newQueues(threads []*thread) *queues {
 	return q
 }
 
-// lineUp reports whether there is any queue, and each is known. Whoever waits may hold a lock whose owner is not.
+// lineUp reports whether there is any queue, and each leads to a thread. Any waiter may hold a lock that leads to none.
 func (q *queues) lineUp() bool {
 	lacksOwner := func(t *thread) bool { return t.lock != nil && t.lock.owner == nil && len(q.ahead[t]) == 0 }
 	return len(q.isHolder) > 0 && !slices.ContainsFunc(q.threads, lacksOwner)
