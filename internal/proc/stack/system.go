@@ -33,7 +33,8 @@ func IsSystemLibrary(module *image.Module) bool {
 // isSystemFunction is for a static program, where only the names that C and POSIX reserve mark the C library.
 func isSystemFunction(name string) bool {
 	switch name {
-	case "start_thread", "clone", "clone3", "raise", "gsignal", "abort", "syscall":
+	case "start_thread", "clone", "clone3", "raise", "gsignal", "abort", "syscall",
+		"sleep", "usleep", "nanosleep", "clock_nanosleep", "pause", "sched_yield", "read", "write", "poll", "select":
 		return true
 	}
 	// The names that C++ and gfortran give to the application's functions start with an underscore too.
