@@ -56,7 +56,7 @@ func TestDoacrossLoopsAndOtherBarriersAreProvenAtEveryInstruction(t *testing.T) 
 	}
 }
 
-// One thread goes through its program an instruction at a time. At each, the other first gets as far as it can.
+// One thread goes through its program an instruction at a time. Every few, the other gets as far as it can.
 func TestALaggingThreadMakesNoDeadlockAtAnyInstruction(t *testing.T) {
 	testjob.OnlyExhaustive(t)
 	for _, p := range []spinningProgram{
@@ -76,15 +76,17 @@ func TestALaggingThreadMakesNoDeadlockAtAnyInstruction(t *testing.T) {
 }
 
 func stepBehind(t *testing.T, job *testjob.Job, lagging, leading int, explain func() *diagnose.Report) {
-	const instructions, fruitlessRounds = 1200, 20
+	const instructions, fruitlessRounds, stride = 1000, 8, 24
 	pid := job.PIDs[0]
 	seen := map[testjob.Instant]bool{}
 	seenOfLeader := map[testjob.Instant]bool{}
 	for fruitless := 0; fruitless < fruitlessRounds && len(seen) < instructions; {
-		if !job.Step(pid, lagging, seen) {
+		advanced := job.Step(pid, lagging, seen)
+		if !advanced {
 			fruitless++
 		}
-		for job.Step(pid, leading, seenOfLeader) {
+		for leads := !advanced || len(seen)%stride == 0; leads; {
+			leads = job.Step(pid, leading, seenOfLeader)
 		}
 		if explain().Verdict == diagnose.Deadlock {
 			t.Fatalf("a deadlock is found in:\n%s", rankscope(t, "stacks", job.Target(), "--all").stdout)

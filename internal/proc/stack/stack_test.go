@@ -150,6 +150,8 @@ func TestInAStaticProgramReservedNamesMarkTheCLibrary(t *testing.T) {
 		"__libc_start_main":  true,
 		"pthread_join":       true,
 		"clone3":             true,
+		"clock_nanosleep":    true,
+		"_step._omp_fn.0":    false,
 		"main":               false,
 		"_ZN6solver4stepEv":  false,
 		"__heat_MOD_diffuse": false,
