@@ -19,10 +19,6 @@ func barrierPattern(name string) []string {
 	return env
 }
 
-func compileThreadedField(t *testing.T, build testjob.OpenMP, source string, flags ...string) string {
-	return build.Compile(t, source, append(flags, "-I"+testjob.Source("hangs"))...)
-}
-
 // barrierSetUp is a run of barriers.c.
 type barrierSetUp struct {
 	build                      testjob.OpenMP
@@ -57,7 +53,7 @@ func TestEachOfLibompsBarriersGivesTheSameVerdict(t *testing.T) {
 	for _, s := range setUps {
 		member := strconv.Itoa(s.missing)
 		t.Run(strings.Join([]string{s.pattern, s.construct, s.policy, s.build.Name, member}, "/"), func(t *testing.T) {
-			program := compileThreadedField(t, s.build, barriersSource)
+			program := s.build.Compile(t, barriersSource, "-I"+testjob.Source("hangs"))
 			env := append(barrierPattern(s.pattern), s.policy)
 			t.Run("hang", func(t *testing.T) {
 				// Any thread may unset a simple lock, so this takes a proof of each member's wait.

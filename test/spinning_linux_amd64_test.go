@@ -23,8 +23,8 @@ type spinningProgram struct {
 func (p spinningProgram) run(t *testing.T, test func(*testing.T, *testjob.Job)) {
 	t.Run(strings.Join(append([]string{p.build.Name, p.pattern}, p.arguments...), "/"), func(t *testing.T) {
 		env := slices.Concat(testjob.Spinning(), barrierPattern(p.pattern), []string{"OMP_SCHEDULE=dynamic"})
-		command := append([]string{compileThreadedField(t, p.build, p.source)}, p.arguments...)
-		job := testjob.RunBelowShell(t, env, command...)
+		program := p.build.Compile(t, p.source, "-I"+testjob.Source("hangs"))
+		job := testjob.RunBelowShell(t, env, append([]string{program}, p.arguments...)...)
 		job.AwaitRest()
 		test(t, job)
 	})

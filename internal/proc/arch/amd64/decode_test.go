@@ -34,7 +34,8 @@ func vectorEscapes(middle byte) [][]byte {
 	list := [][]byte{{0xc5, middle}, {0xc5, middle | long}, {0x64, 0xc5, middle}}
 	for _, extensions := range testjob.Tiered([]byte{0xc0}, 0x20) {
 		for table := byte(1); table <= 3; table++ {
-			list = append(list, []byte{0xc4, extensions | table, middle}, []byte{0xc4, extensions | table, middle | long})
+			first := extensions | table
+			list = append(list, []byte{0xc4, first, middle}, []byte{0xc4, first, middle | long})
 			if middle&3 == 0 {
 				list = append(list, []byte{0x8f, extensions | (table + 7), middle})
 			}
@@ -61,9 +62,10 @@ func operandBytes() [][]byte {
 var notInPrograms = regexp.MustCompile(
 	`[ ,][cd]r\d|\b(getsec|vmread|inv[evp]|femms|pf|xstore|xcrypt|xsha|montmul|ud[01]|repn?z |j)`)
 
-func TestDecoderAgreesWithObjdumpOnEveryOpcode(t *testing.T) {
-	// Each instruction has a slot, at whose end objdump is in step again whatever it has made of the start.
-	const slotSize = 32
+// Each instruction has a slot, at whose end objdump is in step again whatever it has made of the start.
+const slotSize = 32
+
+func everyOpcode() []byte {
 	padding := bytes.Repeat(append(bytes.Repeat([]byte{0x66}, 7), 0x90), slotSize/8)
 	var code []byte
 	for _, escape := range escapes() {
@@ -74,8 +76,12 @@ func TestDecoderAgreesWithObjdumpOnEveryOpcode(t *testing.T) {
 			}
 		}
 	}
+	return code
+}
+
+func TestDecoderAgreesWithObjdumpOnEveryOpcode(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "opcodes")
-	if err := os.WriteFile(path, code, 0o600); err != nil {
+	if err := os.WriteFile(path, everyOpcode(), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	names := compare(t, func(yield func(listed) bool) {

@@ -4,7 +4,6 @@ package amd64
 // an escape share one grammar, so this file takes them apart without knowing what they do.
 
 import (
-	"bytes"
 	"encoding/binary"
 	"slices"
 
@@ -188,9 +187,14 @@ func (p *parser) readLegacyEscape(first byte) bool {
 // hasOperandByte holds for each legacy instruction that is not left to x86asm.
 func (e *encoding) hasOperandByte() bool { return !e.is(vex, map0F, 0x77) }
 
-// is reports whether the instruction has any of some opcodes.
+// has reports whether the instruction has any of some opcodes.
+func (e *encoding) has(table byte, opcodes ...byte) bool {
+	return e.table == table && slices.Contains(opcodes, e.opcode)
+}
+
+// is does so for one scheme.
 func (e *encoding) is(kind scheme, table byte, opcodes ...byte) bool {
-	return e.scheme == kind && e.table == table && bytes.IndexByte(opcodes, e.opcode) >= 0
+	return e.scheme == kind && e.has(table, opcodes...)
 }
 
 // extended gives the number of a register from its low three bits.
@@ -253,7 +257,7 @@ func (e *encoding) immediateBytes() int {
 		return 1
 	case e.table == mapXOPDword:
 		return 4
-	case e.is(e.scheme, map0F, 0x70, 0x71, 0x72, 0x73, 0xc2, 0xc4, 0xc5, 0xc6):
+	case e.has(map0F, 0x70, 0x71, 0x72, 0x73, 0xc2, 0xc4, 0xc5, 0xc6):
 		return 1
 	case e.is(legacy, map0F, 0x78) && e.selector != noPrefix:
 		// AMD's extrq and insertq.

@@ -23,23 +23,26 @@ func (e *encoding) isOurs() bool {
 	switch {
 	case e.scheme != legacy:
 		return true
-	case e.table != map0F:
-		// Of these it reads only the older ones.
-		return e.table == map0F38 && e.opcode >= 0xc8 && e.opcode != 0xf0 && e.opcode != 0xf1 ||
-			e.table == map0F3A && e.opcode >= 0xcc
+	case e.table == map0F38:
+		// Of this table and the next it reads only the older ones, and movbe and crc32.
+		return e.opcode >= 0xc8 && !e.has(map0F38, 0xf0, 0xf1)
+	case e.table == map0F3A:
+		return e.opcode >= 0xcc
+	case e.opcode == 0x01:
+		return !e.hasMemory || e.selector == prefixF3
 	case e.opcode == 0xae:
 		return e.selector != noPrefix
 	case e.opcode == 0xc7:
 		// All but cmpxchg16b.
 		return e.reg&7 != 1
 	default:
-		return e.isHint() || e.opcode == 0x01 && (!e.hasMemory || e.selector == prefixF3) || e.is(legacy, map0F, 0x2b, 0x78, 0x79)
+		return e.isHint() || e.has(map0F, 0x2b, 0x78, 0x79)
 	}
 }
 
 // isHint reports a prefetch, or an instruction that older processors pass over, such as endbr64.
 func (e *encoding) isHint() bool {
-	return e.scheme == legacy && e.table == map0F && (e.opcode == 0x0d || e.opcode >= 0x18 && e.opcode <= 0x1f)
+	return e.is(legacy, map0F, 0x0d, 0x18, 0x19, 0x1a, 0x1b, 0x1c, 0x1d, 0x1e, 0x1f)
 }
 
 // instruction describes the code that the encoding was parsed from. Memory is its first operand only if it may be
@@ -107,7 +110,7 @@ func (e *encoding) storedBytes(named x86asm.Inst) int {
 		return 2
 	case e.is(legacy, map0F, 0xc7):
 		return processorState
-	case named.MemBytes == 0, e.is(evex, map0F38, 0x63, 0x8a, 0x8b):
+	case named.MemBytes == 0, e.compresses():
 		// For a compressing store, x86asm gives the size of one element.
 		return widestVector
 	default:
@@ -117,21 +120,28 @@ func (e *encoding) storedBytes(named x86asm.Inst) int {
 
 // stores reports whether the operand in memory may be written.
 func (e *encoding) stores() bool {
-	in := func(table byte, opcodes ...byte) bool { return e.is(e.scheme, table, opcodes...) }
 	switch {
 	case e.scheme == legacy:
-		return in(map0F, 0x01, 0x2b, 0xae, 0xc7) ||
-			in(map0F38, 0xf5, 0xf9, 0xfc) || in(map0F38, 0xf6) && e.selector == noPrefix
-	case e.scheme == evex && e.table == map0F38 && e.opcode <= 0x35:
-		// The moves that narrow their elements.
-		return e.selector == prefixF3 && e.opcode&0xf <= 5
+		writesShadowStack := e.has(map0F38, 0xf5) || e.has(map0F38, 0xf6) && e.selector == noPrefix
+		return e.has(map0F, 0x01, 0x2b, 0xae, 0xc7) || e.has(map0F38, 0xf9, 0xfc) || writesShadowStack
+	case e.table == map0F:
+		return e.has(map0F, 0x11, 0x13, 0x17, 0x29, 0x2b, 0x7f, 0x91, 0xae, 0xd6, 0xe7) || e.movesScalarOut()
+	case e.table != map0F38:
+		return e.has(map0F3A, 0x14, 0x15, 0x16, 0x17, 0x19, 0x1b, 0x1d, 0x39, 0x3b) || e.storesHalf()
+	case e.scheme == vex:
+		// The masked moves, and those of tiles.
+		return e.has(map0F38, 0x2e, 0x2f, 0x49, 0x4b, 0x8e) || e.comparesAndAdds()
 	default:
-		return in(map0F, 0x11, 0x13, 0x17, 0x29, 0x2b, 0x7f, 0x91, 0xae, 0xd6, 0xe7) ||
-			in(map0F, 0x7e) && e.selector == prefix66 ||
-			e.is(vex, map0F38, 0x2e, 0x2f, 0x49, 0x4b, 0x8e) || e.comparesAndAdds() ||
-			e.is(evex, map0F38, 0x63, 0x8a, 0x8b, 0xa0, 0xa1, 0xa2, 0xa3) ||
-			in(map0F3A, 0x14, 0x15, 0x16, 0x17, 0x19, 0x1b, 0x1d, 0x39, 0x3b) || e.storesHalf()
+		narrows := e.selector == prefixF3 && e.opcode <= 0x35 && e.opcode&0xf <= 5
+		return narrows || e.compresses() || e.has(map0F38, 0xa0, 0xa1, 0xa2, 0xa3)
 	}
+}
+
+func (e *encoding) compresses() bool { return e.is(evex, map0F38, 0x63, 0x8a, 0x8b) }
+
+// movesScalarOut reports vmovd, vmovq or vmovw from a vector.
+func (e *encoding) movesScalarOut() bool {
+	return (e.has(map0F, 0x7e) || e.has(mapHalves, 0x7e)) && e.selector == prefix66
 }
 
 func (e *encoding) comparesAndAdds() bool { return e.table == map0F38 && e.opcode>>4 == 0xe }
@@ -146,7 +156,7 @@ func (e *encoding) clobbered() arch.RegisterSet {
 		set |= arch.SetOf(encodingOrder[e.rm])
 	}
 	// blsr and its kin, the low half of mulx, and AMD's TBM.
-	if e.scheme != legacy && e.is(e.scheme, map0F38, 0xf3, 0xf6) || e.is(xop, mapXOP, 0x01, 0x02) {
+	if e.scheme != legacy && e.has(map0F38, 0xf3, 0xf6) || e.is(xop, mapXOP, 0x01, 0x02) {
 		set |= arch.SetOf(encodingOrder[e.vvvv])
 	}
 	switch {
@@ -161,28 +171,28 @@ func (e *encoding) clobbered() arch.RegisterSet {
 }
 
 func (e *encoding) writesReg() bool {
-	in := func(table byte, opcodes ...byte) bool { return e.is(e.scheme, table, opcodes...) }
 	if e.scheme == legacy {
 		// adcx, adox and encodekey.
-		return in(map0F38, 0xf6, 0xfa, 0xfb)
+		return e.has(map0F38, 0xf6, 0xfa, 0xfb)
 	}
 	isScalar := e.selector == prefixF3 || e.selector == prefixF2
-	convertsToInteger := in(map0F, 0x2c, 0x2d, 0x78, 0x79) || in(mapHalves, 0x2c, 0x2d, 0x6c, 0x6d, 0x78, 0x79)
-	movesMask := in(map0F, 0x50, 0x93, 0xd7)
-	extractsWord := in(map0F, 0xc5)
-	worksOnBits := in(map0F38, 0xf2, 0xf5, 0xf6, 0xf7) || in(map0F3A, 0xf0) || in(mapXOPDword, 0x10)
-	return isScalar && convertsToInteger || movesMask || extractsWord || worksOnBits || e.comparesAndAdds()
+	convertsToInteger := e.has(map0F, 0x2c, 0x2d, 0x78, 0x79) ||
+		e.has(mapHalves, 0x2c, 0x2d, 0x6c, 0x6d, 0x78, 0x79)
+	movesMask := e.has(map0F, 0x50, 0x93, 0xd7)
+	extractsWord := e.has(map0F, 0xc5)
+	worksOnBits := e.has(map0F38, 0xf2, 0xf5, 0xf6, 0xf7) || e.has(map0F3A, 0xf0) ||
+		e.has(mapXOPDword, 0x10)
+	readsVector := isScalar && convertsToInteger || movesMask || extractsWord
+	return readsVector || worksOnBits || e.comparesAndAdds()
 }
 
 func (e *encoding) writesRM() bool {
-	in := func(table byte, opcodes ...byte) bool { return e.is(e.scheme, table, opcodes...) }
 	if e.scheme == legacy {
-		readsShadowStack := in(map0F, 0x1e) && e.selector == prefixF3 && e.reg&7 == 1
-		readsSegmentBase := in(map0F, 0xae) && e.reg&7 <= 1
-		readsStatusWord := in(map0F, 0x01) && e.reg&7 == 4
-		readsRandom := in(map0F, 0xc7)
+		readsShadowStack := e.has(map0F, 0x1e) && e.selector == prefixF3 && e.reg&7 == 1
+		readsSegmentBase := e.has(map0F, 0xae) && e.reg&7 <= 1
+		readsStatusWord := e.has(map0F, 0x01) && e.reg&7 == 4
+		readsRandom := e.has(map0F, 0xc7)
 		return readsShadowStack || readsSegmentBase || readsStatusWord || readsRandom
 	}
-	movesScalar := (in(map0F, 0x7e) || in(mapHalves, 0x7e)) && e.selector == prefix66
-	return movesScalar || in(map0F3A, 0x14, 0x15, 0x16, 0x17) || in(mapXOP, 0x12)
+	return e.movesScalarOut() || e.has(map0F3A, 0x14, 0x15, 0x16, 0x17) || e.has(mapXOP, 0x12)
 }
