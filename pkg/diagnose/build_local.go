@@ -37,6 +37,10 @@ func (b *builder) connectLocalWait(t *thread) {
 		t.node.markSink(sinkWorking)
 		return
 	}
+	if t.wasHandedLock() {
+		t.node.markSink(sinkMoving)
+		return
+	}
 	need := b.localReleaseCondition(t)
 	mayBeOver := t.openMPWait().WaitsInProcess() && !t.omp.Held
 	seenOnlyOnce := !b.singlePass && !hasEarlierPass

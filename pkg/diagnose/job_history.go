@@ -191,6 +191,22 @@ func (t *thread) sameThreadWait(was *snapshot.Thread) bool {
 	return *was.Wait == *t.Wait && !t.wokeSince(was)
 }
 
+// wasHandedLock reports whether a thread that an OpenMP lock kept waiting in an earlier pass may now take it. Threads
+// that take turns at a lock are nearly always in the call, also the one whose turn it is.
+func (t *thread) wasHandedLock() bool {
+	if t.omp == nil || t.omp.Held || t.omp.Lock == 0 {
+		return false
+	}
+	// Whether a thread waits for its own lock shows only at some instructions.
+	if lock := t.process.OpenMP.Lock(t.omp); lock == nil || lock.Owner == t.ID {
+		return false
+	}
+	return slices.ContainsFunc(t.process.earlier, func(sample *snapshot.Process) bool {
+		was := sample.OpenMP.Thread(t.ID)
+		return was != nil && was.Held && was.Lock == t.omp.Lock
+	})
+}
+
 func (t *thread) sameOpenMPWait(sample *snapshot.Process) bool {
 	was := sample.OpenMP.Thread(t.ID)
 	if was == nil {

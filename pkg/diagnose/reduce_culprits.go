@@ -136,7 +136,8 @@ func (c *conclusion) blameStall() {
 	sortThreads(c.blocked)
 	selfLocked := having(c.blocked, (*thread).holdsOwnLock)
 	c.blameThreads(selfLocked)
-	if c.grounds == onlyQueuedTasks && len(selfLocked) == 0 {
+	isUnprovenCycle := c.grounds == onlyQueuedTasks || c.grounds == oneWaitMayEnd
+	if isUnprovenCycle && len(selfLocked) == 0 {
 		c.blameThreads(suspectsAmong(c.blocked))
 	}
 

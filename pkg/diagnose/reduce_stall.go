@@ -1,6 +1,11 @@
 package diagnose
 
-import "github.com/rankscope/rankscope/pkg/snapshot"
+import (
+	"slices"
+
+	"github.com/rankscope/rankscope/pkg/ompd"
+	"github.com/rankscope/rankscope/pkg/snapshot"
+)
 
 // This file tells a job that is stalled from one that runs, where there is no deadlock and no message has moved.
 
@@ -73,7 +78,7 @@ func (c *conclusion) groundsOfSinks() grounds {
 	case c.sinks.has(sinkOpaque):
 		return partNotJudged
 	case c.sinks.total == 0 && anyBlocked && severalPasses:
-		return onlyQueuedTasks
+		return c.groundsOfUnprovenCycle()
 	case c.sinks.total == 0 && anyBlocked:
 		return onePassIsTooFew
 	case c.sinks.total == 0:
@@ -87,6 +92,18 @@ func (c *conclusion) groundsOfSinks() grounds {
 	default:
 		return waitsEndAtSinks
 	}
+}
+
+// groundsOfUnprovenCycle is for waits that lead only to each other, and are no deadlock.
+func (c *conclusion) groundsOfUnprovenCycle() grounds {
+	isUnstarted := func(task ompd.Task) bool { return !task.Started() }
+	mayStartTask := func(t *thread) bool {
+		return t.process.OpenMP != nil && slices.ContainsFunc(t.process.OpenMP.Tasks, isUnstarted)
+	}
+	if slices.ContainsFunc(c.blocked, mayStartTask) {
+		return onlyQueuedTasks
+	}
+	return oneWaitMayEnd
 }
 
 // waitsMayBeAboutToEnd reports whether it would take a second pass to tell a stall from a job that runs.

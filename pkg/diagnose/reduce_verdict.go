@@ -70,6 +70,7 @@ const (
 	// Stalled.
 	waitsEndAtSinks
 	onlyQueuedTasks
+	oneWaitMayEnd
 	deadlockUnlessInNetwork
 	deadlockUnlessThreadsAct
 	deadlockUnlessEscape
@@ -93,7 +94,7 @@ func (g grounds) verdict() Verdict {
 		return Deadlock
 	case messagesMoved, callsChange, waitsChange, nothingWaits, threadsGetOn, spinsBesideWork:
 		return Running
-	case waitsEndAtSinks, onlyQueuedTasks, nothingMoves, jobIsStopped, ranksWaitInDistributed:
+	case waitsEndAtSinks, onlyQueuedTasks, oneWaitMayEnd, nothingMoves, jobIsStopped, ranksWaitInDistributed:
 		return Stalled
 	case deadlockUnlessInNetwork, deadlockUnlessThreadsAct:
 		return Stalled

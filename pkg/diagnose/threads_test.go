@@ -1,6 +1,7 @@
 package diagnose_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/rankscope/rankscope/pkg/diagnose"
@@ -118,6 +119,33 @@ func TestAnOpenMPWaitThatMayBeOverIsNoDeadlock(t *testing.T) {
 	p.OpenMP.Threads[0].Held = false
 	if verdict := job.afterPasses(2).Verdict; verdict == diagnose.Deadlock {
 		t.Error("a wait that the counters do not confirm gave a deadlock")
+	}
+}
+
+// takingTurns has both threads of a team in the call for one critical section, and thread 0 may enter.
+func takingTurns(t *testing.T) (*sketch, *proc) {
+	job, p := openMPProcess(t, 2)
+	lock := p.waitForLock(0, ompd.CriticalLock, 0)
+	lock.Owner = 0
+	p.waitInOpenMP(1, ompd.Critical).Lock = lock.Address
+	p.OpenMP.Threads[0].Held = false
+	return job, p
+}
+
+func TestThreadsThatHandALockToEachOtherRun(t *testing.T) {
+	job, p := takingTurns(t)
+	job.takePasses(1)
+	p.OpenMP.Threads[0].Held = true
+	p.OpenMP.Threads[1].Held = false
+	expect(t, job.afterPasses(2), running())
+}
+
+func TestAWaitThatIsNotProvenIsNotPutDownToTasksThatDoNotExist(t *testing.T) {
+	job, _ := takingTurns(t)
+	report := job.afterPasses(2)
+	expect(t, report, stalled(), diagnose.SlowThread)
+	if text := report.Evidence + report.Findings[0].Summary; strings.Contains(text, "task") {
+		t.Errorf("the report speaks of tasks: %s", text)
 	}
 }
 

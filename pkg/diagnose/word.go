@@ -137,6 +137,8 @@ func (g grounds) sentence() string {
 		return "No deadlock: the waits end at something that can still act."
 	case onlyQueuedTasks:
 		return "No deadlock is proven: a thread has a queued task that it may yet run."
+	case oneWaitMayEnd:
+		return "No deadlock is proven: the waits lead only to each other, but one of them may be about to end."
 	case deadlockUnlessInNetwork:
 		return "A deadlock, unless a message is held up in the network."
 	case partNotJudged:

@@ -14,6 +14,9 @@ func (w *writer) explainStall() {
 	if w.grounds == onlyQueuedTasks && len(w.findings) == 0 {
 		w.explainQueuedTasks()
 	}
+	if w.grounds == oneWaitMayEnd && len(w.findings) == 0 {
+		w.explainUnprovenWait()
+	}
 	w.explainSlow()
 	w.explainPolling()
 	w.explainStuckMessage()
@@ -26,6 +29,13 @@ func (w *writer) whileOthersWait() string {
 		return ""
 	}
 	return ", while " + subject(w.blocked, "waits", "wait")
+}
+
+func (w *writer) explainUnprovenWait() {
+	t := suspectsAmong(w.blocked)[0]
+	w.addFinding(SlowThread,
+		fmt.Sprintf("%s waits %s for %s", t.name(), t.where(), t.Doing),
+		"`rankscope why --for 10s` shows whether these waits ever end.")
 }
 
 // explainQueuedTasks is for waits that lead only to each other, and to tasks that no thread takes up.
