@@ -48,7 +48,10 @@ func generatedPlatforms() []legalgen.Platform {
 		}
 	}
 	for _, openMP := range testjob.OpenMPs() {
-		platforms = append(platforms, legalgen.Platform{OpenMP: openMP})
+		// Each program has a shared library, into which no libgomp.a can be linked.
+		if len(openMP.Links) == 0 {
+			platforms = append(platforms, legalgen.Platform{OpenMP: openMP})
+		}
 	}
 	for _, mpi := range slices.Concat(testjob.OverLibfabric(), testjob.ByCallsAlone()) {
 		platforms = append(platforms, legalgen.Platform{MPI: mpi})
