@@ -48,7 +48,7 @@ func generatedPlatforms() []legalgen.Platform {
 		}
 	}
 	for _, openMP := range testjob.OpenMPs() {
-		// Each program has a shared library, into which no libgomp.a can be linked.
+		// Each program has a shared library, which would need a runtime of its own.
 		if len(openMP.Links) == 0 {
 			platforms = append(platforms, legalgen.Platform{OpenMP: openMP})
 		}

@@ -61,6 +61,20 @@ func LinkedLibgomp() OpenMP {
 	return OpenMP{Name: "libgomp-16-linked", Compiler: "gcc", Links: archives}
 }
 
+// linkedLibomps links the archive that RANKSCOPE_TEST_LIBOMP_ARCHIVE names, since no package has one.
+func linkedLibomps() []OpenMP {
+	archive := os.Getenv("RANKSCOPE_TEST_LIBOMP_ARCHIVE")
+	if archive == "" {
+		return nil
+	}
+	// The compiler adds its own runtime too, of which nothing is needed then.
+	links := []string{archive, "-lm", "-Wl,--as-needed"}
+	return []OpenMP{
+		{Name: "libomp-linked", Compiler: clang, Links: links},
+		{Name: "libomp-gcc-linked", Compiler: "gcc", Links: links},
+	}
+}
+
 // Strip returns the same build without symbols.
 func (o OpenMP) Strip() OpenMP {
 	o.Name += "-stripped"
@@ -95,6 +109,7 @@ func OpenMPs() []OpenMP {
 	if !Exhaustive() {
 		return builds
 	}
+	builds = append(builds, linkedLibomps()...)
 	return append(builds,
 		Libomp("13", "gcc").Strip(),
 		Libomp("23", clang),

@@ -53,7 +53,7 @@ func Find(process reader.Process) []reader.OpenMP {
 		case openmp.IsRuntime(module):
 			readers = append(readers, open(process, module))
 		case !holdsRuntime(module):
-		case openmp.LinksLibgomp(module):
+		case openmp.LinksRuntime(module):
 			readers = append(readers, open(process, module))
 		default:
 			readers = append(readers, unsupported{name: module.Name(), reason: whyNotLinkedIn(module)})
@@ -75,8 +75,8 @@ func holdsRuntime(module *image.Module) bool {
 }
 
 func whyNotLinkedIn(module *image.Module) string {
-	if _, isLibomp := module.Lookup("__kmpc_fork_call"); isLibomp {
-		return "its OpenMP runtime is linked statically, and only GCC's libgomp can be read then"
+	if _, isLibomp := module.Lookup("__kmpc_fork_call"); isLibomp && !module.IsExecutable() {
+		return "its OpenMP runtime is linked statically into a library, and only GCC's libgomp can be read then"
 	}
 	return "its OpenMP runtime is linked statically into " + module.Name() + ", which is stripped"
 }

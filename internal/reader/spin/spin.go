@@ -104,7 +104,7 @@ func rehearsalOf(img *image.Image, trace stack.Trace, own []stack.Frame) arch.Re
 // frameAt names the code only where that tells the application from the libraries.
 func frameAt(img *image.Image, code target.Address) *stack.Frame {
 	frame := &stack.Frame{Module: img.ModuleAt(code)}
-	if frame.Module != nil && frame.Module.IsStaticProgram() || openmp.LinksLibgomp(frame.Module) {
+	if frame.Module != nil && frame.Module.IsStaticProgram() || openmp.LinksRuntime(frame.Module) {
 		function, _ := img.SymbolAt(code)
 		frame.Symbol = function.Name
 	}

@@ -72,7 +72,11 @@ func scheduleOf(schedType, chunk int32) ompd.Schedule {
 }
 
 // returnedBy reads the variable that an exported function loads after it has seen that the runtime is set up.
-func (s *sample) returnedBy(function string, size int) (uint64, bool) {
+// A program that links libomp.a may lack the function, but has the variable's name.
+func (s *sample) returnedBy(function, variable string, size int) (uint64, bool) {
+	if symbol, ok := s.library.Module.Lookup(variable); ok && s.linkedIn {
+		return arch.Load(s.Image, symbol.Address, size)
+	}
 	for i, access := range s.library.Globals(function) {
 		if i > 0 && access.Kind == arch.Move && access.Size == size {
 			return access.Value(s.Image)
@@ -83,19 +87,19 @@ func (s *sample) returnedBy(function string, size int) (uint64, bool) {
 
 func (s *sample) readSettings() {
 	s.readDebugVariables()
-	if cancel, ok := s.returnedBy("omp_get_cancellation", intSize); ok {
+	if cancel, ok := s.returnedBy("omp_get_cancellation", "__kmp_omp_cancellation", intSize); ok {
 		s.AddSetting("cancel-var", strconv.FormatBool(cancel != 0))
 	}
-	if priority, ok := s.returnedBy("omp_get_max_task_priority", intSize); ok {
+	if priority, ok := s.returnedBy("omp_get_max_task_priority", "__kmp_max_task_priority", intSize); ok {
 		s.AddSetting("max-task-priority-var", strconv.FormatUint(priority, 10))
 	}
-	if size, ok := s.returnedBy("kmp_get_stacksize_s", pointerSize); ok {
+	if size, ok := s.returnedBy("kmp_get_stacksize_s", "__kmp_stksize", pointerSize); ok {
 		s.AddSetting("stacksize-var", strconv.FormatUint(size, 10)+"B")
 	}
-	if processors, ok := s.returnedBy("omp_get_num_procs", intSize); ok && processors > 0 {
+	if processors, ok := s.returnedBy("omp_get_num_procs", "__kmp_avail_proc", intSize); ok && processors > 0 {
 		s.AddSetting("num-procs-var", strconv.FormatUint(processors, 10))
 	}
-	if format, ok := s.returnedBy("omp_get_affinity_format", pointerSize); ok {
+	if format, ok := s.returnedBy("omp_get_affinity_format", "__kmp_affinity_format", pointerSize); ok {
 		s.AddSetting("affinity-format-var", s.At(target.Address(format)).Text(maxText))
 	}
 	f := s.Fields

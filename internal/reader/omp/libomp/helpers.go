@@ -49,7 +49,7 @@ func (s *sample) restHiddenHelper(t *thread) {
 func (s *sample) leadsHiddenHelpers(t *thread) bool {
 	wait, sleeps := futex.WaitOf(t.syscall)
 	opensTeam := t.Region != 0 && t.Number == 0 && s.Region(t.Region).Level == 1
-	return opensTeam && sleeps && t.runsOnlyRuntime() && s.ModuleAt(wait.Word) == s.library.Module
+	return opensTeam && sleeps && t.runsOnlyRuntime() && s.stacks.OwnsVariableAt(wait.Word)
 }
 
 // runsOnlyRuntime reports a thread that has no frame of the program's, from its start routine on.

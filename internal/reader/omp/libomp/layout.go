@@ -20,7 +20,7 @@ func (r *runtime) resolveLayout() error {
 	if r.Fields != nil && !r.canLearnQueues() {
 		return nil
 	}
-	r.threadList = r.library.FirstGlobal("omp_get_level").At
+	r.threadList = r.findThreadList()
 	if list, err := r.Word(r.threadList); err == nil && list == 0 {
 		return errNotStarted
 	}
@@ -44,6 +44,14 @@ func (r *runtime) resolveLayout() error {
 		return fmt.Errorf("%w: no layout fits this build of libomp (%w). Its stacks can still be read",
 			ompd.ErrUnsupported, r.Err)
 	}
+}
+
+func (r *runtime) findThreadList() target.Address {
+	if r.linkedIn {
+		symbol, _ := r.library.Module.Lookup("__kmp_threads")
+		return symbol.Address
+	}
+	return r.library.FirstGlobal("omp_get_level").At
 }
 
 // canLearnQueues reports whether the first task has been deferred since the layout was made.
@@ -124,8 +132,10 @@ func (r *runtime) check(table layout.Table, published map[string]layout.Entry) e
 		}
 	}
 	f := bindFields(table)
+	// A program that calls none of OpenMP's routines does not link them.
+	lacksRoutines := r.linkedIn && r.library.Code("omp_get_level").Size == 0
 	for _, offset := range []int64{f.Thread.Team.Offset, f.Team.Level.Offset} {
-		if !r.library.UsesField("omp_get_level", offset) {
+		if !lacksRoutines && !r.library.UsesField("omp_get_level", offset) {
 			return errors.New("omp_get_level does not read the team and its level at those offsets")
 		}
 	}

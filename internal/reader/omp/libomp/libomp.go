@@ -26,6 +26,8 @@ type runtime struct {
 	resolve.Bound[fields]
 	library openmp.Library
 	stacks  *openmp.Stacks
+	// linkedIn says that the module is a program with only those parts of libomp.a that it needs, and their names.
+	linkedIn bool
 	// threadList is the address of __kmp_threads.
 	threadList target.Address
 	// lockTable is that of __kmp_i_lock_table, once it is found.
@@ -34,15 +36,18 @@ type runtime struct {
 	debugVariables map[string]target.Address
 }
 
-// Open returns a reader if a module is libomp, under whichever name.
+// Open returns a reader if a module is libomp, under whichever name, or has it linked in.
 func Open(process reader.Process, module *image.Module) (reader.OpenMP, bool) {
-	if !module.Exports("__kmpc_fork_call") || !module.Exports("kmp_set_blocktime") {
+	isLibomp := module.Exports("__kmpc_fork_call") && module.Exports("kmp_set_blocktime")
+	linkedIn := openmp.LinksLibomp(module)
+	if !isLibomp && !linkedIn {
 		return nil, false
 	}
 	r := &runtime{
-		Process: process,
-		library: openmp.Library{Image: process.Image, Module: module},
-		stacks:  openmp.NewStacks(process.Image, module),
+		Process:  process,
+		library:  openmp.Library{Image: process.Image, Module: module},
+		stacks:   openmp.NewStacks(process.Image, module),
+		linkedIn: linkedIn,
 	}
 	r.stacks.Source = r.source
 	return r, true

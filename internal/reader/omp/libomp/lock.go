@@ -41,7 +41,7 @@ func (s *sample) readWaitForLock(t *thread, segment *openmp.Segment) {
 	variable = cmp.Or(s.shownLocks[object], variable)
 	s.shownLocks[object] = cmp.Or(variable, object)
 	lock := ompd.Lock{Address: s.shownLocks[object], Kind: kind, Name: openmp.LockName(s.Image, variable)}
-	if kind == ompd.CriticalLock && (s.ModuleAt(variable) == s.library.Module || segment.UsesRuntimeLock()) {
+	if kind == ompd.CriticalLock && (s.stacks.OwnsVariableAt(variable) || segment.UsesRuntimeLock()) {
 		lock.Name = openmp.Unnamed
 	}
 	if owner != nil {

@@ -206,7 +206,7 @@ func (s *sample) teamCode(team layout.Cursor) ompd.Code {
 	f := s.Fields
 	code := s.source(team.Pointer(f.Team.Source))
 	code.Address = team.Pointer(f.Team.Function)
-	if s.ModuleAt(code.Address) == s.library.Module {
+	if s.stacks.OwnsCodeAt(code.Address) {
 		// For GCC's code that is a wrapper, whose first argument is the function.
 		code.Address = team.Follow(f.Team.Arguments).Element(0).Address()
 	}

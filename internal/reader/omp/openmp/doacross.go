@@ -21,7 +21,7 @@ func (s *Stacks) ReadDoacross(thread *ompd.Thread, segment *Segment) {
 		StackEnd:  segment.Frames[segment.Outer].CFA,
 		RoleOf: func(code target.Address) arch.CodeRole {
 			// libomp yields through the C library.
-			if s.ownsCodeAt(code) || stack.IsSystemLibrary(s.image.ModuleAt(code)) {
+			if s.OwnsCodeAt(code) || s.isStub(code) || stack.IsSystemLibrary(s.image.ModuleAt(code)) {
 				return arch.Serving
 			}
 			return arch.Foreign
@@ -29,4 +29,10 @@ func (s *Stacks) ReadDoacross(thread *ompd.Thread, segment *Segment) {
 	})
 	thread.Held = isEndless
 	thread.Progress = circuit.Digest
+}
+
+// isStub recognises an entry of the PLT of a program that has the runtime linked in. No symbol covers those.
+func (s *Stacks) isStub(code target.Address) bool {
+	_, hasName := s.image.SymbolAt(code)
+	return s.linkedIn && s.image.ModuleAt(code) == s.runtime && !hasName
 }

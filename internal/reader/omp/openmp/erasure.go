@@ -59,13 +59,13 @@ func (s *Stacks) erasureOf(state *State, thread *ompd.Thread, segments []Segment
 	}
 	// Without an address, the call went through a pointer that is lost.
 	erasure.Function, _ = callsite.CalledAddress(s.image, &segment.Frames[segment.Outer+1])
-	return erasure, segment.called.Construct == Other && !s.ownsCodeAt(erasure.Function)
+	return erasure, segment.called.Construct == Other && !s.OwnsCodeAt(erasure.Function)
 }
 
 // bodyCalledBy gives the function that a segment has called, or else that of the thread's task.
 func (s *Stacks) bodyCalledBy(segment *Segment, state *State, thread *ompd.Thread) target.Address {
 	function, found := callsite.CalledAddress(s.image, &segment.Frames[segment.Inner])
-	if found && !s.ownsCodeAt(function) {
+	if found && !s.OwnsCodeAt(function) {
 		return function
 	}
 	return currentCode(state, thread)

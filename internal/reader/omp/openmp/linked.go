@@ -1,9 +1,10 @@
 package openmp
 
-// A program or a library that links libgomp.a shares a module with the runtime. Only the names of its functions tell
-// the two apart, and one that is not known to be the runtime's counts as the application's.
+// A program or a library that links libgomp.a or libomp.a shares a module with the runtime. Only the names of its
+// functions tell the two apart, and one that is not known to be the runtime's counts as the application's.
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/proc/image"
@@ -13,7 +14,23 @@ import (
 
 // InRuntime reports whether a frame runs the code of an OpenMP runtime.
 func InRuntime(frame *stack.Frame) bool {
-	return IsRuntime(frame.Module) || isLibgompFunction(frame.Symbol) && LinksLibgomp(frame.Module)
+	return IsRuntime(frame.Module) || isLinkedFunction(frame.Module, frame.Symbol)
+}
+
+// LinksRuntime reports whether a module has either runtime beside code of its own.
+func LinksRuntime(module *image.Module) bool { return LinksLibgomp(module) || LinksLibomp(module) }
+
+func isLinkedFunction(module *image.Module, name string) bool {
+	return isLibgompFunction(name) && LinksLibgomp(module) || isLibompFunction(name) && LinksLibomp(module)
+}
+
+// LinksLibomp is [LinksLibgomp] for libomp.a in a program.
+func LinksLibomp(module *image.Module) bool {
+	if module == nil || !module.IsExecutable() {
+		return false
+	}
+	_, defined := module.Lookup("__kmp_threads")
+	return defined
 }
 
 // LinksLibgomp reports whether a module has libgomp beside code of its own, and the names to tell them apart.
@@ -36,24 +53,43 @@ func passesOnLibgomp(library *image.Module) bool {
 
 // isLibgompFunction knows every function in which libgomp waits or calls the application. It leaves out some helpers.
 func isLibgompFunction(name string) bool {
-	isOutlined := strings.Contains(name, "._omp_")
+	isOutlined := strings.Contains(name, "._omp_") || strings.Contains(name, ".omp_")
 	return !isOutlined && hasAnyPrefix(name, "GOMP_", "gomp_",
 		"omp_get_", "omp_set_", "omp_unset_", "omp_test_", "omp_init_", "omp_destroy_", "omp_in_", "omp_fulfill_event")
+}
+
+// libompInCPlusPlus matches the mangled names of libomp's functions, and of the methods of its flags and barriers.
+var libompInCPlusPlus = regexp.MustCompile(`^_Z(L|NK?)?\d+(__kmp|__GOMP_|__ompt_|kmp_flag|distributedBarrier)`)
+
+// isLibompFunction is [isLibgompFunction] for libomp, which has GCC's entry points too.
+func isLibompFunction(name string) bool {
+	return isLibgompFunction(name) || hasAnyPrefix(name, "__kmp", "___kmp", "__ompt_") ||
+		strings.HasPrefix(name, "_Z") && libompInCPlusPlus.MatchString(name)
 }
 
 // Owns reports whether a frame runs this runtime's code.
 func (s *Stacks) Owns(frame *stack.Frame) bool { return s.ownsFunction(frame.Module, frame.Symbol) }
 
 func (s *Stacks) ownsFunction(module *image.Module, name string) bool {
-	return module == s.runtime && (!s.linkedIn || isLibgompFunction(name))
+	return module == s.runtime && (!s.linkedIn || isLinkedFunction(module, name))
 }
 
-func (s *Stacks) ownsCodeAt(address target.Address) bool {
+// OwnsCodeAt reports whether an address lies in this runtime's code.
+func (s *Stacks) OwnsCodeAt(address target.Address) bool {
 	if !s.linkedIn {
 		return s.image.ModuleAt(address) == s.runtime
 	}
 	function, _ := s.image.SymbolAt(address)
 	return s.ownsFunction(function.Module, function.Name)
+}
+
+// OwnsVariableAt reports whether an address is that of one of libomp's own static variables.
+func (s *Stacks) OwnsVariableAt(address target.Address) bool {
+	if s.image.ModuleAt(address) != s.runtime {
+		return false
+	}
+	variable, _ := s.image.SymbolAt(address)
+	return !s.linkedIn || isLibompFunction(variable.Name) || strings.Contains(variable.Name, "hidden_helper")
 }
 
 // linksIn stands in for the imports of the module that holds the runtime. It may also hold for a function that the

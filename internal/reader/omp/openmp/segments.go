@@ -64,7 +64,7 @@ type Stacks struct {
 // NewStacks starts with no knowledge of any function.
 func NewStacks(img *image.Image, runtime *image.Module) *Stacks {
 	s := &Stacks{image: img, runtime: runtime, unlockers: map[target.Address]bool{}}
-	s.linkedIn = LinksLibgomp(runtime)
+	s.linkedIn = LinksRuntime(runtime)
 	s.linked = map[string]bool{}
 	s.analysis.Image = img
 	s.analysis.Mark = func(call *dataflow.Call) {
@@ -124,11 +124,12 @@ func (s *Stacks) calledApplication(caller, callee *stack.Frame) bool {
 		return false
 	}
 	if pointer, known := callsite.CalledPointer(s.image, caller); known {
-		return !s.ownsCodeAt(pointer)
+		return !s.OwnsCodeAt(pointer)
 	}
 	// libomp calls its own functions through pointers too, but never an entry point.
 	mayBeOwnFunction := s.Owns(callee) && entryPoint(callee.Symbol).Construct == Other
-	return !mayBeOwnFunction || !s.runtime.Exports("__kmpc_fork_call")
+	isLibomp := s.runtime.Exports("__kmpc_fork_call") || LinksLibomp(s.runtime)
+	return !mayBeOwnFunction || !isLibomp
 }
 
 // holdsCallback tells a variable with another module's function, such as a tool's, from a slot of the runtime's GOT.
@@ -138,7 +139,7 @@ func (s *Stacks) holdsCallback(slot target.Address) bool {
 		return false
 	}
 	function, _ := s.image.Word(slot)
-	return !s.ownsCodeAt(target.Address(function))
+	return !s.OwnsCodeAt(target.Address(function))
 }
 
 // identify finds a segment's entry point: by the names of its frames, else by the caller's instruction.
