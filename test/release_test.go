@@ -98,8 +98,19 @@ func TestASnapshotOfFormat1OpensWholeAndConverts(t *testing.T) {
 	for _, command := range []string{"why", "queues", "threads", "stacks", "fabric"} {
 		before := readFile(t, testjob.Source("format1/"+command+".json"))
 		for _, file := range []string{released, converted} {
-			same(t, command, nil, lost(before, rankscope(t, command, file, "--format", "json").stdout))
+			differences := lost(before, rankscope(t, command, file, "--format", "json").stdout)
+			same(t, command, nil, without(differences, ".culprit_threads was"))
 		}
+	}
+	// The release also blamed the threads that queue for the critical section, and not only its holders.
+	for _, file := range []string{released, converted} {
+		type thread struct {
+			ID int `json:"os_tid"`
+		}
+		document, _ := ask[struct {
+			Culprits []thread `json:"culprit_threads"`
+		}](t, "why", file)
+		same(t, "culprit threads", []thread{{ID: 6351}, {ID: 6352}}, document.Culprits)
 	}
 }
 
