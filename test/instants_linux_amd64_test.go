@@ -147,8 +147,9 @@ func TestStoppedThreadsGetOneVerdictAtEveryInstruction(t *testing.T) {
 		builds = testjob.OpenMPs()
 	}
 	eachOpenMP(t, builds, func(t *testing.T, build testjob.OpenMP) {
-		stepThrough(t, cases.OfThreads(t), []string{"taskwait", "spin"}, func(t *testing.T, c cases.Case) *testjob.Job {
+		start := func(t *testing.T, c cases.Case) *testjob.Job {
 			return c.StartBelowShell(t, build, testjob.Spinning()...)
-		})
+		}
+		stepThrough(t, casesOfThreadsOn(t, build), []string{"taskwait", "spin"}, start)
 	})
 }

@@ -53,10 +53,18 @@ func TestHangsOfMPIGetTheirVerdict(t *testing.T) {
 	})
 }
 
+// casesOfThreadsOn leaves out what a build cannot prove. A program with libomp.a imports pthread_cancel, so that a
+// thread beside a cycle of mutexes might end it.
+func casesOfThreadsOn(t *testing.T, build testjob.OpenMP) []cases.Case {
+	linksLibomp := build.IsLibomp() && len(build.Links) > 0
+	isUnprovable := func(c cases.Case) bool { return linksLibomp && c.Name == "mutex_order" }
+	return slices.DeleteFunc(cases.OfThreads(t), isUnprovable)
+}
+
 func TestHangsOfThreadsGetTheirVerdict(t *testing.T) {
 	matrix := cases.ReadMatrix(t, "threads.txt")
 	eachOpenMP(t, testjob.OpenMPs(), func(t *testing.T, build testjob.OpenMP) {
-		for _, c := range cases.OfThreads(t) {
+		for _, c := range casesOfThreadsOn(t, build) {
 			plan := matrix.Plan(c, build.Name)
 			verify := func(t *testing.T, env []string) {
 				verifyAsPlanned(t, c, c.StartAlone(t, build, env...), plan, true)

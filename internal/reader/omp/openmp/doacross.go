@@ -30,9 +30,3 @@ func (s *Stacks) ReadDoacross(thread *ompd.Thread, segment *Segment) {
 	thread.Held = isEndless
 	thread.Progress = circuit.Digest
 }
-
-// isStub recognises an entry of the PLT of a program that has the runtime linked in. No symbol covers those.
-func (s *Stacks) isStub(code target.Address) bool {
-	_, hasName := s.image.SymbolAt(code)
-	return s.linkedIn && s.image.ModuleAt(code) == s.runtime && !hasName
-}

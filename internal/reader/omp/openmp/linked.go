@@ -83,6 +83,17 @@ func (s *Stacks) OwnsCodeAt(address target.Address) bool {
 	return s.ownsFunction(function.Module, function.Name)
 }
 
+// isStub recognises an entry of the PLT of a program that has the runtime linked in. The runtime calls the C library
+// through those, and no symbol covers them.
+func (s *Stacks) isStub(code target.Address) bool {
+	if !s.linkedIn || s.image.ModuleAt(code) != s.runtime {
+		return false
+	}
+	_, hasName := s.image.SymbolAt(code)
+	_, jumpsOn := s.image.Analyser().StubSlot(code)
+	return jumpsOn && !hasName
+}
+
 // OwnsVariableAt reports whether an address is that of one of libomp's own static variables.
 func (s *Stacks) OwnsVariableAt(address target.Address) bool {
 	if s.image.ModuleAt(address) != s.runtime {

@@ -147,7 +147,7 @@ func (s *Stacks) holdersByMark(traces []stack.Trace) map[uint64][]int {
 	for _, trace := range traces {
 		for i := range trace.Frames {
 			frame := &trace.Frames[i]
-			if !s.applicationImports(frame.Module, "GOMP_critical_", "__kmpc_critical", "omp_set_lock") {
+			if !s.mayCall(frame, "GOMP_critical_", "__kmpc_critical", "omp_set_lock") {
 				continue
 			}
 			if s.isUnlocking(frame) {

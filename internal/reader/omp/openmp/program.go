@@ -53,8 +53,13 @@ func (s *Stacks) programImports(prefixes ...string) bool {
 // MayRunTargetRegion reports whether a stack has code of a module in which GCC has compiled a target construct.
 func (s *Stacks) MayRunTargetRegion(frames []stack.Frame) bool {
 	return slices.ContainsFunc(frames, func(frame stack.Frame) bool {
-		return s.applicationImports(frame.Module, "GOMP_target")
+		return s.mayCall(&frame, "GOMP_target")
 	})
+}
+
+// mayCall reports whether a frame is the application's, in a module that imports a function with any of the prefixes.
+func (s *Stacks) mayCall(frame *stack.Frame, prefixes ...string) bool {
+	return !s.Owns(frame) && s.applicationImports(frame.Module, prefixes...)
 }
 
 // applicationImports reports whether a module other than the runtime imports a function with any of the prefixes.

@@ -93,7 +93,7 @@ func (s *Stacks) forkSites(segments []Segment, inExplicitTask bool) []forkSite {
 func (s *Stacks) serializedSites(frames []stack.Frame) []forkSite {
 	var sites []forkSite
 	for i := range frames {
-		if !s.applicationImports(frames[i].Module, beginSerialized) {
+		if !s.mayCall(&frames[i], beginSerialized) {
 			continue
 		}
 		for _, mark := range slices.Backward(s.analysis.Marks(&frames[i])) {

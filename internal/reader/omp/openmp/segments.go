@@ -86,7 +86,8 @@ func (s *Stacks) Segments(trace stack.Trace) []Segment {
 	onlyLibcAbove := true
 	for i := 0; i < len(frames); i++ {
 		if !s.Owns(&frames[i]) {
-			onlyLibcAbove = onlyLibcAbove && frames[i].InSystemLibrary() && !frames[i].Signal
+			isLibc := frames[i].InSystemLibrary() || i == 0 && s.isStub(frames[i].PC)
+			onlyLibcAbove = onlyLibcAbove && isLibc && !frames[i].Signal
 			continue
 		}
 		segment := Segment{Frames: frames, Inner: i, Outer: s.outermostOfSegment(frames, i), Current: onlyLibcAbove}

@@ -79,7 +79,7 @@ func (u *unsetSearch) inFrames(frames []stack.Frame) []target.Address {
 		if entryPoint(frame.Symbol).Construct == Fork {
 			u.number = noNumber
 		}
-		if frame.InSystemLibrary() || !u.stacks.applicationImports(frame.Module, releasers...) {
+		if frame.InSystemLibrary() || !u.stacks.mayCall(frame, releasers...) {
 			continue
 		}
 		function := arch.Code{Start: frame.Function, Size: int64(frame.FunctionEnd - frame.Function)}
