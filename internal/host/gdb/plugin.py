@@ -66,11 +66,16 @@ def file_mappings() -> List[Mapping]:
 
 def selected_registers() -> Dict[str, str]:
     """Gives the registers of the selected thread that gdb can read."""
+    try:
+        frame = gdb.newest_frame()
+    except gdb.error:
+        return {}
     values = {}
     for name in REGISTERS.split():
-        with contextlib.suppress(gdb.error, ValueError):
-            signed = int(gdb.newest_frame().read_register(name))
-            values[name] = hex(signed % 2**64)
+        try:
+            values[name] = hex(int(frame.read_register(name)) % 2**64)
+        except (gdb.error, ValueError):
+            continue
     return values
 
 
