@@ -94,28 +94,41 @@ func TestGDBInitRefusesWhatIsNoOMPDLibrary(t *testing.T) {
 	fails(t, rankscope(t, "gdb-init", "--ompd", "/bin/sh"), statusFailed, "it lacks ompd_initialize", "make ompd")
 }
 
-// timeOfOMPDThreads is that of the first `ompd threads` after an attach, which loads the library and finds the threads.
-func timeOfOMPDThreads(b *testing.B, library string, job *testjob.Job, threads int) time.Duration {
+// ompdTimes are those of the first two commands after an attach.
+type ompdTimes struct {
+	// init loads the library and finds the threads.
+	init    time.Duration
+	threads time.Duration
+}
+
+func timeOMPD(b *testing.B, library string, job *testjob.Job, threadCount int) ompdTimes {
 	const runs = 7
+	const clock = "python print(time.monotonic_ns())"
 	setUp := append(attachAll(job.PIDs[0]), pointPluginAt(b, library), "python import time")
-	var times []time.Duration
+	var inits, listings []time.Duration
 	for range runs {
-		got := inGDBWithSymbols(b, setUp,
-			"python start = time.monotonic_ns()", "ompd threads", "python print(time.monotonic_ns() - start)")
-		same(b, "threads with a state", threads, strings.Count(got[1], "is an OpenMP thread; state: ompt_state_w"))
-		nanoseconds, err := strconv.Atoi(strings.TrimSpace(got[2]))
-		must(b, err)
-		times = append(times, time.Duration(nanoseconds))
+		got := inGDBWithSymbols(b, setUp, clock, "ompd init", clock, "ompd threads", clock)
+		same(b, "threads with a state", threadCount, strings.Count(got[3], "OpenMP thread; state: ompt_state_w"))
+		timeAt := func(command int) time.Duration {
+			nanoseconds, err := strconv.Atoi(strings.TrimSpace(got[command]))
+			must(b, err)
+			return time.Duration(nanoseconds)
+		}
+		inits = append(inits, timeAt(2)-timeAt(0))
+		listings = append(listings, timeAt(4)-timeAt(2))
 	}
-	return median(times)
+	return ompdTimes{init: median(inits), threads: median(listings)}
 }
 
 // LLVM's library has states only under OMP_DEBUG. The same script serves both.
 func BenchmarkOMPDThreadsAgainstLLVMsLibrary(b *testing.B) {
-	const threads = 64
+	const threadCount = 64
 	build, llvm := withLLVMsLibrary(b)
-	env := []string{testjob.Debugging, fmt.Sprint("OMP_NUM_THREADS=", threads)}
+	env := []string{testjob.Debugging, fmt.Sprint("OMP_NUM_THREADS=", threadCount)}
 	job := stoppedOpenMP(b, env, build.Compile(b, reportSource), "wide")
-	ours := cost{time: timeOfOMPDThreads(b, cLibrary(b, "ompd"), job, threads)}
-	compare(b, ours, timeOfOMPDThreads(b, llvm, job, threads), 1)
+	ours := timeOMPD(b, cLibrary(b, "ompd"), job, threadCount)
+	peer := timeOMPD(b, llvm, job, threadCount)
+	compare(b, cost{time: ours.threads}, peer.threads, 1)
+	b.ReportMetric(milliseconds(ours.init), "init-ms")
+	b.ReportMetric(milliseconds(peer.init), "peer-init-ms")
 }

@@ -26,8 +26,9 @@ func (g *generator) avoids(f fragment, s scope) bool {
 		// leaves both ranks in MPI_Wait after the last MPI_Pready.
 		return mpi.Is("mpich-4.0.3") || !mpi.MPICH
 	case "fence", "post_and_start", "contended_lock", "passive_target":
-		// Over TCP, Open MPI 4 has only osc/pt2pt, which refuses MPI_THREAD_MULTIPLE.
-		return mpi.Major == 4 && slices.Contains(g.Env, overTCP) && g.start.Level == multiple
+		// Over TCP and libfabric, Open MPI 4 has only osc/pt2pt, which refuses MPI_THREAD_MULTIPLE.
+		hasOnlyMessages := slices.Contains(g.Env, overTCP) || mpi.Provider != ""
+		return mpi.Major == 4 && hasOnlyMessages && g.start.Level == multiple
 	default:
 		return false
 	}
