@@ -127,8 +127,10 @@ func TestLLDBGivesTheVerdictOfEachCoreOfThreads(t *testing.T) {
 		t.Run(c.Name, func(t *testing.T) {
 			job := c.StartAlone(t, testjob.GCC())
 			program := programOf(t, job)
-			cores := job.KernelCores()
-			sameInLLDB(t, coresInLLDB(program, cores+"/rank-0"), cores, "why")
+			// Before a kernel's dump the threads run briefly. One whose futex call has just returned shows that call
+			// only in orig_rax, which LLDB lacks.
+			cores := job.Gcore()
+			sameInLLDB(t, coresInLLDB(program, cores+"/gcore-0"), cores, "why")
 		})
 	}
 }
