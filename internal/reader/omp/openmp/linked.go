@@ -51,8 +51,16 @@ func passesOnLibgomp(library *image.Module) bool {
 	return err == nil && !file.HasVersion("GOMP_1.0")
 }
 
+// lockRoutine matches the two routines that wait for a lock, in C and in Fortran. A symbol's version or the suffix of a
+// compiler's clone may follow.
+var lockRoutine = regexp.MustCompile(`^omp_set_(nest_)?lock_?($|@|\.(cold|part|isra|constprop|localalias))`)
+
 // isLibgompFunction knows every function in which libgomp waits or calls the application. It leaves out some helpers.
 func isLibgompFunction(name string) bool {
+	if hasAnyPrefix(name, "omp_set_lock", "omp_set_nest_lock") {
+		// A thread in one of these counts as waiting. Programs give their own wrappers names that start the same way.
+		return lockRoutine.MatchString(name)
+	}
 	isOutlined := strings.Contains(name, "._omp_") || strings.Contains(name, ".omp_")
 	return !isOutlined && hasAnyPrefix(name, "GOMP_", "gomp_",
 		"omp_get_", "omp_set_", "omp_unset_", "omp_test_", "omp_init_", "omp_destroy_", "omp_in_", "omp_fulfill_event")
