@@ -18,7 +18,7 @@ SCOPE_TASK = 6
 
 
 class Commands:
-    """Each method that stands for a command gets the plugin's own as run."""
+    """Wraps four commands of the plugin. Each wrapper's argument `run` calls the original command."""
 
     def __init__(self, session: Session) -> None:
         self.session = session

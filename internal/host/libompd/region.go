@@ -50,7 +50,8 @@ func (r Region) order(other Region) int {
 	)
 }
 
-// compareIfKnown takes 0 as equal to any address. What one stop shows, the next may hide.
+// compareIfKnown takes 0, which means unknown, as equal to any address. A region's function comes from the stacks, so
+// it can be known at one stop and unknown at the next.
 func compareIfKnown(a, b target.Address) int {
 	if a == 0 || b == 0 {
 		return 0

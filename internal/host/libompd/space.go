@@ -114,7 +114,8 @@ func (a *AddressSpace) whyNoRuntime() error {
 	return errors.New("the process has no OpenMP runtime")
 }
 
-// absent gives the error for something that a look lacks. That is the given one only if the look is complete.
+// absent gives the error for a thread, region or task that was not found. meaning is what that implies if the whole
+// runtime was read. If it was not, the thing may exist after all, and the error says why the reading failed.
 func (l *look) absent(meaning error) error {
 	if l.Err != nil {
 		return fmt.Errorf("%s cannot be read whole: %w", l.Info.Implementation, l.Err)

@@ -11,7 +11,8 @@ import (
 // Task is the handle of a task.
 type Task struct {
 	region Region
-	// number is that of an implicit task's thread. Such a task can get its record late, or lend it to an inner one.
+	// number names an implicit task by its thread's number in the region. The address of its record would not do:
+	// libgomp makes an initial task's record late, and libomp gives a serialized task's record to the next inner one.
 	number int
 	// record and function name an explicit task, and are 0 for an implicit one.
 	record   target.Address

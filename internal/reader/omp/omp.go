@@ -53,6 +53,7 @@ func Find(process reader.Process) []reader.OpenMP {
 		case openmp.IsRuntime(module):
 			readers = append(readers, open(process, module))
 		case !holdsRuntime(module):
+			continue
 		case openmp.LinksRuntime(module):
 			readers = append(readers, open(process, module))
 		default:
@@ -64,7 +65,8 @@ func Find(process reader.Process) []reader.OpenMP {
 
 func holdsRuntime(module *image.Module) bool {
 	file, err := module.File()
-	// Few libraries start threads with an affinity, as libgomp does. The others' symbols need not be read.
+	// libgomp imports this function, and few other libraries do. Asking for it first spares reading every library's
+	// symbols.
 	if err != nil || !module.IsExecutable() && !file.Needs("pthread_attr_setaffinity_np") {
 		return false
 	}

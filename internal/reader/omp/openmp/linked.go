@@ -24,7 +24,7 @@ func isLinkedFunction(module *image.Module, name string) bool {
 	return isLibgompFunction(name) && LinksLibgomp(module) || isLibompFunction(name) && LinksLibomp(module)
 }
 
-// LinksLibomp is [LinksLibgomp] for libomp.a in a program.
+// LinksLibomp reports whether a module is a program that has libomp.a linked in, and has its symbols.
 func LinksLibomp(module *image.Module) bool {
 	if module == nil || !module.IsExecutable() {
 		return false
@@ -69,7 +69,7 @@ func isLibgompFunction(name string) bool {
 // libompInCPlusPlus matches the mangled names of libomp's functions, and of the methods of its flags and barriers.
 var libompInCPlusPlus = regexp.MustCompile(`^_Z(L|NK?)?\d+(__kmp|__GOMP_|__ompt_|kmp_flag|distributedBarrier)`)
 
-// isLibompFunction is [isLibgompFunction] for libomp, which has GCC's entry points too.
+// isLibompFunction knows the names of libomp's functions. They include libgomp's, since it also serves GCC's code.
 func isLibompFunction(name string) bool {
 	return isLibgompFunction(name) || hasAnyPrefix(name, "__kmp", "___kmp", "__ompt_") ||
 		strings.HasPrefix(name, "_Z") && libompInCPlusPlus.MatchString(name)
@@ -111,8 +111,9 @@ func (s *Stacks) OwnsVariableAt(address target.Address) bool {
 	return !s.linkedIn || isLibompFunction(variable.Name) || strings.Contains(variable.Name, "hidden_helper")
 }
 
-// linksIn stands in for the imports of the module that holds the runtime. It may also hold for a function that the
-// linker has only taken along with another.
+// linksIn reports whether the module that holds the runtime has a function with a prefix. Such a module imports none of
+// the runtime's, so this is the only sign that it calls one. It can be true without a call, because the linker takes
+// whole object files.
 func (s *Stacks) linksIn(prefix string) bool {
 	if linked, known := s.linked[prefix]; known {
 		return linked
