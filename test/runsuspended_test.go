@@ -2,7 +2,6 @@ package test
 
 import (
 	"fmt"
-	"strconv"
 	"syscall"
 	"testing"
 	"time"
@@ -65,13 +64,15 @@ func (k freezerKind) freezeOneByOne(t *testing.T, job *testjob.Job, pids ...int)
 	return resume
 }
 
-// holdInDebugger tries again if rankscope has the rank at that moment.
-func holdInDebugger(t *testing.T, job *testjob.Job, pids ...int) (resume func()) {
+// holdInDebugger tries again if rankscope has the rank at that moment. The commands are in a file because gdb leaves a
+// file at the first error, while it goes on to the next -ex. The rank's state would not show which of the two holds it.
+func holdInDebugger(t *testing.T, _ *testjob.Job, pids ...int) (resume func()) {
 	testjob.Need(t, "gdb")
-	const script = `until gdb -nx -batch -readnever -iex 'set auto-solib-add off' -p "$0" \
-		-ex 'shell read line' -ex detach; do :; done`
-	debugger := testjob.Start(t, nil, "sh", "-c", script, strconv.Itoa(pids[0]))
-	job.AwaitState(pids[0], 't')
+	commands := fmt.Sprintf("attach %d\nshell echo the debugger holds it; read line\ndetach\n", pids[0])
+	commandFile := writeFile(t, t.TempDir(), "hold.gdb", commands)
+	const script = `until gdb -nx -batch -readnever -iex 'set auto-solib-add off' -x "$0"; do :; done`
+	debugger := testjob.Start(t, nil, "sh", "-c", script, commandFile)
+	debugger.AwaitOutput("the debugger holds it")
 	return func() { _ = debugger.Input.Close() }
 }
 
