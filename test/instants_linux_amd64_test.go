@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/rankscope/rankscope/internal/dev/cases"
@@ -141,6 +142,14 @@ func TestStoppedRanksGetOneVerdictAtEveryInstruction(t *testing.T) {
 	}
 }
 
+// restartSleeps lets each thread sleep anew on its word's present value. libgomp changes a barrier's word for a task,
+// and wakes only one sleeper. A step would send the others through code that runs once, and is no part of their wait.
+func restartSleeps(job *testjob.Job) {
+	job.Stop()
+	job.Signal(syscall.SIGCONT, job.PIDs...)
+	job.AwaitRest()
+}
+
 func TestStoppedThreadsGetOneVerdictAtEveryInstruction(t *testing.T) {
 	builds := debianOpenMPs()
 	if testjob.Exhaustive() {
@@ -148,7 +157,9 @@ func TestStoppedThreadsGetOneVerdictAtEveryInstruction(t *testing.T) {
 	}
 	eachOpenMP(t, builds, func(t *testing.T, build testjob.OpenMP) {
 		start := func(t *testing.T, c cases.Case) *testjob.Job {
-			return c.StartBelowShell(t, build, testjob.Spinning()...)
+			job := c.StartBelowShell(t, build, testjob.Spinning()...)
+			restartSleeps(job)
+			return job
 		}
 		stepThrough(t, casesOfThreadsOn(t, build), []string{"taskwait", "spin"}, start)
 	})
