@@ -14,12 +14,8 @@ import (
 )
 
 // checkCheapAndRight takes a job that is stopped.
-func checkCheapAndRight(t *testing.T, build testjob.MPI, job *testjob.Job) {
-	mostBytes := 200_000
-	if build.Provider == "tcp" {
-		// Its tables have a slot for each of a thousand peers.
-		mostBytes = 280_000
-	}
+func checkCheapAndRight(t *testing.T, job *testjob.Job) {
+	const mostBytes = 200_000
 	view := newQueueHost(t).read(job)
 	sameAsTheCommand(t, job, view)
 	counts := having(view.others, " fetched ")
@@ -42,7 +38,7 @@ func TestTheQueueLibraryAsksForUnder200KBOfARank(t *testing.T) {
 		builds = slices.Concat(testjob.MPIs(), testjob.FurtherMPICHs(), testjob.OverLibfabric())
 	}
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
-		checkCheapAndRight(t, build, stoppedAtRest(t, build, queuesSource, 3))
+		checkCheapAndRight(t, stoppedAtRest(t, build, queuesSource, 3))
 	})
 }
 
@@ -53,7 +49,7 @@ func TestTheQueueLibraryFindsTheStepsOfACollectiveCheaply(t *testing.T) {
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
 		job := cases.Find(t, "nonblocking_collective").StartOn(t, build)
 		job.Stop()
-		checkCheapAndRight(t, build, job)
+		checkCheapAndRight(t, job)
 	})
 }
 

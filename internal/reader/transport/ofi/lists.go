@@ -41,17 +41,18 @@ func (l *Library) isDoublyLinked(address target.Address) bool {
 	return isPointer(next.Address()) && next.Element(1).Address() == address
 }
 
-// usedItems ranges over the items of an array, with their indexes, in which some words are not all zero.
+// usedItems ranges over the items of an array, with their indexes, whose first word is not zero.
 // Most of an array that has a slot for each peer is empty, and is passed at the speed of a copy.
-func (l *Library) usedItems(array layout.Cursor, count, stride int64, tested span) iter.Seq2[int64, layout.Cursor] {
+func (l *Library) usedItems(array layout.Cursor, count, stride int64) iter.Seq2[int64, layout.Cursor] {
 	return func(yield func(int64, layout.Cursor) bool) {
 		content := make([]byte, count*stride)
 		if err := l.ReadMemory(content, array.Address()); err != nil {
 			array.Fail("the array", err)
 		}
-		var zeros [listSize]byte
+		// An item may be shorter than a word.
+		zeros := make([]byte, min(stride, word))
 		for i := int64(0); i < count && array.Err() == nil; i++ {
-			isUsed := !bytes.Equal(content[i*stride+tested.offset:][:tested.size], zeros[:tested.size])
+			isUsed := !bytes.HasPrefix(content[i*stride:], zeros)
 			if isUsed && !yield(i, array.Moved(array.Address().Add(i*stride))) {
 				return
 			}
@@ -59,13 +60,10 @@ func (l *Library) usedItems(array layout.Cursor, count, stride int64, tested spa
 	}
 }
 
-// span is a part of an item, of at most listSize bytes.
-type span struct{ offset, size int64 }
-
 // usedPointers ranges over the items of a plain array that start with a pointer, and gives what that points at.
 func (l *Library) usedPointers(array layout.Cursor, count, stride int64) iter.Seq2[int64, layout.Cursor] {
 	return func(yield func(int64, layout.Cursor) bool) {
-		for i, slot := range l.usedItems(array, count, stride, span{size: word}) {
+		for i, slot := range l.usedItems(array, count, stride) {
 			if !yield(i, slot.Element(0)) {
 				return
 			}
@@ -73,11 +71,11 @@ func (l *Library) usedPointers(array layout.Cursor, count, stride int64) iter.Se
 	}
 }
 
-// chunked is usedItems for an ofi_dyn_arr or an index_map, which allocate their items a chunk at a time.
-func (l *Library) chunked(array layout.Cursor, stride int64, tested span) iter.Seq2[int64, layout.Cursor] {
+// chunked is usedItems for an ofi_dyn_arr, which allocates its items a chunk at a time.
+func (l *Library) chunked(array layout.Cursor, stride int64) iter.Seq2[int64, layout.Cursor] {
 	return func(yield func(int64, layout.Cursor) bool) {
 		for number, chunk := range l.usedPointers(array, chunkCount, word) {
-			for i, item := range l.usedItems(chunk, chunkItems, stride, tested) {
+			for i, item := range l.usedItems(chunk, chunkItems, stride) {
 				if !yield(number*chunkItems+i, item) {
 					return
 				}
@@ -86,10 +84,43 @@ func (l *Library) chunked(array layout.Cursor, stride int64, tested span) iter.S
 	}
 }
 
+// mapped ranges over what the pointers of an index_map point at. A count for each chunk follows the chunks' addresses,
+// so a chunk is read only up to its last pointer.
+func (l *Library) mapped(index layout.Cursor) iter.Seq[layout.Cursor] {
+	return func(yield func(layout.Cursor) bool) {
+		counts := index.Moved(index.Address().Add(chunkCount * word))
+		for number, count := range l.usedItems(counts, chunkCount, intSize) {
+			chunk := index.Element(int(number))
+			left := count.Int32Element(0)
+			for i := 0; i < chunkItems && left > 0; i++ {
+				item := chunk.Element(i)
+				if item.Address() == 0 {
+					continue
+				}
+				if !yield(item) {
+					return
+				}
+				left--
+			}
+		}
+	}
+}
+
+// indexIn gives the index of the item of an ofi_dyn_arr in which an address lies.
+func indexIn(array layout.Cursor, stride int64, address target.Address) (int64, bool) {
+	for number := range chunkCount {
+		chunk := array.Element(number).Address()
+		if chunk != 0 && address >= chunk && address < chunk.Add(chunkItems*stride) {
+			return int64(number)*chunkItems + int64(address-chunk)/stride, true
+		}
+	}
+	return 0, false
+}
+
 // directedReceives ranges over an ofi_dyn_arr with a list of receives for each address, and gives that address too.
 func (l *Library) directedReceives(array layout.Cursor) iter.Seq2[int64, layout.Cursor] {
 	return func(yield func(int64, layout.Cursor) bool) {
-		for address, list := range l.chunked(array, listSize, span{size: word}) {
+		for address, list := range l.chunked(array, listSize) {
 			for receive := range singlyLinked(list) {
 				if !yield(address, receive) {
 					return

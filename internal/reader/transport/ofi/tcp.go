@@ -14,14 +14,15 @@ type tcp struct {
 	// matcher is the xnet_srx, and connections the index_map that follows the pointer to it.
 	matcher     target.Address
 	connections target.Address
-	// savedStride is the size of an xnet_saved_msg.
+	// savedList is the domain's saved_tag_list, and savedStride the size of each xnet_saved_msg on it.
+	savedList   target.Address
 	savedStride int64
 	// socket has no offsets until there is a connection.
 	socket socketShape
 }
 
 func (l *Library) findTCP(endpoint target.Address) (provider, bool) {
-	const searchedBytes, smallestSaved, largestSaved = 1024, 40, 48
+	const searchedBytes = 1024
 	f := l.fields
 	domain := l.At(endpoint).Pointer(f.Endpoint.Domain)
 	member, found := l.findMember(endpoint, searchedBytes, func(address target.Address) bool {
@@ -36,10 +37,11 @@ func (l *Library) findTCP(endpoint target.Address) (provider, bool) {
 		endpoint:    endpoint,
 		matcher:     matcher.Address(),
 		connections: member.Address() + word,
+		savedList:   l.findSavedList(domain),
 		savedStride: int64(matcher.Inner(f.TCP.Saved).Uint64(f.Array.ItemSize)),
 	}
 	hasLists := matcher.Inner(f.TCP.Directed).Uint64(f.Array.ItemSize) == listSize
-	hasSaved := t.savedStride == smallestSaved || t.savedStride == largestSaved
+	hasSaved := t.savedList != 0 && (t.savedStride == savedSize || t.savedStride == savedSize+word)
 	return t, hasLists && hasSaved && matcher.Pointer(f.TCP.Domain) == domain
 }
 
@@ -59,12 +61,7 @@ func (t *tcp) read(walk layout.Cursor, queues *transport.Queues) {
 		keep(&queues.Receives, walk, receive)
 	}
 	sortBySequence(walk, queues.Receives, matcher.Uint64(f.TCP.Posted))
-
-	// An xnet_saved_msg ends with its list, and the length of that.
-	list := span{offset: t.savedStride - word - listSize, size: word}
-	for address, saved := range t.chunked(matcher.Inner(f.TCP.Saved), t.savedStride, list) {
-		t.readSaved(saved.Moved(saved.Address().Add(list.offset)), mpi.Value(address), queues)
-	}
+	t.readSaved(walk, queues)
 	t.readConnections(walk, queues)
 }
 
@@ -78,24 +75,6 @@ func (t *tcp) decodeReceive(transfer layout.Cursor) transport.Entry {
 	require(transfer, f.Flags, isTaggedReceive(transfer.Uint64(f.Flags)))
 	require(transfer, f.Buffer, receive.Buffer == 0 || receive.Buffer == transfer.Pointer(f.Buffer))
 	return receive
-}
-
-// savedTransfer is XNET_SAVED_XFER, which marks an unexpected message.
-const savedTransfer = 1 << 8
-
-func (t *tcp) readSaved(list layout.Cursor, sender mpi.Value, queues *transport.Queues) {
-	f := &t.fields.Transfer
-	for transfer := range singlyLinked(list) {
-		message := newMessage(transfer, 0)
-		message.Address = sender
-		t.decodeHeader(transfer.Inner(f.Header), &message)
-		require(transfer, f.Control, transfer.Uint32(f.Control)&savedTransfer != 0)
-		require(transfer, f.Tag, transfer.Uint64(f.Tag) == message.Word)
-		// One with a context has been taken by a matching probe.
-		if transfer.Pointer(f.Context) == 0 {
-			keep(&queues.Unexpected, list, message)
-		}
-	}
 }
 
 // The operations of xnet_proto.h that have a tag.

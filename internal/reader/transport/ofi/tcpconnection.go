@@ -40,10 +40,10 @@ func (t *tcp) measureSocket(socket target.Address) bool {
 // readConnections adds what the matcher lacks: sends, receives that have matched, and messages that found no room.
 func (t *tcp) readConnections(walk layout.Cursor, queues *transport.Queues) {
 	index := walk.Moved(t.connections)
-	for _, slot := range t.chunked(index, word, span{size: word}) {
-		t.readConnection(slot.Element(0), queues)
+	for connection := range t.mapped(index) {
+		t.readConnection(connection, queues)
 	}
-	// The index has a count for each chunk. The receiving end of the process's connection to itself follows it.
+	// The receiving end of the process's connection to itself follows the index.
 	loopback := index.Moved(t.connections.Add(chunkCount * (word + intSize))).Element(0)
 	if loopback.Address() != 0 {
 		t.readConnection(loopback, queues)
