@@ -142,6 +142,20 @@ func TestStoppedRanksGetOneVerdictAtEveryInstruction(t *testing.T) {
 	}
 }
 
+// Such an MPI calls its transport through the program's own stubs.
+func TestAStaticMPIWaitsAtEveryInstruction(t *testing.T) {
+	job := testjob.MPICH("debian-mpich").Start(t, testjob.Launch{Ranks: 2, Command: []string{ringWithStaticMPICH(t)}})
+	job.AwaitRest()
+	job.Stop()
+	explain := explainer(t, job)
+	var s stepper
+	s.step(t, job, job.PIDs[0], job.PIDs[0], func() error {
+		return differ("blocked", string(explain().Processes[0].Threads[0].State))
+	})
+	t.Log(s.instants, "instructions")
+	same(t, "stepped", true, s.instants > 0)
+}
+
 // restartSleeps lets each thread sleep anew on its word's present value. libgomp changes a barrier's word for a task,
 // and wakes only one sleeper. A step would send the others through code that runs once, and is no part of their wait.
 func restartSleeps(job *testjob.Job) {

@@ -61,7 +61,7 @@ func continuesMPI(img *image.Image, caller, frame *stack.Frame) bool {
 	case isWrapper(img, frame.Module, frame.Symbol):
 		return false
 	case holdsStaticMPI(img, frame.Module):
-		return isNamedLikeMPI(frame.Symbol) || leadsByName(img, caller, frame)
+		return isNamedLikeMPI(frame.Symbol) || isInStub(frame) || leadsByName(img, caller, frame)
 	case frame.Module == caller.Module || isMachinery(frame.Module):
 		return true
 	case isOfFamily(caller.Module, commonLibraries) && isOfFamily(frame.Module, commonLibraries):
@@ -98,6 +98,12 @@ func returnsAtOnce(frame *stack.Frame) bool {
 	return slices.ContainsFunc([]string{"sched_yield", "unlock", "trylock", "gettime"}, func(part string) bool {
 		return strings.Contains(frame.Symbol, part)
 	})
+}
+
+// isInStub recognises a thread on its way to an imported function. It cannot stay there either.
+func isInStub(frame *stack.Frame) bool {
+	file, err := frame.Module.File()
+	return err == nil && file.InPLT(frame.Module.FileAddress(frame.Position()))
 }
 
 // sleepsForProgram recognises the functions of the system in which a callback may end and then stay. A closed library's
