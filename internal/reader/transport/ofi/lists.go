@@ -41,7 +41,7 @@ func (l *Library) isDoublyLinked(address target.Address) bool {
 	return isPointer(next.Address()) && next.Element(1).Address() == address
 }
 
-// usedItems ranges over the items of an array, with their indexes, whose first word is not zero.
+// usedItems ranges over those items of an array whose first word is not zero, and gives their indexes too.
 // Most of an array that has a slot for each peer is empty, and is passed at the speed of a copy.
 func (l *Library) usedItems(array layout.Cursor, count, stride int64) iter.Seq2[int64, layout.Cursor] {
 	return func(yield func(int64, layout.Cursor) bool) {
@@ -84,9 +84,9 @@ func (l *Library) chunked(array layout.Cursor, stride int64) iter.Seq2[int64, la
 	}
 }
 
-// mapped ranges over what the pointers of an index_map point at. A count for each chunk follows the chunks' addresses,
-// so a chunk is read only up to its last pointer.
-func (l *Library) mapped(index layout.Cursor) iter.Seq[layout.Cursor] {
+// objectsInIndexMap ranges over the objects that an index_map points at. The map counts the pointers in each of its
+// chunks, so a chunk is read only until that many are found. The counts follow the addresses of the chunks.
+func (l *Library) objectsInIndexMap(index layout.Cursor) iter.Seq[layout.Cursor] {
 	return func(yield func(layout.Cursor) bool) {
 		counts := index.Moved(index.Address().Add(chunkCount * word))
 		for number, count := range l.usedItems(counts, chunkCount, intSize) {
@@ -106,7 +106,8 @@ func (l *Library) mapped(index layout.Cursor) iter.Seq[layout.Cursor] {
 	}
 }
 
-// indexIn gives the index of the item of an ofi_dyn_arr in which an address lies.
+// indexIn gives the index of the item of an ofi_dyn_arr in which an address lies. Unlike usedPointers it
+// reads the addresses of the chunks one by one, since the first nearly always serves and reads may be costly.
 func indexIn(array layout.Cursor, stride int64, address target.Address) (int64, bool) {
 	for number := range chunkCount {
 		chunk := array.Element(number).Address()

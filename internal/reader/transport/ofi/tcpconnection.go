@@ -40,7 +40,7 @@ func (t *tcp) measureSocket(socket target.Address) bool {
 // readConnections adds what the matcher lacks: sends, receives that have matched, and messages that found no room.
 func (t *tcp) readConnections(walk layout.Cursor, queues *transport.Queues) {
 	index := walk.Moved(t.connections)
-	for connection := range t.mapped(index) {
+	for connection := range t.objectsInIndexMap(index) {
 		t.readConnection(connection, queues)
 	}
 	// The receiving end of the process's connection to itself follows the index.

@@ -19,11 +19,13 @@ const savedSize = 2*listSize + word
 // savedTransfer is XNET_SAVED_XFER, which marks an unexpected message.
 const savedTransfer = 1 << 8
 
-// findSavedList gives 0 if there is none. An xnet_progress has two locks, a pointer to one of them, and three lists.
+// findSavedList gives the address of the domain's saved_tag_list, or 0. The domain's xnet_progress has two locks, then
+// a pointer back to one of them, and then three lists. The third is the one.
 func (l *Library) findSavedList(domain target.Address) target.Address {
 	const searchedBytes, largestLocks = 1024, 256
 	for member, value := range l.pointersIn(domain, searchedBytes) {
-		if value >= member || member-value > largestLocks {
+		pointsJustBefore := value < member && member-value <= largestLocks
+		if !pointsJustBefore {
 			continue
 		}
 		first := member + word
