@@ -185,14 +185,14 @@ func TestAStaticProgramGetsWhatItsSymbolsAllow(t *testing.T) {
 	})
 }
 
-func ringWithStaticMPICH(t *testing.T) string {
-	return testjob.Compile(t, ringSource, "-I/usr/include/x86_64-linux-gnu/mpich",
+func withStaticMPICH(t *testing.T, source string) string {
+	return testjob.Compile(t, source, "-I/usr/include/x86_64-linux-gnu/mpich",
 		"-l:libmpich.a", "-l:libucp.so.0", "-l:libucs.so.0", "-l:libhwloc.so.15", "-lm")
 }
 
 func TestAStaticMPIGetsWhatItsSymbolsAllow(t *testing.T) {
 	build := testjob.MPICH("debian-mpich")
-	program := ringWithStaticMPICH(t)
+	program := withStaticMPICH(t, ringSource)
 	t.Run("with symbols", func(t *testing.T) {
 		job := build.Start(t, testjob.Launch{Ranks: 2, Command: []string{program}})
 		document := expectVerdictAtRest(t, ringOf(2), job)

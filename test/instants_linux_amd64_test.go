@@ -142,18 +142,35 @@ func TestStoppedRanksGetOneVerdictAtEveryInstruction(t *testing.T) {
 	}
 }
 
-// Such an MPI calls its transport through the program's own stubs.
-func TestAStaticMPIWaitsAtEveryInstruction(t *testing.T) {
-	job := testjob.MPICH("debian-mpich").Start(t, testjob.Launch{Ranks: 2, Command: []string{ringWithStaticMPICH(t)}})
-	job.AwaitRest()
+func startOnStaticMPICH(t *testing.T, source string) *testjob.Job {
+	launch := testjob.Launch{Ranks: 2, Command: []string{withStaticMPICH(t, source)}}
+	return testjob.MPICH("debian-mpich").Start(t, launch)
+}
+
+// expectRank0AtEveryInstruction steps the main thread of rank 0, and wants it in one state throughout.
+func expectRank0AtEveryInstruction(t *testing.T, job *testjob.Job, state string) {
 	job.Stop()
 	explain := explainer(t, job)
 	var s stepper
 	s.step(t, job, job.PIDs[0], job.PIDs[0], func() error {
-		return differ("blocked", string(explain().Processes[0].Threads[0].State))
+		return differ(state, string(explain().Processes[0].Threads[0].State))
 	})
 	t.Log(s.instants, "instructions")
 	same(t, "stepped", true, s.instants > 0)
+}
+
+// An MPI that is linked into the program calls its transport through the program's own PLT stubs.
+func TestAStaticMPIWaitsAtEveryInstruction(t *testing.T) {
+	job := startOnStaticMPICH(t, ringSource)
+	job.AwaitRest()
+	expectRank0AtEveryInstruction(t, job, "blocked")
+}
+
+// After the operator's tail call, a stub's frame lies right below MPI's, as it does on the way to the transport.
+func TestAnOperatorBelowAStaticMPIWaitsAtNoInstruction(t *testing.T) {
+	job := startOnStaticMPICH(t, "mpi/operator_tail_call.c")
+	job.AwaitState(job.PIDs[0], 'T')
+	expectRank0AtEveryInstruction(t, job, "free")
 }
 
 // restartSleeps lets each thread sleep anew on its word's present value. libgomp changes a barrier's word for a task,

@@ -36,16 +36,9 @@ func (f *File) HasVersion(name string) bool {
 }
 
 // InGOT reports whether an address is a slot of the global offset table.
-func (f *File) InGOT(address uint64) bool { return f.inSection(".got", address) }
-
-// InPLT reports whether an address is in one of the linker's stubs. A static program has those in .iplt.
-func (f *File) InPLT(address uint64) bool {
-	return f.inSection(".plt", address) || f.inSection(".iplt", address)
-}
-
-func (f *File) inSection(prefix string, address uint64) bool {
+func (f *File) InGOT(address uint64) bool {
 	return slices.ContainsFunc(f.elf.Sections, func(section *elf.Section) bool {
-		return strings.HasPrefix(section.Name, prefix) && within(address, section.Addr, section.Size)
+		return strings.HasPrefix(section.Name, ".got") && within(address, section.Addr, section.Size)
 	})
 }
 

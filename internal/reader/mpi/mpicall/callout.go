@@ -7,6 +7,7 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/callsite"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // A callout is code inside an MPI call that is not shown to be MPI's: an operator, a callback, a profiling wrapper or a
@@ -61,7 +62,7 @@ func continuesMPI(img *image.Image, caller, frame *stack.Frame) bool {
 	case isWrapper(img, frame.Module, frame.Symbol):
 		return false
 	case holdsStaticMPI(img, frame.Module):
-		return isNamedLikeMPI(frame.Symbol) || isInStub(frame) || leadsByName(img, caller, frame)
+		return isNamedLikeMPI(frame.Symbol) || leadsByName(img, caller, frame) || isStubToMPIsWork(img, caller, frame)
 	case frame.Module == caller.Module || isMachinery(frame.Module):
 		return true
 	case isOfFamily(caller.Module, commonLibraries) && isOfFamily(frame.Module, commonLibraries):
@@ -100,10 +101,25 @@ func returnsAtOnce(frame *stack.Frame) bool {
 	})
 }
 
-// isInStub recognises a thread on its way to an imported function. It cannot stay there either.
-func isInStub(frame *stack.Frame) bool {
-	file, err := frame.Module.File()
-	return err == nil && file.InPLT(frame.Module.FileAddress(frame.Position()))
+// isStubToMPIsWork reports whether a thread stands in one of the program's PLT stubs, and the function that it is about
+// to enter would work for MPI. The stub itself shows nothing: a callback's tail call leads through one too.
+func isStubToMPIsWork(img *image.Image, caller, frame *stack.Frame) bool {
+	if !frame.Interrupted || frame.Symbol != "" {
+		return false
+	}
+	slot, isStub := img.Analyser().StubSlot(frame.PC)
+	if !isStub {
+		return false
+	}
+	bound, _ := img.Word(slot)
+	start := target.Address(bound)
+	library := img.ModuleAt(start)
+	if !isSharedLibrary(library) {
+		return false
+	}
+	function, _ := img.SymbolAt(start)
+	entered := stack.Frame{PC: start, Interrupted: true, Function: start, Module: library, Symbol: function.Name}
+	return continuesMPI(img, caller, &entered)
 }
 
 // sleepsForProgram recognises the functions of the system in which a callback may end and then stay. A closed library's
