@@ -29,8 +29,13 @@ func (a Address) String() string { return fmt.Sprintf("%#x", uint64(a)) }
 // Arch names a processor architecture, spelled as in GOARCH.
 type Arch string
 
-// AMD64 is x86-64, the only architecture that can be read.
-const AMD64 Arch = "amd64"
+// The architectures that can be read.
+const (
+	// AMD64 is x86-64.
+	AMD64 Arch = "amd64"
+	// ARM64 is AArch64, in little-endian order.
+	ARM64 Arch = "arm64"
+)
 
 // ErrUnreadable is wrapped by every error about memory that is not there.
 var ErrUnreadable = errors.New("memory is not readable")

@@ -30,6 +30,11 @@ type Convention struct {
 	StackPointer  Register
 	// ReturnAddressColumn is where unwind tables keep the rule for the return address.
 	ReturnAddressColumn uint64
+	// PushedByCall is how far a call lowers the stack pointer. It is 0 where the return address stays in a register,
+	// which is then that of the column.
+	PushedByCall int64
+	// SignsReturnAddresses says that a saved one may have a signature in the bits that no address uses.
+	SignsReturnAddresses bool
 	// CalleeSaved are the registers that a call preserves.
 	CalleeSaved RegisterSet
 	// Arguments carry the first integer arguments. Later ones take a word each, from the callee's CFA up.
@@ -42,6 +47,9 @@ type KernelABI interface {
 	RegistersSize() int
 	// DecodeRegisters decodes those. The argument must have at least RegistersSize bytes.
 	DecodeRegisters(raw []byte) *target.Registers
+	// ThreadPointerNote is the type of the register set, and of a core's note, that starts with the thread pointer.
+	// It is 0 if the general registers have that.
+	ThreadPointerNote() elf.NType
 	// NamedRegisters takes registers by the names that debuggers use. All but the
 	// program counter and the stack pointer may be missing.
 	NamedRegisters(values map[string]uint64) (*target.Registers, error)
@@ -82,17 +90,12 @@ type SignalFrame struct {
 
 // ThreadABI is how glibc arranges a thread's own storage around its thread pointer.
 type ThreadABI interface {
-	// Pthread gives a thread's pthread_t, which is the address of its struct pthread.
-	// It gives 0 for a thread pointer that is 0, which means unknown.
-	Pthread(threadPointer target.Address) target.Address
-	// ThreadPointer undoes Pthread.
-	ThreadPointer(pthread target.Address) target.Address
 	// PthreadIDOffset is where a struct pthread holds the kernel's id of the thread.
 	PthreadIDOffset() int64
-	// ThreadPointerOfRobustList gives the thread pointer that belongs to the head of a list of robust mutexes.
-	ThreadPointerOfRobustList(head target.Address) target.Address
 	// IsThreadLocalOffset reports whether a thread-local variable can lie at an offset from the thread pointer.
 	IsThreadLocalOffset(offset int64) bool
+	// IsSpinLockTaken takes the word of a pthread_spinlock_t.
+	IsSpinLockTaken(word int32) bool
 }
 
 // SyscallKind names the system calls that readers tell apart. Their numbers differ between processors.
@@ -127,6 +130,8 @@ type Syscall struct {
 	Kind SyscallKind
 	// Arguments are all 0 if the target gives too few registers.
 	Arguments [6]uint64
+	// LacksFirst says that the call's result has replaced its first argument, which then reads as 0.
+	LacksFirst bool
 	// Slept says that the stop has interrupted the call, which had therefore blocked.
 	Slept bool
 	// Fails says that the interrupted call will not be resumed. On a socket, that shows a time limit.

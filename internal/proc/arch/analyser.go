@@ -46,6 +46,16 @@ type CallAnalyser interface {
 	// UndoCall takes the registers at a function's first instruction, and gives
 	// the return address and the caller's stack pointer.
 	UndoCall(registers Registers) (returnAddress, stackPointer target.Address, ok bool)
+	// Leave finds the caller of code that has no unwind rules, by following it from pc to its return.
+	Leave(pc target.Address, registers Registers) (Caller, bool)
+}
+
+// Caller is where a function returns to.
+type Caller struct {
+	PC        target.Address
+	Registers Registers
+	// BySignal says that the function is the kernel's return from a signal handler, and the caller was interrupted.
+	BySignal bool
 }
 
 // BranchKind says how a branch passes control.
@@ -76,11 +86,11 @@ type Branch struct {
 type AccessorAnalyser interface {
 	// References ranges over the fixed addresses that some code names, in the order of its instructions.
 	References(code Code) iter.Seq[Reference]
-	// MayMention reports whether some code could name any of some addresses. It decodes nothing, so it may see a
-	// mention that is none, and misses none.
+	// MayMention reports whether some code could name any of some addresses. It may see a mention that is none,
+	// and misses none.
 	MayMention(code Code, addresses ...target.Address) bool
 	// PossibleOperands ranges over the addresses that position-independent code could name, to within a word, and says
-	// whether it only takes the address. It decodes nothing, so it suits megabytes, and gives many that are none.
+	// whether it only takes the address. It suits megabytes, and may give many that are none.
 	PossibleOperands(text []byte, start target.Address) iter.Seq2[target.Address, bool]
 	// FirstAddressTaken gives the first static object whose address a function,
 	// or a small helper that it calls, computes. It gives 0 if there is none.
@@ -92,6 +102,9 @@ type AccessorAnalyser interface {
 	// ThreadLocalMember gives the offset in that variable of the first member that such a function
 	// reads, and the offset of the first member that it then reads through a pointer. Each is -1 if there is none.
 	ThreadLocalMember(function Code) (member, inner int64)
+	// PthreadOffset gives the distance from a thread pointer to the thread's pthread_t, which is the address of its
+	// struct pthread. lookup finds the C library's symbols.
+	PthreadOffset(lookup func(name string) Code) (int64, bool)
 	// FieldsUsed ranges over the offsets from any base at which a function uses memory,
 	// in the order of its instructions.
 	FieldsUsed(function Code) iter.Seq[int64]

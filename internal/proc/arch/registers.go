@@ -7,12 +7,12 @@ type Register uint8
 
 // MaxRegisters is the most general registers that a supported processor has.
 // Every frame holds that many, so it is no larger than it must be.
-const MaxRegisters Register = 16
+const MaxRegisters Register = 32
 
 // RegisterSet is a set of registers.
 type RegisterSet uint32
 
-// SetOf returns the set of some registers.
+// SetOf returns the set of some registers. A number that is no register's adds nothing.
 func SetOf(registers ...Register) RegisterSet {
 	var set RegisterSet
 	for _, register := range registers {

@@ -31,6 +31,7 @@ var convention = arch.Convention{
 	RegisterCount:       registerCount,
 	StackPointer:        rsp,
 	ReturnAddressColumn: 16,
+	PushedByCall:        arch.WordSize,
 	CalleeSaved:         arch.SetOf(rbx, rbp, r12, r13, r14, r15),
 	Arguments:           []arch.Register{rdi, rsi, rdx, rcx, r8, r9},
 }
@@ -38,20 +39,20 @@ var convention = arch.Convention{
 // Convention implements [arch.ABI].
 func (Processor) Convention() *arch.Convention { return &convention }
 
-// Pthread implements [arch.ThreadABI]. The thread pointer, fs_base, points to the struct pthread itself.
-func (Processor) Pthread(threadPointer target.Address) target.Address { return threadPointer }
-
-// ThreadPointer implements [arch.ThreadABI].
-func (Processor) ThreadPointer(pthread target.Address) target.Address { return pthread }
-
 // PthreadIDOffset implements [arch.ThreadABI]. The place is part of glibc's ABI with sanitizers and debuggers.
 func (Processor) PthreadIDOffset() int64 { return 0x2d0 }
 
 // IsThreadLocalOffset implements [arch.ThreadABI]. Thread-local storage lies below the thread pointer.
 func (Processor) IsThreadLocalOffset(offset int64) bool { return offset < 0 }
 
+// IsSpinLockTaken implements [arch.ThreadABI]. A free lock is 1, and each thread that wants it counts it down.
+func (Processor) IsSpinLockTaken(word int32) bool { return word <= 0 }
+
 // analyser implements [arch.Analyser].
 type analyser struct{ memory target.Memory }
 
 // Analyser implements [arch.Processor].
 func (Processor) Analyser(memory target.Memory) arch.Analyser { return analyser{memory: memory} }
+
+// PthreadOffset implements [arch.AccessorAnalyser]. The thread pointer, fs_base, points to the struct pthread itself.
+func (analyser) PthreadOffset(func(string) arch.Code) (int64, bool) { return 0, true }

@@ -2,12 +2,11 @@ package amd64
 
 import (
 	"iter"
-	"maps"
-	"slices"
 
 	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/arch/symbolic"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -159,44 +158,20 @@ func (a analyser) FieldsStored(function arch.Code) map[int64]bool {
 
 // FieldsStoringArgument implements [arch.AccessorAnalyser].
 func (a analyser) FieldsStoringArgument(function arch.Code, n int) []int64 {
-	flow := a.solveDataflow(function, nil)
-	firstByBase := map[arch.Register]int64{}
-	for _, address := range slices.Sorted(maps.Keys(flow.code)) {
-		store, ok := flow.code[address].wordStore()
-		if _, known := firstByBase[store.base]; !ok || known {
-			continue
-		}
-		state := flow.stateBefore(address)
-		if state == nil || state.registers[store.base].origin == stackAddress {
-			continue
-		}
-		stored := state.registers[store.source]
-		if stored.origin == received && stored.id == uint64(n) && stored.offset == 0 {
-			firstByBase[store.base] = store.offset
-		}
-	}
-	var offsets []int64
-	for _, base := range slices.Sorted(maps.Keys(firstByBase)) {
-		offsets = append(offsets, firstByBase[base])
-	}
-	return offsets
+	return symbolic.Solve(a, function, nil).FieldsStoringArgument(n, (*instruction).wordStores)
 }
 
-// wordStore copies the whole of one register to an offset from another.
-type wordStore struct {
-	source, base arch.Register
-	offset       int64
-}
-
-func (i *instruction) wordStore() (wordStore, bool) {
+func (i *instruction) wordStores() []symbolic.WordStore {
 	operand, _ := i.memoryOperand()
 	if i.Op != x86asm.MOV || !i.firstOperandIsMemory() || operand.Index != 0 {
-		return wordStore{}, false
+		return nil
 	}
 	base, _, hasBase := generalRegister(operand.Base)
 	source, width, fromRegister := generalRegister(i.Args[1])
-	store := wordStore{source: source, base: base, offset: operand.Disp}
-	return store, hasBase && fromRegister && width == arch.WordSize
+	if !hasBase || !fromRegister || width != arch.WordSize {
+		return nil
+	}
+	return []symbolic.WordStore{{Source: source, Base: base, Offset: operand.Disp}}
 }
 
 // FieldComparands implements [arch.AccessorAnalyser].

@@ -8,12 +8,6 @@ import (
 	"github.com/rankscope/rankscope/internal/proc/arch"
 )
 
-// signed extends the sign of a number of width bytes.
-func signed(number uint64, width int) int64 {
-	unused := 64 - 8*width
-	return int64(number<<unused) >> unused
-}
-
 // operandWidth is that of an instruction's first operand, in bytes.
 func (i *instruction) operandWidth() int {
 	if _, width, isRegister := generalRegister(i.Args[0]); isRegister {
@@ -53,9 +47,9 @@ func combine(op x86asm.Op, width int, left, right uint64) uint64 {
 	case x86asm.SHL:
 		return left << shift
 	case x86asm.SHR:
-		return truncate(left, width) >> shift
+		return arch.Truncate(left, width) >> shift
 	default:
-		return uint64(signed(left, width) >> shift)
+		return uint64(arch.Signed(left, width) >> shift)
 	}
 }
 
@@ -75,29 +69,29 @@ func (m *machine) product(inst *instruction) (uint64, bool) {
 
 // extendSign fills rdx with the sign of rax, as compilers do before a signed division.
 func (m *machine) extendSign(width int) {
-	number, known := m.registers.Get(rax)
-	m.set(rdx, truncate(uint64(signed(number, width)>>63), width), known)
+	number, known := m.Registers.Get(rax)
+	m.Set(rdx, arch.Truncate(uint64(arch.Signed(number, width)>>63), width), known)
 }
 
 func (m *machine) divide(inst *instruction) {
-	low, lowKnown := m.registers.Get(rax)
-	high, highKnown := m.registers.Get(rdx)
+	low, lowKnown := m.Registers.Get(rax)
+	high, highKnown := m.Registers.Get(rdx)
 	by, byKnown := m.operand(inst, 0)
 	quotient, remainder, ok := divided(inst, high, low, by)
 	known := ok && lowKnown && highKnown && byKnown
-	m.set(rax, quotient, known)
-	m.set(rdx, remainder, known)
+	m.Set(rax, quotient, known)
+	m.Set(rdx, remainder, known)
 }
 
 // divided follows only a division whose dividend fits into its low half.
 func divided(inst *instruction, high, low, by uint64) (quotient, remainder uint64, ok bool) {
 	width := inst.operandWidth()
-	dividend := signed(low, width)
-	divisor := signed(by, width)
-	fits := signed(high, width) == dividend>>63
+	dividend := arch.Signed(low, width)
+	divisor := arch.Signed(by, width)
+	fits := arch.Signed(high, width) == dividend>>63
 	signsAgree := inst.Op == x86asm.IDIV || dividend >= 0 && divisor > 0
 	if !fits || !signsAgree || width < 4 || divisor == 0 {
 		return 0, 0, false
 	}
-	return truncate(uint64(dividend/divisor), width), truncate(uint64(dividend%divisor), width), true
+	return arch.Truncate(uint64(dividend/divisor), width), arch.Truncate(uint64(dividend%divisor), width), true
 }

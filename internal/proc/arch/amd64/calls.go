@@ -6,17 +6,17 @@ import (
 	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/arch/controlflow"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // The lengths that a call instruction can have.
 const shortestCall, longestCall = 2, 9
 
-// branch describes a call or a jump.
-func (i *instruction) branch() (arch.Branch, bool) {
+// Branch implements [controlflow.Instruction].
+func (i *instruction) Branch() (arch.Branch, bool) {
 	destination, direct := i.destination()
-	slot, _ := i.global()
-	branch := arch.Branch{Address: i.address, Destination: destination, Slot: slot}
+	branch := arch.Branch{Address: i.address, Destination: destination}
 	switch {
 	case i.Op == x86asm.CALL:
 		branch.Kind = arch.Call
@@ -27,18 +27,13 @@ func (i *instruction) branch() (arch.Branch, bool) {
 	default:
 		return arch.Branch{}, false
 	}
+	branch.Slot, _ = i.global()
 	return branch, true
 }
 
 // Branches implements [arch.CallAnalyser].
 func (a analyser) Branches(code arch.Code) iter.Seq[arch.Branch] {
-	return func(yield func(arch.Branch) bool) {
-		for inst := range a.sweep(code) {
-			if branch, ok := inst.branch(); ok && !yield(branch) {
-				return
-			}
-		}
-	}
+	return controlflow.Branches(a.sweep(code))
 }
 
 // CallBefore implements [arch.CallAnalyser].
@@ -62,7 +57,7 @@ func (a analyser) CallBefore(returnAddress target.Address) (arch.Branch, bool) {
 	if !ok {
 		return arch.Branch{}, false
 	}
-	return call.branch()
+	return call.Branch()
 }
 
 // CallRegisterBefore implements [arch.CallAnalyser].
@@ -89,8 +84,8 @@ func (a analyser) FollowsCall(address target.Address) bool {
 }
 
 func (a analyser) callEndingAt(end target.Address, length int) (*instruction, bool) {
-	inst, ok := a.decode(end - target.Address(length))
-	return inst, ok && inst.Op == x86asm.CALL && inst.next() == end
+	inst, ok := a.Decode(end - target.Address(length))
+	return inst, ok && inst.Op == x86asm.CALL && inst.Next() == end
 }
 
 // StubSlot implements [arch.CallAnalyser].
@@ -113,4 +108,9 @@ func (a analyser) UndoCall(registers arch.Registers) (returnAddress, stackPointe
 	sp, _ := registers.Get(rsp)
 	top, ok := arch.Load(a.memory, target.Address(sp), arch.WordSize)
 	return target.Address(top), target.Address(sp + arch.WordSize), ok
+}
+
+// Leave implements [arch.CallAnalyser]. This processor's stubs, vdso and runtimes all have unwind rules.
+func (analyser) Leave(target.Address, arch.Registers) (arch.Caller, bool) {
+	return arch.Caller{}, false
 }

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/arch/controlflow"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -20,7 +21,8 @@ type instruction struct {
 
 const maxInstructionLength = 15
 
-func (a analyser) decode(address target.Address) (*instruction, bool) {
+// Decode implements [symbolic.Semantics].
+func (a analyser) Decode(address target.Address) (*instruction, bool) {
 	code, ok := a.readCode(address)
 	if !ok {
 		return nil, false
@@ -67,21 +69,15 @@ func (a analyser) readCode(address target.Address) ([]byte, bool) {
 	return code, a.memory.ReadMemory(code, address) == nil
 }
 
-// sweep ranges over the instructions of some code in address order, up to the first that it cannot decode.
 func (a analyser) sweep(code arch.Code) iter.Seq[*instruction] {
-	return func(yield func(*instruction) bool) {
-		for address := code.Start; address < code.End(); {
-			inst, ok := a.decode(address)
-			if !ok || !yield(inst) {
-				return
-			}
-			address = inst.next()
-		}
-	}
+	return controlflow.Sweep(a.Decode, code)
 }
 
-// next is the address of the following instruction.
-func (i *instruction) next() target.Address { return i.address.Add(int64(i.Len)) }
+// Address implements [controlflow.Instruction].
+func (i *instruction) Address() target.Address { return i.address }
+
+// Next implements [controlflow.Instruction].
+func (i *instruction) Next() target.Address { return i.address.Add(int64(i.Len)) }
 
 // memoryOperand gives false for a NOP, whose operand is only padding.
 func (i *instruction) memoryOperand() (x86asm.Mem, bool) {
@@ -109,7 +105,7 @@ func (i *instruction) global() (target.Address, bool) {
 	if !ok || operand.Base != x86asm.RIP {
 		return 0, false
 	}
-	return i.next().Add(operand.Disp), true
+	return i.Next().Add(operand.Disp), true
 }
 
 // destination returns where a direct call or jump goes.
@@ -118,7 +114,7 @@ func (i *instruction) destination() (target.Address, bool) {
 	if !ok {
 		return 0, false
 	}
-	return i.next().Add(int64(relative)), true
+	return i.Next().Add(int64(relative)), true
 }
 
 // immediate returns the instruction's constant operand.
@@ -131,14 +127,14 @@ func (i *instruction) immediate() (int64, bool) {
 	return 0, false
 }
 
-// successors lists where the function itself can go next. It is empty after a jump through a pointer.
-func (i *instruction) successors() []target.Address {
+// Successors implements [controlflow.Instruction].
+func (i *instruction) Successors() []target.Address {
 	destination, direct := i.destination()
 	switch i.Op {
 	case x86asm.RET, x86asm.UD2, x86asm.HLT, x86asm.INT:
 		return nil
 	case x86asm.CALL:
-		return []target.Address{i.next()}
+		return []target.Address{i.Next()}
 	case x86asm.JMP:
 		if direct {
 			return []target.Address{destination}
@@ -146,8 +142,8 @@ func (i *instruction) successors() []target.Address {
 		return nil
 	default:
 		if direct {
-			return []target.Address{destination, i.next()}
+			return []target.Address{destination, i.Next()}
 		}
-		return []target.Address{i.next()}
+		return []target.Address{i.Next()}
 	}
 }

@@ -1,182 +1,136 @@
 package amd64
 
-import (
-	"maps"
-	"slices"
+// This file gives package symbolic the effects of instructions.
 
+import (
 	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
-	"github.com/rankscope/rankscope/pkg/target"
+	"github.com/rankscope/rankscope/internal/proc/arch/symbolic"
 )
 
-// apply changes a state as an instruction does.
-func (d *dataflow) apply(state *abstractState, inst *instruction) {
-	result := state.result(inst)
-	sp := state.registers[rsp]
-	bp := state.registers[rbp]
-	d.applyToStack(state, inst, result)
-	state.forgetRegisters(inst.written())
+type dataflow = symbolic.Dataflow[*instruction]
+
+// Dataflow implements [arch.Analyser].
+func (a analyser) Dataflow(function arch.Code, onCall arch.MarkFunc) arch.Dataflow {
+	return symbolic.Solve(a, function, onCall)
+}
+
+// Convention implements [symbolic.Semantics].
+func (analyser) Convention() *arch.Convention { return &convention }
+
+// effect is that of one instruction on one state.
+type effect struct {
+	*symbolic.State
+	escapes *symbolic.Escapes
+	inst    *instruction
+}
+
+// Apply implements [symbolic.Semantics].
+func (analyser) Apply(state *symbolic.State, escapes *symbolic.Escapes, inst *instruction) {
+	e := effect{State: state, escapes: escapes, inst: inst}
+	result := e.result()
+	sp := state.Registers[rsp]
+	bp := state.Registers[rbp]
+	e.applyToStack(result)
+	state.Forget(inst.Written())
 	switch inst.Op {
 	case x86asm.PUSH:
-		state.registers[rsp] = sp.plus(-arch.WordSize)
+		state.Registers[rsp] = sp.Plus(-arch.WordSize)
 	case x86asm.POP:
-		state.registers[rsp] = sp.plus(arch.WordSize)
+		state.Registers[rsp] = sp.Plus(arch.WordSize)
 	case x86asm.LEAVE:
-		state.registers[rsp] = bp.plus(arch.WordSize)
+		state.Registers[rsp] = bp.Plus(arch.WordSize)
 	default:
 		register, width, toRegister := generalRegister(inst.Args[0])
-		if toRegister && result.origin != unknown {
-			state.registers[register] = result.sized(width)
-			d.recordEscape(inst, register, result)
+		if toRegister && result.IsKnown() {
+			state.Registers[register] = result.Sized(width)
+			e.recordEscape(register, result)
 		}
 	}
 }
 
-func (d *dataflow) applyToStack(state *abstractState, inst *instruction, result value) {
-	switch inst.Op {
+func (e effect) applyToStack(result symbolic.Value) {
+	switch e.inst.Op {
 	case x86asm.CMP, x86asm.TEST, x86asm.NOP, x86asm.JMP: // These only read.
 	case x86asm.PUSH:
-		top := state.registers[rsp].plus(-arch.WordSize)
-		state.store(top, arch.WordSize, state.read(inst, inst.Args[0]))
+		top := e.Registers[rsp].Plus(-arch.WordSize)
+		e.StoreInStack(top, arch.WordSize, e.read(e.inst.Args[0]))
 	case x86asm.CALL:
-		d.forgetEscaped(state)
+		e.ForgetEscaped(e.escapes)
 	default:
 		// This also names the base register's value, which is wanted even if the instruction only reads.
-		at := state.operandAddress(inst)
-		switch {
-		case !inst.firstOperandIsMemory():
-		case at.origin == stackAddress:
-			state.store(at, inst.MemBytes, result)
-		case at.origin != constant: // A pointer may lead to the stack, but a fixed address does not.
-			d.forgetEscaped(state)
+		at := e.operandAddress()
+		if e.inst.firstOperandIsMemory() {
+			e.Store(e.escapes, at, e.inst.MemBytes, result)
 		}
 	}
 }
 
 // recordEscape notices that a register gets the address of a local variable.
-func (d *dataflow) recordEscape(inst *instruction, register arch.Register, result value) {
-	setsFramePointer := register == rbp && inst.Args[1] == x86asm.RSP && result.offset == -arch.WordSize
-	if result.origin != stackAddress || register == rsp || setsFramePointer {
-		return
-	}
-	if !slices.Contains(d.escaped, result.offset) {
-		d.escaped = append(d.escaped, result.offset)
+func (e effect) recordEscape(register arch.Register, result symbolic.Value) {
+	offset, _ := result.StackOffset()
+	setsFramePointer := register == rbp && e.inst.Args[1] == x86asm.RSP && offset == -arch.WordSize
+	if register != rsp && !setsFramePointer {
+		e.escapes.Record(result)
 	}
 }
 
-// forgetEscaped drops the slots that other code can write. An object's size is
-// not known, so any slot above its start may be part of it; but a saved argument is not.
-func (d *dataflow) forgetEscaped(state *abstractState) {
-	if len(d.escaped) == 0 {
-		return
-	}
-	lowest := slices.Min(d.escaped)
-	maps.DeleteFunc(state.slots, func(offset int64, v value) bool {
-		if v.origin == received {
-			return slices.Contains(d.escaped, offset)
-		}
-		return offset >= lowest
-	})
-}
-
-// result gives what an instruction writes to its first operand.
-func (s *abstractState) result(inst *instruction) value {
-	switch inst.Op {
+// result gives what the instruction writes to its first operand.
+func (e effect) result() symbolic.Value {
+	switch e.inst.Op {
 	case x86asm.MOV:
-		return s.read(inst, inst.Args[1])
+		return e.read(e.inst.Args[1])
 	case x86asm.MOVSXD:
-		// Sign extension keeps the low half. For a constant, sized would claim the upper half too.
-		if source := s.read(inst, inst.Args[1]); source.origin != constant {
-			return source.sized(4)
-		}
+		return e.read(e.inst.Args[1]).SignExtended()
 	case x86asm.LEA:
-		return s.operandAddress(inst)
+		return e.operandAddress()
 	case x86asm.XOR:
-		if inst.Args[0] == inst.Args[1] {
-			return constantValue(0)
+		if e.inst.Args[0] == e.inst.Args[1] {
+			return symbolic.Constant(0)
 		}
 	case x86asm.ADD, x86asm.SUB:
-		return s.adjusted(inst)
+		return e.adjusted()
 	default:
 	}
-	return value{}
+	return symbolic.Value{}
 }
 
 // adjusted gives the result of adding a constant to a whole register, or of subtracting one.
-func (s *abstractState) adjusted(inst *instruction) value {
-	amount, byConstant := inst.immediate()
-	register, width, toRegister := generalRegister(inst.Args[0])
+func (e effect) adjusted() symbolic.Value {
+	amount, byConstant := e.inst.immediate()
+	register, width, toRegister := generalRegister(e.inst.Args[0])
 	if !byConstant || !toRegister || width != arch.WordSize {
-		return value{}
+		return symbolic.Value{}
 	}
-	if inst.Op == x86asm.SUB {
+	if e.inst.Op == x86asm.SUB {
 		amount = -amount
 	}
-	return s.registers[register].plus(amount)
+	return e.Registers[register].Plus(amount)
 }
 
-// read gives an operand's value. One that is not known gets a name, so that its copies are known to be equal.
-func (s *abstractState) read(inst *instruction, operand x86asm.Arg) value {
+func (e effect) read(operand x86asm.Arg) symbolic.Value {
 	if number, ok := operand.(x86asm.Imm); ok {
-		return constantValue(int64(number))
+		return symbolic.Constant(int64(number))
 	}
-	register, _, isRegister := generalRegister(operand)
-	if !isRegister {
-		return s.readMemory(inst)
+	if register, _, isRegister := generalRegister(operand); isRegister {
+		return e.Read(e.inst.address, register)
 	}
-	if s.registers[register].origin == unknown {
-		s.registers[register] = producedBy(inst, uint8(register))
-	}
-	return s.registers[register]
-}
-
-func (s *abstractState) readMemory(inst *instruction) value {
-	loaded := producedBy(inst, inMemory)
-	at := s.operandAddress(inst)
-	switch at.origin {
-	case stackAddress:
-		if held, known := s.slots[at.offset]; known {
-			return held
-		}
-		loaded.narrow = inst.MemBytes < arch.WordSize
-		s.slots[at.offset] = loaded
-	case constant:
-		loaded.global = target.Address(at.offset)
-	case unknown, received, produced:
-	}
-	return loaded
+	return e.Load(e.inst.address, 0, e.operandAddress(), e.inst.MemBytes)
 }
 
 // operandAddress follows only a fixed address, or a whole register plus a displacement.
-func (s *abstractState) operandAddress(inst *instruction) value {
-	if global, ok := inst.global(); ok {
-		return constantValue(int64(global))
+func (e effect) operandAddress() symbolic.Value {
+	if global, ok := e.inst.global(); ok {
+		return symbolic.Constant(int64(global))
 	}
-	operand, ok := inst.memoryOperand()
+	operand, ok := e.inst.memoryOperand()
 	if !ok || operand.Index != 0 || operand.Segment == x86asm.FS {
-		return value{}
+		return symbolic.Value{}
 	}
 	base, width, hasBase := generalRegister(operand.Base)
-	if !hasBase || width != arch.WordSize || s.registers[base].narrow {
-		return value{}
+	if !hasBase || width != arch.WordSize || e.Registers[base].IsNarrow() {
+		return symbolic.Value{}
 	}
-	return s.read(inst, operand.Base).plus(operand.Disp)
-}
-
-// store writes size bytes to an address, if that is on the stack.
-func (s *abstractState) store(at value, size int, v value) {
-	if at.origin != stackAddress {
-		return
-	}
-	end := at.offset + int64(size)
-	maps.DeleteFunc(s.slots, func(offset int64, old value) bool {
-		return offset < end && at.offset < offset+old.size()
-	})
-	v = v.sized(size)
-	// The upper half of a wider load from a short constant's slot would be a guess.
-	isShortConstant := v.origin == constant && size != arch.WordSize
-	if v.origin != unknown && !isShortConstant {
-		s.slots[at.offset] = v
-	}
+	return e.read(operand.Base).Plus(operand.Disp)
 }

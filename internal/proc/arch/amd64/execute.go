@@ -3,18 +3,18 @@ package amd64
 // This file has the instructions that an interpreter knows: those with which compilers address, load and test integers.
 
 import (
-	"cmp"
-
 	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/arch/emulation"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-func (c *interpreter) execute() {
-	c.pc = c.current.next()
+// Execute implements [emulation.InstructionSet].
+func (analyser) Execute(cpu *emulation.Interpreter, inst *instruction) {
+	c := &interpreter{Interpreter: cpu, current: inst}
 	isKnown := c.move() || c.calculate() || c.transferControl() || c.actOnCondition()
-	c.hasFailed = c.hasFailed || !isKnown
+	c.FailIf(!isKnown)
 }
 
 // move reports whether the instruction is one that only copies, or does nothing.
@@ -22,26 +22,26 @@ func (c *interpreter) move() bool {
 	switch c.current.Op {
 	case x86asm.NOP, x86asm.MFENCE, x86asm.LFENCE, x86asm.SFENCE:
 	case x86asm.PAUSE:
-		c.yield(0)
+		c.Yield(0)
 	case x86asm.MOV, x86asm.MOVZX:
 		c.write(0, c.read(1))
 	case x86asm.MOVSX, x86asm.MOVSXD:
 		c.write(0, extended(c.read(1), c.sourceWidth()))
 	case x86asm.CDQE:
-		c.registers[rax] = extended(c.registers[rax], 4)
+		c.Data[rax] = extended(c.Data[rax], 4)
 	case x86asm.CDQ:
-		c.writeRegister(x86asm.EDX, datum{number: uint64(signed(c.registers[rax].number, 4) >> 63)})
+		c.writeRegister(x86asm.EDX, datum{Number: uint64(arch.Signed(c.Data[rax].Number, 4) >> 63)})
 	case x86asm.CQO:
-		c.writeRegister(x86asm.RDX, datum{number: uint64(int64(c.registers[rax].number) >> 63)})
+		c.writeRegister(x86asm.RDX, datum{Number: uint64(int64(c.Data[rax].Number) >> 63)})
 	case x86asm.LEA:
-		c.write(0, datum{number: uint64(c.address()), sources: c.sourcesOfAddress()})
+		c.write(0, datum{Number: uint64(c.address()), Sources: c.sourcesOfAddress()})
 	case x86asm.PUSH:
 		c.push(c.read(0))
 	case x86asm.POP:
 		c.write(0, c.pop())
 	case x86asm.LEAVE:
-		c.registers[rsp] = c.registers[rbp]
-		c.registers[rbp] = c.pop()
+		c.Data[rsp] = c.Data[rbp]
+		c.Data[rbp] = c.pop()
 	case x86asm.XCHG:
 		first := c.read(0)
 		c.write(0, c.read(1))
@@ -53,7 +53,7 @@ func (c *interpreter) move() bool {
 }
 
 func extended(narrow datum, width int) datum {
-	return datum{number: uint64(signed(narrow.number, width)), sources: narrow.sources}
+	return datum{Number: uint64(arch.Signed(narrow.Number, width)), Sources: narrow.Sources}
 }
 
 func (c *interpreter) sourceWidth() int {
@@ -69,7 +69,7 @@ func (c *interpreter) sourcesOfAddress() []target.Address {
 	var sources []target.Address
 	for _, part := range []x86asm.Reg{operand.Base, operand.Index} {
 		if register, _, isGeneral := generalRegister(part); isGeneral {
-			sources = joined(sources, c.registers[register].sources)
+			sources = emulation.Joined(sources, c.Data[register].Sources)
 		}
 	}
 	return sources
@@ -113,48 +113,48 @@ func (c *interpreter) calculate() bool {
 // operate gives the result of an operation on two numbers, and sets the flags.
 func (c *interpreter) operate(op x86asm.Op, left, right datum) datum {
 	width := c.current.operandWidth()
-	result := datum{number: combine(op, width, left.number, right.number), sources: joined(left.sources, right.sources)}
+	result := datum{Number: combine(op, width, left.Number, right.Number), Sources: emulation.Joined(left.Sources, right.Sources)}
 	if clears := op == x86asm.XOR && c.current.Args[0] == c.current.Args[1]; clears {
-		result.sources = nil
+		result.Sources = nil
 	}
-	c.flags = flagsOf(op, width, left.number, right.number, result.number)
-	c.flagSources = result.sources
+	c.Flags = flagsOf(op, width, left.Number, right.Number, result.Number)
+	c.FlagSources = result.Sources
 	return result
 }
 
 func (c *interpreter) changeOperand() {
 	operand := c.read(0)
-	carried := c.flags & carry
+	carried := c.Flags & emulation.Carry
 	switch c.current.Op {
 	case x86asm.INC:
-		c.operate(x86asm.ADD, operand, datum{number: 1})
+		c.operate(x86asm.ADD, operand, datum{Number: 1})
 	case x86asm.DEC:
-		c.operate(x86asm.SUB, operand, datum{number: 1})
+		c.operate(x86asm.SUB, operand, datum{Number: 1})
 	default:
 	}
-	c.flags = c.flags&^carry | carried
-	operand.number = unary(c.current.Op, operand.number)
+	c.Flags = c.Flags&^emulation.Carry | carried
+	operand.Number = unary(c.current.Op, operand.Number)
 	c.write(0, operand)
 }
 
 // addWithCarry is how compilers count the flags that are set. They do not branch on its result's flags.
 func (c *interpreter) addWithCarry() {
 	right := c.read(1)
-	right.sources = joined(right.sources, c.flagSources)
-	if c.holds(below) {
-		right.number++
+	right.Sources = emulation.Joined(right.Sources, c.FlagSources)
+	if c.Holds(below) {
+		right.Number++
 	}
 	op := x86asm.ADD
 	if c.current.Op == x86asm.SBB {
 		op = x86asm.SUB
 	}
 	c.write(0, c.operate(op, c.read(0), right))
-	c.flags = undefinedFlags
+	c.Flags = emulation.UndefinedFlags
 }
 
 func (c *interpreter) shift() {
 	count := c.read(1)
-	if count.number%uint64(8*max(c.current.operandWidth(), 4)) == 0 {
+	if count.Number%uint64(8*max(c.current.operandWidth(), 4)) == 0 {
 		c.write(0, c.read(0))
 		return
 	}
@@ -164,9 +164,9 @@ func (c *interpreter) shift() {
 func (c *interpreter) testBit() {
 	bits, place := c.read(0), c.read(1)
 	size := uint64(8 * c.current.operandWidth())
-	c.hasFailed = c.hasFailed || c.current.firstOperandIsMemory() && place.number >= size
-	c.flags = flagIf(bits.number>>(place.number%size)&1 != 0, carry)
-	c.flagSources = joined(bits.sources, place.sources)
+	c.FailIf(c.current.firstOperandIsMemory() && place.Number >= size)
+	c.Flags = emulation.FlagIf(bits.Number>>(place.Number%size)&1 != 0, emulation.Carry)
+	c.FlagSources = emulation.Joined(bits.Sources, place.Sources)
 }
 
 // multiply knows the forms that write only their first operand.
@@ -176,19 +176,19 @@ func (c *interpreter) multiply() {
 		first = 1
 	}
 	left, right := c.read(first), c.read(first+1)
-	c.write(0, datum{number: left.number * right.number, sources: joined(left.sources, right.sources)})
-	c.flags = undefinedFlags
+	c.write(0, datum{Number: left.Number * right.Number, Sources: emulation.Joined(left.Sources, right.Sources)})
+	c.Flags = emulation.UndefinedFlags
 }
 
 func (c *interpreter) divide() {
 	by := c.read(0)
-	high, low := c.registers[rdx], c.registers[rax]
-	quotient, remainder, ok := divided(c.current.instruction, high.number, low.number, by.number)
-	sources := joined(low.sources, by.sources)
-	c.registers[rax] = datum{number: quotient, sources: sources}
-	c.registers[rdx] = datum{number: remainder, sources: sources}
-	c.flags = undefinedFlags
-	c.hasFailed = c.hasFailed || !ok
+	high, low := c.Data[rdx], c.Data[rax]
+	quotient, remainder, ok := divided(c.current, high.Number, low.Number, by.Number)
+	sources := emulation.Joined(low.Sources, by.Sources)
+	c.Data[rax] = datum{Number: quotient, Sources: sources}
+	c.Data[rdx] = datum{Number: remainder, Sources: sources}
+	c.Flags = emulation.UndefinedFlags
+	c.FailIf(!ok)
 }
 
 func (c *interpreter) compareAndExchange() {
@@ -196,7 +196,7 @@ func (c *interpreter) compareAndExchange() {
 	accumulator := accumulators[c.current.operandWidth()]
 	found := c.read(0)
 	c.operate(x86asm.SUB, c.readRegister(accumulator), found)
-	if c.holds(equal) {
+	if c.Holds(equal) {
 		c.write(0, c.read(1))
 	} else {
 		c.writeRegister(accumulator, found)
@@ -207,16 +207,16 @@ func (c *interpreter) compareAndExchange() {
 func (c *interpreter) transferControl() bool {
 	switch c.current.Op {
 	case x86asm.JMP:
-		c.pc = target.Address(c.read(0).number)
+		c.Next = target.Address(c.read(0).Number)
 	case x86asm.CALL:
-		callee := target.Address(c.read(0).number)
-		c.push(datum{number: uint64(c.pc)})
-		c.pc = callee
+		callee := target.Address(c.read(0).Number)
+		c.push(datum{Number: uint64(c.Next)})
+		c.Next = callee
 	case x86asm.RET:
-		c.pc = target.Address(c.pop().number)
+		c.Next = target.Address(c.pop().Number)
 	case x86asm.SYSCALL:
-		c.hasFailed = c.registers[rax].number != sysSchedYield
-		c.yield(c.current.written())
+		c.FailIf(c.Data[rax].Number != sysSchedYield)
+		c.Yield(c.current.Written())
 	default:
 		return false
 	}
@@ -228,11 +228,11 @@ func (c *interpreter) actOnCondition() bool {
 	for _, known := range conditions {
 		switch c.current.Op {
 		case known.jump:
-			c.jumpIf(c.holds(known.condition))
+			c.JumpIf(c.Holds(known.condition), target.Address(c.read(0).Number), c.FlagSources)
 		case known.set:
-			c.write(0, datum{number: uint64(flagIf(c.holds(known.condition), 1)), sources: c.flagSources})
+			c.write(0, datum{Number: uint64(emulation.FlagIf(c.Holds(known.condition), 1)), Sources: c.FlagSources})
 		case known.move:
-			c.moveIf(c.holds(known.condition))
+			c.moveIf(c.Holds(known.condition))
 		default:
 			continue
 		}
@@ -241,36 +241,11 @@ func (c *interpreter) actOnCondition() bool {
 	return false
 }
 
-func (c *interpreter) jumpIf(isTaken bool) {
-	if isTaken {
-		c.pc = target.Address(c.read(0).number)
-	}
-	if c.round.tested == nil || c.current.role != arch.Own {
-		return
-	}
-	for _, source := range c.flagSources {
-		c.round.tested[source] = true
-	}
-}
-
 func (c *interpreter) moveIf(isMoved bool) {
 	result := c.read(0)
 	if isMoved {
 		result = c.read(1)
 	}
-	result.sources = joined(result.sources, c.flagSources)
+	result.Sources = emulation.Joined(result.Sources, c.FlagSources)
 	c.write(0, result)
-}
-
-func (c *interpreter) holds(wanted condition) bool {
-	if c.flags&initialFlags != 0 {
-		c.guessedAt = cmp.Or(c.guessedAt, c.current.address)
-		return wanted.holdsFor(c.guess)
-	}
-	c.hasFailed = c.hasFailed || c.flags&undefinedFlags != 0
-	outcome := wanted.holdsFor(c.flags)
-	if c.round.tested != nil && c.current.address == c.guessedAt && outcome == wanted.holdsFor(c.guess) {
-		c.round.repeatsGuess = true
-	}
-	return outcome
 }

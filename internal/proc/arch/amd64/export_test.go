@@ -24,11 +24,11 @@ type Belief struct {
 
 // Believe decodes the first instruction of some code.
 func Believe(code []byte) (Belief, bool) {
-	inst, ok := analyser{memory: fakeproc.Memory{codeAt: code}}.decode(codeAt)
+	inst, ok := analyser{memory: fakeproc.Memory{codeAt: code}}.Decode(codeAt)
 	if !ok {
 		return Belief{}, false
 	}
-	belief := Belief{Length: inst.Len, Writes: inst.written()}
+	belief := Belief{Length: inst.Len, Writes: inst.Written()}
 	if inst.firstOperandIsMemory() {
 		belief.Stores = inst.MemBytes
 	}

@@ -80,7 +80,7 @@ func (Processor) SavedFault(memory target.Memory, frame target.Address) (arch.Fa
 }
 
 func (c signalContext) instruction() (*instruction, bool) {
-	return analyser{memory: c.memory}.decode(target.Address(c.word(contextPC)))
+	return analyser{memory: c.memory}.Decode(target.Address(c.word(contextPC)))
 }
 
 func (c signalContext) divides() bool {

@@ -1,78 +1,49 @@
 package amd64
 
-import "golang.org/x/arch/x86/x86asm"
+import (
+	"golang.org/x/arch/x86/x86asm"
 
-// flags are the processor's, as far as compilers test them after integer arithmetic.
-type flags uint8
-
-const (
-	zero flags = 1 << iota
-	carry
-	sign
-	// less is the sign of the true result, which differs from sign after an overflow.
-	less
-	// initialFlags are those of the stopped thread, and undefinedFlags those after a multiplication or the like.
-	initialFlags
-	undefinedFlags
+	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/arch/emulation"
 )
 
-func flagIf(isSet bool, flag flags) flags {
-	if isSet {
-		return flag
-	}
-	return 0
-}
-
 // flagsOf gives those after an operation on numbers of width bytes.
-func flagsOf(op x86asm.Op, width int, left, right, result uint64) flags {
-	left = truncate(left, width)
-	right = truncate(right, width)
-	result = truncate(result, width)
-	isNegative := signed(result, width) < 0
-	all := flagIf(result == 0, zero) | flagIf(isNegative, sign)
+func flagsOf(op x86asm.Op, width int, left, right, result uint64) emulation.Flags {
+	var shiftsOutOne bool
 	switch op {
 	case x86asm.SUB:
-		return all | flagIf(left < right, carry) | flagIf(signed(left, width) < signed(right, width), less)
+		return emulation.FlagsOfDifference(left, right, width)
 	case x86asm.ADD:
-		overflows := signed((left^result)&(right^result), width) < 0
-		return all | flagIf(result < left, carry) | flagIf(isNegative != overflows, less)
+		return emulation.FlagsOfSum(left, right, width)
 	case x86asm.SHR, x86asm.SAR:
-		return all | flagIf(combine(op, width, left, right-1)&1 != 0, carry) | flagIf(isNegative, less)
+		shiftsOutOne = combine(op, width, left, right-1)&1 != 0
 	case x86asm.SHL:
-		return all | flagIf(signed(combine(op, width, left, right-1), width) < 0, carry) | flagIf(isNegative, less)
+		shiftsOutOne = arch.Signed(combine(op, width, left, right-1), width) < 0
 	default:
-		return all | flagIf(isNegative, less)
 	}
+	return emulation.FlagsOfResult(result, width) | emulation.FlagIf(shiftsOutOne, emulation.Carry)
 }
-
-// condition holds if any of some flags is set, or else if none is.
-type condition struct {
-	anyOf     flags
-	isNegated bool
-}
-
-func (c condition) holdsFor(set flags) bool { return (set&c.anyOf != 0) != c.isNegated }
 
 var (
-	equal = condition{anyOf: zero}
-	below = condition{anyOf: carry}
+	equal = emulation.If(emulation.Zero)
+	below = emulation.If(emulation.Carry)
 )
 
 // conditions has the three instructions that act on each.
 var conditions = []struct {
 	jump, set, move x86asm.Op
-	condition       condition
+	condition       emulation.Condition
 }{
 	{x86asm.JE, x86asm.SETE, x86asm.CMOVE, equal},
-	{x86asm.JNE, x86asm.SETNE, x86asm.CMOVNE, condition{zero, true}},
-	{x86asm.JL, x86asm.SETL, x86asm.CMOVL, condition{less, false}},
-	{x86asm.JGE, x86asm.SETGE, x86asm.CMOVGE, condition{less, true}},
-	{x86asm.JLE, x86asm.SETLE, x86asm.CMOVLE, condition{less | zero, false}},
-	{x86asm.JG, x86asm.SETG, x86asm.CMOVG, condition{less | zero, true}},
+	{x86asm.JNE, x86asm.SETNE, x86asm.CMOVNE, emulation.Unless(emulation.Zero)},
+	{x86asm.JL, x86asm.SETL, x86asm.CMOVL, emulation.If(emulation.Less)},
+	{x86asm.JGE, x86asm.SETGE, x86asm.CMOVGE, emulation.Unless(emulation.Less)},
+	{x86asm.JLE, x86asm.SETLE, x86asm.CMOVLE, emulation.If(emulation.Less | emulation.Zero)},
+	{x86asm.JG, x86asm.SETG, x86asm.CMOVG, emulation.Unless(emulation.Less | emulation.Zero)},
 	{x86asm.JB, x86asm.SETB, x86asm.CMOVB, below},
-	{x86asm.JAE, x86asm.SETAE, x86asm.CMOVAE, condition{carry, true}},
-	{x86asm.JBE, x86asm.SETBE, x86asm.CMOVBE, condition{carry | zero, false}},
-	{x86asm.JA, x86asm.SETA, x86asm.CMOVA, condition{carry | zero, true}},
-	{x86asm.JS, x86asm.SETS, x86asm.CMOVS, condition{sign, false}},
-	{x86asm.JNS, x86asm.SETNS, x86asm.CMOVNS, condition{sign, true}},
+	{x86asm.JAE, x86asm.SETAE, x86asm.CMOVAE, emulation.Unless(emulation.Carry)},
+	{x86asm.JBE, x86asm.SETBE, x86asm.CMOVBE, emulation.If(emulation.Carry | emulation.Zero)},
+	{x86asm.JA, x86asm.SETA, x86asm.CMOVA, emulation.Unless(emulation.Carry | emulation.Zero)},
+	{x86asm.JS, x86asm.SETS, x86asm.CMOVS, emulation.If(emulation.Sign)},
+	{x86asm.JNS, x86asm.SETNS, x86asm.CMOVNS, emulation.Unless(emulation.Sign)},
 }

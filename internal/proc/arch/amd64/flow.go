@@ -12,17 +12,17 @@ import (
 
 // Instruction implements [arch.FlowAnalyser].
 func (a analyser) Instruction(at target.Address) (arch.Instruction, bool) {
-	inst, ok := a.decode(at)
+	inst, ok := a.Decode(at)
 	if !ok {
 		return arch.Instruction{}, false
 	}
-	branch, _ := inst.branch()
+	branch, _ := inst.Branch()
 	return arch.Instruction{
-		Successors: inst.successors(),
+		Successors: inst.Successors(),
 		Branch:     branch,
 		Returns:    inst.Op == x86asm.RET,
 		Through:    inst.branchRegister(),
-		Writes:     inst.written(),
+		Writes:     inst.Written(),
 		Loads:      inst.loadedWord(),
 		Counts:     inst.counts(),
 		Calculates: inst.calculates(),

@@ -1,6 +1,7 @@
 package amd64
 
 import (
+	"debug/elf"
 	"encoding/binary"
 	"fmt"
 
@@ -44,6 +45,9 @@ var (
 
 // RegistersSize implements [arch.KernelABI].
 func (Processor) RegistersSize() int { return savedWords * arch.WordSize }
+
+// ThreadPointerNote implements [arch.KernelABI].
+func (Processor) ThreadPointerNote() elf.NType { return 0 }
 
 // DecodeRegisters implements [arch.KernelABI].
 func (Processor) DecodeRegisters(raw []byte) *target.Registers {

@@ -25,6 +25,3 @@ func (Processor) RegistersOfWait(wait *target.KernelWait) (*target.Registers, ar
 	}
 	return registers, known
 }
-
-// ThreadPointerOfRobustList implements [arch.ThreadABI].
-func (Processor) ThreadPointerOfRobustList(head target.Address) target.Address { return head - 0x2e0 }

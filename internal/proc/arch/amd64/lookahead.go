@@ -6,42 +6,17 @@ import (
 	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/arch/controlflow"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // LookAhead implements [arch.WaitAnalyser].
 func (a analyser) LookAhead(pc target.Address, registers arch.Registers, limit int) iter.Seq[arch.Access] {
 	return func(yield func(arch.Access) bool) {
-		for inst, before := range a.explore(pc, registers, limit) {
+		start := controlflow.Path[simulation]{PC: pc, State: simulation{memory: a.memory, registers: registers}}
+		for inst, before := range controlflow.Explore(a.Decode, start, limit, (*simulation).step) {
 			if access, ok := before.access(inst); ok && !yield(access) {
 				return
-			}
-		}
-	}
-}
-
-// explore ranges over the instructions that can follow pc, breadth first, with the state on first reaching each.
-func (a analyser) explore(pc target.Address, registers arch.Registers, limit int) iter.Seq2[*instruction, *simulation] {
-	type path struct {
-		pc    target.Address
-		state simulation
-	}
-	return func(yield func(*instruction, *simulation) bool) {
-		queue := []path{{pc: pc, state: simulation{memory: a.memory, registers: registers}}}
-		seen := map[target.Address]bool{}
-		for ; len(queue) > 0 && len(seen) < limit; queue = queue[1:] {
-			current := &queue[0]
-			inst, ok := a.decode(current.pc)
-			if !ok || seen[current.pc] {
-				continue
-			}
-			seen[current.pc] = true
-			if !yield(inst, &current.state) {
-				return
-			}
-			current.state.step(inst)
-			for _, next := range inst.successors() {
-				queue = append(queue, path{pc: next, state: current.state})
 			}
 		}
 	}
@@ -87,7 +62,7 @@ func (a analyser) Comparand(access arch.Access) (uint64, bool) {
 			return state.operand(inst, 0)
 		case inst.Op == x86asm.CALL && tracked.isFirstArgument():
 			secondArgument, known := state.registers.Get(rsi)
-			return truncate(secondArgument, access.Size), known
+			return arch.Truncate(secondArgument, access.Size), known
 		case inst.Op == x86asm.MOV && tracked.isOperand(inst, 1):
 			tracked.holder = inst.Args[0]
 		case !inst.onlyFallsThrough():
@@ -115,5 +90,5 @@ func (t trackedValue) isOperand(inst *instruction, n int) bool {
 func (t trackedValue) isFirstArgument() bool { return t.holder == x86asm.EDI || t.holder == x86asm.RDI }
 
 func (i *instruction) onlyFallsThrough() bool {
-	return i.Op != x86asm.CALL && i.Op != x86asm.JMP && len(i.successors()) == 1
+	return i.Op != x86asm.CALL && i.Op != x86asm.JMP && len(i.Successors()) == 1
 }

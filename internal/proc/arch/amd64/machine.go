@@ -1,136 +1,76 @@
 package amd64
 
 import (
-	"maps"
-
 	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/arch/emulation"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// machine implements [arch.Machine]. Unlike a simulation it remembers what instructions would write to memory, where
-// unoptimised code keeps its variables. A write to an address that is not known is taken to change none that is.
+// machine implements [arch.Machine]. Unlike a simulation it remembers what instructions would write to memory.
 type machine struct {
-	analyser  analyser
-	registers arch.Registers
-	written   map[target.Address]cell
-	// flags are known only after a comparison of known numbers.
-	flags flags
-}
-
-// cell is what one instruction has written.
-type cell struct {
-	size  int
-	value uint64
-	known bool
+	emulation.Known
+	analyser analyser
 }
 
 // Emulate implements [arch.FlowAnalyser].
 func (a analyser) Emulate(registers arch.Registers, sp target.Address) arch.Machine {
 	registers.Set(rsp, uint64(sp))
-	return &machine{analyser: a, registers: registers, written: map[target.Address]cell{}, flags: undefinedFlags}
+	return &machine{Known: emulation.NewKnown(a.memory, registers), analyser: a}
 }
 
-func (m *machine) Clone() arch.Machine {
-	return &machine{analyser: m.analyser, registers: m.registers, written: maps.Clone(m.written), flags: m.flags}
-}
+func (m *machine) Clone() arch.Machine { return &machine{Known: m.Copy(), analyser: m.analyser} }
 
-func (m *machine) Meet(with arch.Machine) (changed bool) {
-	other := with.(*machine)
-	// No loop is gone round again for them, so they are never kept.
-	m.flags = undefinedFlags
-	for register := range registerCount {
-		ours, known := m.registers.Get(register)
-		theirs, bothKnown := other.registers.Get(register)
-		if known && (!bothKnown || ours != theirs) {
-			m.registers.Forget(arch.SetOf(register))
-			changed = true
-		}
-	}
-	for _, cells := range []map[target.Address]cell{m.written, other.written} {
-		for at, written := range cells {
-			changed = m.meetAt(other, at, written.size) || changed
-		}
-	}
-	return changed
-}
+func (m *machine) Meet(other arch.Machine) bool { return m.KeepCommon(&other.(*machine).Known) }
 
-func (m *machine) meetAt(other *machine, at target.Address, size int) (changed bool) {
-	ours, known := m.Load(at, size)
-	theirs, bothKnown := other.Load(at, size)
-	if !known || (bothKnown && ours == theirs) {
-		return false
-	}
-	m.written[at] = cell{size: size}
-	return true
-}
-
-func (m *machine) Load(at target.Address, size int) (uint64, bool) {
-	for start, written := range m.written {
-		overlaps := start < at.Add(int64(size)) && at < start.Add(int64(written.size))
-		if overlaps && (start != at || written.size < size || !written.known) {
-			return 0, false
-		}
-	}
-	if written, found := m.written[at]; found {
-		return truncate(written.value, size), true
-	}
-	return arch.Load(m.analyser.memory, at, size)
-}
-
-func (m *machine) Argument(n int) (uint64, bool) {
-	if n < 0 || n >= len(convention.Arguments) {
-		return 0, false
-	}
-	return m.registers.Get(convention.Arguments[n])
-}
+func (m *machine) Argument(n int) (uint64, bool) { return m.ArgumentOf(&convention, n) }
 
 func (m *machine) Call() { m.push(0, false) }
 
 func (m *machine) TakeResult(callee arch.Machine) {
-	result, known := callee.(*machine).registers.Get(rax)
-	m.set(rax, result, known)
+	result, known := callee.(*machine).Registers.Get(rax)
+	m.Set(rax, result, known)
 }
 
-func (m *machine) SetResult(number uint64) { m.registers.Set(rax, number) }
+func (m *machine) SetResult(number uint64) { m.Registers.Set(rax, number) }
 
 func (m *machine) Takes(jump target.Address) (isTaken, isKnown bool) {
-	inst, ok := m.analyser.decode(jump)
+	inst, ok := m.analyser.Decode(jump)
 	for _, known := range conditions {
 		if ok && inst.Op == known.jump {
-			return known.condition.holdsFor(m.flags), m.flags != undefinedFlags
+			return known.condition.HoldsFor(m.Flags), m.Flags != emulation.UndefinedFlags
 		}
 	}
 	return false, false
 }
 
 func (m *machine) Step(at target.Address) {
-	inst, ok := m.analyser.decode(at)
+	inst, ok := m.analyser.Decode(at)
 	if !ok {
-		m.registers = arch.Registers{}
-		m.flags = undefinedFlags
+		m.Registers = arch.Registers{}
+		m.Flags = emulation.UndefinedFlags
 		return
 	}
-	m.flags = m.flagsAfter(inst)
+	m.Flags = m.flagsAfter(inst)
 	m.apply(inst)
 }
 
-func (m *machine) flagsAfter(inst *instruction) flags {
+func (m *machine) flagsAfter(inst *instruction) emulation.Flags {
 	op := x86asm.SUB
 	switch inst.Op {
 	case x86asm.MOV, x86asm.LEA, x86asm.NOP:
-		return m.flags
+		return m.Flags
 	case x86asm.TEST:
 		op = x86asm.AND
 	case x86asm.CMP:
 	default:
-		return undefinedFlags
+		return emulation.UndefinedFlags
 	}
 	left, leftKnown := m.operand(inst, 0)
 	right, rightKnown := m.operand(inst, 1)
 	if !leftKnown || !rightKnown {
-		return undefinedFlags
+		return emulation.UndefinedFlags
 	}
 	width := inst.operandWidth()
 	return flagsOf(op, width, left, right, combine(op, width, left, right))
@@ -140,12 +80,12 @@ func (m *machine) apply(inst *instruction) {
 	switch inst.Op {
 	case x86asm.CMP, x86asm.TEST, x86asm.BT, x86asm.NOP, x86asm.JMP:
 	case x86asm.CALL:
-		m.registers.Forget(inst.written())
+		m.Registers.Forget(inst.Written())
 	case x86asm.PUSH:
 		m.push(m.operand(inst, 0))
 	case x86asm.CDQE:
-		number, known := m.registers.Get(rax)
-		m.set(rax, uint64(int32(number)), known)
+		number, known := m.Registers.Get(rax)
+		m.Set(rax, uint64(int32(number)), known)
 	case x86asm.CDQ:
 		m.extendSign(4)
 	case x86asm.CQO:
@@ -157,18 +97,11 @@ func (m *machine) apply(inst *instruction) {
 	}
 }
 
-func (m *machine) set(register arch.Register, number uint64, known bool) {
-	m.registers.Forget(arch.SetOf(register))
-	if known {
-		m.registers.Set(register, number)
-	}
-}
-
 func (m *machine) push(number uint64, known bool) {
-	sp, hasStack := m.registers.Get(rsp)
+	sp, hasStack := m.Registers.Get(rsp)
 	if hasStack {
-		m.registers.Set(rsp, sp-arch.WordSize)
-		m.written[target.Address(sp-arch.WordSize)] = cell{size: arch.WordSize, value: number, known: known}
+		m.Registers.Set(rsp, sp-arch.WordSize)
+		m.Store(target.Address(sp-arch.WordSize), arch.WordSize, number, known)
 	}
 }
 
@@ -176,13 +109,13 @@ func (m *machine) push(number uint64, known bool) {
 func (m *machine) assign(inst *instruction) {
 	result, known := m.result(inst)
 	at, hasAddress := m.address(inst)
-	m.registers.Forget(inst.written())
+	m.Registers.Forget(inst.Written())
 	register, width, toRegister := generalRegister(inst.Args[0])
 	switch {
 	case toRegister && width >= 4:
-		m.set(register, truncate(result, width), known)
+		m.Set(register, arch.Truncate(result, width), known)
 	case inst.firstOperandIsMemory() && hasAddress:
-		m.written[at] = cell{size: inst.MemBytes, value: result, known: known && inst.MemBytes <= arch.WordSize}
+		m.Store(at, inst.MemBytes, result, known)
 	}
 }
 
@@ -213,7 +146,7 @@ func (m *machine) result(inst *instruction) (uint64, bool) {
 
 func (m *machine) operand(inst *instruction, n int) (uint64, bool) {
 	if _, isMemory := inst.Args[n].(x86asm.Mem); !isMemory {
-		inRegisters := simulation{memory: m.analyser.memory, registers: m.registers}
+		inRegisters := simulation{memory: m.analyser.memory, registers: m.Registers}
 		return inRegisters.operand(inst, n)
 	}
 	at, known := m.address(inst)
@@ -224,6 +157,6 @@ func (m *machine) operand(inst *instruction, n int) (uint64, bool) {
 }
 
 func (m *machine) address(inst *instruction) (target.Address, bool) {
-	inRegisters := simulation{registers: m.registers}
+	inRegisters := simulation{registers: m.Registers}
 	return inRegisters.address(inst)
 }

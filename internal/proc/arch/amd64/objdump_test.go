@@ -89,7 +89,7 @@ func (l listed) writesFirst() bool {
 	return !onlyReads.MatchString(l.name) && !isWideProduct && !isPadding
 }
 
-func (l listed) written() arch.RegisterSet {
+func (l listed) Written() arch.RegisterSet {
 	names := strings.Fields(implied[l.name])
 	if l.writesFirst() {
 		names = append(names, l.operands[0])
@@ -149,7 +149,7 @@ func (l listed) fault() string {
 		return "is not decoded"
 	case belief.Length != len(code):
 		return "has another length"
-	case l.written()&^belief.Writes != 0:
+	case l.Written()&^belief.Writes != 0:
 		return "keeps a register that it writes"
 	case belief.Stores < l.stored():
 		return "keeps memory that it writes"

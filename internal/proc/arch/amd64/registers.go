@@ -52,8 +52,8 @@ func generalRegister(operand x86asm.Arg) (register arch.Register, width int, ok 
 	}
 }
 
-// written returns the registers that an instruction may change.
-func (i *instruction) written() arch.RegisterSet {
+// Written implements [controlflow.Instruction].
+func (i *instruction) Written() arch.RegisterSet {
 	switch i.Op {
 	case x86asm.CMP, x86asm.TEST, x86asm.BT, x86asm.NOP, x86asm.JMP:
 		return 0
@@ -105,10 +105,4 @@ func (i *instruction) operandRegister(n int) arch.RegisterSet {
 		return 0
 	}
 	return arch.SetOf(register)
-}
-
-// truncate keeps the low width bytes of a number.
-func truncate(number uint64, width int) uint64 {
-	unused := 64 - 8*width
-	return number << unused >> unused
 }

@@ -110,7 +110,7 @@ func TestConditionsAfterAComparisonAreThoseOfGo(t *testing.T) {
 			}
 			got := map[x86asm.Op]bool{}
 			for _, known := range conditions {
-				got[known.jump] = known.condition.holdsFor(flagsOf(x86asm.SUB, 4, uint64(a), uint64(b), uint64(a-b)))
+				got[known.jump] = known.condition.HoldsFor(flagsOf(x86asm.SUB, 4, uint64(a), uint64(b), uint64(a-b)))
 			}
 			expect(t, "conditions", got, want)
 		}

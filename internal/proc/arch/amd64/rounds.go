@@ -1,56 +1,15 @@
 package amd64
 
-// This file tells whether a function can come back to a call with all its variables as they were.
+// This file recognises the counters of loops.
 
 import (
-	"slices"
-
 	"golang.org/x/arch/x86/x86asm"
 
-	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// RoundsOf implements [arch.Dataflow]. It goes on from the call, and ends each path at its first counter.
-func (d *dataflow) RoundsOf(returnAddress target.Address) arch.Rounds {
-	call := d.callBefore(returnAddress)
-	if call == nil {
-		return arch.Rounds{Uncounted: true}
-	}
-	var rounds arch.Rounds
-	seen := map[target.Address]bool{}
-	pending := []target.Address{returnAddress}
-	for len(pending) > 0 {
-		address := pending[len(pending)-1]
-		pending = pending[:len(pending)-1]
-		if seen[address] || !d.function.Contains(address) {
-			continue
-		}
-		seen[address] = true
-		inst := d.code[address]
-		if inst == nil || inst == call || d.hasHiddenPaths && inst.jumpsThroughPointer() {
-			rounds.Uncounted = true
-			continue
-		}
-		static, counts := d.counterOf(inst)
-		if static != 0 && !slices.Contains(rounds.Counters, static) {
-			rounds.Counters = append(rounds.Counters, static)
-		}
-		if !counts {
-			pending = append(pending, inst.successors()...)
-		}
-	}
-	return rounds
-}
-
-func (i *instruction) jumpsThroughPointer() bool {
-	_, direct := i.destination()
-	return i.Op == x86asm.JMP && !direct
-}
-
-// counterOf reports whether an instruction steps a variable that lasts across a call: one on the stack, in a register
-// that callees keep, or a static one, whose address it gives.
-func (d *dataflow) counterOf(inst *instruction) (static target.Address, counts bool) {
+// CounterOf implements [symbolic.Semantics].
+func (analyser) CounterOf(function *dataflow, inst *instruction) (static target.Address, counts bool) {
 	if !inst.counts() {
 		return 0, false
 	}
@@ -59,16 +18,16 @@ func (d *dataflow) counterOf(inst *instruction) (static target.Address, counts b
 	case inRegister && convention.CalleeSaved.Has(register):
 		return 0, true
 	case inRegister:
-		return d.storeBackOf(inst)
+		return storeBackOf(function, inst)
 	default:
 		return inst.lastingVariable()
 	}
 }
 
 // storeBackOf recognises the middle of "load, step, store" on one variable.
-func (d *dataflow) storeBackOf(step *instruction) (static target.Address, counts bool) {
-	load := d.endingAt(step.address)
-	back := d.code[step.next()]
+func storeBackOf(function *dataflow, step *instruction) (static target.Address, counts bool) {
+	load, _ := function.EndingAt(step.address)
+	back, _ := function.At(step.Next())
 	if load == nil || back == nil || load.Op != x86asm.MOV || back.Op != x86asm.MOV {
 		return 0, false
 	}

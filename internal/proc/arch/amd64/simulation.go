@@ -17,11 +17,11 @@ type simulation struct {
 // step applies an instruction, and forgets each result that it cannot compute.
 func (s *simulation) step(inst *instruction) {
 	result, known := s.result(inst)
-	s.registers.Forget(inst.written())
+	s.registers.Forget(inst.Written())
 	register, width, toRegister := generalRegister(inst.Args[0])
 	// A write of 4 bytes clears the rest of the register, but a narrower one leaves it.
 	if toRegister && known && width >= 4 {
-		s.registers.Set(register, truncate(result, width))
+		s.registers.Set(register, arch.Truncate(result, width))
 	}
 }
 
@@ -88,5 +88,5 @@ func (s *simulation) register(reg x86asm.Reg) (uint64, bool) {
 		return 0, false
 	}
 	number, known := s.registers.Get(register)
-	return truncate(number, width), known
+	return arch.Truncate(number, width), known
 }

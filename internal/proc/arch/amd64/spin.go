@@ -6,12 +6,13 @@ import (
 	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/arch/controlflow"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // SpinAt implements [arch.WaitAnalyser].
 func (a analyser) SpinAt(pc target.Address, registers arch.Registers) (arch.Spin, bool) {
-	loop := a.shortestLoop(pc, nil, staysInFunction)
+	loop := a.shortestLoop(pc, staysInFunction)
 	variable, ok := a.polledAddress(loop, registers)
 	if !ok {
 		return arch.Spin{}, false
@@ -27,7 +28,7 @@ func (a analyser) SpinAt(pc target.Address, registers arch.Registers) (arch.Spin
 func (a analyser) polledAddress(loop []*instruction, registers arch.Registers) (target.Address, bool) {
 	unchanging := simulation{memory: a.memory, registers: registers}
 	for _, inst := range loop {
-		unchanging.registers.Forget(inst.written())
+		unchanging.registers.Forget(inst.Written())
 	}
 	var polled target.Address
 	for _, inst := range loop {
@@ -67,35 +68,12 @@ func (i *instruction) computes() bool {
 
 // CallsInLoop implements [arch.WaitAnalyser].
 func (a analyser) CallsInLoop(pc target.Address) []arch.Branch {
-	var calls []arch.Branch
-	for _, inst := range a.shortestLoop(pc, nil, staysInUserSpace) {
-		if branch, ok := inst.branch(); ok && branch.Kind == arch.Call {
-			calls = append(calls, branch)
-		}
-	}
-	return calls
+	return controlflow.Calls(a.shortestLoop(pc, staysInUserSpace))
 }
 
-func staysInUserSpace(op x86asm.Op) bool { return op != x86asm.SYSCALL }
-func staysInFunction(op x86asm.Op) bool  { return op != x86asm.SYSCALL && op != x86asm.CALL }
+func staysInUserSpace(inst *instruction) bool { return inst.Op != x86asm.SYSCALL }
+func staysInFunction(inst *instruction) bool  { return staysInUserSpace(inst) && inst.Op != x86asm.CALL }
 
-// shortestLoop extends a path at pc, by allowed instructions, until it comes back to its start.
-// It gives nil if no extension does.
-func (a analyser) shortestLoop(pc target.Address, path []*instruction, allowed func(x86asm.Op) bool) []*instruction {
-	const maxLength = 10
-	if len(path) > 0 && pc == path[0].address {
-		return path
-	}
-	inst, ok := a.decode(pc)
-	if !ok || len(path) == maxLength || !allowed(inst.Op) {
-		return nil
-	}
-	var shortest []*instruction
-	for _, next := range inst.successors() {
-		loop := a.shortestLoop(next, append(slices.Clip(path), inst), allowed)
-		if loop != nil && (shortest == nil || len(loop) < len(shortest)) {
-			shortest = loop
-		}
-	}
-	return shortest
+func (a analyser) shortestLoop(pc target.Address, allows func(*instruction) bool) []*instruction {
+	return controlflow.LoopSearch[*instruction]{Decode: a.Decode, Allows: allows, Longest: 10}.Around(pc)
 }

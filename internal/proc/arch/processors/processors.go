@@ -9,11 +9,12 @@ import (
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/arch/amd64"
+	"github.com/rankscope/rankscope/internal/proc/arch/arm64"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
 func all() []arch.Processor {
-	return []arch.Processor{amd64.Processor{}}
+	return []arch.Processor{amd64.Processor{}, arm64.Processor{}}
 }
 
 // ByName finds the processor of a target.
@@ -56,7 +57,9 @@ func describe(machine elf.Machine, class elf.Class) string {
 	}
 	switch machine {
 	case elf.EM_AARCH64:
-		return "arm64 (AArch64)"
+		return "arm64 with 32-bit pointers"
+	case elf.EM_ARM:
+		return "32-bit arm"
 	case elf.EM_PPC64:
 		return "ppc64 (POWER)"
 	case elf.EM_RISCV:
