@@ -41,6 +41,7 @@ With --format json the output is a layout file, which --layout reads.`,
 	}
 	addNodeFlags(command.Flags(), &sel.nodes)
 	sel.addLayoutFlag(command.Flags())
+	sel.corePaths.addFlags(command.Flags())
 	return command
 }
 

@@ -92,6 +92,11 @@ func Decode(abi arch.ABI, memory target.Memory, trace stack.Trace) *Call {
 	}
 	call.System.Complete = trace.Syscall.Slept || isHeld
 	read(&decoder{Call: call, memory: memory, arguments: trace.Syscall.Arguments})
+	// Most calls name their object first.
+	if trace.Syscall.LacksFirst {
+		call.operands = nil
+		call.System.Complete = false
+	}
 	for _, operand := range call.operands {
 		call.System.Objects = append(call.System.Objects, operand.object)
 	}

@@ -9,6 +9,8 @@ package layout
 import (
 	"maps"
 	"strings"
+
+	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // Source says where a value came from.
@@ -66,6 +68,8 @@ type Table struct {
 	Library string `json:"library"`
 	// Identity is the library's build id or, if it has none, a hash of its code.
 	Identity string `json:"identity"`
+	// Arch is the processor that the library is built for. Empty means x86-64.
+	Arch target.Arch `json:"arch,omitempty"`
 	// Entries are named "type" for a structure, "type.member" for a member, and
 	// as the runtime names them for constants.
 	Entries map[string]Entry `json:"entries"`

@@ -27,8 +27,7 @@ func (p Probe) parse(output string) (layout.Table, error) {
 	if library == "" {
 		return table, errors.New("the layout probe could not find the library that it was linked with")
 	}
-	var err error
-	table.Library, table.Identity, err = identify(library)
+	err := identify(&table, library)
 	return table, err
 }
 
@@ -38,20 +37,23 @@ func parseEntry(line string) (name string, entry layout.Entry, ok bool) {
 	return name, entry, err == nil
 }
 
-// identify gives the name and the identity of the file that a path leads to.
-func identify(link string) (name, identity string, err error) {
+// identify makes a table that of the file which a path leads to.
+func identify(table *layout.Table, link string) error {
 	path, err := filepath.EvalSymlinks(link)
 	if err != nil {
-		return "", "", err
+		return err
 	}
 	handle, err := os.Open(path)
 	if err != nil {
-		return "", "", err
+		return err
 	}
 	defer func() { _ = handle.Close() }()
 	file, err := elffile.New(handle, path)
 	if err != nil {
-		return "", "", fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	return filepath.Base(path), file.Identity(), nil
+	table.Library = filepath.Base(path)
+	table.Identity = file.Identity()
+	table.Arch = file.ABI().Name()
+	return nil
 }

@@ -3,6 +3,7 @@
 package resolve
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/pkg/layout"
+	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // Sources holds what is known before a target is seen. It is safe for concurrent use.
@@ -81,6 +83,7 @@ func newSearch(need Need) *search {
 	s.result.table.Runtime = need.Runtime
 	if len(need.Modules) > 0 {
 		s.result.table.Library = need.Modules[0].Name()
+		s.result.table.Arch = need.Modules[0].Arch()
 		s.result.library, _ = need.Modules[0].File()
 	}
 	return s
@@ -184,6 +187,10 @@ func (s *search) tryBuiltIn() bool {
 
 // trySaved tries a table that was made earlier, and perhaps for another build.
 func (s *search) trySaved(table layout.Table, source layout.Source) error {
+	// Without a library there is nothing to compare with.
+	if wanted := s.result.table.Arch; wanted != "" && ArchOf(table) != wanted {
+		return fmt.Errorf("it is for %s, and the process is of %s", ArchOf(table), wanted)
+	}
 	entries := make(map[string]layout.Entry, len(table.Entries))
 	for name, entry := range table.Entries {
 		entry.Basis = basisOfSaved(entry, s.need.Derived[name])
@@ -196,6 +203,9 @@ func (s *search) trySaved(table layout.Table, source layout.Source) error {
 	s.result.saved = origin{source: source, identity: table.Identity}
 	return nil
 }
+
+// ArchOf gives a table's processor. The first release, whose tables name none, read only x86-64.
+func ArchOf(table layout.Table) target.Arch { return cmp.Or(table.Arch, target.AMD64) }
 
 // checkNames catches a misspelt entry, which would otherwise be passed over in silence.
 func checkNames(table layout.Table, declarations []layout.Declaration) error {

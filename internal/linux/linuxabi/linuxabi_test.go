@@ -28,7 +28,7 @@ func TestMappingsAreGroupedIntoLoadsOfFilesWithTheExecutableFirst(t *testing.T) 
 		{Start: 0x30000, End: 0x31000, Path: "/part", Offset: 0x1000, MayHoldCode: true},
 		{Start: 0x40000, End: 0x41000, Path: "/solver (deleted)", MayHoldCode: true},
 	}
-	expect(t, "modules", Modules(mappings, 0x40100), []target.Module{
+	expect(t, "modules", Modules(mappings, Auxv{Entry: 0x40100}), []target.Module{
 		{Path: "/solver", Start: 0x40000, End: 0x41000},
 		{Path: "/packed.so", Start: 0x10000, End: 0x13000},
 		{Path: "/packed.so", Start: 0x13000, End: 0x14000},

@@ -33,11 +33,11 @@ type Mapping struct {
 }
 
 // Modules groups mappings, sorted by address, into loaded files. The one that
-// holds entry, the program's entry point, comes first.
-func Modules(mappings []Mapping, entry target.Address) []target.Module {
+// holds the program's entry point comes first.
+func Modules(mappings []Mapping, auxv Auxv) []target.Module {
 	var modules []target.Module
 	for len(mappings) > 0 {
-		load := firstLoad(mappings)
+		load := firstLoad(mappings, auxv.Page())
 		mappings = mappings[len(load):]
 		if !isModule(load) {
 			continue
@@ -48,7 +48,7 @@ func Modules(mappings []Mapping, entry target.Address) []target.Module {
 			End:     load[len(load)-1].End,
 			FileKey: load[0].FileKey,
 		}
-		if module.Start <= entry && entry < module.End {
+		if module.Start <= auxv.Entry && auxv.Entry < module.End {
 			modules = slices.Insert(modules, 0, module)
 		} else {
 			modules = append(modules, module)
@@ -58,9 +58,9 @@ func Modules(mappings []Mapping, entry target.Address) []target.Module {
 }
 
 // firstLoad returns the mappings at the start of a list that belong to one load of one file.
-func firstLoad(mappings []Mapping) []Mapping {
+func firstLoad(mappings []Mapping, pageSize target.Address) []Mapping {
 	count := 1
-	for count < len(mappings) && continuesLoad(mappings[count-1], mappings[count]) {
+	for count < len(mappings) && continuesLoad(mappings[count-1], mappings[count], pageSize) {
 		count++
 	}
 	return mappings[:count]
@@ -69,11 +69,11 @@ func firstLoad(mappings []Mapping) []Mapping {
 // continuesLoad reports whether two neighbours belong to the same load of a file.
 // Some linkers pack several segments into the file's first page, so offset 0
 // alone does not mark a new load.
-func continuesLoad(previous, next Mapping) bool {
+func continuesLoad(previous, next Mapping, pageSize target.Address) bool {
 	if next.Path != previous.Path {
 		return false
 	}
-	const smallSegment = 2 * 4096
+	smallSegment := 2 * pageSize
 	sharesFirstPage := previous.Offset == 0 && previous.End-previous.Start <= smallSegment
 	return next.Offset != 0 || sharesFirstPage
 }

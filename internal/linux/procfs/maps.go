@@ -25,7 +25,7 @@ func AddressSpace(id int) ([]linuxabi.Mapping, []target.Module, error) {
 		return nil, nil, err
 	}
 	mappings := parseMaps(maps)
-	return mappings, linuxabi.Modules(mappings, linuxabi.ParseAuxv([]byte(auxv)).Entry), nil
+	return mappings, linuxabi.Modules(mappings, linuxabi.ParseAuxv([]byte(auxv))), nil
 }
 
 // MappingAt gives the file that a process or thread has mapped at an address, which is empty for anonymous memory.

@@ -130,8 +130,10 @@ type Syscall struct {
 	Kind SyscallKind
 	// Arguments are all 0 if the target gives too few registers.
 	Arguments [6]uint64
-	// LacksFirst says that the call's result has replaced its first argument, which then reads as 0.
-	LacksFirst bool
+	// LacksFirst says that the call's result has replaced its first argument, which then reads as 0. The call's own
+	// Instruction is given with it.
+	LacksFirst  bool
+	Instruction target.Address
 	// Slept says that the stop has interrupted the call, which had therefore blocked.
 	Slept bool
 	// Fails says that the interrupted call will not be resumed. On a socket, that shows a time limit.

@@ -29,6 +29,8 @@ const (
 	opValOffset         = 0x14
 	opValOffsetSF       = 0x15
 	opValExpression     = 0x16
+	opNegateRAStatePC   = 0x2c
+	opNegateRAState     = 0x2d
 	opGNUArgsSize       = 0x2e
 	opGNUNegativeOffset = 0x2f
 )
@@ -80,6 +82,7 @@ func (in *interpreter) execute(b *buffer) bool {
 	}
 	switch op {
 	case opNop:
+	case opNegateRAState, opNegateRAStatePC: // The unwinder drops a signature from every return address.
 	case opGNUArgsSize: // Only exceptions need it.
 		b.unsigned()
 	case opAdvanceLoc:

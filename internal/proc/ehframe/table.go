@@ -34,6 +34,8 @@ type Rules struct {
 	Start, End uint64
 	// SignalFrame marks the code to which a signal handler returns.
 	SignalFrame bool
+	// IsEmpty says that the function has no rules of its own. That is right only if it never moves the stack pointer.
+	IsEmpty bool
 }
 
 // New finds the functions of a file. returnColumn is the processor's column for the return address.
@@ -57,7 +59,13 @@ func (t *Table) RulesAt(address uint64) (Rules, error) {
 	if err != nil {
 		return Rules{}, err
 	}
-	return Rules{Row: row, Start: function.start, End: function.end, SignalFrame: function.common.signalFrame}, nil
+	return Rules{
+		Row:         row,
+		Start:       function.start,
+		End:         function.end,
+		SignalFrame: function.common.signalFrame,
+		IsEmpty:     !slices.ContainsFunc(function.instructions.data, func(op byte) bool { return op != opNop }),
+	}, nil
 }
 
 func (t *Table) functionAt(address uint64) (functionEntry, error) {

@@ -33,6 +33,9 @@ type Image struct {
 	symbols map[string]Symbol
 	// closedMPI is nil until it is first needed.
 	closedMPI **Module
+	// pthreadOffset leads from a thread pointer to its pthread_t, once hasPthreadOffset.
+	pthreadOffset    int64
+	hasPthreadOffset bool
 }
 
 // New lists a target's modules. It opens none of them.
@@ -106,6 +109,14 @@ func (img *Image) ModuleAt(addr target.Address) *Module {
 		return module
 	}
 	return nil
+}
+
+// EndOfModules lies just past the highest one. It is 0 if there is none.
+func (img *Image) EndOfModules() target.Address {
+	if len(img.byAddress) == 0 {
+		return 0
+	}
+	return img.byAddress[len(img.byAddress)-1].End
 }
 
 // MayBeStatic reports whether an address could be a module's code or data. Any

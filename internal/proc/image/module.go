@@ -57,6 +57,9 @@ func (m *Module) IsStaticProgram() bool { return m.file != nil && m.IsExecutable
 // IsStrippedStaticProgram reports whether the module is a static program without any names.
 func (m *Module) IsStrippedStaticProgram() bool { return m.IsStaticProgram() && m.file.Stripped() }
 
+// Arch is the processor of the module's process.
+func (m *Module) Arch() target.Arch { return m.image.abi.Name() }
+
 // Name is the file's name without its folder.
 func (m *Module) Name() string { return path.Base(m.Path) }
 

@@ -85,9 +85,13 @@ func (w walk) calledBefore(returnAddress target.Address) target.Address {
 	return target.Address(bound)
 }
 
-func (w walk) stateOf(frame *Frame) (arch.State, bool) {
+func (w walk) dataflowOf(frame *Frame) arch.Dataflow {
 	function := arch.Code{Start: frame.Function, Size: int64(frame.FunctionEnd - frame.Function)}
-	flow := w.img.Analyser().Dataflow(function, nil)
+	return w.img.Analyser().Dataflow(function, nil)
+}
+
+func (w walk) stateOf(frame *Frame) (arch.State, bool) {
+	flow := w.dataflowOf(frame)
 	if frame.Interrupted {
 		return flow.Before(frame.PC)
 	}

@@ -1,12 +1,36 @@
 package stack
 
 import (
+	"math/bits"
+
 	"github.com/go-delve/delve/pkg/dwarf/op"
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/ehframe"
 	"github.com/rankscope/rankscope/pkg/target"
 )
+
+// returnAddress applies the rule of its column.
+func (w walk) returnAddress(rule *ehframe.Rule, frame *Frame) (target.Address, bool) {
+	address, known := w.apply(rule, frame)
+	// Where a call leaves it in a register, it stays there until the function makes a call of its own.
+	isUntouched := rule.Kind == ehframe.Unspecified || rule.Kind == ehframe.SameValue
+	if isUntouched && frame.Interrupted && w.convention.PushedByCall == 0 {
+		address, known = frame.Registers.Get(arch.Register(w.convention.ReturnAddressColumn))
+	}
+	return w.withoutSignature(target.Address(address)), known
+}
+
+// withoutSignature keeps the bits that the process's code needs. The kernel maps libraries at the top of the address
+// space, whose size differs between kernels.
+func (w walk) withoutSignature(address target.Address) target.Address {
+	if !w.convention.SignsReturnAddresses {
+		return address
+	}
+	const smallestSpace = 36
+	size := max(bits.Len64(uint64(w.img.EndOfModules()-1)), smallestSpace)
+	return address & (1<<size - 1)
+}
 
 // recoverRegisters sets those of the caller's registers that a frame's rules give.
 func (w walk) recoverRegisters(caller *arch.Registers, row *ehframe.Row, frame *Frame) {

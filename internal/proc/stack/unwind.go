@@ -62,7 +62,7 @@ func (u *Unwinder) Unwind(img *image.Image, thread target.Thread) Trace {
 	abi := img.ABI()
 	registers := thread.Registers
 	if registers != nil && registers.PC == 0 && len(registers.General) == 0 {
-		return Trace{Thread: thread, Pthread: abi.Pthread(registers.ThreadPointer), Err: errOnlyThreadPointer}
+		return Trace{Thread: thread, Pthread: img.Pthread(registers.ThreadPointer), Err: errOnlyThreadPointer}
 	}
 	known := ^arch.RegisterSet(0)
 	if registers == nil {
@@ -70,11 +70,15 @@ func (u *Unwinder) Unwind(img *image.Image, thread target.Thread) Trace {
 	}
 	w := walk{img: img, convention: abi.Convention(), cache: &u.cache}
 	frames, err := w.framesFrom(registers, known)
+	call := syscallOf(img, thread, registers)
+	if call.LacksFirst && call.Slept {
+		w.recoverFirstArgument(&call, &frames[0])
+	}
 	return Trace{
 		Thread:  thread,
 		Frames:  frames,
-		Syscall: syscallOf(img, thread, registers),
-		Pthread: abi.Pthread(registers.ThreadPointer),
+		Syscall: call,
+		Pthread: img.Pthread(registers.ThreadPointer),
 		Err:     err,
 	}
 }
@@ -121,13 +125,23 @@ func (w walk) leave(frame *Frame) (Frame, error) {
 	sp, _ := frame.Registers.Get(w.convention.StackPointer)
 	frame.SP = target.Address(sp)
 	frame.Module = w.img.ModuleAt(frame.Position())
-	if frame.Module == nil {
-		return w.leaveNullCall(frame)
+	rules, err := w.identifyFunction(frame)
+	if !canBeTrusted(rules, frame.Module) {
+		if caller, found := w.leaveByCode(frame); found {
+			return caller, nil
+		}
 	}
-	row, err := w.identifyFunction(frame)
-	if err != nil {
+	switch {
+	case err != nil:
 		return Frame{}, err
+	case frame.Module == nil:
+		return w.leaveNullCall(frame)
+	default:
+		return w.leaveByRules(frame, &rules.Row)
 	}
+}
+
+func (w walk) leaveByRules(frame *Frame, row *ehframe.Row) (Frame, error) {
 	returnRule := &row.Columns[w.convention.ReturnAddressColumn]
 	if returnRule.Kind == ehframe.Undefined {
 		return Frame{}, nil
@@ -138,21 +152,25 @@ func (w walk) leave(frame *Frame) (Frame, error) {
 		return Frame{}, fmt.Errorf("the caller of %v cannot be found", frame.PC)
 	}
 	frame.CFA = target.Address(cfa)
-	returnAddress, ok := w.apply(returnRule, frame)
+	returnAddress, ok := w.returnAddress(returnRule, frame)
 	if !ok {
 		return Frame{}, fmt.Errorf("the stack at %v is not readable", frame.CFA)
 	}
 	if !frame.hasPlausibleBounds() {
 		return Frame{}, fmt.Errorf("the stack at %v is damaged", frame.SP)
 	}
-	caller := Frame{PC: target.Address(returnAddress), Interrupted: frame.Signal}
+	caller := Frame{PC: returnAddress, Interrupted: frame.Signal}
 	w.recoverRegisters(&caller.Registers, row, frame)
 	return caller, nil
 }
 
 // identifyFunction fills in what a frame's module knows of its function, and returns the rules for leaving it.
-func (w walk) identifyFunction(frame *Frame) (*ehframe.Row, error) {
+// Code outside every module has none.
+func (w walk) identifyFunction(frame *Frame) (*ehframe.Rules, error) {
 	module := frame.Module
+	if module == nil {
+		return nil, nil
+	}
 	file, err := module.File()
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be used: %w", module.Path, err)
@@ -165,7 +183,7 @@ func (w walk) identifyFunction(frame *Frame) (*ehframe.Row, error) {
 	frame.Function = module.LoadedAddress(found.rules.Start)
 	frame.FunctionEnd = module.LoadedAddress(found.rules.End)
 	frame.Signal = found.rules.SignalFrame
-	return &found.rules.Row, nil
+	return &found.rules, nil
 }
 
 // hasPlausibleBounds keeps a walk from going in circles.

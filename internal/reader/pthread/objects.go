@@ -128,8 +128,7 @@ func (r *Reader) spinLock(trace stack.Trace) *Wait {
 	}
 	spin, spins := r.process.Analyser().SpinAt(trace.Frames[0].PC, trace.Frames[0].Registers)
 	value, readable := arch.Load(r.process.Image, spin.At, intSize)
-	// On x86 a free lock is 1, and each thread that wants it counts it down.
-	if !spins || spin.Computes || !readable || int32(value) > 0 {
+	if !spins || spin.Computes || !readable || !r.process.ABI().IsSpinLockTaken(int32(value)) {
 		return nil
 	}
 	return &Wait{Kind: SpinLock, Object: spin.At, Turn: value, Shared: true}

@@ -35,7 +35,7 @@ func ListThreads(img *image.Image) ([]target.Thread, error) {
 		// A new thread goes to the front.
 		for _, node := range slices.Backward(nodes) {
 			block := node.Add(-link)
-			registers := &target.Registers{ThreadPointer: img.ABI().ThreadPointer(block)}
+			registers := &target.Registers{ThreadPointer: img.ThreadPointer(block)}
 			// The kernel clears the id of a thread that has ended, which stays in the list until it is joined.
 			if tid := layout.At(img, block.Add(id)).Int32Element(0); tid > 0 {
 				threads = append(threads, target.Thread{ID: int(tid), Registers: registers})

@@ -44,6 +44,9 @@ func Find(img *image.Image, trace stack.Trace) (Spin, bool) {
 	if !found || loop < 0 {
 		return Spin{}, false
 	}
+	// A function may test this before it returns.
+	guard, _ := img.Lookup("__stack_chk_guard")
+	circuit.Tested = slices.DeleteFunc(circuit.Tested, func(at target.Address) bool { return at == guard.Address })
 	variables := withoutLocals(circuit, own[loop].CFA)
 	// A longer round is work, even if it always has the same result. An atomic of C++ takes a third of this at -O0.
 	const longestTest = 200

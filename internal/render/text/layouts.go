@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/internal/render/view"
 	"github.com/rankscope/rankscope/pkg/layout"
 )
@@ -19,7 +20,8 @@ func Layouts(w io.Writer, tables []layout.Table, o view.Options) error {
 		if i > 0 {
 			p.blankLine()
 		}
-		p.line(view.Strong, fmt.Sprintf("%s  %s  %s", table.Runtime, table.Library, table.Identity))
+		processor := resolve.ArchOf(table)
+		p.line(view.Strong, fmt.Sprintf("%s  %s  %s  %s", table.Runtime, table.Library, processor, table.Identity))
 		p.blankLine()
 		var rows []view.Row
 		for _, name := range slices.Sorted(maps.Keys(table.Entries)) {

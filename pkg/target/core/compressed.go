@@ -93,6 +93,7 @@ func copyChunks(file *os.File, chunks *chunkReader, maxSize int64) (size int64, 
 // writeSparse leaves holes for pages of zeros, which are most of a core.
 // It writes each run of other pages at once.
 func writeSparse(file *os.File, data []byte, offset int64) error {
+	const pageSize = 4096
 	var zeros [pageSize]byte
 	runStart := 0
 	pageEnd := 0

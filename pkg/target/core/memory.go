@@ -133,7 +133,7 @@ func (f *File) readUntouchedBSS(p []byte, addr, mappingEnd target.Address) (int,
 	}
 	for _, writable := range f.fileOf(f.modules[owner]).writable {
 		start := target.Address(writable.Vaddr)
-		end := min(bss.end(), roundUpToPage(start+target.Address(writable.Memsz)))
+		end := min(bss.end(), f.roundUpToPage(start+target.Address(writable.Memsz)))
 		if start <= addr && addr < end {
 			p = clip(p, end-addr)
 			clear(p)
@@ -149,7 +149,8 @@ func (f *File) holdsAnonymousMemory() bool {
 	return stack.dumpedSize > 0
 }
 
-func roundUpToPage(addr target.Address) target.Address {
+func (f *File) roundUpToPage(addr target.Address) target.Address {
+	pageSize := f.auxv.Page()
 	return (addr + pageSize - 1) &^ (pageSize - 1)
 }
 

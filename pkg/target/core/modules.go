@@ -19,7 +19,7 @@ func (f *File) findModules() {
 	for i := range f.mappings {
 		f.classifyMapping(&f.mappings[i])
 	}
-	f.modules = linuxabi.Modules(f.mappings, f.auxv.Entry)
+	f.modules = linuxabi.Modules(f.mappings, f.auxv)
 	// The vdso is no file, so the list of mappings lacks it.
 	vdso, found := f.segmentAt(f.auxv.VDSO)
 	if found && f.auxv.VDSO != 0 {

@@ -49,6 +49,9 @@ const (
 // addNotes passes over a note that is too short for its type.
 func (n *notes) addNotes(data []byte, abi arch.KernelABI) {
 	for note := range elffile.Notes(data) {
+		if note.Owner == "LINUX" && note.Type == abi.ThreadPointerNote() {
+			n.setThreadPointer(note.Body)
+		}
 		if note.Owner != "CORE" {
 			continue
 		}
@@ -78,6 +81,13 @@ func (n *notes) addThread(prstatus []byte, abi arch.KernelABI) {
 		n.blocked = map[int]uint64{}
 	}
 	n.blocked[id] = binary.LittleEndian.Uint64(prstatus[prstatusBlocked:])
+}
+
+// setThreadPointer is for the thread whose status has come last.
+func (n *notes) setThreadPointer(body []byte) {
+	if len(body) >= wordSize && len(n.threads) > 0 {
+		n.threads[len(n.threads)-1].Registers.ThreadPointer = target.Address(word(body, 0))
+	}
 }
 
 func (n *notes) setProcess(prpsinfo []byte) {

@@ -10,8 +10,6 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-const pageSize = 4096
-
 // segment is a range of the process's memory.
 type segment struct {
 	start target.Address

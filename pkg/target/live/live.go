@@ -74,6 +74,8 @@ type Process struct {
 	stuckAt map[int]time.Duration
 	// restless has the ids of the threads that were not asked to stop the last time, and have woken during that stop.
 	restless map[int]bool
+	// pthreadOffset is nil until a thread that is not stopped needs it.
+	pthreadOffset *int64
 	// description is empty until it is asked for.
 	description target.Description
 }

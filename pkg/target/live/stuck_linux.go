@@ -13,6 +13,7 @@ import (
 	"github.com/rankscope/rankscope/internal/linux/procfs"
 	"github.com/rankscope/rankscope/internal/linux/remotefs"
 	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -86,13 +87,39 @@ func (p *Process) threadPointerOf(tid int) target.Address {
 	if errno != 0 {
 		return 0
 	}
-	pointer := p.processor.ThreadPointerOfRobustList(target.Address(head))
-	const idSize = 4
-	id, readable := arch.Load(p, p.processor.Pthread(pointer).Add(p.processor.PthreadIDOffset()), idSize)
+	// In a struct pthread the head follows the id and a pointer.
+	const idSize, idToHead = 4, 2 * arch.WordSize
+	idAddress := target.Address(head) - idToHead
+	id, readable := arch.Load(p, idAddress, idSize)
 	if !readable || id != uint64(tid) {
 		return 0
 	}
-	return pointer
+	if p.pthreadOffset == nil {
+		p.pthreadOffset = p.findPthreadOffset()
+	}
+	if p.pthreadOffset == nil {
+		return 0
+	}
+	return idAddress.Add(-p.processor.PthreadIDOffset() - *p.pthreadOffset)
+}
+
+// findPthreadOffset gives the distance from a thread pointer to its struct pthread, or nil. Only some processors need
+// the process's C library for that.
+func (p *Process) findPthreadOffset() *int64 {
+	files := &image.Files{}
+	defer func() { _ = files.Close() }()
+	offset, found := p.processor.Analyser(p).PthreadOffset(func(name string) arch.Code {
+		img, err := image.New(p, files)
+		if err != nil {
+			return arch.Code{}
+		}
+		symbol, _ := img.Lookup(name)
+		return symbol.Code()
+	})
+	if !found {
+		return nil
+	}
+	return &offset
 }
 
 // noteRestless takes the threads that were set aside during a stop, once that has ended.

@@ -2,6 +2,7 @@ package live
 
 import (
 	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"unsafe"
 
@@ -85,14 +86,23 @@ func (t *tracee) recordStop(status int32) {
 // readRegisters leaves the thread without registers if the kernel gives none, or those of another ABI.
 func (t *tracee) readRegisters() {
 	raw := make([]byte, t.abi.RegistersSize())
+	if !t.readRegisterSet(elf.NT_PRSTATUS, raw) {
+		return
+	}
+	t.thread.Registers = t.abi.DecodeRegisters(raw)
+	var pointer [arch.WordSize]byte
+	if set := t.abi.ThreadPointerNote(); set != 0 && t.readRegisterSet(set, pointer[:]) {
+		t.thread.Registers.ThreadPointer = target.Address(binary.LittleEndian.Uint64(pointer[:]))
+	}
+}
+
+// readRegisterSet reports whether it has filled all of raw.
+func (t *tracee) readRegisterSet(set elf.NType, raw []byte) bool {
 	vector := unix.Iovec{Base: &raw[0]}
 	vector.SetLen(len(raw))
-	const generalRegisters = uintptr(elf.NT_PRSTATUS)
 	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETREGSET,
-		uintptr(t.thread.ID), generalRegisters, uintptr(unsafe.Pointer(&vector)), 0, 0)
-	if errno == 0 && int(vector.Len) == len(raw) {
-		t.thread.Registers = t.abi.DecodeRegisters(raw)
-	}
+		uintptr(t.thread.ID), uintptr(set), uintptr(unsafe.Pointer(&vector)), 0, 0)
+	return errno == 0 && int(vector.Len) == len(raw)
 }
 
 // detach fails for a thread that is not stopped. It does not use unix.PtraceDetach, which cannot pass a signal.

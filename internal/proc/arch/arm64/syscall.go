@@ -60,6 +60,7 @@ func (Processor) Syscall(memory target.Memory, registers *target.Registers) arch
 		call.Slept = call.Fails
 		call.Arguments[0] = 0
 		call.LacksFirst = true
+		call.Instruction = registers.PC - instructionSize
 	case outside, inside:
 	}
 	return call

@@ -52,7 +52,7 @@ func (r *library) borrow(model layout.Table, keep func(name string) bool) layout
 	if !f.GlobalSize.Present || f.GlobalSize.Value != global.Size {
 		measured = append(measured, f.ActivityInGlobal.Name, f.GlobalSize.Name)
 	}
-	table := layout.Table{Entries: maps.Clone(model.Entries)}
+	table := layout.Table{Arch: model.Arch, Entries: maps.Clone(model.Entries)}
 	maps.DeleteFunc(table.Entries, func(name string, _ layout.Entry) bool {
 		return !keep(name) || slices.Contains(measured, name)
 	})

@@ -58,9 +58,11 @@ func (r *library) isThreadInfo(address target.Address) bool {
 	const threadOffset, flagOffset = word, 2 * word
 	info := r.At(address)
 	level := r.release.abi.threadLevel(info.Int32Element(0))
-	// A pthread_t is the address of the thread's control block, which starts with that address.
+	// A pthread_t is the address of the thread's control block, which has the kernel's id of the thread.
+	const largestID = 1 << 22
 	thread := pointerAt(info, threadOffset)
-	isThread := thread.Element(0).Address() == thread.Address() && r.ModuleAt(thread.Address()) != r.module
+	id := int32At(thread, r.ABI().PthreadIDOffset())
+	isThread := id > 0 && id <= largestID && r.ModuleAt(thread.Address()) != r.module
 	flag := int32At(info, flagOffset)
 	flagFits := flag == 0 && level != mpi.ThreadMultiple || flag == 1 && level == mpi.ThreadMultiple
 	return level != "" && isThread && flagFits && info.Err() == nil

@@ -7,6 +7,7 @@ import (
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/internal/reader/mpi/mpich"
 	"github.com/rankscope/rankscope/pkg/layout"
+	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // learner collects a layout from the jobs of the probe.
@@ -27,6 +28,7 @@ type learner struct {
 	// mayUseUCX says that the build has that network module.
 	mayUseUCX bool
 	gaps      []gap
+	arch      target.Arch
 	// essentials are the members that were not found, and without which nothing can be read.
 	essentials []string
 }
@@ -55,6 +57,7 @@ func (l *learner) study(stage string, ranks []*probeRank) error {
 	l.ranks = ranks
 	l.library = first.library.Module().Name()
 	l.identity = file.Identity()
+	l.arch = first.library.Module().Arch()
 	l.MeasuredConstant(l.names.Build.Name, first.library.Fingerprint())
 	l.mayUseUCX = first.library.HasUCX()
 	l.MeasuredConstant(l.names.Series.Name, first.library.Series())
@@ -87,7 +90,7 @@ func (l *learner) leftUCXUnused() bool {
 }
 
 func (l *learner) table() layout.Table {
-	table := layout.Table{Runtime: mpich.Name, Library: l.library, Identity: l.identity, Entries: l.Entries}
+	table := layout.Table{Runtime: mpich.Name, Library: l.library, Identity: l.identity, Arch: l.arch, Entries: l.Entries}
 	return table.WithSource(layout.Learned)
 }
 
