@@ -33,7 +33,7 @@ const allowCores = `ulimit -S -c "$(ulimit -H -c)"; exec "$@"`
 func Start(t testing.TB, env []string, command ...string) *Job {
 	t.Helper()
 	Slow(t)
-	holdMachine(t)
+	HoldMachine(t)
 	job := &Job{t: t, Dir: t.TempDir(), exited: make(chan struct{})}
 	output, err := os.Create(job.outputPath())
 	check(t, err)

@@ -17,8 +17,8 @@ var machine struct {
 	lock    *os.File
 }
 
-// holdMachine waits until no other process of this user runs a test job, and keeps them out until the test ends.
-func holdMachine(t testing.TB) {
+// HoldMachine waits until no other process of this user runs a test job, and keeps them out until the test ends.
+func HoldMachine(t testing.TB) {
 	machine.Lock()
 	defer machine.Unlock()
 	if machine.holders == 0 {
