@@ -41,7 +41,7 @@ func TestWhatIsPastALimitIsRefusedUnderACap(t *testing.T) {
 	dir := t.TempDir()
 	writeFile(t, dir, "huge", coreHeader(t, elf.EM_X86_64, 1<<50))
 	writeFile(t, dir, "small", coreHeader(t, elf.EM_X86_64, 4096))
-	writeFile(t, dir, "arm", coreHeader(t, elf.EM_AARCH64, 0))
+	writeFile(t, dir, "power", coreHeader(t, elf.EM_PPC64, 0))
 	writeFile(t, dir, "newer", "rankscope snapshot 3\n")
 	must(t, repetitive().Save(dir+"/many"))
 	shell(t, dir, `
@@ -58,7 +58,7 @@ func TestWhatIsPastALimitIsRefusedUnderACap(t *testing.T) {
 		{"why wide.xz", "more than 256 MiB to unpack"},
 		{"why many", "1,000 times its own size"},
 		{"why newer", "has format 3, and this rankscope reads up to 2. Use a newer rankscope"},
-		{"why arm", "the core is of arm64"},
+		{"why power", "the core is of ppc64"},
 		{"trace dump line", "longer than 32 MiB"},
 		{"why --layout zeros 1", "larger than"},
 		{"why --hostfile zeros", "larger than"},

@@ -75,6 +75,10 @@ func (a *app) layoutsOf(ctx context.Context, sel *selection, args []string) ([]l
 	if len(query.Targets.Snapshots) > 0 {
 		return nil, errors.New("a snapshot holds results, not layouts. Name the running job or a core file")
 	}
+	query.CoreOptions, err = sel.corePaths.options(query.Targets)
+	if err != nil {
+		return nil, err
+	}
 	return query.Layouts(ctx)
 }
 

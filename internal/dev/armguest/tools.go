@@ -20,7 +20,7 @@ import (
 
 const crossPrefix = "aarch64-linux-gnu-"
 
-var relayedTools = []string{"gcc", "g++", "gfortran", "clang-19", "clang++-19", "strip", "objcopy", "nm", "go"}
+var relayedTools = []string{"gcc", "g++", "gfortran", "clang-19", "clang++-19", "strip", "objcopy", "objdump", "nm", "go"}
 
 // serveTools answers requests until the returned function is called.
 func serveTools(share string) (stop func()) {

@@ -87,7 +87,7 @@ func TestImportsAreKnownBySlotAndByPrefix(t *testing.T) {
 
 func TestAFileOfAnotherProcessorIsRefusedByName(t *testing.T) {
 	_, err := New(bytes.NewReader(fakeproc.Library{Machine: elf.EM_PPC64}.Bytes()), "")
-	expect(t, "error", fmt.Sprint(err), "it is built for ppc64 (POWER), and only 64-bit x86 can be read")
+	expect(t, "error", fmt.Sprint(err), "it is built for ppc64 (POWER), and only 64-bit x86 and arm64 can be read")
 }
 
 func TestABuildIsIdentifiedByItsIDOrElseByItsCode(t *testing.T) {

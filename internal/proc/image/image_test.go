@@ -123,7 +123,7 @@ func (otherProcessor) Arch() target.Arch { return "ppc64" }
 
 func TestAnotherProcessorIsRefused(t *testing.T) {
 	_, err := New(otherProcessor{}, &Files{})
-	expect(t, "error", fmt.Sprint(err), "the target is a ppc64 process, and only amd64 can be read")
+	expect(t, "error", fmt.Sprint(err), "the target is a ppc64 process, and only amd64 and arm64 can be read")
 }
 
 func TestMemoryIsCachedUntilDropped(t *testing.T) {

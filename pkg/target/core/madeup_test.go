@@ -44,8 +44,9 @@ func elfHeaders(kind elf.Type, programs ...elf.Prog64) []byte {
 	return append(encode(header), encode(programs)...)
 }
 
-func note(kind elf.NType, body []byte) []byte {
-	const owner = "CORE\x00"
+func note(kind elf.NType, body []byte) []byte { return noteOf("CORE\x00", kind, body) }
+
+func noteOf(owner string, kind elf.NType, body []byte) []byte {
 	header := encode([]uint32{uint32(len(owner)), uint32(len(body)), uint32(kind)})
 	return slices.Concat(header, padded([]byte(owner), 8), padded(body, (len(body)+3)&^3))
 }

@@ -30,9 +30,9 @@ type listed struct {
 	operands string
 }
 
-func disassemble(t *testing.T, args ...string) []listed {
+func disassemble(t *testing.T, tool string, args ...string) []listed {
 	t.Helper()
-	output, err := exec.Command(objdump, args...).Output()
+	output, err := exec.Command(tool, args...).Output()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -152,7 +152,7 @@ func TestTheDecoderAgreesWithObjdumpOnRandomWords(t *testing.T) {
 	if err := os.WriteFile(path, text, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	list := disassemble(t, "-D", "-b", "binary", "-m", "aarch64", path)
+	list := disassemble(t, objdump, "-D", "-b", "binary", "-m", "aarch64", path)
 	undecoded := compare(t, list)
 	t.Logf("%d instructions, of which %d are not decoded", len(list), undecoded)
 	if len(list) < 50_000 || undecoded > len(list)/20 {
@@ -164,7 +164,7 @@ func TestTheDecoderKnowsEveryInstructionOfTheRuntimes(t *testing.T) {
 	armguest.New(t)
 	for _, library := range testjob.Tiered([]string{"libgomp.so.1", "libc.so.6"},
 		"libomp.so.5", "libmpi.so.40", "libmpich.so.12", "libucp.so.0", "libfabric.so.1", "libm.so.6") {
-		list := disassemble(t, "-d", filepath.Join(armguest.Sysroot(), "usr/lib/aarch64-linux-gnu", library))
+		list := disassemble(t, objdump, "-d", filepath.Join(armguest.Sysroot(), "usr/lib/aarch64-linux-gnu", library))
 		if undecoded := compare(t, list); undecoded > 0 || len(list) == 0 {
 			t.Errorf("of the %d instructions of %s, %d are not decoded", len(list), library, undecoded)
 		}

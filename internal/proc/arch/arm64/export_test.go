@@ -17,6 +17,8 @@ type Belief struct {
 	Offset      int64
 	Destination target.Address
 	SetsFlags   bool
+	// IsFollowed says that a machine works out its result.
+	IsFollowed bool
 }
 
 // Believe decodes a word.
@@ -26,6 +28,7 @@ func Believe(word uint32, address target.Address) (Belief, bool) {
 		return Belief{}, false
 	}
 	belief := Belief{Writes: inst.Written(), Destination: inst.destination, SetsFlags: inst.setsFlags}
+	belief.IsFollowed = inst.op >= move && inst.op <= compareIf
 	if memory := inst.memory; memory != nil {
 		belief.Stores = memory.writes
 		if !memory.isInexact {

@@ -45,7 +45,7 @@ func (analyser) CounterOf(function *dataflow, inst *instruction) (static target.
 		return 0, false
 	}
 	if calleeSaved.Has(inst.result) {
-		return 0, true
+		return 0, !holdsConstantBefore(function, inst)
 	}
 	loader, loads := neighbour(function, inst, -instructionSize, load)
 	storer, stores := neighbour(function, inst, instructionSize, store)
@@ -64,6 +64,16 @@ func (analyser) CounterOf(function *dataflow, inst *instruction) (static target.
 	return target.Address(address), true
 }
 
+// holdsConstantBefore reports whether the register that an instruction steps is the same in every round.
+func holdsConstantBefore(function *dataflow, step *instruction) bool {
+	state := function.StateBefore(step.address)
+	if state == nil {
+		return false
+	}
+	_, isConstant := state.Registers[step.result].Number()
+	return isConstant
+}
+
 // neighbour finds the load or the store of a register that is stepped. An address may be worked out in between.
 func neighbour(function *dataflow, step *instruction, direction int64, wanted operation) (*instruction, bool) {
 	const farthest = 4
@@ -75,7 +85,6 @@ func neighbour(function *dataflow, step *instruction, direction int64, wanted op
 		if inst.op == wanted && inst.memory.parts[0] == step.result {
 			return inst, true
 		}
-		// Code that is not optimised copies the result first.
 		if _, branches := inst.Branch(); branches || inst.Written().Has(step.result) {
 			break
 		}
