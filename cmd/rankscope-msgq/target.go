@@ -5,10 +5,10 @@ import "C"
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 	"unsafe"
 
+	"github.com/rankscope/rankscope/internal/host/frugal"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -20,13 +20,13 @@ type debuggerTarget struct {
 	info *C.mqs_process_info
 }
 
-// Arch takes the process to be of the debugger's own kind, since the interface tells only the sizes of types.
+// Arch must look into the process, since the interface tells only the sizes of types.
 func (t debuggerTarget) Arch() target.Arch {
 	pointerBits := 8 * C.host_pointer_size(t.info)
 	if pointerBits != 64 {
 		return target.Arch(fmt.Sprintf("%d-bit", pointerBits))
 	}
-	return target.Arch(runtime.GOARCH)
+	return frugal.ArchOf(t)
 }
 
 func (t debuggerTarget) ReadMemory(buffer []byte, addr target.Address) error {

@@ -6,9 +6,9 @@ import "C"
 import (
 	"fmt"
 	"math"
-	"runtime"
 	"unsafe"
 
+	"github.com/rankscope/rankscope/internal/host/frugal"
 	"github.com/rankscope/rankscope/internal/host/libompd"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -35,8 +35,8 @@ func (p hostProcess) check() error {
 	return nil
 }
 
-// Arch takes the process to be of the debugger's own kind, since the interface tells only the sizes of types.
-func (hostProcess) Arch() target.Arch { return target.Arch(runtime.GOARCH) }
+// Arch must look into the process, since the interface tells only the sizes of types.
+func (p hostProcess) Arch() target.Arch { return frugal.ArchOf(p) }
 
 func (p hostProcess) ReadMemory(buffer []byte, addr target.Address) error {
 	if len(buffer) == 0 {

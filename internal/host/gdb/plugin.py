@@ -17,6 +17,7 @@ from conversation import (
     Refusal,
     decode_settings,
     has_failed,
+    processor_named,
 )
 
 ELF_MAGIC = b"\x7fELF"
@@ -64,14 +65,14 @@ def file_mappings() -> List[Mapping]:
     return mappings
 
 
-def selected_registers() -> Dict[str, str]:
+def selected_registers(processor: str) -> Dict[str, str]:
     """Gives the registers of the selected thread that gdb can read."""
     try:
         frame = gdb.newest_frame()
     except gdb.error:
         return {}
     values = {}
-    for name in REGISTERS.split():
+    for name in REGISTERS.get(processor, []):
         try:
             values[name] = hex(int(frame.read_register(name)) % 2**64)
         except (gdb.error, ValueError):
@@ -79,10 +80,10 @@ def selected_registers() -> Dict[str, str]:
     return values
 
 
-def describe_thread(thread: gdb.InferiorThread) -> Answer:
+def describe_thread(thread: gdb.InferiorThread, processor: str) -> Answer:
     thread.switch()
     pid, lwp, tid = thread.ptid
-    return {"id": lwp or tid or pid, "registers": selected_registers() or None}
+    return {"id": lwp or tid or pid, "registers": selected_registers(processor) or None}
 
 
 class Process(HeldProcess):
@@ -102,15 +103,15 @@ class Process(HeldProcess):
 
     def describe(self) -> Answer:
         self._select()
-        architecture = self.inferior.architecture().name()
+        processor = processor_named(self.inferior.architecture().name())
         modules = self._modules()
-        threads = [describe_thread(thread) for thread in self.threads]
+        threads = [describe_thread(thread, processor) for thread in self.threads]
         is_on_this_host = "Native process" in output_of("info target")
         return {
             "pid": self.inferior.pid,
             "host": socket.gethostname() if is_on_this_host else "",
             "command": modules[0]["path"],
-            "arch": "amd64" if architecture.startswith("i386:x86-64") else architecture,
+            "arch": processor,
             "modules": modules,
             "threads": threads,
         }

@@ -17,6 +17,7 @@ from conversation import (
     Refusal,
     decode_settings,
     has_failed,
+    processor_named,
 )
 
 PAGE_SIZE = 4096
@@ -61,10 +62,10 @@ def constant_pages(module: lldb.SBModule, target: lldb.SBTarget) -> List[Constan
     return found
 
 
-def describe_thread(thread: lldb.SBThread) -> Answer:
+def describe_thread(thread: lldb.SBThread, processor: str) -> Answer:
     frame = thread.GetFrameAtIndex(0)
     registers = {}
-    for name in REGISTERS.split():
+    for name in REGISTERS.get(processor, []):
         error = lldb.SBError()
         value = frame.FindRegister(name).GetValueAsUnsigned(error)
         if error.Success():
@@ -89,15 +90,15 @@ class Process(HeldProcess):
             self.constants = [pages for module in self.modules for pages in constant_pages(module, target)]
 
     def describe(self) -> Answer:
-        architecture = self.target.GetTriple().split("-")[0]
+        processor = processor_named(self.target.GetTriple().split("-")[0])
         modules = [self._describe_module(module) for module in self.modules]
         return {
             "pid": self.process.GetProcessID(),
             "host": socket.gethostname() if self._is_on_this_host() else "",
             "command": modules[0]["path"],
-            "arch": "amd64" if architecture == "x86_64" else architecture,
+            "arch": processor,
             "modules": modules,
-            "threads": [describe_thread(thread) for thread in self.process],
+            "threads": [describe_thread(thread, processor) for thread in self.process],
         }
 
     def read(self, address: int, size: int) -> bytes:

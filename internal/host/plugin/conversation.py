@@ -7,7 +7,11 @@ import subprocess
 from typing import IO, Dict, List, NamedTuple, Sequence, Tuple, Type
 
 PROTOCOL = 1
-REGISTERS = "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip fs_base orig_rax"
+# The registers of each processor. A debugger may know one of them by only one of its names.
+REGISTERS = {
+    "amd64": "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip fs_base orig_rax".split(),
+    "arm64": [f"x{number}" for number in range(31)] + ["fp", "lr", "sp", "pc", "tpidr"],
+}
 USER_MEMORY_END = 2**63
 NOT_HELD = "the process or its core does not hold it"
 
@@ -16,6 +20,13 @@ EXIT_DEADLOCK = 3
 EXIT_NO_VERDICT = 4
 
 Answer = Dict[str, object]
+
+
+def processor_named(architecture: str) -> str:
+    """Gives the protocol's name for one of gdb's or LLDB's, if it has one."""
+    if architecture.startswith(("i386:x86-64", "x86_64")):
+        return "amd64"
+    return "arm64" if architecture == "aarch64" else architecture
 
 
 class Refusal(Exception):

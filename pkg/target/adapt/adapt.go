@@ -28,6 +28,9 @@ func OpenModule(memory target.Memory, module target.Module) (target.File, error)
 //
 // On x86-64 "rip" and "rsp" are required. Any other of "rax" to "r15" that is left out is marked as unknown.
 // OpenMP needs "fs_base", and "orig_rax" helps to tell the system call.
+//
+// On arm64 "pc" and "sp" are required, and the others are "x0" to "x30". "fp" and "lr" serve for the last two.
+// OpenMP needs "tpidr".
 func Registers(arch target.Arch, values map[string]uint64) (*target.Registers, error) {
 	processor, supported := processors.ByName(arch)
 	if !supported {

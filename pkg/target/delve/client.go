@@ -65,10 +65,17 @@ func (s server) arch() (target.Arch, error) {
 	if err != nil {
 		return "", err
 	}
-	if slices.ContainsFunc(registers, func(r api.Register) bool { return r.Name == "Rip" }) {
-		return target.AMD64, nil
+	has := func(name string) bool {
+		return slices.ContainsFunc(registers, func(r api.Register) bool { return r.Name == name })
 	}
-	return "non-amd64", nil
+	switch {
+	case has("Rip"):
+		return target.AMD64, nil
+	case has("X30") && has("SP") && !has("X31"):
+		return target.ARM64, nil
+	default:
+		return "foreign", nil
+	}
 }
 
 func (s server) read(p []byte, addr target.Address) error {

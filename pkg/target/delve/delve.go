@@ -21,7 +21,7 @@ var ErrRunning = errors.New("the process is running. Halt it first")
 type backend interface {
 	// read fills all of p. Delve's breakpoints show in it.
 	read(p []byte, addr target.Address) error
-	// breakpoints lists where Delve has replaced a byte of code.
+	// breakpoints lists where Delve has replaced code.
 	breakpoints() ([]target.Address, error)
 	// libraries gives the load bias of each path.
 	libraries() (map[string]target.Address, error)

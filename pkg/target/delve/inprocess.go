@@ -78,5 +78,7 @@ func registersOf(thread proc.Thread) namedRegisters {
 	for _, register := range list {
 		named[strings.ToLower(register.Name)] = register.Reg.Uint64Val
 	}
+	// Delve does not list arm64's thread pointer with the others.
+	named["tpidr"] = registers.TLS()
 	return named
 }

@@ -1,6 +1,7 @@
 package delve
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -8,8 +9,13 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// breakpointByte is the instruction int3, which Delve writes over the code.
-const breakpointByte = 0xcc
+// breakpointCode is the instruction that Delve writes over the code: `brk #0` or int3.
+func (t *Target) breakpointCode() []byte {
+	if t.arch == target.ARM64 {
+		return []byte{0x00, 0x00, 0x20, 0xd4}
+	}
+	return []byte{0xcc}
+}
 
 // rawMemory is the memory with Delve's breakpoints in it.
 type rawMemory struct {
@@ -34,7 +40,9 @@ func (t *Target) ReadMemory(p []byte, addr target.Address) error {
 		return err
 	}
 	// This saves asking a server for its breakpoints after most reads.
-	if !slices.Contains(p, breakpointByte) {
+	code := t.breakpointCode()
+	mayEndInOne := int(addr.Add(int64(len(p))))%len(code) != 0
+	if !mayEndInOne && !slices.Contains(p, code[len(code)-1]) {
 		return nil
 	}
 	if err := t.hideBreakpoints(p, addr); err != nil {
@@ -49,13 +57,18 @@ func (t *Target) hideBreakpoints(data []byte, start target.Address) error {
 	if err != nil {
 		return err
 	}
+	code := t.breakpointCode()
 	for _, breakpoint := range breakpoints {
-		// A breakpoint below start gives a huge offset.
-		offset := breakpoint - start
-		if offset >= target.Address(len(data)) || data[offset] != breakpointByte {
+		from := max(breakpoint, start)
+		to := min(breakpoint.Add(int64(len(code))), start.Add(int64(len(data))))
+		if from >= to {
 			continue
 		}
-		if err := t.readFromFile(data[offset:offset+1], breakpoint); err != nil {
+		covered := data[from-start : to-start]
+		if !bytes.HasPrefix(code[from-breakpoint:], covered) {
+			continue
+		}
+		if err := t.readFromFile(covered, from); err != nil {
 			return err
 		}
 	}

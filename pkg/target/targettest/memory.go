@@ -34,8 +34,8 @@ func (c *checker) checkUnmappedMemory() {
 	const size = 16
 	starts := []target.Address{
 		0,
-		patternEnd,
-		patternEnd - size/2,         // The first half is mapped.
+		c.patternEnd,
+		c.patternEnd - size/2,       // The first half is mapped.
 		1 << 63,                     // Negative as a signed number.
 		math.MaxUint64 - size/2 + 1, // The second half wraps around.
 	}

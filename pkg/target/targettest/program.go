@@ -16,11 +16,22 @@ func Program() string { return program }
 const (
 	factsStart   target.Address = 0x200000000000
 	patternStart                = factsStart + pageSize
-	patternEnd                  = patternStart + patternSize
 
-	pageSize    = 4096
+	pageSize = 4096
+	// patternSize is the part of the pattern that is checked.
 	patternSize = 256 << 10
 )
+
+// processor has what differs between the builds of the program.
+type processor struct {
+	generalRegisters, stackPointer, futexSyscall int
+	patternEnd                                   target.Address
+}
+
+var processors = map[target.Arch]processor{
+	target.AMD64: {generalRegisters: 16, stackPointer: 7, futexSyscall: 202, patternEnd: patternStart + patternSize},
+	target.ARM64: {generalRegisters: 32, stackPointer: 31, futexSyscall: 98, patternEnd: patternStart + 316<<10},
+}
 
 // magic is the last of the facts to be written.
 const magic = 0x7473657474656772

@@ -18,6 +18,7 @@ import (
 // checker holds a target against the program's facts, and collects the faults.
 type checker struct {
 	target target.Target
+	processor
 	facts  facts
 	faults []error
 }
@@ -61,8 +62,11 @@ func (c *checker) checkEndedContext(ctx context.Context, stopper target.Stopper)
 }
 
 func (c *checker) checkStoppedProcess() {
-	if arch := c.target.Arch(); arch != target.AMD64 {
-		c.faultf("Arch is %q, not %q", arch, target.AMD64)
+	var isKnown bool
+	c.processor, isKnown = processors[c.target.Arch()]
+	if !isKnown {
+		c.faultf("Arch is %q, not %q or %q", c.target.Arch(), target.AMD64, target.ARM64)
+		return
 	}
 	if err := c.readFacts(); err != nil {
 		c.faults = append(c.faults, err)

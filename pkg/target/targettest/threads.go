@@ -2,13 +2,6 @@ package targettest
 
 import "github.com/rankscope/rankscope/pkg/target"
 
-// The numbers of x86-64, which the program is written for.
-const (
-	generalRegisters = 16
-	stackPointer     = 7
-	futexSyscall     = 202
-)
-
 func (c *checker) checkThreads(source target.Threads) {
 	ids := c.facts.ThreadIDs
 	threads, err := source.Threads()
@@ -28,32 +21,32 @@ func (c *checker) checkThreads(source target.Threads) {
 // checkRegisters takes the thread's place among the program's threads, such as spinnerThread.
 func (c *checker) checkRegisters(thread int, registers *target.Registers) {
 	id := c.facts.ThreadIDs[thread]
-	if registers == nil || len(registers.General) < generalRegisters {
-		c.faultf("thread %d is missing, or has fewer than %d general registers", id, generalRegisters)
+	if registers == nil || len(registers.General) < c.generalRegisters {
+		c.faultf("thread %d is missing, or has fewer than %d general registers", id, c.generalRegisters)
 		return
 	}
 	wantPointer := c.facts.ThreadPointers[thread]
 	if registers.ThreadPointer != 0 && registers.ThreadPointer != wantPointer {
 		c.faultf("thread %d has the ThreadPointer %v, not %v", id, registers.ThreadPointer, wantPointer)
 	}
-	if registers.InSyscall && !mayBeInSyscall(thread, registers.Syscall) {
+	if registers.InSyscall && !c.mayBeInSyscall(thread, registers.Syscall) {
 		c.faultf("thread %d is not in system call %d", id, registers.Syscall)
 	}
-	stackTop := target.Address(registers.General[stackPointer])
+	stackTop := target.Address(registers.General[c.stackPointer])
 	if err := c.target.ReadMemory(make([]byte, 8), stackTop); err != nil {
-		c.faultf("register %d of thread %d is not its stack pointer", stackPointer, id)
+		c.faultf("register %d of thread %d is not its stack pointer", c.stackPointer, id)
 	}
 	if thread == spinnerThread {
 		c.checkSpinner(registers)
 	}
 }
 
-func mayBeInSyscall(thread, syscall int) bool {
+func (c *checker) mayBeInSyscall(thread, syscall int) bool {
 	switch thread {
 	case spinnerThread:
 		return false
 	case sleeperThread:
-		return syscall == futexSyscall
+		return syscall == c.futexSyscall
 	default:
 		// The main thread may still be writing its line.
 		return true
@@ -65,10 +58,10 @@ func (c *checker) checkSpinner(registers *target.Registers) {
 	if registers.PC != c.facts.SpinPC {
 		c.faultf("thread %d has the PC %v, not %v", id, registers.PC, c.facts.SpinPC)
 	}
-	for number, got := range registers.General[:generalRegisters] {
+	for number, got := range registers.General[:c.generalRegisters] {
 		want := spinnerRegister(number)
 		isKnown := registers.Unknown&(1<<number) == 0
-		if number != stackPointer && isKnown && got != want {
+		if number != c.stackPointer && isKnown && got != want {
 			c.faultf("register %d of thread %d is %#x, not %#x. General is in the order of DWARF's numbers",
 				number, id, got, want)
 		}
