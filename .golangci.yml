@@ -41,6 +41,8 @@ linters:
           deny:
             - pkg: github.com/rankscope/rankscope/internal/proc/arch/amd64
               desc: ask the image for its ABI or its analyser
+            - pkg: github.com/rankscope/rankscope/internal/proc/arch/arm64
+              desc: ask the image for its ABI or its analyser
         # Data flows one way. Each rule lists all of the project that its folders may import.
         # docs/internals/architecture.md describes the folders.
         base:

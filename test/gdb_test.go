@@ -1,6 +1,7 @@
 package test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,6 +13,9 @@ import (
 	"github.com/rankscope/rankscope/internal/dev/cases"
 	"github.com/rankscope/rankscope/internal/dev/testjob"
 )
+
+// gdbVariable names another gdb to run.
+const gdbVariable = "RANKSCOPE_TEST_GDB"
 
 // Older releases of gdb warn of newer processors' registers.
 var registerWarning = regexp.MustCompile("warning: .*reg-xstate.*\n")
@@ -31,9 +35,10 @@ func inGDBWith(t *testing.T, pluginName string, setUp []string, commands ...stri
 // runGDB gives what each of the commands after the set-up has printed.
 func runGDB(t testing.TB, options, setUp, commands []string) []string {
 	t.Helper()
-	testjob.Need(t, "gdb")
+	gdb := cmp.Or(os.Getenv(gdbVariable), "gdb")
+	testjob.Need(t, gdb)
 	line := []string{"sh", "-c", `exec "$@" 2>&1`, "sh"}
-	line = append(line, "gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off")
+	line = append(line, gdb, "-nx", "-batch", "-iex", "set debuginfod enabled off")
 	line = append(line, options...)
 	for _, command := range setUp {
 		line = append(line, "-ex", command)

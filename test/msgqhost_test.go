@@ -5,7 +5,6 @@ import (
 	"debug/elf"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -127,9 +126,13 @@ func (h queueHost) stock(build testjob.MPI) queueHost {
 
 func (h queueHost) command(job *testjob.Job, rank int) []string {
 	pid := job.PIDs[rank]
-	symbols := without(exportedBy(h.t, pid), " "+h.hidden+" ")
+	return h.commandOn(fmt.Sprintf("/proc/%d/mem", pid), exportedBy(h.t, pid), rank)
+}
+
+func (h queueHost) commandOn(memory string, symbols []string, rank int) []string {
+	symbols = without(symbols, " "+h.hidden+" ")
 	names := writeFile(h.t, h.t.TempDir(), "names", strings.Join(append(symbols, h.types...), ""))
-	return []string{"env", fmt.Sprint("RANK=", rank), h.program, h.library, strconv.Itoa(pid), names}
+	return []string{"env", fmt.Sprint("RANK=", rank), h.program, h.library, memory, names}
 }
 
 func (h queueHost) output(job *testjob.Job, rank int) string {

@@ -1,12 +1,17 @@
 /* Legal: the program's own wait has a name that starts like a routine of OpenMP's, and gives up after a time. */
-#include <immintrin.h>
 #include <omp.h>
 #include "ready.h"
+
+#ifdef __x86_64__
+#define RELAX "pause"
+#else
+#define RELAX "yield"
+#endif
 
 volatile int busy = 1;
 
 __attribute__((noipa)) int omp_set_lock_or_give_up(volatile int *word, long tries) {
-  for (; *word && tries > 0; tries--) _mm_pause();
+  for (; *word && tries > 0; tries--) __asm__ volatile(RELAX);
   return tries > 0;
 }
 

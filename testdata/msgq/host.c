@@ -1,19 +1,20 @@
-/* host LIBRARY PID NAMES: a debugger that prints the queues of a stopped process through the message-queue
-   interface, as Open MPI's own header declares it. NAMES has lines of "symbol NAME ADDRESS", "size TYPE BYTES"
+/* host LIBRARY MEMORY NAMES: a debugger that prints the queues of a stopped process through the message-queue
+   interface, as Open MPI's own header declares it. MEMORY is a file like /proc/PID/mem.
+   NAMES has lines of "symbol NAME ADDRESS", "size TYPE BYTES"
    and "offset TYPE.MEMBER BYTES". It makes its calls in the order of padb's minfo, and says how many bytes it was
    asked for. It looks once more for each line of its input. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "ompi/debuggers/msgq_interface.h"
 
 static void *library;
-static pid_t pid;
+static int memory;
 static long fetched;
 static mqs_image_info *image_info;
 static mqs_process_info *process_info;
@@ -78,11 +79,10 @@ static int size_of(mqs_type *type) {
 }
 
 static int fetch(mqs_process *process, mqs_taddr_t address, int size, void *buffer) {
-  struct iovec local = {buffer, size}, remote = {(void *)address, size};
   /* A real debugger can use ptrace only from its own thread. */
   if (gettid() != getpid()) abort();
   fetched += size;
-  return process_vm_readv(pid, &local, 1, &remote, 1, 0) == size ? mqs_ok : mqs_no_information;
+  return pread(memory, buffer, size, address) == size ? mqs_ok : mqs_no_information;
 }
 
 static int succeeds(const char *what, int code) {
@@ -129,7 +129,7 @@ int main(int argc, char **argv) {
   static const mqs_process_callbacks process = {global_rank, image_of, fetch, to_host};
   char *message = NULL, line[16];
   if (argc != 4 || !(library = dlopen(argv[1], RTLD_NOW))) return printf("%s\n", dlerror()), 1;
-  pid = atoi(argv[2]);
+  memory = open(argv[2], O_RDONLY);
   load_names(argv[3]);
   if (CALL(mqs_version_compatibility) != MQS_INTERFACE_COMPATIBILITY || CALL(mqs_dll_taddr_width) != sizeof(mqs_taddr_t) || !*CALL(mqs_version_string)) return 1;
   CALL(mqs_setup_basic_callbacks, &basic);

@@ -71,11 +71,11 @@ func goForARM64(args ...string) *exec.Cmd {
 	return command
 }
 
-// AddTests compiles a package's tests, and gives the path at which the guest finds them.
-func (g *Guest) AddTests(pkg string) string {
+// AddCommand compiles one of the project's commands, and gives the path at which the guest finds it.
+func (g *Guest) AddCommand(pkg string) string {
 	g.t.Helper()
-	name := strings.ReplaceAll(pkg, "/", "-") + ".test"
-	g.run(goForARM64("test", "-vet=off", "-c", "-o", filepath.Join(g.Folder, name), "./"+pkg))
+	name := filepath.Base(pkg)
+	g.run(goForARM64("build", "-o", filepath.Join(g.Folder, name), "./"+pkg))
 	return filepath.Join(Share, name)
 }
 

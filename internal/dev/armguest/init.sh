@@ -32,7 +32,7 @@ ip link set lo up
 hostname guest
 echo '127.0.0.1 localhost guest' >/etc/hosts
 echo 'root:x:0:0::/root:/bin/sh' >/etc/passwd
-export OMPI_MCA_plm=isolated
+export OMPI_MCA_plm=isolated RANKSCOPE_TEST_IN_GUEST=1
 ulimit -c unlimited
 
 cd "$checkout"

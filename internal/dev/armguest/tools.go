@@ -20,7 +20,9 @@ import (
 
 const crossPrefix = "aarch64-linux-gnu-"
 
-var relayedTools = []string{"gcc", "g++", "gfortran", "clang-19", "clang++-19", "strip", "objcopy", "objdump", "nm", "go"}
+var relayedTools = []string{
+	"gcc", "g++", "gfortran", "clang-19", "clang++-19", "strip", "objcopy", "objdump", "nm", "go", "make",
+}
 
 // serveTools answers requests until the returned function is called.
 func serveTools(share string) (stop func()) {
@@ -77,6 +79,8 @@ func commandFor(call request.Call, folder string) *exec.Cmd {
 	switch tool := filepath.Base(call.Args[0]); tool {
 	case "go":
 		command = goForARM64(args...)
+	case "make":
+		command = exec.Command(tool, append(args, "GOARCH=arm64", "CC="+crossPrefix+"gcc")...)
 	case "clang-19", "clang++-19":
 		forClang := []string{"--target=aarch64-linux-gnu", "-Qunused-arguments", "-L" + Sysroot() + "/usr/lib/llvm-19/lib"}
 		command = exec.Command(tool, slices.Concat(forClang, forCompilers, args, forLinkers)...)
@@ -92,7 +96,7 @@ func commandFor(call request.Call, folder string) *exec.Cmd {
 
 // onHost gives the place of a path in an argument. One that the program will use at run time stays as it is.
 func onHost(arg, folder string) string {
-	for _, option := range []string{"", "-I", "-L"} {
+	for _, option := range []string{"", "-I", "-L", "BIN="} {
 		path, hasOption := strings.CutPrefix(arg, option)
 		switch {
 		case !hasOption:

@@ -13,6 +13,7 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
+// pageSize is the smallest of any processor. A module that ends before its last page does lacks only padding.
 const pageSize = 4096
 
 // Key is a [target.Module.FileKey] for a file that is known by its path and its first page.

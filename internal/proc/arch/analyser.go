@@ -41,8 +41,8 @@ type CallAnalyser interface {
 	CallRegisterBefore(returnAddress target.Address) (Register, bool)
 	// FollowsCall reports whether a call of any form ends at an address.
 	FollowsCall(address target.Address) bool
-	// StubSlot returns the GOT slot through which the PLT stub at an address jumps.
-	StubSlot(stub target.Address) (target.Address, bool)
+	// StubSlot returns the GOT slot through which a PLT stub jumps. Any of the stub's instructions will do.
+	StubSlot(address target.Address) (target.Address, bool)
 	// UndoCall takes the registers at a function's first instruction, and gives
 	// the return address and the caller's stack pointer.
 	UndoCall(registers Registers) (returnAddress, stackPointer target.Address, ok bool)

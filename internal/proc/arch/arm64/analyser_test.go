@@ -115,6 +115,17 @@ func TestAStubGivesItsSlot(t *testing.T) {
 	}
 }
 
+func TestEachInstructionOfAStubGivesItsOwnSlot(t *testing.T) {
+	p := assemble(t, `
+		adrp x16, data; ldr x17, [x16, #24]; add x16, x16, #24; br x17
+		adrp x16, data; ldr x17, [x16, #32]; add x16, x16, #32; br x17
+		br x17`)
+	for i, want := range []uint64{24, 24, 24, 24, 32, 32, 32, 32} {
+		expect(t, "slot", orLost(p.StubSlot(codeAt+target.Address(4*i))), dataAt+want)
+	}
+	expect(t, "after the stubs", orLost(p.StubSlot(codeAt+32)), uint64(lost))
+}
+
 func TestACallHasASlotOnlyIfEveryPathLoadsIt(t *testing.T) {
 	for listing, want := range map[string]target.Address{
 		"adrp x3, data; mov x0, #1; ldr x3, [x3, #16]; blr x3; after: ret":            dataAt + 16,

@@ -37,17 +37,38 @@ func (a analyser) FollowsCall(address target.Address) bool {
 	return ok && inst.op == call
 }
 
-// StubSlot implements [arch.CallAnalyser]. A stub loads the slot into x17 and leaves its address in x16. It may start
-// with bti, and check a signature before it jumps.
-func (a analyser) StubSlot(stub target.Address) (target.Address, bool) {
-	const longestStub = 6 * instructionSize
+// A PLT stub loads its slot into x17 and leaves the slot's address in x16. It may start with bti, and check a signature
+// before it jumps.
+const longestStub = 6 * instructionSize
+
+// StubSlot implements [arch.CallAnalyser].
+func (a analyser) StubSlot(address target.Address) (target.Address, bool) {
+	for start := address; start > address-longestStub; start -= instructionSize {
+		slot, isStub := a.slotOfStubFrom(start)
+		if isStub {
+			return slot, true
+		}
+		before, ok := a.decodeAlone(start - instructionSize)
+		if !ok || !before.leadsOnInStub() {
+			break
+		}
+	}
+	return 0, false
+}
+
+// leadsOnInStub is true of what a stub may have before its jump.
+func (i *instruction) leadsOnInStub() bool {
+	return i.Written()&^arch.SetOf(x16, x17) == 0 && len(i.Successors()) == 1 && i.fallsThrough()
+}
+
+func (a analyser) slotOfStubFrom(stub target.Address) (target.Address, bool) {
 	state := simulation{}
 	var slot target.Address
 	for inst := range controlflow.Sweep(a.decodeAlone, arch.Code{Start: stub, Size: longestStub}) {
 		if register, isIndirect := inst.through(); isIndirect {
 			return slot, inst.op == jump && register == x17 && slot != 0
 		}
-		if inst.Written()&^arch.SetOf(x16, x17) != 0 || len(inst.Successors()) != 1 || !inst.fallsThrough() {
+		if !inst.leadsOnInStub() {
 			break
 		}
 		if at, known := state.address(inst); known && inst.op == load {

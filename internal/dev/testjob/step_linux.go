@@ -1,12 +1,15 @@
 package testjob
 
 import (
+	"encoding/binary"
 	"errors"
 	"runtime"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/rankscope/rankscope/internal/linux/procfs"
+	"github.com/rankscope/rankscope/internal/proc/arch/processors"
+	"github.com/rankscope/rankscope/pkg/target"
 )
 
 // Instant is where a thread stands. The stack pointer tells the callers of one function apart.
@@ -41,17 +44,30 @@ func stepToNewInstant(pid, tid int, seen map[Instant]bool) (bool, error) {
 		if err != nil || !awake {
 			return false, err
 		}
-		var registers unix.PtraceRegsAmd64
-		if err := unix.PtraceGetRegsAmd64(tid, &registers); err != nil {
+		at, err := instantOf(tid)
+		if err != nil {
 			return false, err
 		}
-		at := Instant{PC: registers.Rip, SP: registers.Rsp}
 		if !seen[at] {
 			seen[at] = true
 			return true, nil
 		}
 	}
 	return false, nil
+}
+
+func instantOf(tid int) (Instant, error) {
+	var kernels unix.PtraceRegs
+	if err := unix.PtraceGetRegs(tid, &kernels); err != nil {
+		return Instant{}, err
+	}
+	raw, err := binary.Append(nil, binary.NativeEndian, kernels)
+	if err != nil {
+		return Instant{}, err
+	}
+	processor, _ := processors.ByName(target.Arch(runtime.GOARCH))
+	registers := processor.DecodeRegisters(raw)
+	return Instant{PC: uint64(registers.PC), SP: registers.General[processor.Convention().StackPointer]}, nil
 }
 
 // stepOnce gives false if the instruction puts the thread to sleep.
