@@ -87,7 +87,7 @@ func verifyQueueLibraryOnCores(t *testing.T, r traveller, folder string) {
 			"--sysroot", options.Sysroot, "--exe", options.Executable)
 		want = append(want, document.rows(asTheHostPrints)...)
 	}
-	contains(t, strings.Join(view.briefs(), "\n"), "unexpected reversed")
+	contains(t, strings.Join(view.briefs(), "\n"), "0 receives reversed pending 0 2 12 16")
 	sameSet(t, without(without(want, " inactive "), "in-flight"), view.briefs())
 }
 

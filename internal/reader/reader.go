@@ -23,6 +23,9 @@ type Process struct {
 // PointerSize is the size of a pointer in every target that can be read.
 const PointerSize = 8
 
+// EndOfHeap is above all that malloc gives out. Linux maps higher addresses only for a caller that asks for them.
+const EndOfHeap = 1 << 48
+
 // At starts a walk at an object of the process.
 func (p Process) At(address target.Address) layout.Cursor { return layout.At(p.Image, address) }
 

@@ -46,8 +46,8 @@ func threadLibrary(img *image.Image) *image.Module {
 func assume(idOffset int64) resolve.Builder {
 	const (
 		intSize = 4
-		// smallestControlBlock is the size that later releases have only added to.
-		smallestControlBlock = 2304
+		// smallestControlBlock is the size on arm64, which x86-64 and later releases have only added to.
+		smallestControlBlock = 1776
 	)
 	b := resolve.NewBuilder(declarations())
 	f := bindFields(layout.Table{})

@@ -97,6 +97,11 @@ func (a analyser) FieldsStored(function arch.Code) map[int64]bool {
 		if step.op != store || step.memory.size < arch.WordSize {
 			continue
 		}
+		// A register that lasts over calls is taken to have the structure's own address, however it came by that.
+		own, isFixed := step.memory.offset.number(arch.WordSize)
+		if isFixed && !callerSaved.Has(step.memory.base.register) {
+			step.place.offset = own
+		}
 		for _, start := range step.fields() {
 			// A compiler may write two neighbours at once.
 			for part := 0; part < step.memory.size; part += arch.WordSize {

@@ -193,6 +193,12 @@ func TestAnOffsetMayBeSpreadOverInstructions(t *testing.T) {
 	expect(t, "of argument 5", p.FieldsStoringArgument(p.code, 5), []int64{24})
 }
 
+func TestNeitherAPoolsHeaderNorTheFrameCountsAmongTheStoredFields(t *testing.T) {
+	p := assemble(t, `mov x29, sp; b later; earlier: str x5, [x29, #96]; ret
+		later: ldr x24, [x0]; str x0, [x24], #8; str x1, [x24, #176]; b earlier`)
+	expect(t, "stored", p.FieldsStored(p.code), map[int64]bool{0: true, 176: true})
+}
+
 func TestAPageLastsOverAReturnToWhereAJumpLeads(t *testing.T) {
 	p := assemble(t, `adrp x19, data; cbz x0, other; ldp x19, x20, [sp]; ret
 		other: add x0, x19, #32; ldr x1, [x19, #8]; ret; add x0, x19, #48`)

@@ -82,7 +82,8 @@ func (a analyser) traceWith(decode func(target.Address) (*instruction, bool), co
 	}
 }
 
-func termsAtEntry() terms { return terms{stackPointer: {kind: inStack}} }
+// termsAtEntry also serve where only a later jump leads. Code that has not set x29 there uses it as its frame pointer.
+func termsAtEntry() terms { return terms{stackPointer: {kind: inStack}, framePointer: {kind: inStack}} }
 
 func termsOr(known *terms) terms {
 	if known == nil {

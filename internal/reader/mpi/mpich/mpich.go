@@ -169,6 +169,8 @@ func (r *library) transportName() string {
 		return device
 	case len(r.network.matchers) > 0:
 		return "ch4:" + r.network.matchers[0].Name()
+	case r.release.device == "ch4:ucx":
+		return r.release.device
 	default:
 		// ch4 has two network modules, and OFI's has matchers only on a provider that is read.
 		return "ch4:ofi"

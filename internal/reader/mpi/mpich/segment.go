@@ -16,7 +16,7 @@ const word = reader.PointerSize
 // The addresses that a process's heap can have.
 const (
 	lowestAddress  = 1 << 16
-	highestAddress = 1 << 47
+	highestAddress = reader.EndOfHeap
 )
 
 // Segment is a copy of the library's variables, to be searched.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -75,8 +76,7 @@ func (w Worker) findFIFOs() []fifo {
 }
 
 func isPointer(address target.Address) bool {
-	const userSpace = 1 << 47
-	return address > lowestPointer && address < userSpace && address%word == 0
+	return address > lowestPointer && address < reader.EndOfHeap && address%word == 0
 }
 
 // ownsInterface recognises a ucp_worker_iface_t by its pointer to the worker, which follows its attributes.
