@@ -12,7 +12,10 @@ import (
 	"github.com/rankscope/rankscope/internal/dev/testjob"
 )
 
-var learnARM64 = flag.String("learn-arm64", "", "a file for the table of Debian's MPICH on arm64")
+var (
+	listForARM64 = flag.String("arm64-list", testjob.Source("matrix/arm64.txt"), "the list of tests for the guest")
+	learnARM64   = flag.String("learn-arm64", "", "a file for the table of Debian's MPICH on arm64")
+)
 
 // TestARM64 boots the guest once. The tests that testdata/matrix/arm64.txt lists run there, and the two machines read
 // each other's cores.
@@ -22,7 +25,9 @@ func TestARM64(t *testing.T) {
 	theirs := filepath.Join(guest.Folder, guestsCores)
 	t.Run("cores for the guest", func(t *testing.T) { leaveCores(t, ours, travellersToGuest()) })
 
-	guest.RunTests(t.Context(), armguest.ReadList(t, testjob.Source("matrix/arm64.txt")))
+	list := armguest.ReadList(t, *listForARM64)
+	list["test"] = append(list["test"], "TestTheGuestExchangesCoresWithItsHost")
+	guest.RunTests(t.Context(), list)
 
 	t.Run("cores from the guest", func(t *testing.T) {
 		judgeCores(t, theirs, armguest.Sysroot(), "arm64", travellersToHost())

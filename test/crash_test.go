@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -57,6 +58,9 @@ func TestARankThatCrashedComesFirst(t *testing.T) {
 		},
 		{mode: "abort", signal: "SIGABRT", statement: "abort();"},
 	}
+	if runtime.GOARCH == "arm64" {
+		crashes = append(crashes, crash{mode: "trap", signal: "SIGTRAP", statement: "__builtin_trap();"})
+	}
 	builds := testjob.Tiered([]testjob.MPI{testjob.Debian(), testjob.MPICH("debian-mpich")},
 		testjob.OpenMPI5(), testjob.MPICH("mpich-4.3"))
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
@@ -85,6 +89,9 @@ func TestACrashInAHandlerShowsInCoresAndSnapshots(t *testing.T) {
 		"divide": {signal: "SIGFPE", statement: "7 / zero"},
 	} {
 		t.Run(fault, func(t *testing.T) {
+			if fault == "divide" && runtime.GOARCH == "arm64" {
+				t.Skip("a division by zero gives 0 there")
+			}
 			job := testjob.RunAlone(t, nil, program, fault, "masked")
 			job.AwaitRest()
 			saved := capture(t, job.Target())

@@ -118,6 +118,7 @@ func TestAProcessOnADeadMountIsReadAndLeftAsItWas(t *testing.T) {
 	ways := map[string][]string{
 		"write": {"in write on ", deadMountLine(t, `is("write")`)},
 		"open":  {`in open on \S+/data `},
+		"stat":  {deadMountLine(t, "sink = stat(")},
 		"crowd": {"in write on "},
 		"team":  {"in write on ", `threads \S+ +omp `},
 		"exec":  {"in execve", deadMountLine(t, "execl(")},

@@ -12,6 +12,7 @@ import (
 	"github.com/rankscope/rankscope/internal/dev/testjob"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/inspect"
+	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target/live"
 )
 
@@ -37,6 +38,12 @@ func gist(report *diagnose.Report) string {
 
 // explainer returns a function that judges a stopped job from one pass.
 func explainer(t *testing.T, job *testjob.Job) func() *diagnose.Report {
+	look := looker(t, job)
+	return func() *diagnose.Report { return diagnose.Explain(look()) }
+}
+
+// looker returns a function that takes one pass over a job.
+func looker(t *testing.T, job *testjob.Job) func() *snapshot.Snapshot {
 	inspector := inspect.New(inspect.Options{})
 	t.Cleanup(func() { _ = inspector.Close() })
 	var members []inspect.Member
@@ -46,10 +53,10 @@ func explainer(t *testing.T, job *testjob.Job) func() *diagnose.Report {
 		members = append(members, inspect.Member{Target: process})
 	}
 	sampler := inspector.NewSampler(members)
-	return func() *diagnose.Report {
+	return func() *snapshot.Snapshot {
 		taken, err := sampler.Look(t.Context())
 		must(t, err)
-		return diagnose.Explain(taken)
+		return taken
 	}
 }
 

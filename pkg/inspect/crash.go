@@ -30,6 +30,9 @@ type death struct {
 // crash gives nil unless the process died of its own doing. Users make cores of a hung job with the same signals.
 func (p *Process) crash(last target.Signal, pid int) *snapshot.Crash {
 	trace := p.traceOf(last.Thread)
+	if trace != nil && p.isAtOwnTrap(last, trace) {
+		return &snapshot.Crash{Signal: "SIGTRAP", Thread: trace.Thread.ID, Fault: true, Address: last.Address}
+	}
 	if trace == nil || linuxabi.FaultName(last.Number) == "" {
 		return nil
 	}
@@ -55,6 +58,11 @@ func (p *Process) crash(last target.Signal, pid int) *snapshot.Crash {
 		Fault:   d.signal.Fault,
 		Address: d.signal.Address,
 	}
+}
+
+func (p *Process) isAtOwnTrap(last target.Signal, trace *stack.Trace) bool {
+	isTrap := last.Number == linuxabi.SIGTRAP && last.Fault && len(trace.Frames) > 0
+	return isTrap && p.image.ABI().IsOwnTrap(p.image, trace.Frames[0].PC)
 }
 
 func traceDeath(img *image.Image, frames []stack.Frame, last target.Signal, pid int) death {

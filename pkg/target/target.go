@@ -105,6 +105,9 @@ type Registers struct {
 	Unknown uint64
 	// ThreadPointer is the base of thread-local storage, or 0 if unknown.
 	ThreadPointer Address
+	// VectorLength is the size of a scalable vector in bytes, or 0 if there are none or it is unknown. The size of a
+	// frame may depend on it.
+	VectorLength int
 	// InSyscall says that the thread is inside system call number Syscall. It is false if that is not known.
 	InSyscall bool
 	Syscall   int

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #ifndef ALONE
 #include <mpi.h>
 #endif
@@ -53,6 +54,7 @@ static void save_in_team(void) {
 static void act(void) {
   if (is("write")) save();
   if (is("open")) sink = open(path, O_RDONLY);
+  if (is("stat")) sink = stat(path, &(struct stat){0});
   if (is("fault")) sink = *mapped;
   if (is("locked")) lock_address_space();
   if (is("crowd")) save_in_crowd();

@@ -11,6 +11,7 @@ static void (*volatile unset)(void);
 
 __attribute__((noinline)) static void update(const char *mode) {
   if (strcmp(mode, "abort") == 0) abort();
+  if (strcmp(mode, "trap") == 0) __builtin_trap();
   if (strcmp(mode, "null") == 0) unset();
   *wild = 1;
 }

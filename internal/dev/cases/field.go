@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,7 +57,10 @@ func Fields(t testing.TB) []Field {
 	for _, path := range tables {
 		table := strings.TrimSuffix(filepath.Base(path), ".tsv")
 		for _, row := range readTable(t, path) {
-			list = append(list, parseField(t, table, row))
+			f := parseField(t, table, row)
+			if only := f.Setup["only"]; only == nil || slices.Contains(only, runtime.GOARCH) {
+				list = append(list, f)
+			}
 		}
 	}
 	return list
@@ -104,9 +109,9 @@ func parseField(t testing.TB, table string, row []string) Field {
 func runtimesOfTier(listed []string) []string {
 	var runtimes []string
 	for _, word := range listed {
-		runtime, onlyExhaustive := strings.CutPrefix(word, "~")
+		name, onlyExhaustive := strings.CutPrefix(word, "~")
 		if !onlyExhaustive || testjob.Exhaustive() {
-			runtimes = append(runtimes, runtime)
+			runtimes = append(runtimes, name)
 		}
 	}
 	return runtimes
@@ -121,7 +126,7 @@ func parseSetup(t testing.TB, column string) map[string][]string {
 	for word := range strings.FieldsSeq(column) {
 		key, value, _ := strings.Cut(word, "=")
 		switch key {
-		case "args", "flags", "env", "wrap", "library", "cores", "stop":
+		case "args", "flags", "env", "wrap", "library", "cores", "stop", "only":
 			current = key
 			word = value
 		}

@@ -34,6 +34,8 @@ type Library struct {
 	Extra map[string][]byte
 	// Static leaves out the request for a dynamic linker.
 	Static bool
+	// FarData is the address of a page of zeros in a segment of its own, or 0.
+	FarData uint64
 	// Machine is x86-64 if left out.
 	Machine elf.Machine
 }
@@ -64,6 +66,10 @@ func (l Library) Bytes() []byte {
 		Filesz: LoadedSize,
 		Memsz:  BSSEnd,
 	}}
+	if l.FarData != 0 {
+		far := elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R | elf.PF_W), Vaddr: l.FarData, Memsz: 0x1000}
+		w.segments = append(w.segments, far)
+	}
 	if !l.Static {
 		w.addSegment(elf.PT_INTERP, w.add(".interp", elf.SHT_PROGBITS, []byte("ld.so\x00")))
 	}

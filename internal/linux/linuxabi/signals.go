@@ -12,6 +12,7 @@ const SignalSize = 24
 // The signals by which a program dies of its own faults. Package syscall has the numbers of the machine that reads.
 const (
 	SIGILL  = 4
+	SIGTRAP = 5
 	SIGABRT = 6
 	SIGBUS  = 7
 	SIGFPE  = 8

@@ -33,8 +33,13 @@ type Convention struct {
 	// PushedByCall is how far a call lowers the stack pointer. It is 0 where the return address stays in a register,
 	// which is then that of the column.
 	PushedByCall int64
+	// CallSize is the length of every call instruction, or 0 if they differ. It is needed where PushedByCall is 0.
+	CallSize int64
 	// SignsReturnAddresses says that a saved one may have a signature in the bits that no address uses.
 	SignsReturnAddresses bool
+	// VectorWordsColumn is the register by which unwind rules name the length of a vector, in words. It is 0 if
+	// vectors have fixed lengths.
+	VectorWordsColumn uint64
 	// CalleeSaved are the registers that a call preserves.
 	CalleeSaved RegisterSet
 	// Arguments carry the first integer arguments. Later ones take a word each, from the callee's CFA up.
@@ -47,9 +52,8 @@ type KernelABI interface {
 	RegistersSize() int
 	// DecodeRegisters decodes those. The argument must have at least RegistersSize bytes.
 	DecodeRegisters(raw []byte) *target.Registers
-	// ThreadPointerNote is the type of the register set, and of a core's note, that starts with the thread pointer.
-	// It is 0 if the general registers have that.
-	ThreadPointerNote() elf.NType
+	// FurtherRegisters lists what else of a thread's state is needed.
+	FurtherRegisters() []RegisterNote
 	// NamedRegisters takes registers by the names that debuggers use. All but the
 	// program counter and the stack pointer may be missing.
 	NamedRegisters(values map[string]uint64) (*target.Registers, error)
@@ -65,6 +69,18 @@ type KernelABI interface {
 	// SavedFault reads the processor's own record of a fault from a signal frame,
 	// which is all that a handler without SA_SIGINFO gets. It gives false if there was no fault.
 	SavedFault(memory target.Memory, frame target.Address) (Fault, bool)
+	// IsOwnTrap reports whether an instruction is one by which a program gives up with SIGTRAP. A debugger's
+	// breakpoint is not.
+	IsOwnTrap(memory target.Memory, pc target.Address) bool
+}
+
+// RegisterNote is a set of registers that ptrace gives, and a core has after each thread's general ones.
+// A processor or a kernel may lack it.
+type RegisterNote struct {
+	Type elf.NType
+	// Decode takes the first Size bytes, and completes the general registers.
+	Size   int
+	Decode func(raw []byte, registers *target.Registers)
 }
 
 // Fault is an exception of the processor.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/internal/proc/arch"
 	"github.com/rankscope/rankscope/internal/proc/arch/processors"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -101,12 +102,14 @@ func (img *Image) Modules() []*Module { return img.modules }
 // ModuleAt returns the module that holds an address, or nil.
 func (img *Image) ModuleAt(addr target.Address) *Module {
 	after := sort.Search(len(img.byAddress), func(i int) bool { return img.byAddress[i].Start > addr })
-	if after == 0 {
-		return nil
-	}
-	module := img.byAddress[after-1]
-	if addr < module.End || module.bssReaches(addr) {
-		return module
+	for _, module := range slices.Backward(img.byAddress[:after]) {
+		if addr < module.End || module.hasDataAt(addr) {
+			return module
+		}
+		// The kernel may put the vdso between the code and the data of the dynamic linker.
+		if module.Path != linuxabi.VDSO {
+			break
+		}
 	}
 	return nil
 }

@@ -179,3 +179,25 @@ func TestOnlyTheWantedVariablesOfTheEnvironmentAreRead(t *testing.T) {
 	copy(process.Memory[programAt][0x2200:], fakeproc.Words(heap))
 	expect(t, "variables", open(t, process, &Files{}).Environment("OMP_"), map[string]string{"OMP_PLACES": "a=b"})
 }
+
+func TestWhatLiesBetweenTheCodeAndTheDataOfALibraryIsNotItsOwn(t *testing.T) {
+	const linkerAt, farData = 0x700000, 0x20000
+	process := rank(0x600000)
+	process.Load("/lib/ld.so", linkerAt, fakeproc.Library{FarData: farData})
+	process.Load("[vdso]", linkerAt+0x10000, fakeproc.Library{})
+	img := open(t, process, &Files{})
+	for offset, want := range map[target.Address]string{
+		0x1000:           "ld.so",
+		0x8000:           "",
+		0x11000:          "[vdso]",
+		0x18000:          "",
+		farData + 8:      "ld.so",
+		farData + 0x1000: "",
+	} {
+		got := ""
+		if module := img.ModuleAt(linkerAt + offset); module != nil {
+			got = module.Name()
+		}
+		expect(t, offset.String(), got, want)
+	}
+}

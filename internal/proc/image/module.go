@@ -78,15 +78,15 @@ func (m *Module) LoadedAddress(address uint64) target.Address {
 	return target.Address(address) + m.bias
 }
 
-// bssReaches reports whether an address after the module's End is still its own.
-// The end of bss is anonymous memory, which targets do not count.
-func (m *Module) bssReaches(addr target.Address) bool {
+// hasDataAt reports whether an address after the module's End is still its own. Targets do not count the end of bss,
+// which is anonymous memory, or data that other mappings have parted from its code.
+func (m *Module) hasDataAt(addr target.Address) bool {
 	file, err := m.File()
 	if err != nil {
 		return false
 	}
 	for _, segment := range file.WritableSegments(uint64(m.Start)) {
-		if uint64(addr) < segment.Vaddr+segment.Memsz {
+		if uint64(addr) >= segment.Vaddr && uint64(addr) < segment.Vaddr+segment.Memsz {
 			return true
 		}
 	}

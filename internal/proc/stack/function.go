@@ -31,8 +31,8 @@ func FunctionAt(img *image.Image, address target.Address) (arch.Code, bool) {
 // IsStartRoutine reports whether a function is the one that a thread was created with. The thread's control block keeps
 // that address for good, and no other that is code, so the place of the member need not be known.
 func IsStartRoutine(img *image.Image, trace Trace, function target.Address) bool {
-	// Every glibc since 2.17 has a larger block, with the start routine in this part.
-	var block [2048]byte
+	// Every glibc since 2.17 has a block of at least this size, with the start routine in this part.
+	var block [1776]byte
 	if trace.Pthread == 0 || function == 0 || img.ReadMemory(block[:], trace.Pthread) != nil {
 		return false
 	}

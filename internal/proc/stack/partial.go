@@ -51,7 +51,7 @@ func (w walk) cfaByOnlyCaller(frame *Frame, returnRule *ehframe.Rule) (cfa targe
 		if err != nil {
 			break
 		}
-		if w.calledBefore(target.Address(word)) != frame.Function {
+		if w.calledBefore(w.withoutSignature(target.Address(word))) != frame.Function {
 			continue
 		}
 		if found {
@@ -68,15 +68,19 @@ func (w walk) calledBefore(returnAddress target.Address) target.Address {
 	if w.img.ModuleAt(returnAddress) == nil {
 		return 0
 	}
-	analyser := w.img.Analyser()
-	call, isCall := analyser.CallBefore(returnAddress)
+	call, isCall := w.img.Analyser().CallBefore(returnAddress)
 	if !isCall {
 		return 0
 	}
+	return w.boundDestination(call)
+}
+
+// boundDestination gives the function that the linkers have bound a branch to, or 0.
+func (w walk) boundDestination(call arch.Branch) target.Address {
 	slot := call.Slot
 	if call.Destination != 0 {
 		var isStub bool
-		slot, isStub = analyser.StubSlot(call.Destination)
+		slot, isStub = w.img.Analyser().StubSlot(call.Destination)
 		if !isStub {
 			return call.Destination
 		}

@@ -130,5 +130,8 @@ func (w walk) dwarfRegisters(frame *Frame) op.DwarfRegisters {
 			registers.AddReg(uint64(register), op.DwarfRegisterFromUint64(value))
 		}
 	}
+	if column := w.convention.VectorWordsColumn; column != 0 && w.vectorLength != 0 {
+		registers.AddReg(column, op.DwarfRegisterFromUint64(uint64(w.vectorLength/arch.WordSize)))
+	}
 	return registers
 }

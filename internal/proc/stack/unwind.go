@@ -68,7 +68,7 @@ func (u *Unwinder) Unwind(img *image.Image, thread target.Thread) Trace {
 	if registers == nil {
 		registers, known = abi.RegistersOfWait(thread.KernelWait)
 	}
-	w := walk{img: img, convention: abi.Convention(), cache: &u.cache}
+	w := walk{img: img, convention: abi.Convention(), cache: &u.cache, vectorLength: registers.VectorLength}
 	frames, err := w.framesFrom(registers, known)
 	call := syscallOf(img, thread, registers)
 	if call.LacksFirst && call.Slept {
@@ -98,6 +98,8 @@ type walk struct {
 	img        *image.Image
 	convention *arch.Convention
 	cache      *ruleCache
+	// vectorLength is the thread's, or 0.
+	vectorLength int
 }
 
 func (w walk) framesFrom(registers *target.Registers, known arch.RegisterSet) ([]Frame, error) {
@@ -106,6 +108,11 @@ func (w walk) framesFrom(registers *target.Registers, known arch.RegisterSet) ([
 		frame.Registers.Set(arch.Register(i), registers.General[i])
 	}
 	frame.Registers.Forget(^known | arch.RegisterSet(registers.Unknown))
+	w.recoverLinkRegister(&frame)
+	return w.framesOutwards(frame)
+}
+
+func (w walk) framesOutwards(frame Frame) ([]Frame, error) {
 	const usualDepth = 16
 	frames := make([]Frame, 0, usualDepth)
 	for len(frames) < MaxDepth {

@@ -49,8 +49,8 @@ const (
 // addNotes passes over a note that is too short for its type.
 func (n *notes) addNotes(data []byte, abi arch.KernelABI) {
 	for note := range elffile.Notes(data) {
-		if note.Owner == "LINUX" && note.Type == abi.ThreadPointerNote() {
-			n.setThreadPointer(note.Body)
+		if note.Owner == "LINUX" {
+			n.completeThread(note, abi)
 		}
 		if note.Owner != "CORE" {
 			continue
@@ -83,10 +83,15 @@ func (n *notes) addThread(prstatus []byte, abi arch.KernelABI) {
 	n.blocked[id] = binary.LittleEndian.Uint64(prstatus[prstatusBlocked:])
 }
 
-// setThreadPointer is for the thread whose status has come last.
-func (n *notes) setThreadPointer(body []byte) {
-	if len(body) >= wordSize && len(n.threads) > 0 {
-		n.threads[len(n.threads)-1].Registers.ThreadPointer = target.Address(word(body, 0))
+// completeThread takes a note that belongs to the last thread.
+func (n *notes) completeThread(note elffile.Note, abi arch.KernelABI) {
+	if len(n.threads) == 0 {
+		return
+	}
+	for _, set := range abi.FurtherRegisters() {
+		if set.Type == note.Type && len(note.Body) >= set.Size {
+			set.Decode(note.Body, n.threads[len(n.threads)-1].Registers)
+		}
 	}
 }
 

@@ -2,7 +2,6 @@ package live
 
 import (
 	"debug/elf"
-	"encoding/binary"
 	"errors"
 	"unsafe"
 
@@ -90,9 +89,11 @@ func (t *tracee) readRegisters() {
 		return
 	}
 	t.thread.Registers = t.abi.DecodeRegisters(raw)
-	var pointer [arch.WordSize]byte
-	if set := t.abi.ThreadPointerNote(); set != 0 && t.readRegisterSet(set, pointer[:]) {
-		t.thread.Registers.ThreadPointer = target.Address(binary.LittleEndian.Uint64(pointer[:]))
+	for _, set := range t.abi.FurtherRegisters() {
+		part := raw[:set.Size]
+		if t.readRegisterSet(set.Type, part) {
+			set.Decode(part, t.thread.Registers)
+		}
 	}
 }
 

@@ -79,6 +79,9 @@ func (Processor) SavedFault(memory target.Memory, frame target.Address) (arch.Fa
 	}
 }
 
+// IsOwnTrap implements [arch.KernelABI]. Compilers give up by ud2, which raises SIGILL.
+func (Processor) IsOwnTrap(target.Memory, target.Address) bool { return false }
+
 func (c signalContext) instruction() (*instruction, bool) {
 	return analyser{memory: c.memory}.Decode(target.Address(c.word(contextPC)))
 }

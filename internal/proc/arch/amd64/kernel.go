@@ -1,7 +1,6 @@
 package amd64
 
 import (
-	"debug/elf"
 	"encoding/binary"
 	"fmt"
 
@@ -46,8 +45,8 @@ var (
 // RegistersSize implements [arch.KernelABI].
 func (Processor) RegistersSize() int { return savedWords * arch.WordSize }
 
-// ThreadPointerNote implements [arch.KernelABI].
-func (Processor) ThreadPointerNote() elf.NType { return 0 }
+// FurtherRegisters implements [arch.KernelABI].
+func (Processor) FurtherRegisters() []arch.RegisterNote { return nil }
 
 // DecodeRegisters implements [arch.KernelABI].
 func (Processor) DecodeRegisters(raw []byte) *target.Registers {

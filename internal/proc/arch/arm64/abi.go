@@ -56,7 +56,9 @@ var convention = arch.Convention{
 	RegisterCount:        registerCount,
 	StackPointer:         stackPointer,
 	ReturnAddressColumn:  uint64(linkRegister),
+	CallSize:             instructionSize,
 	SignsReturnAddresses: true,
+	VectorWordsColumn:    46, // VG
 	CalleeSaved:          calleeSaved,
 	Arguments:            []arch.Register{0, 1, 2, 3, 4, 5, 6, 7},
 }

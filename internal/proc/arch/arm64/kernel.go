@@ -1,7 +1,6 @@
 package arm64
 
 import (
-	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"strconv"
@@ -13,10 +12,23 @@ import (
 // RegistersSize implements [arch.KernelABI]. A user_pt_regs has the general registers, the pc and the flags.
 func (Processor) RegistersSize() int { return int(registerCount+2) * arch.WordSize }
 
-// ThreadPointerNote implements [arch.KernelABI].
-func (Processor) ThreadPointerNote() elf.NType {
-	const tls = 0x401 // NT_ARM_TLS
-	return tls
+// FurtherRegisters implements [arch.KernelABI].
+func (Processor) FurtherRegisters() []arch.RegisterNote {
+	const tls, sve = 0x401, 0x405 // NT_ARM_TLS and NT_ARM_SVE
+	const sveHeaderSize = 16
+	return []arch.RegisterNote{
+		{Type: tls, Size: arch.WordSize, Decode: decodeThreadPointer},
+		{Type: sve, Size: sveHeaderSize, Decode: decodeVectorLength},
+	}
+}
+
+func decodeThreadPointer(raw []byte, registers *target.Registers) {
+	registers.ThreadPointer = target.Address(binary.LittleEndian.Uint64(raw))
+}
+
+func decodeVectorLength(header []byte, registers *target.Registers) {
+	const lengthOffset = 8 // user_sve_header.vl
+	registers.VectorLength = int(binary.LittleEndian.Uint16(header[lengthOffset:]))
 }
 
 // DecodeRegisters implements [arch.KernelABI]. The kernel forgets a thread's system call before it stops the thread.
@@ -58,6 +70,7 @@ func (Processor) NamedRegisters(values map[string]uint64) (*target.Registers, er
 	threadPointer, _ := firstOf("tpidr", "tpidr_el0")
 	registers.PC = target.Address(pc)
 	registers.ThreadPointer = target.Address(threadPointer)
+	registers.VectorLength = int(values["vg"]) * arch.WordSize
 	return registers, nil
 }
 

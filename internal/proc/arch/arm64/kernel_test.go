@@ -74,3 +74,9 @@ func TestAFaultThatIsLeftFromAnEarlierSignalIsNone(t *testing.T) {
 		expect(t, c.label, isFault, c.want.Signal != 0)
 	}
 }
+
+func TestADebuggersBreakpointIsNoTrapOfTheProgram(t *testing.T) {
+	for listing, want := range map[string]bool{"brk #1000": true, "brk #1": true, "brk #0": false, "hlt #1": false} {
+		expect(t, listing, arm64.Processor{}.IsOwnTrap(assemble(t, listing).memory, codeAt), want)
+	}
+}

@@ -78,6 +78,13 @@ func (Processor) SavedFault(memory target.Memory, frame target.Address) (arch.Fa
 	return a.refusedInstruction(frame, interrupted.PC)
 }
 
+// IsOwnTrap implements [arch.KernelABI]. Debuggers use brk with the number 0, and compilers use others.
+func (Processor) IsOwnTrap(memory target.Memory, pc target.Address) bool {
+	const brk, numberBits = 0xd4200000, 0xffff << 5
+	word, _ := analyser{memory: memory}.wordAt(pc)
+	return word&^numberBits == brk && word&numberBits != 0
+}
+
 // The classes of exceptions in a syndrome.
 const (
 	instructionAbort = 0x20
