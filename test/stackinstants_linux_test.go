@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"path"
 	"runtime"
 	"slices"
 	"testing"
@@ -25,7 +26,7 @@ func TestAStackIsWholeAtEveryInstruction(t *testing.T) {
 		s.step(t, job, job.PIDs[0], job.PIDs[0], func() error {
 			taken := look()
 			frames := taken.Stacks[taken.Latest()[0].Threads[0].Stack].Frames
-			innermost[frames[0].Module] = true
+			innermost[path.Base(frames[0].Module)] = true
 			var got []string
 			for _, f := range frames {
 				if slices.Contains(want, f.Function) {

@@ -87,7 +87,7 @@ func ways() []way {
 			"wait_for_any", "in waitid for one of its children ANY, ANY and # more", true,
 			"in waitid for a child",
 		},
-		{"poll_child", "in ppoll for its child 'watched'", true, ""},
+		{"poll_child", "in poll for its child 'watched'", true, ""},
 		{"wait_for_signal", "sleeping in pause until a signal comes", false, "sleeping in pause until a signal comes"},
 		{"lower_semaphore", "in semop on the System V semaphore set #", false, ""},
 		{"receive_system_v", "in msgrcv on the message queue #", false, "in msgrcv on the message queue #"},

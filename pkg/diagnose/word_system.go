@@ -137,6 +137,10 @@ func familiarName(call string) string {
 		return strings.TrimSuffix(call, "64")
 	case "pselect6":
 		return "select"
+	case "ppoll":
+		return "poll"
+	case "epoll_pwait":
+		return "epoll_wait"
 	case "recvfrom":
 		return "recv"
 	case "sendto":

@@ -89,7 +89,7 @@ static void write_much(void) {
   write(fd, buffer, sizeof buffer);
 }
 
-static void send_file(void) {
+__attribute__((noinline)) static void send_file(void) {
   int fd = pipe_end(WRITE_END, "reader");
   int file = create("data");
   ftruncate(file, sizeof buffer);
@@ -316,7 +316,7 @@ static void sleep_long(void) {
 }
 
 /* These three outlive the process, unless it has an IPC namespace of its own. */
-static void lower_semaphore(void) {
+__attribute__((noinline)) static void lower_semaphore(void) {
   int set = semget(IPC_PRIVATE, 1, 0600);
   prepared();
   semop(set, &(struct sembuf){.sem_op = -1}, 1);
@@ -339,15 +339,19 @@ struct way {
   void (*sleep)(void);
 };
 
+/* These two are not stopped, and on arm64 only a direct call then shows where they are. */
+static void go_to_send(void) { send_file(); }
+static void go_to_lower(void) { lower_semaphore(); }
+
 #define WAY(function) {#function, function}
 
 static struct way ways[] = {
-    WAY(read_pipe),       WAY(read_own_pipe), WAY(write_much),      WAY(send_file),       WAY(open_fifo),
+    WAY(read_pipe),       WAY(read_own_pipe), WAY(write_much),      WAY(go_to_send),      WAY(open_fifo),
     WAY(open_odd_name),   WAY(read_fifo),     WAY(read_terminal),   WAY(read_input),      WAY(poll_pipes),
     WAY(select_timed),    WAY(epoll_set),     WAY(receive_tcp),     WAY(receive_timed),   WAY(receive_udp),
     WAY(accept_tcp),      WAY(connect_tcp),   WAY(receive_unix),    WAY(send_much),       WAY(flock_passed_on),
     WAY(flock_own),       WAY(lock_range),    WAY(lock_open_file),  WAY(wait_for_one),    WAY(wait_for_any),
-    WAY(poll_child),      WAY(sleep_long),    WAY(wait_for_signal), WAY(lower_semaphore), WAY(receive_system_v),
+    WAY(poll_child),      WAY(sleep_long),    WAY(wait_for_signal), WAY(go_to_lower),     WAY(receive_system_v),
     WAY(receive_posix),
 };
 

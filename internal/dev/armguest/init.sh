@@ -11,7 +11,7 @@ mount -t tmpfs shm /dev/shm
 mount -t devpts terminals /dev/pts
 mount -t tmpfs -o size=90% scratch /scratch
 ln -s /proc/self/fd /dev/fd
-for module in virtio_mmio netfs fscache 9pnet 9pnet_virtio 9p fuse; do
+for module in virtio_mmio netfs fscache 9pnet 9pnet_virtio 9p fuse unix_diag inet_diag tcp_diag udp_diag; do
   insmod /$module.ko
 done
 

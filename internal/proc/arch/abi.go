@@ -150,6 +150,9 @@ type Syscall struct {
 	// Instruction is given with it.
 	LacksFirst  bool
 	Instruction target.Address
+	// Ended says that the call has returned by itself. Only a processor that does not keep [target.Registers.InSyscall]
+	// sets it.
+	Ended bool
 	// Slept says that the stop has interrupted the call, which had therefore blocked.
 	Slept bool
 	// Fails says that the interrupted call will not be resumed. On a socket, that shows a time limit.

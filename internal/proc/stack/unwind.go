@@ -71,7 +71,9 @@ func (u *Unwinder) Unwind(img *image.Image, thread target.Thread) Trace {
 	w := walk{img: img, convention: abi.Convention(), cache: &u.cache, vectorLength: registers.VectorLength}
 	frames, err := w.framesFrom(registers, known)
 	call := syscallOf(img, thread, registers)
-	if call.LacksFirst && call.Slept {
+	// A thread that polls has always just returned from some call, whose object matters to no one.
+	mayBeOnFutex := call.Kind == arch.Futex || call.Kind == arch.Restart
+	if call.LacksFirst && (call.Slept || mayBeOnFutex) {
 		w.recoverFirstArgument(&call, &frames[0])
 	}
 	return Trace{

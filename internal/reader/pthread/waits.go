@@ -29,7 +29,7 @@ func (r *Reader) Wait(trace stack.Trace) *Wait {
 	if !sleeps {
 		return r.spinLock(trace)
 	}
-	wasWoken := registers.InSyscall && !trace.Syscall.Slept
+	wasWoken := trace.Syscall.Ended || registers.InSyscall && !trace.Syscall.Slept
 	if wasWoken {
 		return nil
 	}

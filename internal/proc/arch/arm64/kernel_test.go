@@ -20,6 +20,7 @@ func TestASystemCallIsToldByWhereTheThreadStands(t *testing.T) {
 	}{
 		{"on", futex, 64, "futex(64) slept=true fails=false"},
 		{"on", restart, 1, "clock_nanosleep(1) slept=true fails=false"},
+		{"on", 73, 0, "pause(0) slept=true fails=false"},
 		{"on", yield, 0, "system call 124(0) slept=false fails=false"},
 		{"on", epoll, 5, "epoll_pwait(5) slept=false fails=false"},
 		{"behind", epoll, eintr, "epoll_pwait(0) slept=true fails=true"},

@@ -51,6 +51,9 @@ func (Processor) Syscall(memory target.Memory, registers *target.Registers) arch
 	number := int(registers.General[x8])
 	call := arch.Syscall{Kind: syscallKind(number)}
 	copy(call.Arguments[:], registers.General)
+	if isPause(registers) {
+		call.Kind = arch.OtherSyscall
+	}
 	switch reached {
 	case toRepeat:
 		// A thread that is about to make the call for the first time looks the same.
@@ -58,12 +61,19 @@ func (Processor) Syscall(memory target.Memory, registers *target.Registers) arch
 	case returned:
 		call.Fails = int64(registers.General[x0]) == interrupted
 		call.Slept = call.Fails
+		call.Ended = !call.Fails
 		call.Arguments[0] = 0
 		call.LacksFirst = true
 		call.Instruction = registers.PC - instructionSize
 	case outside, inside:
 	}
 	return call
+}
+
+// isPause recognises what stands for that call, which arm64 lacks: a ppoll with no descriptors and no time limit.
+func isPause(registers *target.Registers) bool {
+	const count, timeout = 1, 2
+	return registers.General[x8] == sysPpoll && registers.General[count] == 0 && registers.General[timeout] == 0
 }
 
 // maySleep is false of the calls that a polling thread makes.
@@ -83,6 +93,7 @@ func maySleep(number int, call arch.Syscall) bool {
 const (
 	sysEpollCtl       = 21
 	sysEpollPwait     = 22
+	sysPpoll          = 73
 	sysRestartSyscall = 128
 )
 
@@ -122,6 +133,9 @@ func (Processor) SyscallName(memory target.Memory, registers *target.Registers) 
 	reached := stageOf(memory, registers)
 	if reached == outside {
 		return ""
+	}
+	if isPause(registers) {
+		return "pause"
 	}
 	number := int(registers.General[x8])
 	if number == sysRestartSyscall {
