@@ -122,7 +122,12 @@ func isBoilerplate(site snapshot.Site) bool {
 	if site.Function == "_start" || strings.Contains(site.File, "/include/c++/") {
 		return true
 	}
-	for _, prefix := range []string{"MPI::", "PMPI::", "boost::mpi::", "std::", "__gnu_cxx::", "__gthread_"} {
+	prefixes := []string{
+		"MPI::", "PMPI::", "boost::mpi::", "std::", "__gnu_cxx::", "__gthread_",
+		// The compiler's helpers for atomic operations, and the pieces that clang cuts out to save room.
+		"__aarch64_", "OUTLINED_FUNCTION_",
+	}
+	for _, prefix := range prefixes {
 		if strings.HasPrefix(site.Function, prefix) {
 			return true
 		}

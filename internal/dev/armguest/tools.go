@@ -82,7 +82,8 @@ func commandFor(call request.Call, folder string) *exec.Cmd {
 	case "make":
 		command = exec.Command(tool, append(args, "GOARCH=arm64", "CC="+crossPrefix+"gcc")...)
 	case "clang-19", "clang++-19":
-		forClang := []string{"--target=aarch64-linux-gnu", "-Qunused-arguments", "-L" + Sysroot() + "/usr/lib/llvm-19/lib"}
+		libomp := filepath.Join(Sysroot(), "usr/lib/llvm-19/lib")
+		forClang := []string{"--target=aarch64-linux-gnu", "-Qunused-arguments", "-L" + libomp}
 		command = exec.Command(tool, slices.Concat(forClang, forCompilers, args, forLinkers)...)
 	case "gcc", "g++", "gfortran":
 		command = exec.Command(crossPrefix+tool, slices.Concat(forCompilers, args, forLinkers)...)

@@ -67,7 +67,7 @@ func (l Library) Bytes() []byte {
 		Memsz:  BSSEnd,
 	}}
 	if l.FarData != 0 {
-		far := elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R | elf.PF_W), Vaddr: l.FarData, Memsz: 0x1000}
+		far := elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_W), Vaddr: l.FarData, Memsz: 0x1000}
 		w.segments = append(w.segments, far)
 	}
 	if !l.Static {

@@ -31,7 +31,8 @@ func TestEachThreadOfARM64HasTheThreadPointerThatFollowsIt(t *testing.T) {
 	for _, thread := range threads {
 		got = append(got, thread.Registers.PC, thread.Registers.ThreadPointer)
 	}
-	if diff := cmp.Diff([]target.Address{0x1000, 0xa000, 0x2000, 0xb000}, got); diff != "" || file.Arch() != target.ARM64 {
+	diff := cmp.Diff([]target.Address{0x1000, 0xa000, 0x2000, 0xb000}, got)
+	if diff != "" || file.Arch() != target.ARM64 {
 		t.Errorf("the core is of %s, and its registers differ:\n%s", file.Arch(), diff)
 	}
 }
@@ -44,7 +45,8 @@ func TestACoreWithPagesOf64K(t *testing.T) {
 		headers := elfHeaders(elf.ET_DYN,
 			elf.Prog64{Type: load, Flags: uint32(elf.PF_X), Filesz: codeSize, Memsz: codeSize},
 			elf.Prog64{Type: load, Flags: uint32(elf.PF_W), Off: codeSize, Vaddr: variablesAt, Filesz: 8, Memsz: page})
-		return forARM64(slices.Concat(padded(headers, int(codeSize)-4), []byte("code"), padded([]byte("first"), 0x1000)))
+		variables := padded([]byte("first"), 0x1000)
+		return forARM64(slices.Concat(padded(headers, int(codeSize)-4), []byte("code"), variables))
 	}
 	smallFile := libraryOf(0x2000, page+0x2000)
 	largeFile := libraryOf(page+0x2000, 3*page+0x2000)

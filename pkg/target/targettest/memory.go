@@ -12,7 +12,7 @@ func (c *checker) checkPattern() {
 	c.checkPartOfPattern(0, 0)
 	c.checkPartOfPattern(1, 1)
 	c.checkPartOfPattern(pageSize-3, 7)    // Across two pages.
-	c.checkPartOfPattern(patternSize-1, 1) // The last byte that is mapped.
+	c.checkPartOfPattern(patternSize-1, 1) // Its last byte.
 	c.checkPartOfPattern(5, patternSize-5) // More than a debugger may give at once.
 }
 

@@ -113,7 +113,10 @@ func (c *interpreter) calculate() bool {
 // operate gives the result of an operation on two numbers, and sets the flags.
 func (c *interpreter) operate(op x86asm.Op, left, right datum) datum {
 	width := c.current.operandWidth()
-	result := datum{Number: combine(op, width, left.Number, right.Number), Sources: emulation.Joined(left.Sources, right.Sources)}
+	result := datum{
+		Number:  combine(op, width, left.Number, right.Number),
+		Sources: emulation.Joined(left.Sources, right.Sources),
+	}
 	if clears := op == x86asm.XOR && c.current.Args[0] == c.current.Args[1]; clears {
 		result.Sources = nil
 	}

@@ -37,8 +37,8 @@ func assemble(t *testing.T, listing string) program {
 	const compiler = "aarch64-linux-gnu-gcc"
 	testjob.Need(t, compiler)
 	path := filepath.Join(t.TempDir(), "program")
-	command := exec.Command(compiler, "-nostdlib", "-static", "-march=armv8.5-a+sve", "-x", "assembler", "-", "-o", path,
-		"-Wl,-Ttext=0x1000,--defsym=data=0x3000,-e,0x1000,--build-id=none")
+	command := exec.Command(compiler, "-nostdlib", "-static", "-march=armv8.5-a+sve", "-x", "assembler", "-",
+		"-o", path, "-Wl,-Ttext=0x1000,--defsym=data=0x3000,-e,0x1000,--build-id=none")
 	command.Stdin = strings.NewReader(listing + "\n")
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -154,7 +154,8 @@ func TestCodeWithoutRulesIsLeftByItsReturn(t *testing.T) {
 			inLeaf, []uint64{caller, stackAt, 5},
 		},
 		{
-			"a frame of varying size", "blr x8; here: mov sp, x29; ldp x19, x20, [sp], #16; ldp x29, x30, [sp], #16; ret",
+			"a frame of varying size",
+			"blr x8; here: mov sp, x29; ldp x19, x20, [sp], #16; ldp x29, x30, [sp], #16; ret",
 			values{sp: stackAt - 64, fp: stackAt}, []uint64{caller, stackAt + 32, 6},
 		},
 		{"a call that never returns", "here: blr x0; add x0, x0, #1; ret", inLeaf, nil},
@@ -222,9 +223,11 @@ func TestTheHelperOfAnAtomicOperationCountsAsThat(t *testing.T) {
 
 func TestASpinIsALoopThatRereadsOneAddress(t *testing.T) {
 	for listing, want := range map[string]arch.Spin{
-		"1: ldr w1, [x19]; cbnz w1, 1b":                                      {At: dataAt, Pauses: true},
-		"1: ldar w1, [x0]; add x0, x19, #4; cbnz w1, 1b":                     {At: dataAt + 4, Computes: true},
-		"1: add x2, x2, #1; ldr w1, [x19]; cmp w1, #2; b.eq 1b":              {At: dataAt, Pauses: true, Computes: true},
+		"1: ldr w1, [x19]; cbnz w1, 1b":                  {At: dataAt, Pauses: true},
+		"1: ldar w1, [x0]; add x0, x19, #4; cbnz w1, 1b": {At: dataAt + 4, Computes: true},
+		"1: add x2, x2, #1; ldr w1, [x19]; cmp w1, #2; b.eq 1b": {
+			At: dataAt, Pauses: true, Computes: true,
+		},
 		"1: ldr x19, [x19]; cbnz x19, 1b":                                    {},
 		"1: ldr w1, [x19], #4; cbnz w1, 1b":                                  {},
 		"1: ldr w1, [x19]; str w1, [x19]; cbnz w1, 1b":                       {},

@@ -1,7 +1,7 @@
 package arm64
 
-// The decoder follows the tables of the Arm Architecture Reference Manual, chapter C4. It tells the classes of encodings
-// apart, and may take an unallocated encoding for its neighbour.
+// The decoder follows the tables of the Arm Architecture Reference Manual, chapter C4. It tells the classes of
+// encodings apart, and may take an unallocated encoding for its neighbour.
 
 import (
 	"iter"

@@ -60,8 +60,9 @@ func registerNamed(name string) (arch.Register, bool) {
 
 var (
 	// keepsFirst are the instructions whose first operand is only read.
-	keepsFirst = regexp.MustCompile(`^(st|cmp|cmn|tst|ccm|cb|tb|br|blr|ret|rmif|setf|cterm|wf|prf|msr|sys$|pac|aut|xpac)`)
-	hasStatus  = regexp.MustCompile(`^stl?x`)
+	keepsFirst = regexp.MustCompile(
+		`^(st|cmp|cmn|tst|ccm|cb|tb|br|blr|ret|rmif|setf|cterm|wf|prf|msr|sys$|pac|aut|xpac)`)
+	hasStatus = regexp.MustCompile(`^stl?x`)
 	// writesSecond are the loads of a pair, and the atomic operations.
 	writesSecond = regexp.MustCompile(`^(ldn?p|lda?xp|swp|ld(add|clr|eor|set|[su]m(ax|in)))`)
 	isAtomic     = regexp.MustCompile(`^(swp|ld(add|clr|eor|set|[su]m(ax|in)))`)
@@ -89,7 +90,8 @@ func (l listed) written() arch.RegisterSet {
 		add(operands[1])
 	}
 	if address := plainAddress.FindStringSubmatch(l.operands); address != nil && address[3] != "" {
-		if !strings.HasSuffix(l.operands, "#0") && !strings.HasSuffix(l.operands, "#0]!") && address[0] != "["+address[1]+"]!" {
+		stepsByZero := strings.HasSuffix(l.operands, "#0") || strings.HasSuffix(l.operands, "#0]!")
+		if !stepsByZero && address[0] != "["+address[1]+"]!" {
 			add(address[1])
 		}
 	}

@@ -234,7 +234,8 @@ func (i *instruction) decodeQuotientOrShift(word field) {
 		i.setFormula(func(a, b, _ uint64) uint64 { return quotient(a, b, width, code == sdiv) }, left, right)
 	case code.matches(0b111100, 0b001000):
 		kind := shiftKind(code.bits(1, 0))
-		i.setFormula(func(a, b, _ uint64) uint64 { return shifted(a, kind, int(b%uint64(8*width)), width) }, left, right)
+		shift := func(a, b, _ uint64) uint64 { return shifted(a, kind, int(b%uint64(8*width)), width) }
+		i.setFormula(shift, left, right)
 	case code == randomTag:
 		i.result = word.registerOrSP(rd)
 	}

@@ -27,8 +27,7 @@ func flagsNamed(nzcv field) emulation.Flags {
 // conditionNamed gives the zero Condition, which is never followed, for a test of the overflow alone.
 func conditionNamed(code field) emulation.Condition {
 	const always = 7
-	// An odd code is the opposite of the one before it.
-	condition := [...]emulation.Condition{
+	ofEvenCodes := [...]emulation.Condition{
 		emulation.If(emulation.Zero),      // eq
 		emulation.Unless(emulation.Carry), // hs
 		emulation.If(emulation.Sign),      // mi
@@ -37,7 +36,9 @@ func conditionNamed(code field) emulation.Condition {
 		emulation.Unless(emulation.Less),                   // ge
 		emulation.Unless(emulation.Less | emulation.Zero),  // gt
 		emulation.Unless(0),                                // al
-	}[code>>1]
+	}
+	condition := ofEvenCodes[code>>1]
+	// An odd code is the opposite of the one before it.
 	if code.has(0) && code>>1 != always && condition.AnyOf != 0 {
 		condition.IsNegated = !condition.IsNegated
 	}

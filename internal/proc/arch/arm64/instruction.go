@@ -1,7 +1,7 @@
 package arm64
 
-// This file says what a decoded instruction is. It has the effect, and not the name: `cmp` is a subtraction whose result
-// goes nowhere.
+// This file says what a decoded instruction is. It has the effect, and not the name: `cmp` is a subtraction whose
+// result goes nowhere.
 
 import (
 	"math/bits"

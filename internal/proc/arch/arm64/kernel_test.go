@@ -33,7 +33,8 @@ func TestASystemCallIsToldByWhereTheThreadStands(t *testing.T) {
 		registers.General[8] = c.number
 		call := arm64.Processor{}.Syscall(p.memory, registers)
 		name := arm64.Processor{}.SyscallName(p.memory, registers)
-		expect(t, c.label, fmt.Sprintf("%s(%d) slept=%t fails=%t", name, call.Arguments[0], call.Slept, call.Fails), c.want)
+		got := fmt.Sprintf("%s(%d) slept=%t fails=%t", name, call.Arguments[0], call.Slept, call.Fails)
+		expect(t, c.label, got, c.want)
 	}
 }
 
@@ -44,7 +45,9 @@ func TestDebuggersNamesOfRegistersAreKnown(t *testing.T) {
 		t.Fatal(err)
 	}
 	general := registers.General
-	got := []uint64{uint64(registers.PC), general[sp], general[lr], general[fp], general[0], uint64(registers.ThreadPointer)}
+	got := []uint64{
+		uint64(registers.PC), general[sp], general[lr], general[fp], general[0], uint64(registers.ThreadPointer),
+	}
 	expect(t, "values", got, []uint64{1, 2, 3, 4, 5, 6})
 	expect(t, "unknown", registers.Unknown, 0x1ffffffe)
 	_, err = arm64.Processor{}.NamedRegisters(map[string]uint64{"pc": 1})

@@ -21,7 +21,8 @@ import (
 type native func(a, b, c, d, e, f uint64) (result, outcome uint64)
 
 // onlyFirstFour matches the instructions that name no register but x0 to x3, and no address.
-var onlyFirstFour = regexp.MustCompile(`^([xw](0|zr)|[xw][0-3], .*#0x.*, [a-z]{2})(, ([xw]([0-3]|zr)|#\S+|[a-z]{2,4}( #\d+)?))*$`)
+var onlyFirstFour = regexp.MustCompile(
+	`^([xw](0|zr)|[xw][0-3], .*#0x.*, [a-z]{2})(, ([xw]([0-3]|zr)|#\S+|[a-z]{2,4}( #\d+)?))*$`)
 
 // randomArithmetic has its result in x0.
 func randomArithmetic(t *testing.T, random *rand.Rand) []listed {
@@ -46,7 +47,8 @@ func randomArithmetic(t *testing.T, random *rand.Rand) []listed {
 }
 
 func edgyNumber(random *rand.Rand) uint64 {
-	return []uint64{0, 1, 1<<31 - 1, 1 << 31, 1<<32 - 1, 1 << 63, ^uint64(0), random.Uint64(), random.Uint64()}[random.IntN(9)]
+	edges := []uint64{0, 1, 1<<31 - 1, 1 << 31, 1<<32 - 1, 1 << 63, ^uint64(0), random.Uint64(), random.Uint64()}
+	return edges[random.IntN(len(edges))]
 }
 
 func TestAMachineComputesWhatTheProcessorDoes(t *testing.T) {

@@ -54,7 +54,8 @@ func (a analyser) PossibleOperands(text []byte, start target.Address) iter.Seq2[
 	return func(yield func(target.Address, bool) bool) {
 		for step := range a.traceWith(decode, code) {
 			reference, ok := step.reference()
-			if ok && reference.Kind != arch.BranchedTo && !yield(reference.Address, reference.Kind == arch.AddressTaken) {
+			isOperand := ok && reference.Kind != arch.BranchedTo
+			if isOperand && !yield(reference.Address, reference.Kind == arch.AddressTaken) {
 				return
 			}
 		}

@@ -10,8 +10,8 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// Interpreter runs integer code exactly, on a copy of a thread's stack. Unlike an [arch.Machine] it knows every value and
-// takes one side of each branch. It fails where it cannot.
+// Interpreter runs integer code exactly, on a copy of a thread's stack. Unlike an [arch.Machine] it knows every value
+// and takes one side of each branch. It fails where it cannot.
 type Interpreter struct {
 	arch.Rehearsal
 	convention *arch.Convention

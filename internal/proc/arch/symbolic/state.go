@@ -19,7 +19,11 @@ type State struct {
 }
 
 func stateAtEntry(convention *arch.Convention) *State {
-	state := &State{convention: convention, Registers: make([]Value, convention.RegisterCount), slots: map[int64]Value{}}
+	state := &State{
+		convention: convention,
+		Registers:  make([]Value, convention.RegisterCount),
+		slots:      map[int64]Value{},
+	}
 	for n, register := range convention.Arguments {
 		state.Registers[register] = Value{origin: received, id: uint64(n)}
 	}

@@ -90,7 +90,13 @@ func (l *learner) leftUCXUnused() bool {
 }
 
 func (l *learner) table() layout.Table {
-	table := layout.Table{Runtime: mpich.Name, Library: l.library, Identity: l.identity, Arch: l.arch, Entries: l.Entries}
+	table := layout.Table{
+		Runtime:  mpich.Name,
+		Library:  l.library,
+		Identity: l.identity,
+		Arch:     l.arch,
+		Entries:  l.Entries,
+	}
 	return table.WithSource(layout.Learned)
 }
 
