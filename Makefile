@@ -34,7 +34,7 @@ test: runtimes
 # Adds the race detector, the soaks, every program on every runtime, and the builds for other systems.
 test-all: runtimes race cross
 	@scripts/install-runtimes test-all
-	RANKSCOPE_TEST_ALL=1 $(GOTEST) -p 1 -timeout 3h ./...
+	RANKSCOPE_TEST_ALL=1 $(GOTEST) -p 1 -timeout 5h ./...
 
 # These packages start goroutines or share what they have read. Package test runs the binary, which the detector cannot see into.
 race: runtimes

@@ -1,17 +1,12 @@
 /* Legal: the program's own wait has a name that starts like a routine of OpenMP's, and gives up after a time. */
 #include <omp.h>
 #include "ready.h"
-
-#ifdef __x86_64__
-#define RELAX "pause"
-#else
-#define RELAX "yield"
-#endif
+#include "relax.h"
 
 volatile int busy = 1;
 
 __attribute__((noipa)) int omp_set_lock_or_give_up(volatile int *word, long tries) {
-  for (; *word && tries > 0; tries--) __asm__ volatile(RELAX);
+  for (; *word && tries > 0; tries--) relax();
   return tries > 0;
 }
 

@@ -22,8 +22,9 @@ static void be_slow_in(enum place place) {
   long_work();
 }
 
+/* The cast lets every compiler make a tail call. */
 int sched_yield(void) {
-  if (slow_in != YIELD) return syscall(SYS_sched_yield);
+  if (slow_in != YIELD) return ((int (*)(long))syscall)(SYS_sched_yield);
   slow_in = NOWHERE;
   has_yielded = 1;
   ready(0);

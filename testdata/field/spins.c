@@ -4,8 +4,8 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <time.h>
-
 #include "openmp_modes.h"
+#include "relax.h"
 
 int flags[4], packed, shipped;
 volatile int stop;
@@ -48,7 +48,7 @@ static void atomics(void) {
 #pragma omp parallel num_threads(2)
   if (omp_get_thread_num() == 0) {
     ready(0);
-    while (!is_set(&packed)) __builtin_ia32_pause();
+    while (!is_set(&packed)) relax();
     atomic_store(&closed, 1);
   } else {
     while (!atomic_load_explicit(&closed, memory_order_acquire)) {

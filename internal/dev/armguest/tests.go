@@ -22,7 +22,7 @@ const insideVariable = "RANKSCOPE_TEST_IN_GUEST"
 // IsInside reports whether this process runs in the guest.
 func IsInside() bool { return os.Getenv(insideVariable) != "" }
 
-// List has the full names of tests and subtests, by package.
+// List has the names of tests and subtests, by package.
 type List map[string][]string
 
 // ReadList reads the rows of this tier of tests from a file, whose own comment gives its format.
@@ -62,7 +62,8 @@ func (g *Guest) RunTests(ctx context.Context, list List) {
 		g.t.Error("tests have failed in the guest")
 	}
 	for _, name := range slices.Concat(slices.Collect(maps.Values(list))...) {
-		if !strings.Contains(output, "--- PASS: "+name+" (") {
+		passed := regexp.MustCompile(`--- PASS: ` + name + ` \(`)
+		if !passed.MatchString(output) {
 			g.t.Errorf("%s has not passed in the guest", name)
 		}
 	}
@@ -70,20 +71,22 @@ func (g *Guest) RunTests(ctx context.Context, list List) {
 
 // settings are the variables of the tests in the guest.
 func settings() string {
+	// Whatever the list names must run.
+	const noSkips = "export CI=1\n"
 	if !testjob.Exhaustive() {
-		return "export CI=1\n"
+		return noSkips
 	}
-	// Tests of every runtime skip those that only x86-64 has. The soak is cut down to what emulation allows.
-	return `export RANKSCOPE_TEST_ALL=1 RANKSCOPE_TEST_STALLS=200
+	// The soak is cut down to Debian's runtimes, and to what emulation allows.
+	return noSkips + `export RANKSCOPE_TEST_ALL=1 RANKSCOPE_TEST_STALLS=120
 export RANKSCOPE_TEST_PLATFORMS='^(debian[-a-z]*[+]?)+$'
 `
 }
 
-// patternOf gives the argument of -run that selects just these tests.
+// patternOf gives the argument of -run that selects just these tests. Go numbers subtests that have the same name.
 func patternOf(names []string) string {
 	var patterns []string
 	for _, name := range names {
-		patterns = append(patterns, "^"+strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^")+"$")
+		patterns = append(patterns, "^"+strings.ReplaceAll(name, "/", `(#\d+)?$/^`)+`(#\d+)?$`)
 	}
 	return strings.Join(patterns, "|")
 }

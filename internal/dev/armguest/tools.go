@@ -59,11 +59,24 @@ func answer(folder string) {
 	command := commandFor(call, folder)
 	output, err := command.CombinedOutput()
 	result := request.Result{Output: output}
+	if i := slices.Index(command.Args, "-o"); err == nil && i >= 0 {
+		err = forgetFolder(command.Args[i+1], folder)
+	}
 	if err != nil {
 		result = request.Result{Output: append(output, err.Error()...), Status: 1}
 	}
 	write := func(w io.Writer) error { return json.NewEncoder(w).Encode(result) }
 	_ = atomicfile.Write(filepath.Join(folder, request.ResultFile), write)
+}
+
+// forgetFolder turns the paths that a linker has written into those of the guest. Slashes keep their length.
+func forgetFolder(program, folder string) error {
+	content, err := os.ReadFile(program)
+	if err != nil || !bytes.Contains(content, []byte(folder)) {
+		return err
+	}
+	slashes := bytes.Repeat([]byte("/"), len(folder))
+	return os.WriteFile(program, bytes.ReplaceAll(content, []byte(folder), slashes), 0o700)
 }
 
 func commandFor(call request.Call, folder string) *exec.Cmd {
@@ -74,7 +87,7 @@ func commandFor(call request.Call, folder string) *exec.Cmd {
 	libraries := filepath.Join(Sysroot(), "usr/lib/aarch64-linux-gnu")
 	// Every program signs its return addresses, and marks the targets of its indirect branches.
 	forCompilers := []string{"-mbranch-protection=standard", "-ffile-prefix-map=" + folder + "="}
-	forLinkers := []string{"-L" + libraries, "-Wl,-rpath-link," + libraries}
+	forLinkers := []string{"-L" + libraries, "-L" + libraries + "/openmpi/lib", "-Wl,-rpath-link," + libraries}
 	var command *exec.Cmd
 	switch tool := filepath.Base(call.Args[0]); tool {
 	case "go":

@@ -155,7 +155,7 @@ func TestAThreadThatNeverStopsIsListedAndLaterRunsFree(t *testing.T) {
 	if stuck := threads[0]; stuck.Registers != nil || stuck.Activity != target.InIO {
 		t.Errorf("the thread in vfork is %+v", stuck)
 	}
-	if wait := threads[0].KernelWait; wait == nil || wait.Syscall != syscall.SYS_VFORK || wait.ThreadPointer == 0 {
+	if wait := threads[0].KernelWait; wait == nil || wait.Syscall != vforkNumber() || wait.ThreadPointer == 0 {
 		t.Errorf("it waits in %+v", wait)
 	}
 	if threads[1].Registers == nil {
@@ -262,4 +262,13 @@ func TestAThreadThatIsPassedOverIsNotStopped(t *testing.T) {
 			t.Errorf("it is listed as %+v", thread)
 		}
 	})
+}
+
+// vforkNumber is that of clone on arm64, which has no call of its own for it.
+func vforkNumber() int {
+	const vforkOnAMD64 = 58
+	if runtime.GOARCH == "amd64" {
+		return vforkOnAMD64
+	}
+	return syscall.SYS_CLONE
 }
