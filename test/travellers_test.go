@@ -99,6 +99,8 @@ func judgeCores(t *testing.T, folder, sysroot, processor string, travellers []tr
 			}
 			contains(t, readFile(t, r.printed(folder, "layout show")), "  "+processor+"  ")
 
+			verifyLayoutsProcessor(t, processor, args)
+
 			saved := capture(t, args...)
 			same(t, "from a snapshot", readFile(t, r.printed(folder, "why")), rankscope(t, "why", saved).stdout)
 			same(t, "the snapshot's processor", processor, processorOfSnapshot(t, saved))
@@ -110,4 +112,18 @@ func processorOfSnapshot(t *testing.T, path string) string {
 	taken, err := snapshot.Load(path)
 	must(t, err)
 	return string(taken.Arch)
+}
+
+// verifyLayoutsProcessor wants a layout file to name its processor, and one that names none to be for x86-64.
+func verifyLayoutsProcessor(t *testing.T, processor string, args []string) {
+	warningsWith := func(layouts string) string {
+		file := writeFile(t, t.TempDir(), "layouts", layouts)
+		return rankscope(t, append([]string{"why", "--layout", file}, args...)...).warnings()
+	}
+	shown := rankscope(t, append([]string{"layout", "show", "--format", "json"}, args...)...).stdout
+	key := `"arch": "` + processor + `",`
+	contains(t, shown, key)
+	same(t, "warnings", "", warningsWith(shown))
+	isRefused := strings.Contains(warningsWith(strings.ReplaceAll(shown, key, "")), "it is for amd64")
+	same(t, "a file without a processor is refused", processor != "amd64", isRefused)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -208,4 +209,18 @@ func TestAScriptHasNothingThatALoginShellActsOn(t *testing.T) {
 			t.Errorf("sh refuses %q: %s", script, output)
 		}
 	}
+}
+
+func TestANodeWithAnotherProcessorGetsNoCopyAndSaysWhy(t *testing.T) {
+	tools := t.TempDir()
+	if err := os.WriteFile(tools+"/uname", []byte("#!/bin/sh\necho riscv64\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", tools+":"+os.Getenv("PATH"))
+	c, warnings := fakeCluster(t, 1, map[string]fakeNode{"n1": {host: "n1", lacksBinary: true}}, "n1")
+	_, err := c.ReadPass(t.Context())
+	if err == nil || !strings.Contains(strings.Join(*warnings, ""), "another kind of processor") {
+		t.Errorf("the error is %v, after %q", err, *warnings)
+	}
+	same(t, "copies", 0, c.Transport.(*fakeTransport).copies)
 }

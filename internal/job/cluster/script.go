@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 )
 
@@ -51,7 +52,20 @@ func (b *binary) runInstalled(arguments AgentArguments) []string {
 	return []string{
 		fmt.Sprintf(`p=$(echo %s | base64 -d)`, encodedPath),
 		`[ -x "$p" ] && ` + b.execIfSame(`"$p"`, arguments),
+		fmt.Sprintf(`[ "$(uname -m)" = %s ] || %s`, ownMachine(), giveUp(arguments, lineOtherProcessor)),
 		giveUp(arguments, lineNoBinary),
+	}
+}
+
+// ownMachine is what `uname -m` prints where this program can run.
+func ownMachine() string {
+	switch runtime.GOARCH {
+	case "amd64":
+		return "x86_64"
+	case "arm64":
+		return "aarch64"
+	default:
+		return runtime.GOARCH
 	}
 }
 

@@ -24,6 +24,8 @@ const (
 	lineEnd = "end"
 	// lineNoBinary says that the node does not have this binary.
 	lineNoBinary = "absent"
+	// lineOtherProcessor says that a copy would be of no use.
+	lineOtherProcessor = "foreign"
 	// lineNoFolder and lineBadCopy say why it cannot run a copy either.
 	lineNoFolder = "nowhere"
 	lineBadCopy  = "miscopied"
@@ -43,6 +45,8 @@ var (
 	errNoFolder = errors.New("no folder there can hold a program")
 	errBadCopy  = errors.New("rankscope could not be copied there")
 	errDamaged  = errors.New("its answer was damaged on the way")
+
+	errOtherProcessor = errors.New("it has another kind of processor. Run a rankscope for that on one of the nodes")
 )
 
 // answer is all that one node has sent, or why that is of no use.
@@ -105,6 +109,8 @@ func (line wireLine) conclude(parts []byte) answer {
 		return answer{node: line.node, data: parts}
 	case line.kind == lineNoBinary:
 		return answer{node: line.node, err: errNoBinary}
+	case line.kind == lineOtherProcessor:
+		return answer{node: line.node, err: errOtherProcessor}
 	case line.kind == lineNoFolder:
 		return answer{node: line.node, err: errNoFolder}
 	case line.kind == lineBadCopy:
