@@ -123,7 +123,7 @@ func TestEachInstructionOfAStubGivesItsOwnSlot(t *testing.T) {
 	for i, want := range []uint64{24, 24, 24, 24, 32, 32, 32, 32} {
 		expect(t, "slot", orLost(p.StubSlot(codeAt+target.Address(4*i))), dataAt+want)
 	}
-	expect(t, "after the stubs", orLost(p.StubSlot(codeAt+32)), uint64(lost))
+	expect(t, "after the stubs", orLost(p.StubSlot(codeAt+32)), lost)
 }
 
 func TestACallHasASlotOnlyIfEveryPathLoadsIt(t *testing.T) {

@@ -68,18 +68,18 @@ func (a analyser) traceWith(decode func(target.Address) (*instruction, bool), co
 			delete(atTarget, address)
 			inst, ok := decode(address)
 			isReached = ok && inst.fallsThrough()
-			if !ok {
-				continue
-			}
-			if !yield(a.follow(&state, inst)) {
+			if ok && !yield(a.follow(&state, inst)) {
 				return
 			}
-			jumpsAhead := inst.op != call && inst.destination > address && code.Contains(inst.destination)
-			if jumpsAhead && atTarget[inst.destination] == nil {
+			if ok && inst.jumpsWithin(address, code.End()) && atTarget[inst.destination] == nil {
 				atTarget[inst.destination] = new(state)
 			}
 		}
 	}
+}
+
+func (i *instruction) jumpsWithin(after, end target.Address) bool {
+	return i.op != call && i.destination > after && i.destination < end
 }
 
 // termsAtEntry also serve where only a later jump leads. Code that has not set x29 there uses it as its frame pointer.
