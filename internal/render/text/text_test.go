@@ -121,7 +121,7 @@ func TestALayoutTellsMembersFromSizesAndConstants(t *testing.T) {
 		"WORLD":     {Value: 7, Source: "dwarf"},
 	}}
 	got := printed(t, func(w io.Writer) error { return text.Layouts(w, []layout.Table{table}, view.Options{}) })
-	rendertest.Equal(t, `mpich  libmpi.so  abc
+	rendertest.Equal(t, `mpich  libmpi.so  amd64  abc
 
 NAME       OFFSET  SIZE  VALUE      SOURCE   BASIS
 WORLD      -       -     7          dwarf    -
