@@ -9,7 +9,8 @@ from typing import IO, Dict, List, NamedTuple, Sequence, Tuple, Type
 PROTOCOL = 1
 # The registers of each processor. A debugger may know one of them by only one of its names.
 REGISTERS = {
-    "amd64": "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip fs_base orig_rax".split(),
+    "amd64": [f"r{number}" for number in range(8, 16)]
+    + ["rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "rip", "fs_base", "orig_rax"],
     "arm64": [f"x{number}" for number in range(31)] + ["fp", "lr", "sp", "pc", "tpidr", "vg"],
 }
 USER_MEMORY_END = 2**63
