@@ -20,7 +20,9 @@ var systemLibraries = []string{
 // vdso or a compiler's support library.
 func (f *Frame) InSystemLibrary() bool {
 	if f.Module != nil && f.Module.IsStaticProgram() {
-		return isSystemFunction(f.Symbol)
+		// glibc's threads begin in thread_start on arm64. Programs use that name too, but never for an outermost frame.
+		isOutermost := f.Function != 0 && f.CFA == 0
+		return isSystemFunction(f.Symbol) || isOutermost && f.Symbol == "thread_start"
 	}
 	return IsSystemLibrary(f.Module)
 }
