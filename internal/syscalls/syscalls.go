@@ -92,7 +92,7 @@ func Decode(abi arch.ABI, memory target.Memory, trace stack.Trace) *Call {
 	}
 	call.System.Complete = trace.Syscall.Slept || isHeld
 	read(&decoder{Call: call, memory: memory, arguments: trace.Syscall.Arguments})
-	// Most calls name their object first.
+	// Most calls have their object in the first argument. If that is lost, the objects that were read are wrong.
 	if trace.Syscall.LacksFirst {
 		call.operands = nil
 		call.System.Complete = false

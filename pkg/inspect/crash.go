@@ -30,10 +30,13 @@ type death struct {
 // crash gives nil unless the process died of its own doing. Users make cores of a hung job with the same signals.
 func (p *Process) crash(last target.Signal, pid int) *snapshot.Crash {
 	trace := p.traceOf(last.Thread)
-	if trace != nil && p.isAtOwnTrap(last, trace) {
+	if trace == nil {
+		return nil
+	}
+	if p.isAtOwnTrap(last, trace) {
 		return &snapshot.Crash{Signal: "SIGTRAP", Thread: trace.Thread.ID, Fault: true, Address: last.Address}
 	}
-	if trace == nil || linuxabi.FaultName(last.Number) == "" {
+	if linuxabi.FaultName(last.Number) == "" {
 		return nil
 	}
 	// A process that hangs in a handler has crashed before, but may have died of a user's signal.

@@ -69,7 +69,8 @@ func answer(folder string) {
 	_ = atomicfile.Write(filepath.Join(folder, request.ResultFile), write)
 }
 
-// forgetFolder turns the paths that a linker has written into those of the guest. Slashes keep their length.
+// forgetFolder makes the paths that a linker has written into a program valid in the guest. It overwrites the host's
+// folder at their start with as many slashes, so that nothing in the file moves.
 func forgetFolder(program, folder string) error {
 	content, err := os.ReadFile(program)
 	if err != nil || !bytes.Contains(content, []byte(folder)) {

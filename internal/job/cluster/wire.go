@@ -24,7 +24,7 @@ const (
 	lineEnd = "end"
 	// lineNoBinary says that the node does not have this binary.
 	lineNoBinary = "absent"
-	// lineOtherProcessor says that a copy would be of no use.
+	// lineOtherProcessor says that the node has another kind of processor, on which this binary cannot run.
 	lineOtherProcessor = "foreign"
 	// lineNoFolder and lineBadCopy say why it cannot run a copy either.
 	lineNoFolder = "nowhere"

@@ -34,7 +34,7 @@ type Image struct {
 	symbols map[string]Symbol
 	// closedMPI is nil until it is first needed.
 	closedMPI **Module
-	// pthreadOffset leads from a thread pointer to its pthread_t, once hasPthreadOffset.
+	// pthreadOffset is the distance from a thread pointer to its pthread_t. It is valid if hasPthreadOffset is set.
 	pthreadOffset    int64
 	hasPthreadOffset bool
 }

@@ -5,7 +5,8 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// Pthread gives a thread's pthread_t, which is the address of its struct pthread. For both, 0 means unknown.
+// Pthread gives a thread's pthread_t, which is the address of its struct pthread.
+// It gives 0, which means unknown, if the thread pointer is 0 or the distance between the two cannot be found.
 func (img *Image) Pthread(threadPointer target.Address) target.Address {
 	if threadPointer == 0 || !img.findPthreadOffset() {
 		return 0

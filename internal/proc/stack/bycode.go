@@ -10,8 +10,9 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// canBeTrusted takes nil for rules that are missing. Code in assembly often has empty ones, and those of some kernels'
-// return from a signal handler skip a frame.
+// canBeTrusted reports whether unwind rules can be used without a look at the code. rules is nil if there are none.
+// Code in assembly often has empty rules. In the vdso of some kernels, those for the return from a signal handler skip
+// a frame.
 func canBeTrusted(rules *ehframe.Rules, module *image.Module) bool {
 	return rules != nil && !rules.IsEmpty && module.Path != linuxabi.VDSO
 }
@@ -29,21 +30,18 @@ func (w walk) leaveByCode(frame *Frame) (Frame, bool) {
 	left.Signal = found.BySignal
 	caller := Frame{PC: found.PC, Registers: found.Registers, Interrupted: found.BySignal}
 	if found.BySignal {
-		// The address before this frame's is no part of its function.
-		left.Symbol = w.symbolAt(frame)
+		// A handler returns to the start of the kernel's trampoline, so the byte before the PC is not the trampoline's.
+		trampoline, _ := w.img.SymbolAt(frame.PC)
+		left.Symbol = trampoline.Name
 	} else {
 		caller.PC = w.withoutSignature(found.PC)
 	}
-	if !left.hasPlausibleBounds() || !found.BySignal && !analyser.FollowsCall(caller.PC) {
+	canReturnThere := found.BySignal || analyser.FollowsCall(caller.PC)
+	if !canReturnThere || !left.hasPlausibleBounds() {
 		return Frame{}, false
 	}
 	*frame = left
 	return caller, true
-}
-
-func (w walk) symbolAt(frame *Frame) string {
-	symbol, _ := w.img.SymbolAt(frame.PC)
-	return symbol.Name
 }
 
 // recoverFirstArgument looks for a copy that the function which made a system call has kept.

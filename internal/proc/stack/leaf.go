@@ -21,7 +21,9 @@ func (w walk) recoverLinkRegister(frame *Frame) {
 		return
 	}
 	leaf := *frame
-	if _, err := w.leave(&leaf); err == nil || leaf.Function == 0 {
+	_, err := w.leave(&leaf)
+	hasSavedLink := err == nil
+	if hasSavedLink || leaf.Function == 0 {
 		return
 	}
 	var fitting []target.Address
@@ -84,7 +86,8 @@ func (w walk) leadsTo(leaf, function target.Address) bool {
 	return false
 }
 
-// fitsStack wants a walk from the leaf to reach the stack's end, and the leaf's caller to be what was called there.
+// fitsStack tests a trial return address. The walk must reach the end of the stack, and the frame outside the leaf's
+// caller must have called that very function. For main, the C library's start of the program must follow instead.
 func (w walk) fitsStack(leaf Frame) bool {
 	frames, err := w.framesOutwards(leaf)
 	if err != nil || len(frames) < 3 {

@@ -71,7 +71,8 @@ func (u *Unwinder) Unwind(img *image.Image, thread target.Thread) Trace {
 	w := walk{img: img, convention: abi.Convention(), cache: &u.cache, vectorLength: registers.VectorLength}
 	frames, err := w.framesFrom(registers, known)
 	call := syscallOf(img, thread, registers)
-	// A thread that polls has always just returned from some call, whose object matters to no one.
+	// The recovery is costly, and threads that poll are often caught just after a call. So it is done only where a
+	// reader needs the argument: for a call that has slept, and for a futex.
 	mayBeOnFutex := call.Kind == arch.Futex || call.Kind == arch.Restart
 	if call.LacksFirst && (call.Slept || mayBeOnFutex) {
 		w.recoverFirstArgument(&call, &frames[0])

@@ -44,7 +44,7 @@ func Find(img *image.Image, trace stack.Trace) (Spin, bool) {
 	if !found || loop < 0 {
 		return Spin{}, false
 	}
-	// A function may test this before it returns.
+	// The stack protector compares this global before a function returns. It is no variable that the thread awaits.
 	guard, _ := img.Lookup("__stack_chk_guard")
 	circuit.Tested = slices.DeleteFunc(circuit.Tested, func(at target.Address) bool { return at == guard.Address })
 	variables := withoutLocals(circuit, own[loop].CFA)

@@ -70,7 +70,7 @@ func (Processor) Syscall(memory target.Memory, registers *target.Registers) arch
 	return call
 }
 
-// isPause recognises what stands for that call, which arm64 lacks: a ppoll with no descriptors and no time limit.
+// isPause recognises pause(). arm64 has no such system call, so glibc makes a ppoll with no descriptors or time limit.
 func isPause(registers *target.Registers) bool {
 	const count, timeout = 1, 2
 	return registers.General[x8] == sysPpoll && registers.General[count] == 0 && registers.General[timeout] == 0
