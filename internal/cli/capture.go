@@ -19,7 +19,8 @@ func (a *app) captureCommand() *cobra.Command {
 		Use:   "capture -o FILE",
 		Short: "Save a snapshot that every other command reads",
 		Long: `Save a snapshot of a job, so that the job can be ended. It holds no message
-payloads and no raw memory, and is safe to attach to a ticket.`,
+payloads, no raw memory and, without --locals, no variables. So it is safe to
+attach to a ticket.`,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			return a.capture(ctx, sel, args, output)
 		}),
@@ -31,6 +32,7 @@ payloads and no raw memory, and is safe to attach to a ticket.`,
 	a.addTargets(command, sel)
 	a.addWatchFlag(command.Flags(), sel)
 	sel.addLinesFlag(command.Flags())
+	sel.addLocalsFlag(command.Flags(), "also save")
 	addOutputFlag(command.Flags(), &output, outputHelp)
 	return command
 }

@@ -101,6 +101,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 deadlock, 4 no verdict possible,
 	}
 	a.addReadingCommands(root)
 	root.AddCommand(
+		a.printCommand(),
 		a.reportCommand(),
 		a.watchCommand(),
 		a.traceCommand(),

@@ -20,6 +20,9 @@ type readFlags struct {
 	runtimeLines bool
 	// sysfs is empty if the fabric is not read.
 	sysfs string
+	// question is nil except for `print`.
+	question *inspect.Question
+	locals   bool
 }
 
 func (r *readFlags) addLayoutFlag(flags *pflag.FlagSet) {
@@ -29,6 +32,11 @@ func (r *readFlags) addLayoutFlag(flags *pflag.FlagSet) {
 func (r *readFlags) addLinesFlag(flags *pflag.FlagSet) {
 	flags.BoolVar(&r.runtimeLines, "runtime-lines", false,
 		"also find source lines in system and runtime libraries, which can be slow")
+}
+
+// addLocalsFlag takes the start of its help, such as "show".
+func (r *readFlags) addLocalsFlag(flags *pflag.FlagSet, verb string) {
+	flags.BoolVar(&r.locals, "locals", false, verb+" the variables of the program's own frames, which are your data")
 }
 
 func addSysfsFlag(flags *pflag.FlagSet, sysfs *string) {
@@ -41,6 +49,8 @@ func (r *readFlags) inspectOptions() (inspect.Options, error) {
 		NoBuiltInLayouts: os.Getenv("RANKSCOPE_NO_BUILT_IN_LAYOUTS") != "",
 		Lines:            r.lines,
 		Sysfs:            r.sysfs,
+		Print:            r.question,
+		Locals:           r.locals,
 	}
 	if r.runtimeLines {
 		options.Lines = inspect.AllLines

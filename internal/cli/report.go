@@ -39,6 +39,7 @@ A trace, among the targets or with --trace, adds its timeline.`,
 	a.addTargets(command, f.selection)
 	flags := command.Flags()
 	a.addWatchFlag(flags, f.selection)
+	f.addLocalsFlag(flags, "show")
 	addOutputFlag(flags, &f.output, outputHelp)
 	flags.StringVar(&f.tracePath, "trace", "", "draw the timeline in this `file` too")
 	flags.BoolVar(&f.noSource, "no-source", false, "quote no source lines")
@@ -50,7 +51,7 @@ func (a *app) report(ctx context.Context, f *reportFlags, args []string) error {
 		return err
 	}
 	tracePath, targets := splitOffTrace(f.tracePath, args)
-	report := html.Report{Version: buildversion.String(), Options: view.Options{Ranks: f.ranks.set}}
+	report := html.Report{Version: buildversion.String(), Options: view.Options{Ranks: f.ranks.set, Locals: f.locals}}
 	if !f.noSource {
 		report.Source = sourceFiles{}.lines
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -122,7 +123,7 @@ func (a *app) snapshotOf(ctx context.Context, sel *selection, targets job.Target
 		return nil, err
 	}
 	if len(targets.Snapshots) > 0 {
-		return job.LoadSnapshots(targets.Snapshots)
+		return sel.loadSnapshots(targets.Snapshots)
 	}
 	coreOptions, err := sel.corePaths.options(targets)
 	if err != nil {
@@ -140,4 +141,17 @@ func (a *app) snapshotOf(ctx context.Context, sel *selection, targets job.Target
 		return query.Capture(ctx)
 	}
 	return query.ReadPass(ctx)
+}
+
+// loadSnapshots refuses what only a process's memory could give.
+func (sel *selection) loadSnapshots(paths []string) (*snapshot.Snapshot, error) {
+	if sel.question != nil {
+		return nil, usageErrorf("a snapshot holds no memory to print from. Name the running job or its cores. " +
+			"One from `rankscope capture --locals` has variables, which `rankscope stacks --locals` shows")
+	}
+	s, err := job.LoadSnapshots(paths)
+	if err == nil && sel.locals && !s.HasVariables() {
+		return nil, errors.New("the snapshot holds no variables. Save one with `rankscope capture --locals`")
+	}
+	return s, err
 }

@@ -34,6 +34,7 @@ func (a *app) setUpView(command *cobra.Command, v *jobView) {
 		}
 		a.warnOfProblems(s)
 		v.options.Ranks = v.ranks.set
+		v.options.Locals = v.locals
 		v.options.Colour = takesColour(a.stdout)
 		return v.show(s, v.options)
 	})
@@ -114,6 +115,7 @@ func (a *app) stacksCommand() *cobra.Command {
 	}
 	a.setUpView(command, v)
 	v.addLinesFlag(command.Flags())
+	v.addLocalsFlag(command.Flags(), "show")
 	command.Flags().BoolVar(&v.options.Logical, "logical", false,
 		"continue each OpenMP worker's stack into the thread that opened its region")
 	return command

@@ -15,6 +15,8 @@
 package inspect
 
 import (
+	"sync"
+
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/stack"
@@ -37,6 +39,10 @@ type Options struct {
 	NoChildren bool
 	// Usage adds each process's [snapshot.Usage], for a [diagnose.Tally]. It is only for live processes of this node.
 	Usage bool
+	// Print, if not nil, is read in each process for its [snapshot.Variables]. Locals adds all the variables of the
+	// program's own frames. Both are the user's data, and need lines.
+	Print  *Question
+	Locals bool
 }
 
 // Lines selects the frames for which debug information is read.
@@ -61,6 +67,11 @@ type Inspector struct {
 
 	noChildren bool
 	readsUsage bool
+
+	question    *Question
+	readsLocals bool
+	// rehearsed has the [codeAddress] of each function whose debug information is loaded.
+	rehearsed sync.Map
 }
 
 // New returns an Inspector, which must be closed.
@@ -76,6 +87,9 @@ func New(options Options) *Inspector {
 
 		noChildren: options.NoChildren,
 		readsUsage: options.Usage,
+
+		question:    options.Print,
+		readsLocals: options.Locals,
 	}
 }
 

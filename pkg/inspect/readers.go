@@ -37,6 +37,9 @@ func openReaders(process reader.Process) readers {
 // script is the frames that an interpreter runs in one thread.
 type script = python.Script
 
+// scriptScope is one of those frames, with its variables.
+type scriptScope = python.Scope
+
 // exception is one that a script has raised.
 type exception = python.Exception
 

@@ -39,6 +39,8 @@ type sample struct {
 	compiledSignals linuxabi.SignalSet
 	// betweenSleeps says that a thread was caught in the moment between two sleeps of one wait.
 	betweenSleeps bool
+	// mayRehearse says that the process can be read once more, and wantsRehearsal that its variables were put off.
+	mayRehearse, wantsRehearsal bool
 	// scriptSignals is nil unless it is known for which signals a Python script has handlers of its own.
 	scriptSignals *linuxabi.SignalSet
 }
@@ -50,11 +52,16 @@ const mostAttempts = 4
 func (p *Process) sample(ctx context.Context, builder *snapshot.Builder, t *ticket) (snapshot.Process, error) {
 	for attempt := 1; ; attempt++ {
 		s := &sample{Process: p, builder: builder, result: snapshot.Process{Rank: mpi.Unknown}}
+		s.mayRehearse = attempt == 1 && t.allStop == nil
 		if err := s.stopAndRead(ctx, t); err != nil {
 			return snapshot.Process{}, err
 		}
 		if err := ctx.Err(); err != nil {
 			return snapshot.Process{}, err
+		}
+		if s.wantsRehearsal {
+			s.rehearseVariables()
+			continue
 		}
 		if s.cameAtBadMoment() && !t.isLast(attempt) && t.mayRepeatAlone() {
 			time.Sleep(time.Duration(attempt) * time.Millisecond)
@@ -141,6 +148,7 @@ func (s *sample) read(ctx context.Context) {
 		s.openMPOutcome = s.noteOutcome(len(s.openMP.Threads), s.openMP.Err)
 	}
 	s.readSpins()
+	s.readVariables()
 }
 
 // finish does the work that needs no stop.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/proc/naming"
 	"github.com/rankscope/rankscope/internal/proc/stack"
+	"github.com/rankscope/rankscope/internal/proc/values"
 	"github.com/rankscope/rankscope/internal/reader/spin"
 	"github.com/rankscope/rankscope/pkg/ompd"
 	"github.com/rankscope/rankscope/pkg/snapshot"
@@ -59,21 +60,29 @@ func (s *sample) nameOfLocal(variable target.Address, user stack.Trace) string {
 	if s.inspector.namer.lines == NoLines {
 		return ""
 	}
-	var frames []stack.Frame
 	for _, trace := range s.stacks {
-		if i := frameHolding(trace, variable); i >= 0 {
-			frames = append(frames, trace.Frames[i])
+		if name := s.nameInFrame(variable, trace, frameHolding(trace, variable)); name != "" {
+			return name
 		}
 	}
-	for _, frame := range append(frames, user.Frames[:min(len(user.Frames), mostFrames)]...) {
-		if !isApplication(&frame) {
-			continue
-		}
-		if local, found := stack.LocalAt(s.image, frame, variable); found {
-			return naming.Variable(local, variable)
+	for frame := range min(len(user.Frames), mostFrames) {
+		if name := s.nameInFrame(variable, user, frame); name != "" {
+			return name
 		}
 	}
 	return ""
+}
+
+// nameInFrame takes -1 for no frame.
+func (s *sample) nameInFrame(variable target.Address, trace stack.Trace, frame int) string {
+	if frame < 0 || !isApplication(&trace.Frames[frame]) {
+		return ""
+	}
+	local, found := values.LocalAt(s.image, trace, frame, variable)
+	if !found {
+		return ""
+	}
+	return naming.Variable(local, variable)
 }
 
 // fromSpinOutwards drops the frames of the helpers that a spin calls, in which a thread is only caught by chance.

@@ -81,6 +81,7 @@ var processFields = record[Process]{
 	optional("network", networkFields, func(p *Process) **Network { return &p.Network }),
 	optional("usage", usageFields, func(p *Process) **Usage { return &p.Usage }),
 	optional("launcher", launcherFields, func(p *Process) **Launcher { return &p.Launcher }),
+	optional("variables", variablesFields, func(p *Process) **Variables { return &p.Variables }),
 	// Without these, a wait that the program can end would pass for a deadlock.
 	essential(flag("cancels_requests", func(p *Process) *bool { return &p.Abilities.CancelsRequests })),
 	essential(flag("cancels_threads", func(p *Process) *bool { return &p.Abilities.CancelsThreads })),

@@ -64,6 +64,8 @@ type Process struct {
 	Usage *Usage
 	// Launcher is nil unless something is wrong with the processes that have launched this rank.
 	Launcher *Launcher
+	// Variables is nil unless the values of the program's were asked for.
+	Variables *Variables
 	// Abilities are the ways in which the program could end a wait that its peer does not.
 	Abilities Abilities
 }

@@ -2,7 +2,8 @@
 // loads and merges it.
 //
 // A snapshot is safe to attach to a ticket: it has no message payloads, no raw
-// memory and no environment beyond the runtimes' own settings.
+// memory and no environment beyond the runtimes' own settings. It has the values
+// of variables only if they were asked for.
 package snapshot
 
 import (

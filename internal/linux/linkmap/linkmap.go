@@ -23,6 +23,9 @@ const maxModules = 1 << 14
 
 // link is the public part of a struct link_map, from link.h. Each member takes one word.
 type link struct {
+	// address is that of the structure itself.
+	address target.Address
+
 	bias    target.Address // l_addr
 	name    target.Address // l_name
 	dynamic target.Address // l_ld
@@ -31,6 +34,7 @@ type link struct {
 
 func readLink(entry layout.Cursor) link {
 	return link{
+		address: entry.Address(),
 		bias:    entry.Element(0).Address(),
 		name:    entry.Element(1).Address(),
 		dynamic: entry.Element(2).Address(),
@@ -69,6 +73,17 @@ func Biases(memory target.Memory, list target.Address) iter.Seq2[string, target.
 			}
 		}
 	}
+}
+
+// RecordOf gives the address of the struct link_map of the library that has a bias, or 0.
+func RecordOf(memory target.Memory, list, bias target.Address) target.Address {
+	links, _ := readLinks(memory, list)
+	for _, l := range links {
+		if l.bias == bias {
+			return l.address
+		}
+	}
+	return 0
 }
 
 func readLinks(memory target.Memory, list target.Address) ([]link, error) {

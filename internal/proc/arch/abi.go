@@ -44,7 +44,24 @@ type Convention struct {
 	CalleeSaved RegisterSet
 	// Arguments carry the first integer arguments. Later ones take a word each, from the callee's CFA up.
 	Arguments []Register
+	Vectors   VectorRegisters
+	// HasExtendedPrecision says that a long double has 80 bits, and not 128.
+	HasExtendedPrecision bool
 }
+
+// VectorSize is that of the part of a vector register in which the compiler keeps a number.
+const VectorSize = 16
+
+// VectorRegisters says where the kernel's note NT_PRFPREG has them.
+type VectorRegisters struct {
+	// FirstColumn is the DWARF number of the first, and Offset is its place in the note.
+	FirstColumn, Offset, Count uint64
+	// ArePartlyPreserved says that a call keeps some of them.
+	ArePartlyPreserved bool
+}
+
+// NoteSize is how much of the note holds them.
+func (v VectorRegisters) NoteSize() uint64 { return v.Offset + v.Count*VectorSize }
 
 // KernelABI is how Linux saves a thread's state.
 type KernelABI interface {
@@ -110,6 +127,10 @@ type ThreadABI interface {
 	PthreadIDOffset() int64
 	// IsThreadLocalOffset reports whether a thread-local variable can lie at an offset from the thread pointer.
 	IsThreadLocalOffset(offset int64) bool
+	// ProgramThreadLocalOffset is where the executable's block of them starts, from the thread pointer.
+	ProgramThreadLocalOffset(size, alignment int64) int64
+	// ThreadVectorOffset is where the thread has the address of its list of all blocks.
+	ThreadVectorOffset() int64
 	// IsSpinLockTaken takes the word of a pthread_spinlock_t.
 	IsSpinLockTaken(word int32) bool
 }

@@ -2,8 +2,9 @@ package elffile
 
 import (
 	"debug/dwarf"
-	"debug/elf"
 	"sync"
+
+	"github.com/rankscope/rankscope/internal/proc/debuginfo"
 )
 
 // maxIndirections bounds chains of references, which damage can make circular.
@@ -13,12 +14,11 @@ const maxIndirections = 32
 // debug/dwarf does not promise to be safe for concurrent use.
 type debugInfo struct {
 	sync.Mutex
-	data   *dwarf.Data
-	source *elf.File
-	// unitRanges, structures and locations are nil until they are first needed.
+	data *dwarf.Data
+	tree *debuginfo.Tree
+	// unitRanges and structures are nil until they are first needed.
 	unitRanges []unitRange
 	structures map[string]dwarf.Offset
-	locations  *locationSections
 }
 
 // loadDebugInfo gives nil if neither the file nor a separate one has DWARF.
@@ -34,7 +34,18 @@ func (f *File) loadDebugInfo() *debugInfo {
 	if err != nil {
 		return nil
 	}
-	return &debugInfo{data: data, source: source.elf}
+	d := &debugInfo{data: data}
+	d.tree = debuginfo.New(data, d, func(name string) []byte { return sectionData(source.elf.Section(name)) })
+	return d
+}
+
+// Tree gives the file's variables and types, or nil without debug information.
+func (f *File) Tree() *debuginfo.Tree {
+	d := f.debugInfo()
+	if d == nil {
+		return nil
+	}
+	return d.tree
 }
 
 // entryAt gives nil where the data is damaged.

@@ -50,6 +50,17 @@ func (f *File) DeclarationLine(address uint64) (file string, line int) {
 	return file, line
 }
 
+// EndOfPrologue gives the end of the first line of the function that starts at an address. In code that is not
+// optimized, that line stores the arguments.
+func (f *File) EndOfPrologue(start uint64) (end uint64) {
+	f.withUnitAt(start, func(_ *debugInfo, u *unit) {
+		if i := slices.IndexFunc(u.rows, func(row lineRow) bool { return row.low == start }); i >= 0 {
+			end = u.rows[i].high
+		}
+	})
+	return end
+}
+
 func (u *unit) lineAt(address uint64) Location {
 	for _, row := range u.rows {
 		if row.contains(address) {

@@ -54,6 +54,16 @@ func (f *File) EndOfRelocatedConstants() uint64 {
 	return 0
 }
 
+// ThreadLocalBlock describes the file's thread-local storage. The alignment is at least 1.
+func (f *File) ThreadLocalBlock() (size, alignment int64) {
+	for _, program := range f.elf.Progs {
+		if program.Type == elf.PT_TLS {
+			return int64(program.Memsz), max(int64(program.Align), 1)
+		}
+	}
+	return 0, 1
+}
+
 // within reports whether an address lies in the size bytes from start. Unlike start+size, it cannot overflow.
 func within(address, start, size uint64) bool { return address >= start && address-start < size }
 

@@ -66,6 +66,11 @@ func (f *File) Lookup(name string) (Symbol, bool) {
 	return symbol, symbol.Name != ""
 }
 
+// HasInSymbolNames reports whether a text is part of any symbol's name, as that of a variable is of its mangled one.
+func (f *File) HasInSymbolNames(part string) bool {
+	return bytes.Contains(f.staticSymbols().names, []byte(part)) || bytes.Contains(f.dynamicSymbols().names, []byte(part))
+}
+
 // WithPrefix ranges over the symbols, exported or not, whose names start with a prefix.
 func (f *File) WithPrefix(prefix string) iter.Seq[Symbol] {
 	return func(yield func(Symbol) bool) {

@@ -3,14 +3,8 @@ package elffile
 import (
 	"debug/dwarf"
 	"slices"
-)
 
-// GNU's forms of call sites, which DWARF 5 has taken up under other numbers.
-const (
-	tagGNUCallSite          dwarf.Tag  = 0x4109
-	attrGNUTailCall         dwarf.Attr = 0x2115
-	attrGNUAllTailCallSites dwarf.Attr = 0x2116
-	attrGNUAllCallSites     dwarf.Attr = 0x2117
+	"github.com/rankscope/rankscope/internal/proc/debuginfo"
 )
 
 // TailCalls gives an address inside each jump that DWARF's call sites mark as a tail call, within the code of one
@@ -27,14 +21,15 @@ func (u *unit) tailCallsIn(code addressRange) (jumps []uint64, isComplete bool) 
 	jumps = slices.DeleteFunc(slices.Clone(u.tailCalls), func(jump uint64) bool { return !code.contains(jump) })
 	return jumps, slices.ContainsFunc(u.functions, func(function functionRange) bool {
 		return function.contains(code.low) && hasAnyFlag(function.entry,
-			dwarf.AttrCallAllCalls, dwarf.AttrCallAllTailCalls, attrGNUAllCallSites, attrGNUAllTailCallSites)
+			dwarf.AttrCallAllCalls, dwarf.AttrCallAllTailCalls,
+			debuginfo.AttrGNUAllCallSites, debuginfo.AttrGNUAllTailCallSites)
 	})
 }
 
 // noteTailCall takes any entry. clang gives the address of a jump, and gcc the one after it.
 func (u *unit) noteTailCall(entry *dwarf.Entry) {
-	isCallSite := entry.Tag == dwarf.TagCallSite || entry.Tag == tagGNUCallSite
-	if !isCallSite || !hasAnyFlag(entry, dwarf.AttrCallTailCall, attrGNUTailCall) {
+	isCallSite := entry.Tag == dwarf.TagCallSite || entry.Tag == debuginfo.TagGNUCallSite
+	if !isCallSite || !hasAnyFlag(entry, dwarf.AttrCallTailCall, debuginfo.AttrGNUTailCall) {
 		return
 	}
 	if jump, found := entry.Val(dwarf.AttrCallPC).(uint64); found {

@@ -58,9 +58,12 @@ func betterName(inDWARF, symbol string) string {
 
 var fortranSource = regexp.MustCompile(`(?i)\.f(or|tn|77|90|95|03|08)?$`)
 
+// IsFortranSource goes by the ending of a file's name.
+func IsFortranSource(file string) bool { return fortranSource.MatchString(file) }
+
 func sourceName(location elffile.Location) string {
 	name := location.Function
-	if fortranSource.MatchString(location.File) {
+	if IsFortranSource(location.File) {
 		name = strings.TrimSuffix(name, "_")
 	}
 	return demangled(name)

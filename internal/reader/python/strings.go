@@ -33,14 +33,28 @@ func (in *interpreter) bytes(object target.Address) ([]byte, bool) {
 	return data, err == nil
 }
 
-// text reads a compact string, whose characters follow its header. It gives "" for any other object.
+// text reads a name. It gives "" for any object but a compact string. No function or file has a NUL in its name,
+// so one shows that the bytes are not the string's.
 func (in *interpreter) text(object target.Address) string {
+	characters, _ := in.characters(object, maxCharacters)
+	return nameOf(characters)
+}
+
+func nameOf(characters []rune) string {
+	if slices.Contains(characters, 0) {
+		return ""
+	}
+	return string(characters)
+}
+
+// characters reads the start of a compact string, whose characters follow its header.
+func (in *interpreter) characters(object target.Address, most int64) ([]rune, bool) {
 	f := in.fields
 	header := in.At(object)
 	state := header.Uint32(f.ASCII.State)
-	length := min(header.Int64(f.ASCII.Length), maxCharacters)
+	length := min(header.Int64(f.ASCII.Length), most)
 	if !in.hasType(object, in.stringType) || state&compactBit == 0 || length < 0 {
-		return ""
+		return nil, false
 	}
 	headerSize := f.Compact.Whole.Size
 	if state&asciiBit != 0 {
@@ -49,16 +63,15 @@ func (in *interpreter) text(object target.Address) string {
 	width := int(state >> kindShift & kindMask)
 	raw := make([]byte, width*int(length))
 	if in.ReadMemory(raw, object.Add(headerSize)) != nil {
-		return ""
+		return nil, false
 	}
-	return decodeName(raw, width)
+	return decodeCharacters(raw, width)
 }
 
-// decodeName reads characters of 1, 2 or 4 bytes each. No function or file has a NUL in its name,
-// so one shows that the bytes are not the string's, and gives "".
-func decodeName(raw []byte, width int) string {
+// decodeCharacters reads those of 1, 2 or 4 bytes each.
+func decodeCharacters(raw []byte, width int) ([]rune, bool) {
 	if width != 1 && width != 2 && width != 4 {
-		return ""
+		return nil, false
 	}
 	characters := make([]rune, 0, len(raw)/width)
 	for part := range slices.Chunk(raw, width) {
@@ -66,8 +79,5 @@ func decodeName(raw []byte, width int) string {
 		copy(wide[:], part)
 		characters = append(characters, rune(binary.LittleEndian.Uint32(wide[:])))
 	}
-	if slices.Contains(characters, 0) {
-		return ""
-	}
-	return string(characters)
+	return characters, true
 }

@@ -14,7 +14,8 @@ func TestNamesAreDecodedInEachWidth(t *testing.T) {
 		{raw: "abc", width: 3, want: ""},
 		{raw: "ab\x00c", width: 1, want: ""},
 	} {
-		if got := decodeName([]byte(c.raw), c.width); got != c.want {
+		characters, _ := decodeCharacters([]byte(c.raw), c.width)
+		if got := nameOf(characters); got != c.want {
 			t.Errorf("%q in width %d is %q, want %q", c.raw, c.width, got, c.want)
 		}
 	}

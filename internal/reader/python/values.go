@@ -1,6 +1,7 @@
 package python
 
 import (
+	"cmp"
 	"iter"
 
 	"github.com/rankscope/rankscope/internal/reader"
@@ -10,23 +11,29 @@ import (
 
 // integer reads an int of at most one digit, which has 30 bits. It gives false for any other object.
 func (in *interpreter) integer(object target.Address) (int64, bool) {
+	if in.typeName(object) != "int" {
+		return 0, false
+	}
+	sign, count, digits := in.digitsOf(object)
+	return sign * int64(in.At(digits).Uint32Element(0)), count >= 0 && count <= 1
+}
+
+// digitsOf takes an int. Its sign is 0 if it has no digits.
+func (in *interpreter) digitsOf(object target.Address) (sign, count int64, digits target.Address) {
 	// A tag has the number of digits above three bits, of which the lowest two are 1 minus the sign.
 	const (
 		countShift = 3
 		signMask   = 3
 	)
-	if in.typeName(object) != "int" {
-		return 0, false
-	}
 	f := in.fields.Integer
 	number := in.At(object)
 	if f.Tag.Present {
 		tag := number.Uint64(f.Tag)
-		sign := 1 - int64(tag&signMask)
-		return sign * int64(number.Uint32(f.TaggedDigit)), tag>>countShift <= 1
+		return 1 - int64(tag&signMask), int64(tag >> countShift), object.Add(f.TaggedDigit.Offset)
 	}
 	signedCount := number.Int64(in.fields.Sized.Size)
-	return signedCount * int64(number.Uint32(f.Digit)), signedCount >= -1 && signedCount <= 1
+	sign = int64(cmp.Compare(signedCount, 0))
+	return sign, sign * signedCount, object.Add(f.Digit.Offset)
 }
 
 // tuple gives a tuple's first few items. It gives none for any other object.

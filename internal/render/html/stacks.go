@@ -13,7 +13,8 @@ type stackBranch struct {
 type stackLine struct {
 	view.Frame
 	// Who is empty within a chain, unless some threads have dropped out.
-	Who string
+	Who    string
+	Locals []string
 }
 
 func stackBranches(tree view.StackTree) []stackBranch {
@@ -39,16 +40,16 @@ func (c *stackCutter) branches(nodes []*view.StackNode) []stackBranch {
 }
 
 func (c *stackCutter) branch(node *view.StackNode) stackBranch {
-	branch := stackBranch{stackLine: stackLine{Frame: node.Frame, Who: node.Who()}}
-	c.linesLeft--
+	branch := stackBranch{stackLine: stackLine{Frame: node.Frame, Who: node.Who(), Locals: node.Locals()}}
+	c.linesLeft -= 1 + len(branch.Locals)
 	for len(node.Children()) == 1 && c.linesLeft > 0 {
 		callee := node.Children()[0]
-		line := stackLine{Frame: callee.Frame}
+		line := stackLine{Frame: callee.Frame, Locals: callee.Locals()}
 		if callee.Threads != node.Threads {
 			line.Who = callee.Who()
 		}
 		branch.Chain = append(branch.Chain, line)
-		c.linesLeft--
+		c.linesLeft -= 1 + len(line.Locals)
 		node = callee
 	}
 	branch.Children = c.branches(node.Children())

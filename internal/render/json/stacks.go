@@ -30,6 +30,9 @@ type frame struct {
 	siteKeys
 	Module  *string `json:"module"`
 	Inlined bool    `json:"inlined"`
+	// These are left out unless the frame's variables were read.
+	Variables        []variable `json:"variables,omitzero"`
+	OmittedVariables int        `json:"omitted_variables,omitzero"`
 }
 
 // Stacks prints every frame of every thread, innermost first.
@@ -38,7 +41,11 @@ func Stacks(w io.Writer, s *snapshot.Snapshot, o view.Options) error {
 	document := stacksDocument{jobKeys: newJobKeys(s), Processes: []stacksProcess{}}
 	for _, process := range o.Listed(s) {
 		threads := convertAll(process.Threads, func(thread *snapshot.Thread) threadStack {
-			return newThreadStack(process, thread, o.StackOf(s, process, thread))
+			object := newThreadStack(process, thread, o.StackOf(s, process, thread))
+			if o.Locals {
+				addVariables(object.Frames, process, thread.ID)
+			}
+			return object
 		})
 		object := stacksProcess{processKeys: newProcessKeys(process), Threads: threads}
 		document.Processes = append(document.Processes, object)

@@ -14,6 +14,9 @@ func Capture(w io.Writer, s *snapshot.Snapshot, path string) error {
 	s = s.United()
 	p := newPage(w, view.Options{})
 	p.line(view.Plain, "Saved "+path+": "+view.Headline(s))
+	if s.HasVariables() {
+		p.line(view.Warning, "It holds the values of the program's variables.")
+	}
 	p.missingRanks(s)
 	return p.flush()
 }

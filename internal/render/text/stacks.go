@@ -32,6 +32,7 @@ func Stacks(w io.Writer, s *snapshot.Snapshot, o view.Options) error {
 // Within the chain it names the ranks again only where some threads have dropped out.
 func (p *page) stackBranch(node *view.StackNode, firstPrefix, prefix string) {
 	p.styledLine(firstPrefix + p.styledFrame(node.Frame) + p.styledWho(node))
+	p.locals(node, prefix)
 	for len(node.Children()) == 1 {
 		callee := node.Children()[0]
 		line := prefix + p.styledFrame(callee.Frame)
@@ -39,12 +40,19 @@ func (p *page) stackBranch(node *view.StackNode, firstPrefix, prefix string) {
 			line += p.styledWho(callee)
 		}
 		p.styledLine(line)
+		p.locals(callee, prefix)
 		node = callee
 	}
 	children := node.Children()
 	for i, child := range children {
 		first, further := view.TreePrefixes(i == len(children)-1)
 		p.stackBranch(child, prefix+first, prefix+further)
+	}
+}
+
+func (p *page) locals(node *view.StackNode, prefix string) {
+	for _, line := range node.Locals() {
+		p.line(view.Plain, prefix+"    "+line)
 	}
 }
 

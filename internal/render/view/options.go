@@ -17,7 +17,9 @@ type Options struct {
 	Internal bool
 	// Logical continues the stack of an OpenMP worker into the thread that opened its region.
 	Logical bool
-	Colour  bool
+	// Locals shows the variables that a snapshot has.
+	Locals bool
+	Colour bool
 }
 
 // Lists reports whether a view shows a process.

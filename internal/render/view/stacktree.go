@@ -19,6 +19,7 @@ type StackNode struct {
 	Frame
 	Threads  int
 	members  Members
+	locals   frameLocals
 	children orderedMap[Frame, StackNode]
 }
 
@@ -46,10 +47,7 @@ func MergeStacks(s *snapshot.Snapshot, o Options) StackTree {
 				tree.HiddenHelpers++
 				continue
 			}
-			for _, node := range merger.pathOf(process, thread) {
-				node.members.add(process)
-				node.Threads++
-			}
+			merger.add(process, thread)
 		}
 	}
 	tree.Roots = merger.root.Children()
@@ -82,6 +80,17 @@ type pathKey struct {
 	call  string
 	// offsets are those of the frames of a continued stack, which has no index of its own.
 	offsets string
+}
+
+func (m *stackMerger) add(process *snapshot.Process, thread *snapshot.Thread) {
+	path := m.pathOf(process, thread)
+	for _, node := range path {
+		node.members.add(process)
+		node.Threads++
+	}
+	if m.options.Locals {
+		m.addLocals(process, thread, path)
+	}
 }
 
 // pathOf gives the nodes of a thread's frames, and adds those that the tree lacks.

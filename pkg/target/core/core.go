@@ -120,6 +120,9 @@ func (f *File) Describe() target.Description { return f.description }
 // BlockedSignals gives a thread's signal mask, in which bit 0 stands for signal 1.
 func (f *File) BlockedSignals(thread int) uint64 { return f.blocked[thread] }
 
+// VectorRegisters gives a thread's floating-point registers as the kernel's note NT_PRFPREG has them, or nil.
+func (f *File) VectorRegisters(thread int) []byte { return f.vectors[thread] }
+
 // MappingAt gives the file that was mapped at an address, which is empty for anonymous memory.
 func (f *File) MappingAt(address target.Address) (file string, mapped bool) {
 	if mapping, found := f.lastMappingUpTo(address); found && address < mapping.End {

@@ -20,6 +20,8 @@ type notes struct {
 	threads     []target.Thread
 	// blocked has the signal mask of each thread, by its id.
 	blocked map[int]uint64
+	// vectors has the floating-point registers of each.
+	vectors map[int][]byte
 	// mappings are those of files, sorted by address.
 	mappings []linuxabi.Mapping
 	auxv     linuxabi.Auxv
@@ -66,7 +68,9 @@ func (n *notes) addNotes(data []byte, abi arch.KernelABI) {
 			n.auxv = linuxabi.ParseAuxv(note.Body)
 		case noteFiles:
 			n.mappings = parseMappings(note.Body)
-		default: // Nothing needs the others, such as floating-point registers.
+		case elf.NT_FPREGSET:
+			n.setVectors(note.Body)
+		default: // Nothing needs the others.
 		}
 	}
 }
@@ -93,6 +97,17 @@ func (n *notes) completeThread(note elffile.Note, abi arch.KernelABI) {
 			set.Decode(note.Body, n.threads[len(n.threads)-1].Registers)
 		}
 	}
+}
+
+// setVectors takes a note that belongs to the last thread.
+func (n *notes) setVectors(registers []byte) {
+	if len(n.threads) == 0 {
+		return
+	}
+	if n.vectors == nil {
+		n.vectors = map[int][]byte{}
+	}
+	n.vectors[n.threads[len(n.threads)-1].ID] = registers
 }
 
 func (n *notes) setProcess(prpsinfo []byte) {

@@ -85,24 +85,34 @@ func (t *tracee) recordStop(status int32) {
 // readRegisters leaves the thread without registers if the kernel gives none, or those of another ABI.
 func (t *tracee) readRegisters() {
 	raw := make([]byte, t.abi.RegistersSize())
-	if !t.readRegisterSet(elf.NT_PRSTATUS, raw) {
+	if !readRegisterSet(t.thread.ID, elf.NT_PRSTATUS, raw) {
 		return
 	}
 	t.thread.Registers = t.abi.DecodeRegisters(raw)
 	for _, set := range t.abi.FurtherRegisters() {
 		part := raw[:set.Size]
-		if t.readRegisterSet(set.Type, part) {
+		if readRegisterSet(t.thread.ID, set.Type, part) {
 			set.Decode(part, t.thread.Registers)
 		}
 	}
 }
 
+// VectorRegisters gives a thread's floating-point registers as the kernel's note NT_PRFPREG has them. It gives nil
+// except on the goroutine on which [Process.WhileStopped] reads.
+func (p *Process) VectorRegisters(thread int) []byte {
+	raw := make([]byte, p.processor.Convention().Vectors.NoteSize())
+	if !readRegisterSet(thread, elf.NT_FPREGSET, raw) {
+		return nil
+	}
+	return raw
+}
+
 // readRegisterSet reports whether it has filled all of raw.
-func (t *tracee) readRegisterSet(set elf.NType, raw []byte) bool {
+func readRegisterSet(tid int, set elf.NType, raw []byte) bool {
 	vector := unix.Iovec{Base: &raw[0]}
 	vector.SetLen(len(raw))
 	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETREGSET,
-		uintptr(t.thread.ID), uintptr(set), uintptr(unsafe.Pointer(&vector)), 0, 0)
+		uintptr(tid), uintptr(set), uintptr(unsafe.Pointer(&vector)), 0, 0)
 	return errno == 0 && int(vector.Len) == len(raw)
 }
 

@@ -34,6 +34,9 @@ var convention = arch.Convention{
 	PushedByCall:        arch.WordSize,
 	CalleeSaved:         arch.SetOf(rbx, rbp, r12, r13, r14, r15),
 	Arguments:           []arch.Register{rdi, rsi, rdx, rcx, r8, r9},
+	// The note is the area of fxsave, in which xmm0 follows the state of the x87.
+	Vectors:              arch.VectorRegisters{FirstColumn: 17, Offset: 160, Count: 16},
+	HasExtendedPrecision: true,
 }
 
 // Convention implements [arch.ABI].
@@ -44,6 +47,12 @@ func (Processor) PthreadIDOffset() int64 { return 0x2d0 }
 
 // IsThreadLocalOffset implements [arch.ThreadABI]. Thread-local storage lies below the thread pointer.
 func (Processor) IsThreadLocalOffset(offset int64) bool { return offset < 0 }
+
+// ProgramThreadLocalOffset implements [arch.ThreadABI].
+func (Processor) ProgramThreadLocalOffset(size, alignment int64) int64 { return -size & -alignment }
+
+// ThreadVectorOffset implements [arch.ThreadABI].
+func (Processor) ThreadVectorOffset() int64 { return arch.WordSize }
 
 // IsSpinLockTaken implements [arch.ThreadABI]. A free lock is 1, and each thread that wants it counts it down.
 func (Processor) IsSpinLockTaken(word int32) bool { return word <= 0 }

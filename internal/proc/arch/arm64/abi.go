@@ -61,6 +61,7 @@ var convention = arch.Convention{
 	VectorWordsColumn:    46, // VG
 	CalleeSaved:          calleeSaved,
 	Arguments:            []arch.Register{0, 1, 2, 3, 4, 5, 6, 7},
+	Vectors:              arch.VectorRegisters{FirstColumn: 64, Count: 32, ArePartlyPreserved: true},
 }
 
 // Convention implements [arch.ABI].
@@ -74,6 +75,14 @@ func (Processor) IsThreadLocalOffset(offset int64) bool {
 	const largest = 1 << 30
 	return offset >= 2*arch.WordSize && offset < largest
 }
+
+// ProgramThreadLocalOffset implements [arch.ThreadABI].
+func (Processor) ProgramThreadLocalOffset(_, alignment int64) int64 {
+	return max(2*arch.WordSize, alignment)
+}
+
+// ThreadVectorOffset implements [arch.ThreadABI].
+func (Processor) ThreadVectorOffset() int64 { return 0 }
 
 // IsSpinLockTaken implements [arch.ThreadABI].
 func (Processor) IsSpinLockTaken(word int32) bool { return word != 0 }
