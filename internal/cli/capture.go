@@ -71,6 +71,12 @@ func keepOnlyRanks(s *snapshot.Snapshot, ranks *ranksFlag) {
 		pass.Processes = slices.DeleteFunc(pass.Processes, func(p snapshot.Process) bool { return !ranks.includes(p) })
 		pass.Reach = snapshot.NamedProcesses
 	}
+	if s.Profile != nil {
+		s.Profile.Processes = slices.DeleteFunc(s.Profile.Processes, func(profiled snapshot.Profiled) bool {
+			isIt := func(p snapshot.Process) bool { return p.PID == profiled.PID && p.Host == profiled.Host }
+			return !slices.ContainsFunc(s.Latest(), isIt)
+		})
+	}
 	if s.Watch != nil {
 		s.Watch.Processes = view.Options{Ranks: ranks.set}.ListedWatched(s.Watch)
 	}

@@ -31,9 +31,11 @@ const (
 
 // The values of --format.
 const (
-	formatText = "text"
-	formatJSON = "json"
-	formatDot  = "dot"
+	formatText   = "text"
+	formatJSON   = "json"
+	formatDot    = "dot"
+	formatFolded = "folded"
+	formatPprof  = "pprof"
 )
 
 // app is one run of the command.
@@ -120,7 +122,8 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 deadlock, 4 no verdict possible,
 
 // addReadingCommands adds those that also work inside a debugger.
 func (a *app) addReadingCommands(root *cobra.Command) {
-	root.PersistentFlags().StringVar(&a.format, "format", formatText, "output `format`: text or json; for why also dot")
+	root.PersistentFlags().StringVar(&a.format, "format", formatText,
+		"output `format`: text or json; for why also dot; for stacks also folded or pprof")
 	root.AddCommand(
 		a.whyCommand(),
 		a.queuesCommand(),
@@ -144,10 +147,14 @@ func (a *app) action(work func(ctx context.Context, args []string) error) func(*
 }
 
 func formatsOf(command *cobra.Command) []string {
-	if command.Name() == "why" {
+	switch command.Name() {
+	case "why":
 		return []string{formatText, formatJSON, formatDot}
+	case "stacks":
+		return []string{formatText, formatJSON, formatFolded, formatPprof}
+	default:
+		return []string{formatText, formatJSON}
 	}
-	return []string{formatText, formatJSON}
 }
 
 func (a *app) wantsJSON() bool { return a.format == formatJSON }

@@ -19,6 +19,7 @@ import (
 func (a *app) printCommand() *cobra.Command {
 	sel := newSelection(onePass)
 	sel.question = &inspect.Question{}
+	sel.onlyStacks = true
 	var options view.Options
 	command := &cobra.Command{
 		Use:   "print EXPR",

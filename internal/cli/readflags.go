@@ -23,6 +23,8 @@ type readFlags struct {
 	// question is nil except for `print`.
 	question *inspect.Question
 	locals   bool
+	// onlyStacks says that no queues are needed.
+	onlyStacks bool
 }
 
 func (r *readFlags) addLayoutFlag(flags *pflag.FlagSet) {
@@ -51,6 +53,7 @@ func (r *readFlags) inspectOptions() (inspect.Options, error) {
 		Sysfs:            r.sysfs,
 		Print:            r.question,
 		Locals:           r.locals,
+		OnlyStacks:       r.onlyStacks,
 	}
 	if r.runtimeLines {
 		options.Lines = inspect.AllLines

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankscope/rankscope/internal/job"
+	"github.com/rankscope/rankscope/internal/job/cluster"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
@@ -36,6 +37,8 @@ type selection struct {
 	onlyNamed bool
 	// watchFor is 0 unless the job is to be watched before its verdict.
 	watchFor time.Duration
+	// sampling has no duration unless the job's stacks are to be sampled.
+	sampling cluster.Sampling
 	// ranks only filters the output. All are read, because each rank's state completes its peers'.
 	ranks ranksFlag
 }
@@ -134,6 +137,9 @@ func (a *app) snapshotOf(ctx context.Context, sel *selection, targets job.Target
 		return nil, err
 	}
 	query.CoreOptions = coreOptions
+	if sel.sampling.Duration > 0 {
+		return a.sampleStacks(ctx, query, sel.sampling)
+	}
 	if sel.watchFor > 0 {
 		return a.watchStandstill(ctx, query, sel.watchFor)
 	}

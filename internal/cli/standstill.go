@@ -21,6 +21,10 @@ func (a *app) addWatchFlag(flags *pflag.FlagSet, sel *selection) {
 }
 
 func (sel *selection) checkWatch(targets job.Targets) error {
+	if sel.sampling.Duration > 0 && targets.HasFiles() {
+		return usageErrorf("--for samples a running job, but cores and snapshots do not change. " +
+			"To show the samples of `rankscope capture --for`, use --sampled")
+	}
 	if sel.watchFor > 0 && targets.HasFiles() {
 		return usageErrorf("--for watches a running job, but cores and snapshots do not change. Leave it out. " +
 			"To save a watch, use `rankscope capture --for`")
@@ -38,6 +42,7 @@ func (a *app) watchStandstill(
 		a.showProgress(fmt.Sprintf("watched %d s of %s; Ctrl-C ends it", watched, brief.Duration(duration)))
 	}
 	query.Options.Usage = true
+	query.Options.Load = true
 	var taken *snapshot.Snapshot
 	err := query.WithSampler(ctx, func(sampler job.Sampler) (err error) {
 		standstill := &watch.Standstill{Job: sampler, Duration: duration, OnWait: showTime}

@@ -101,29 +101,3 @@ func (a *app) showThreads(s *snapshot.Snapshot, options view.Options) error {
 	}
 	return text.Threads(a.stdout, s, options)
 }
-
-func (a *app) stacksCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "stacks",
-		Short: "Show the stacks of all ranks, merged into one tree",
-		Long:  "Show the stacks of all ranks, merged into one tree from the outermost frame in.",
-	}
-	v := &jobView{
-		selection: newSelection(onePass),
-		allHelp:   "show the runtimes' frames and helper threads",
-		show:      a.showStacks,
-	}
-	a.setUpView(command, v)
-	v.addLinesFlag(command.Flags())
-	v.addLocalsFlag(command.Flags(), "show")
-	command.Flags().BoolVar(&v.options.Logical, "logical", false,
-		"continue each OpenMP worker's stack into the thread that opened its region")
-	return command
-}
-
-func (a *app) showStacks(s *snapshot.Snapshot, options view.Options) error {
-	if a.wantsJSON() {
-		return json.Stacks(a.stdout, s, options)
-	}
-	return text.Stacks(a.stdout, s, options)
-}

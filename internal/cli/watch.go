@@ -59,6 +59,7 @@ func (a *app) watch(ctx context.Context, f *watchFlags, args []string) error {
 	if err != nil {
 		return err
 	}
+	query.Options.Load = true
 	return query.WithSampler(ctx, func(sampler job.Sampler) error { return a.watchJob(ctx, f, sampler) })
 }
 

@@ -67,6 +67,8 @@ func answer(ctx context.Context, inspector *inspect.Inspector, request cluster.R
 		taken, err = source.readAllWorlds(ctx, inspector.LookAgain)
 	case cluster.Capture:
 		taken, err = source.Capture(ctx)
+	case cluster.Profile:
+		taken, err = source.cached().profile(ctx, request.Sampling)
 	case cluster.ReadLayouts:
 		reply.Layouts, err = source.layouts(ctx)
 		return reply, err

@@ -70,8 +70,7 @@ func allRanksHaveStarted(pass *snapshot.Snapshot) bool {
 func newSampler(source Source, observer Observer) Sampler {
 	switch source := source.(type) {
 	case localSource:
-		cached := cachedLocalSource{localSource: source, sampler: source.inspector.NewSampler(source.members)}
-		return Sampler{Source: cached, Interval: localInterval}
+		return Sampler{Source: source.cached(), Interval: localInterval}
 	case *cluster.Cluster:
 		silence(source, newOnceWarner(observer).warn)
 		return Sampler{Source: polledCluster{Cluster: source}, Interval: remoteInterval}
@@ -84,6 +83,10 @@ func newSampler(source Source, observer Observer) Sampler {
 type cachedLocalSource struct {
 	localSource
 	sampler *inspect.Sampler
+}
+
+func (s localSource) cached() cachedLocalSource {
+	return cachedLocalSource{localSource: s, sampler: s.inspector.NewSampler(s.members)}
 }
 
 func (s cachedLocalSource) ReadPass(ctx context.Context) (*snapshot.Snapshot, error) {

@@ -18,6 +18,8 @@ type Process struct {
 	Layouts *resolve.Sources
 	// Traces unwinds the threads, once for each stop.
 	Traces func() ([]stack.Trace, error)
+	// OnlyStacks says that an [Identifier] will be asked nothing else while its answer is enough.
+	OnlyStacks bool
 }
 
 // PointerSize is the size of a pointer in every target that can be read.
@@ -41,6 +43,12 @@ type Reader interface {
 type MPI interface {
 	Reader
 	mpi.Library
+}
+
+// Identifier is a reader of MPI that can name its library without the work of reading that.
+type Identifier interface {
+	// Identify lacks the rank. It is not enough for a process whose communicators reach other worlds.
+	Identify() (info mpi.Info, isEnough bool)
 }
 
 // OpenMP reads one OpenMP runtime.

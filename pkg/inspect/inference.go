@@ -39,6 +39,8 @@ func (s *sample) inferWait(trace stack.Trace, state *threadState) {
 func (s *sample) needsInference(call *mpi.Call) bool {
 	facts := calls.Lookup(call.Inner)
 	switch {
+	case s.onlyStacks:
+		return false
 	case s.inconsistent:
 		// A program that has overwritten the library's lists may have overwritten its own variables too.
 		return false

@@ -39,6 +39,11 @@ type Options struct {
 	NoChildren bool
 	// Usage adds each process's [snapshot.Usage], for a [diagnose.Tally]. It is only for live processes of this node.
 	Usage bool
+	// Load adds its [snapshot.ProcessLoad] in the same way, to about two passes a second.
+	Load bool
+	// OnlyStacks lets a pass leave out the queues of MPI, and all else that only a verdict needs. A process is then
+	// held for a shorter time.
+	OnlyStacks bool
 	// Print, if not nil, is read in each process for its [snapshot.Variables]. Locals adds all the variables of the
 	// program's own frames. Both are the user's data, and need lines.
 	Print  *Question
@@ -67,6 +72,8 @@ type Inspector struct {
 
 	noChildren bool
 	readsUsage bool
+	readsLoad  bool
+	onlyStacks bool
 
 	question    *Question
 	readsLocals bool
@@ -87,6 +94,8 @@ func New(options Options) *Inspector {
 
 		noChildren: options.NoChildren,
 		readsUsage: options.Usage,
+		readsLoad:  options.Load,
+		onlyStacks: options.OnlyStacks,
 
 		question:    options.Print,
 		readsLocals: options.Locals,

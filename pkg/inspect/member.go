@@ -70,6 +70,8 @@ type member struct {
 	sleep      sleepWatch
 	// isChild says that the process is not of the job, but descends from one that is.
 	isChild bool
+	// wantsOnlyStacks holds for one pass of a [Sampler].
+	wantsOnlyStacks bool
 }
 
 // ownsTarget reports whether the target comes from Open, so that no caller uses it.
@@ -163,6 +165,7 @@ func (m *member) sample(ctx context.Context, builder *snapshot.Builder, t *ticke
 		if err := m.openProcess(); err != nil {
 			return snapshot.Process{}, err
 		}
+		m.process.wantsOnlyStacks = m.wantsOnlyStacks || m.inspector.onlyStacks
 		entry, err := m.process.sample(ctx, builder, t)
 		hasRunExec := generationOf(m.target) != m.process.generation
 		if !hasRunExec && (err != nil || !m.runsNewCode()) {
@@ -185,7 +188,7 @@ func (m *member) openProcess() error {
 	if m.process != nil {
 		return nil
 	}
-	process, err := m.inspector.Open(m.target)
+	process, err := m.inspector.open(m.target, m.inspector.onlyStacks && m.Known.HasRank)
 	if err != nil {
 		return err
 	}

@@ -7,10 +7,49 @@ import (
 
 	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/reader"
+	"github.com/rankscope/rankscope/internal/reader/mpi/mpicall"
 	"github.com/rankscope/rankscope/internal/reader/runtimes"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
+
+// readLibrary reads MPI, and each thread's call of it. The only error of the calls is that of the stacks, which is
+// reported already.
+func (s *sample) readLibrary() {
+	library := s.readers.mpi
+	s.onlyStacks = s.wantsOnlyStacks
+	if library == nil {
+		return
+	}
+	if info, isEnough := s.identifyLibrary(library); isEnough {
+		s.result.MPI = &snapshot.MPI{Info: info, Outcome: snapshot.Outcome{State: snapshot.NotReadable, Reason: notAsked}}
+		s.calls = mpicall.Read(s.image, s.traces, nil).List
+		return
+	}
+	s.onlyStacks = false
+	s.result.MPI = s.readMPI(library)
+	s.calls, _ = reader.Collect(library.Calls())
+	if s.result.MPI.Info.Phase == mpi.Running {
+		s.lastInfo = new(s.result.MPI.Info)
+	}
+}
+
+const notAsked = "only the stacks were asked for"
+
+// identifyLibrary gives false if the library must be read.
+func (s *sample) identifyLibrary(library reader.MPI) (info mpi.Info, isEnough bool) {
+	identifier, canIdentify := library.(reader.Identifier)
+	switch {
+	case !s.onlyStacks:
+		return mpi.Info{}, false
+	case s.lastInfo != nil:
+		return *s.lastInfo, true
+	case canIdentify && s.known.HasRank:
+		return identifier.Identify()
+	default:
+		return mpi.Info{}, false
+	}
+}
 
 // readMPI copies all that a library shows into a snapshot's terms.
 func (s *sample) readMPI(library mpi.Library) *snapshot.MPI {

@@ -9,7 +9,7 @@ import (
 
 // readPoll gives nil unless a thread tests for something, or stands in a loop that does.
 func (s *sample) readPoll(trace stack.Trace, state *threadState) *mpi.Poll {
-	if s.readers.mpi == nil || state.helper {
+	if s.readers.mpi == nil || state.helper || s.onlyStacks {
 		return nil
 	}
 	if s.polls == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/rankscope/rankscope/internal/linux/launchenv"
 	"github.com/rankscope/rankscope/internal/proc/image"
@@ -12,6 +13,7 @@ import (
 	"github.com/rankscope/rankscope/internal/reader/mpi/inferred"
 	"github.com/rankscope/rankscope/internal/reader/mpi/polling"
 	"github.com/rankscope/rankscope/internal/syscalls"
+	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
@@ -57,26 +59,36 @@ type Process struct {
 	// systemCalls are those of the last sample, until their objects have been looked up.
 	systemCalls   []*syscalls.Call
 	caughtHistory caughtHistory
+	// wantsOnlyStacks says that the next sample may leave out the queues.
+	wantsOnlyStacks bool
+	// lastInfo is what the last whole sample has found of a running MPI library, or nil.
+	lastInfo   *mpi.Info
+	loadReadAt time.Time
 }
 
 // Open finds the runtimes in a target, without stopping it.
 func (in *Inspector) Open(t target.Target) (*Process, error) {
+	return in.open(t, false)
+}
+
+// open takes whether only samples of stacks will be taken, of a process whose rank is known.
+func (in *Inspector) open(t target.Target, onlyStacks bool) (*Process, error) {
 	p := &Process{inspector: in}
-	if err := p.open(t); err != nil {
+	if err := p.open(t, onlyStacks); err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
 // open forgets all that p knew.
-func (p *Process) open(t target.Target) error {
+func (p *Process) open(t target.Target, onlyStacks bool) error {
 	in := p.inspector
 	img, err := image.New(t, &in.files)
 	if err != nil {
 		return err
 	}
 	*p = Process{inspector: in, image: img, generation: generationOf(t)}
-	p.readers = openReaders(reader.Process{Image: img, Layouts: &in.layouts, Traces: p.traces})
+	p.readers = openReaders(reader.Process{Image: img, Layouts: &in.layouts, Traces: p.traces, OnlyStacks: onlyStacks})
 	// A reader may have asked for the stacks while the process was running.
 	p.unwound = false
 	return nil
@@ -99,7 +111,7 @@ func (p *Process) Read(ctx context.Context, read func(*View) error) error {
 
 func (p *Process) readStopped(ctx context.Context, read func(*View) error) error {
 	if p.cancelled || p.image.Outdated() {
-		if err := p.open(p.image.Target); err != nil {
+		if err := p.open(p.image.Target, false); err != nil {
 			return err
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
 	"github.com/rankscope/rankscope/internal/proc/callsite"
 	"github.com/rankscope/rankscope/internal/proc/stack"
-	"github.com/rankscope/rankscope/internal/reader"
 	"github.com/rankscope/rankscope/internal/reader/omp/openmp"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
@@ -39,6 +38,8 @@ type sample struct {
 	compiledSignals linuxabi.SignalSet
 	// betweenSleeps says that a thread was caught in the moment between two sleeps of one wait.
 	betweenSleeps bool
+	// onlyStacks says that the queues are left out, and all that only a verdict needs.
+	onlyStacks bool
 	// mayRehearse says that the process can be read once more, and wantsRehearsal that its variables were put off.
 	mayRehearse, wantsRehearsal bool
 	// scriptSignals is nil unless it is known for which signals a Python script has handlers of its own.
@@ -136,18 +137,16 @@ func (s *sample) read(ctx context.Context) {
 	if _, err := s.traces(); err != nil {
 		s.warn(err.Error())
 	}
-	if library := s.readers.mpi; library != nil {
-		s.result.MPI = s.readMPI(library)
-		// The only error is that of the stacks, which has been reported.
-		s.calls, _ = reader.Collect(library.Calls())
-	}
+	s.readLibrary()
 	s.readThreads()
 	s.readSleepers()
 	s.openMP = s.readers.readOpenMP()
 	if s.openMP != nil {
 		s.openMPOutcome = s.noteOutcome(len(s.openMP.Threads), s.openMP.Err)
 	}
-	s.readSpins()
+	if !s.onlyStacks {
+		s.readSpins()
+	}
 	s.readVariables()
 }
 
@@ -160,7 +159,10 @@ func (s *sample) finish() snapshot.Process {
 	}
 	s.addThreads()
 	s.addCaughtSignals()
-	s.addAbilities()
+	if !s.onlyStacks {
+		s.addAbilities()
+	}
+	s.addLoad()
 	s.describeWaits()
 	s.addOpenMP()
 	s.addPlaceInJob()

@@ -24,10 +24,18 @@ func (in *Inspector) NewSampler(members []Member) *Sampler {
 
 // Look takes one pass. Only about once a second does it have the fabric's counters, each of
 // which is a query to the adapter, and the helper threads of the processes that it has opened itself.
-func (s *Sampler) Look(ctx context.Context) (*snapshot.Snapshot, error) {
+func (s *Sampler) Look(ctx context.Context) (*snapshot.Snapshot, error) { return s.look(ctx, false) }
+
+// LookAtStacks takes a pass as with [Options.OnlyStacks], which never has the fabric or known helper threads.
+func (s *Sampler) LookAtStacks(ctx context.Context) (*snapshot.Snapshot, error) {
+	return s.look(ctx, true)
+}
+
+func (s *Sampler) look(ctx context.Context, onlyStacks bool) (*snapshot.Snapshot, error) {
 	c := s.capture
 	c.builder = &snapshot.Builder{}
 	for _, m := range c.members {
+		m.wantsOnlyStacks = onlyStacks
 		// A reader that was set up before its library was may have found too little.
 		if m.process != nil && m.process.mpiWasStarting {
 			m.process = nil
@@ -35,7 +43,7 @@ func (s *Sampler) Look(ctx context.Context) (*snapshot.Snapshot, error) {
 	}
 
 	var err error
-	if time.Since(s.lastFullPass) >= fullPassInterval {
+	if !onlyStacks && time.Since(s.lastFullPass) >= fullPassInterval {
 		s.lastFullPass = time.Now()
 		err = c.addFullPass(ctx)
 	} else {

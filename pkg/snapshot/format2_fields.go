@@ -52,6 +52,7 @@ var jobFields = record[Snapshot]{
 	text("arch", func(s *Snapshot) *target.Arch { return &s.Arch }),
 	list("passes", passFields, func(s *Snapshot) *[]Pass { return &s.Passes }),
 	optional("watch", watchFields, func(s *Snapshot) **Watch { return &s.Watch }),
+	optional("profile", profileFields, func(s *Snapshot) **Profile { return &s.Profile }),
 }
 
 var passFields = record[Pass]{
@@ -80,6 +81,7 @@ var processFields = record[Process]{
 	optional("script", scriptFields, func(p *Process) **Script { return &p.Script }),
 	optional("network", networkFields, func(p *Process) **Network { return &p.Network }),
 	optional("usage", usageFields, func(p *Process) **Usage { return &p.Usage }),
+	optional("load", loadFields, func(p *Process) **ProcessLoad { return &p.Load }),
 	optional("launcher", launcherFields, func(p *Process) **Launcher { return &p.Launcher }),
 	optional("variables", variablesFields, func(p *Process) **Variables { return &p.Variables }),
 	// Without these, a wait that the program can end would pass for a deadlock.

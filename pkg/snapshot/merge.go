@@ -41,6 +41,7 @@ func Merge(parts ...*Snapshot) (*Snapshot, error) {
 	}
 	merged := b.snapshotOf(parts)
 	merged.Watch = mergeWatches(parts)
+	merged.Profile = mergeProfiles(parts)
 	return merged, nil
 }
 

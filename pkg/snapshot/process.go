@@ -62,6 +62,8 @@ type Process struct {
 	Network *Network
 	// Usage is nil unless the job is watched over time.
 	Usage *Usage
+	// Load is nil in most passes even then.
+	Load *ProcessLoad
 	// Launcher is nil unless something is wrong with the processes that have launched this rank.
 	Launcher *Launcher
 	// Variables is nil unless the values of the program's were asked for.

@@ -27,6 +27,8 @@ type Snapshot struct {
 	Passes []Pass
 	// Watch is nil unless the job was watched for some time before its last pass.
 	Watch *Watch
+	// Profile is nil unless the job's stacks were sampled for some time.
+	Profile *Profile
 }
 
 // Pass is one sample of each process. The processes were read one after another,

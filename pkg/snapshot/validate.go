@@ -42,7 +42,7 @@ func (s *Snapshot) validate() error {
 			return err
 		}
 	}
-	return nil
+	return s.Profile.validate()
 }
 
 // validateGroup accepts nil. Its error is a predicate, for the caller to name the group.

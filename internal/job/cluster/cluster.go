@@ -118,6 +118,23 @@ func (c *Cluster) capture(ctx context.Context) (*snapshot.Snapshot, error) {
 	return withoutNeedlessPasses(snapshot.Sequence(first, last)), nil
 }
 
+// Profile has all nodes sample the job at the same time. That time is on top of the timeout.
+func (c *Cluster) Profile(ctx context.Context, sampling Sampling) (*snapshot.Snapshot, error) {
+	return withinTimeout(ctx, c, func(ctx context.Context) (*snapshot.Snapshot, error) {
+		const listShare = 0.5
+		job, replies, err := c.findAndRead(ctx, ReadPass, listShare)
+		if err != nil {
+			return nil, err
+		}
+		request := requestFor(Profile, job)
+		request.Sampling = sampling
+		// Each login lasts for the whole time, so the nodes cannot take turns.
+		defer func(fanOut int) { c.FanOut = fanOut }(c.FanOut)
+		c.FanOut = max(c.FanOut, len(replies))
+		return c.mergeReplies(job, c.ask(ctx, sortedNodes(replies), request, c.deadline.Add(sampling.Duration)))
+	})
+}
+
 // withoutNeedlessPasses keeps the last two passes of a deadlock that their counters confirm, and all of any other job.
 func withoutNeedlessPasses(all *snapshot.Snapshot) *snapshot.Snapshot {
 	lastTwo := *all

@@ -29,7 +29,14 @@ const (
 	// Capture is [inspect.Inspector.Capture].
 	Capture     Work = "capture"
 	ReadLayouts Work = "layouts"
+	// Profile samples as the request's [Sampling] says.
+	Profile Work = "profile"
 )
+
+// Sampling says for how long to take passes, and the mean time between them.
+type Sampling struct {
+	Duration, Interval time.Duration
+}
 
 // Request is what an agent is asked to do.
 type Request struct {
@@ -48,6 +55,7 @@ type Request struct {
 	// SlurmJobs, if not empty, limits the candidates to one allocation, which has these ids.
 	SlurmJobs []string
 	Options   inspect.Options
+	Sampling  Sampling
 	// Timeout is how long the answer is of use.
 	Timeout time.Duration
 }

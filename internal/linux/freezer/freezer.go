@@ -2,7 +2,6 @@
 package freezer
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -97,6 +96,6 @@ func isFrozenV2(folder string) bool {
 }
 
 func read(path string) string {
-	text, _ := os.ReadFile(path)
-	return string(text)
+	text, _ := procfs.ReadWithoutLimit(path)
+	return text
 }

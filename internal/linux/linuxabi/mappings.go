@@ -1,8 +1,9 @@
 package linuxabi
 
 import (
-	"fmt"
 	"slices"
+	"sort"
+	"strconv"
 	"strings"
 
 	"github.com/rankscope/rankscope/pkg/target"
@@ -18,7 +19,9 @@ const DeletedSuffix = " (deleted)"
 type Device struct{ Major, Minor uint64 }
 
 // String is the form of /proc/PID/mountinfo.
-func (d Device) String() string { return fmt.Sprintf("%d:%d", d.Major, d.Minor) }
+func (d Device) String() string {
+	return strconv.FormatUint(d.Major, 10) + ":" + strconv.FormatUint(d.Minor, 10)
+}
 
 // Mapping is a range of memory that shows part of a file.
 type Mapping struct {
@@ -32,10 +35,18 @@ type Mapping struct {
 	MayHoldCode bool
 }
 
+// InsertMapping keeps a list sorted by address.
+func InsertMapping(sorted []Mapping, mapping Mapping) []Mapping {
+	after := sort.Search(len(sorted), func(i int) bool { return sorted[i].Start > mapping.Start })
+	return slices.Insert(sorted, after, mapping)
+}
+
 // Modules groups mappings, sorted by address, into loaded files. The one that
 // holds the program's entry point comes first.
 func Modules(mappings []Mapping, auxv Auxv) []target.Module {
+	const usualSegments = 4
 	var modules []target.Module
+	modules = slices.Grow(modules, len(mappings)/usualSegments)
 	for len(mappings) > 0 {
 		load := firstLoad(mappings, auxv.Page())
 		mappings = mappings[len(load):]

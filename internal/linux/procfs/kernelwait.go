@@ -8,8 +8,10 @@ import (
 )
 
 // WaitChannel names the kernel's function in which a thread sleeps. It is empty if the kernel does not tell.
-func WaitChannel(pid, tid int) string {
-	text, _ := readFile(taskPath(pid, tid, "wchan"))
+func WaitChannel(pid, tid int) string { return waitChannelWith(readFile, pid, tid) }
+
+func waitChannelWith(read fileReader, pid, tid int) string {
+	text, _ := read(taskPath(pid, tid, "wchan"))
 	if text == "0" {
 		return ""
 	}

@@ -1,6 +1,8 @@
 package procfs
 
 import (
+	"errors"
+	"os"
 	"strconv"
 	"strings"
 
@@ -16,16 +18,31 @@ func Modules(id int) ([]target.Module, error) {
 
 // AddressSpace gives all mappings of files too.
 func AddressSpace(id int) ([]linuxabi.Mapping, []target.Module, error) {
-	maps, err := readFile(Path(id, "maps"))
-	if err != nil {
-		return nil, nil, err
+	space, err := WithMemoryLock(id, func() (addressSpace, error) { return readAddressSpace(id) })
+	if errors.Is(err, ErrStuck) {
+		err = &os.PathError{Op: "read", Path: Path(id, "maps"), Err: err}
 	}
-	auxv, err := readFile(Path(id, "auxv"))
+	return space.mappings, linuxabi.Modules(space.mappings, space.auxv), err
+}
+
+type addressSpace struct {
+	mappings []linuxabi.Mapping
+	auxv     linuxabi.Auxv
+}
+
+func readAddressSpace(id int) (addressSpace, error) {
+	raw, err := ReadWithoutLimit(Path(id, "auxv"))
 	if err != nil {
-		return nil, nil, err
+		return addressSpace{}, err
 	}
-	mappings := parseMaps(maps)
-	return mappings, linuxabi.Modules(mappings, linuxabi.ParseAuxv([]byte(auxv))), nil
+	space := addressSpace{auxv: linuxabi.ParseAuxv([]byte(raw))}
+	space.mappings, err = queryMappings(id, space.auxv.VDSO)
+	if err == nil {
+		return space, nil
+	}
+	maps, err := ReadWithoutLimit(Path(id, "maps"))
+	space.mappings = parseMaps(maps)
+	return space, err
 }
 
 // MappingAt gives the file that a process or thread has mapped at an address, which is empty for anonymous memory.
@@ -77,9 +94,13 @@ func parseMapping(line string) (linuxabi.Mapping, bool) {
 	}
 	// Only a module's first mapping needs a key.
 	if mapping.Offset == 0 {
-		mapping.FileKey = device + " " + inode + " " + path
+		mapping.FileKey = fileKey(mapping, inode)
 	}
 	return mapping, true
+}
+
+func fileKey(mapping linuxabi.Mapping, inode string) string {
+	return mapping.Device.String() + " " + inode + " " + mapping.Path
 }
 
 func parseHex(text string) uint64 {

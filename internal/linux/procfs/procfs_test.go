@@ -52,9 +52,9 @@ func TestMapsGiveOnlyFilesAndTheVDSO(t *testing.T) {
 	const path = "/my libs/a\nb.so"
 	disk := linuxabi.Device{Major: 8, Minor: 1}
 	expect(t, "mappings", got, []linuxabi.Mapping{
-		{Start: 0x1000, End: 0x2000, Path: path, Device: disk, FileKey: "08:01 77 " + path},
+		{Start: 0x1000, End: 0x2000, Path: path, Device: disk, FileKey: "8:1 77 " + path},
 		{Start: 0x2000, End: 0x4000, Offset: 0x1000, Path: path, Device: disk, MayHoldCode: true},
-		{Start: 0x8000, End: 0x9000, Path: "[vdso]", FileKey: "00:00 0 [vdso]", MayHoldCode: true},
+		{Start: 0x8000, End: 0x9000, Path: "[vdso]", FileKey: "0:0 0 [vdso]", MayHoldCode: true},
 	})
 }
 

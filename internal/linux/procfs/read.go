@@ -15,15 +15,16 @@ var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, usualMapsSi
 const usualMapsSize = 64 << 10
 
 func readFile(path string) (string, error) {
-	text, err := withLimit(resourceOf(path), func() (string, error) { return readWithoutLimit(path) })
+	text, err := withLimit(resourceOf(path), func() (string, error) { return ReadWithoutLimit(path) })
 	if errors.Is(err, ErrStuck) {
 		err = &os.PathError{Op: "read", Path: path, Err: err}
 	}
 	return text, err
 }
 
-// readWithoutLimit skips the stat and poller calls of os.ReadFile, which cost more than these small files do.
-func readWithoutLimit(path string) (string, error) {
+// ReadWithoutLimit is for a file that waits for no lock of a process.
+// It skips the stat and poller calls of os.ReadFile, which cost more than these small files do.
+func ReadWithoutLimit(path string) (string, error) {
 	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return "", &os.PathError{Op: "open", Path: path, Err: err}
@@ -51,7 +52,13 @@ func readWithoutLimit(path string) (string, error) {
 
 // numberedEntries lists the numbers among a folder's names, in order. After an error it gives those read so far.
 func numberedEntries(folder string) ([]int, error) {
-	names, err := withLimit(folder, func() ([]string, error) { return readNames(folder) })
+	return numberedEntriesWith(readNamesWithLimit, folder)
+}
+
+type folderReader func(folder string) ([]string, error)
+
+func numberedEntriesWith(list folderReader, folder string) ([]int, error) {
+	names, err := list(folder)
 	var numbers []int
 	for _, name := range names {
 		if number, err := strconv.Atoi(name); err == nil {
@@ -60,6 +67,10 @@ func numberedEntries(folder string) ([]int, error) {
 	}
 	slices.Sort(numbers)
 	return numbers, err
+}
+
+func readNamesWithLimit(folder string) ([]string, error) {
+	return withLimit(folder, func() ([]string, error) { return readNames(folder) })
 }
 
 func readNames(folder string) ([]string, error) {

@@ -61,7 +61,7 @@ func forEach[T any](pids []int, readOne func(fileReader, int) T) []T {
 		}
 		return results
 	}
-	results, err := withLimit("scan", func() ([]T, error) { return readAll(readWithoutLimit), nil })
+	results, err := withLimit("scan", func() ([]T, error) { return readAll(ReadWithoutLimit), nil })
 	if err != nil {
 		return readAll(readFile)
 	}

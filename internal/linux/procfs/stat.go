@@ -99,19 +99,6 @@ func parseStat(text string) (Stat, bool) {
 	}, true
 }
 
-// RunTime is a thread's exact time on a processor. Kernels without scheduler
-// statistics give false.
-func RunTime(pid, tid int) (time.Duration, bool) {
-	// This file only shows three counters, and takes no lock.
-	text, err := readWithoutLimit(taskPath(pid, tid, "schedstat"))
-	if err != nil {
-		return 0, false
-	}
-	first, _, _ := strings.Cut(text, " ")
-	nanoseconds, _ := strconv.ParseInt(first, 10, 64)
-	return time.Duration(nanoseconds), nanoseconds > 0
-}
-
 // Status is part of a thread's status file.
 type Status struct {
 	// Process is the id of the process that the thread belongs to.

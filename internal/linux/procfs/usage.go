@@ -17,14 +17,23 @@ func bytesIn(path string) uint64 {
 // sumOfCounters adds up lines of the form "name: number".
 func sumOfCounters(text string, names ...string) uint64 {
 	var sum uint64
-	text = "\n" + text
 	for _, name := range names {
-		_, rest, _ := strings.Cut(text, "\n"+name+":")
-		digits, _, _ := strings.Cut(rest, "\n")
-		number, _ := strconv.ParseUint(strings.TrimSpace(digits), 10, 64)
-		sum += number
+		sum += parseDecimal(valueIn(text, name))
 	}
 	return sum
+}
+
+// valueIn gives what follows the colon on the line that has a name, or "".
+func valueIn(text, name string) string {
+	_, rest, _ := strings.Cut("\n"+text, "\n"+name+":")
+	value, _, _ := strings.Cut(rest, "\n")
+	return strings.TrimSpace(value)
+}
+
+// parseDecimal gives 0 for what is no number.
+func parseDecimal(digits string) uint64 {
+	number, _ := strconv.ParseUint(digits, 10, 64)
+	return number
 }
 
 // Usage is what a process has used, with the children that it has reaped.

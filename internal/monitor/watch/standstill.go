@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rankscope/rankscope/internal/job"
+	"github.com/rankscope/rankscope/internal/profile"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -20,15 +21,16 @@ type Standstill struct {
 	// OnWait is told the time so far, about once a second.
 	OnWait func(elapsed time.Duration)
 
-	tally diagnose.Tally
-	start time.Time
+	tally  diagnose.Tally
+	stacks profile.Tally
+	start  time.Time
 	// last is the latest look, and cost the time that it took.
 	last *snapshot.Snapshot
 	cost time.Duration
 }
 
-// Run gives the passes for a verdict, with their [snapshot.Watch]. An interrupt, or the job's end, cuts the watch
-// short and is no error.
+// Run gives the passes for a verdict, with their [snapshot.Watch] and [snapshot.Profile]. An interrupt, or the job's
+// end, cuts the watch short and is no error.
 func (s *Standstill) Run(ctx context.Context) (*snapshot.Snapshot, error) {
 	first, err := s.Job.ReadPass(ctx)
 	if err != nil {
@@ -68,6 +70,7 @@ func (s *Standstill) add(look *snapshot.Snapshot) {
 		at = s.start
 	}
 	s.tally.Add(look, at)
+	s.stacks.Add(look)
 	s.last = look
 }
 
@@ -154,5 +157,7 @@ func (s *Standstill) withWatch(taken *snapshot.Snapshot, end snapshot.WatchEnd) 
 	taken.Watch = s.tally.Watch(0)
 	taken.Watch.Period = taken.Watch.Duration / 2
 	taken.Watch.End = end
+	taken.Profile = s.stacks.Profile(taken.Watch.Duration)
+	taken.Profile.End = end
 	return taken
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/job"
 	"github.com/rankscope/rankscope/internal/monitor/timeline"
+	"github.com/rankscope/rankscope/internal/profile"
 	"github.com/rankscope/rankscope/pkg/diagnose"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -31,6 +32,13 @@ type Status struct {
 	Fabric snapshot.Snapshot
 	// Ended says that the job is gone.
 	Ended bool
+
+	stacks profile.Tally
+}
+
+// Profile says where the samples so far have found each rank.
+func (s *Status) Profile() *profile.Report {
+	return profile.Explain(s.Latest.United(), s.stacks.Profile(s.Elapsed))
 }
 
 // Watch is the set-up of one run.
@@ -142,6 +150,7 @@ func (w *Watch) updateStatus(pass *snapshot.Snapshot) {
 		status.Verdict = nil
 	}
 	status.Latest = pass
+	status.stacks.Add(pass)
 	status.SinceProgress = status.Elapsed - w.lastProgressAt
 	if nodes := pass.Passes[0].Nodes; nodes != nil {
 		readings := append(status.Fabric.Passes, snapshot.Pass{Nodes: nodes})

@@ -40,6 +40,8 @@ type File struct {
 	// scannedByName and scannedByAddress keep the results of scans through whole symbol tables.
 	scannedByName    scanCache[string]
 	scannedByAddress scanCache[uint64]
+	// needed has the answers of [File.Needs], by name.
+	needed sync.Map
 
 	// debugFileHandle is nil unless a separate debug file was opened.
 	debugFileHandle io.Closer

@@ -27,7 +27,16 @@ func (f *File) Imports(prefixes ...string) bool {
 // Needs reports whether the file leaves any of some names to the dynamic linker. Unlike [File.Imports] it reads no
 // relocations, so it is quick for any file, and it also sees a function whose address is only stored.
 func (f *File) Needs(names ...string) bool {
-	return slices.ContainsFunc(names, f.dynamicSymbols().leavesUndefined)
+	return slices.ContainsFunc(names, f.needs)
+}
+
+func (f *File) needs(name string) bool {
+	needed, isKnown := f.needed.Load(name)
+	if !isKnown {
+		needed = f.dynamicSymbols().leavesUndefined(name)
+		f.needed.Store(name, needed)
+	}
+	return needed.(bool)
 }
 
 // HasVersion reports whether the file defines or needs a version of symbols.

@@ -102,7 +102,9 @@ func (p *page) loadStyleAndScript() error {
 		return err
 	}
 	// The parts become one script, with one scope.
-	names := []string{"base.js", "links.js", "details.js", "map.js", "filter.js", "canvas.js", "timeline.js", "main.js"}
+	names := []string{
+		"base.js", "links.js", "details.js", "map.js", "filter.js", "canvas.js", "timeline.js", "flame.js", "main.js",
+	}
 	var script []byte
 	for _, name := range names {
 		part, err := pageFiles.ReadFile("page/" + name)

@@ -17,6 +17,8 @@ type jobSections struct {
 	Graph           drawing
 	Waits           table
 	Stacks          []stackBranch
+	// Time is nil unless the job was sampled.
+	Time *timeSection
 	// Queues has no header if the job has no MPI library.
 	Queues     table
 	QueueNotes []string
@@ -44,6 +46,7 @@ func newJobSections(s *snapshot.Snapshot, verdict *diagnose.Report, o view.Optio
 		Graph:    drawGraph(graph, s),
 		Waits:    newTable([]string{"RANKS", "IN", "AT", "WAITS FOR", "NOTES"}, view.ThreadRows(graph.Nodes)),
 		Stacks:   stackBranches(view.MergeStacks(s, o)),
+		Time:     newTimeSection(s, o),
 		Ports:    portSections(view.NewFabric(s)),
 	}
 	processes := s.Latest()

@@ -18,6 +18,7 @@ type watchDocument struct {
 	Verdict       *diagnose.Verdict `json:"verdict"`
 	File          *string           `json:"file"`
 	traceStatsKeys
+	Profile profileKeys `json:"profile"`
 }
 
 // WatchSummary prints what a whole watch has seen. file is where the timeline was saved, if it was.
@@ -31,6 +32,7 @@ func WatchSummary(w io.Writer, status *watch.Status, stats *view.TraceStats, fil
 		Ended:          status.Ended,
 		File:           orNull(file),
 		traceStatsKeys: newTraceStatsKeys(stats.Summary()),
+		Profile:        newProfileKeys(status.Profile(), view.Options{}),
 	}
 	if status.Verdict != nil && !status.Ended {
 		document.Verdict = &status.Verdict.Verdict

@@ -24,6 +24,7 @@ func WatchScreen(w io.Writer, status *watch.Status, o view.Options) error {
 	header := []string{"RANKS", "IN", "SENDS", "RECEIVES", "UNEXPECTED"}
 	p.optionalTable(header, activityRows(view.GroupByActivity(status.Latest, o)))
 	p.missingRanks(status.Latest)
+	p.timeByRank(status.Profile())
 	p.paragraph(view.Plain, networkText(view.NewFabric(&status.Fabric)))
 	p.line(view.Plain, progressText(status))
 	if status.Verdict != nil {
@@ -86,6 +87,7 @@ func WatchSummary(w io.Writer, status *watch.Status, stats *view.TraceStats, fil
 		status.Elapsed.Round(tenthOfSecond),
 		status.Interval))
 	p.stateSums(stats.Summary().States)
+	p.timeByRank(status.Profile())
 	p.blankLine()
 	switch {
 	case status.Ended:

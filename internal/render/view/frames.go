@@ -14,19 +14,26 @@ type Frame struct {
 	// Place is a file and a line, or else a module.
 	Place       string
 	Application bool
+	// File and Line are those of Place, and Module is the path of the frame's. Each may be zero.
+	File, Module string
+	Line         int
 }
+
+const unnamedFunction = "??"
 
 // NewFrame words a frame.
 func NewFrame(frame snapshot.Frame) Frame {
-	shown := Frame{Function: frame.Function, Application: frame.Application}
+	shown := Frame{Function: frame.Function, Application: frame.Application, Module: frame.Module}
 	switch {
 	case frame.File != "":
+		shown.File = frame.File
+		shown.Line = frame.Line
 		shown.Place = fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line)
 	case frame.Module != "":
 		shown.Place = path.Base(frame.Module)
 	}
 	if frame.Function == "" {
-		shown.Function = "??"
+		shown.Function = unnamedFunction
 		shown.Place += fmt.Sprintf("+%#x", frame.Offset)
 	}
 	// Python's frames are marked as inlined only because they share the interpreter's machine frame.
@@ -34,6 +41,11 @@ func NewFrame(frame snapshot.Frame) Frame {
 		shown.Place += " (inlined)"
 	}
 	return shown
+}
+
+// words is what two frames must share to be shown as one.
+func (f Frame) words() Frame {
+	return Frame{Function: f.Function, Place: f.Place, Application: f.Application}
 }
 
 // shownFrames lists a stack's frames from the outermost. call is the thread's MPI call, if it is in one.

@@ -26,7 +26,7 @@ func (m *stackMerger) addLocals(process *snapshot.Process, thread *snapshot.Thre
 			continue
 		}
 		frame := NewFrame(frames[listed.Frame])
-		position := slices.IndexFunc(path, func(node *StackNode) bool { return node.Frame == frame })
+		position := slices.IndexFunc(path, func(node *StackNode) bool { return node.words() == frame.words() })
 		if position < 0 {
 			continue
 		}

@@ -109,7 +109,7 @@ func (m *stackMerger) pathOf(process *snapshot.Process, thread *snapshot.Thread)
 	var path []*StackNode
 	node := &m.root
 	for _, frame := range shownFrames(stack, key.call, m.options) {
-		node = node.children.at(frame)
+		node = node.children.at(frame.words())
 		node.Frame = frame
 		path = append(path, node)
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -55,11 +56,36 @@ func (p *Process) findLivingThread() error {
 	if err != nil {
 		return explainAbsence(p.pid, err)
 	}
+	return p.findLivingThreadFrom(mainThread)
+}
+
+// threadsIfAlive is findLivingThread and [Process.Threads], which both read the main thread's state.
+func (p *Process) threadsIfAlive() ([]target.Thread, error) {
+	observations, listingErr := procfs.ObserveAll(p.pid, p.passedOver)
+	main := slices.IndexFunc(observations, func(o procfs.Observation) bool { return o.ID == p.pid && o.Err == nil })
+	var err error
+	if main >= 0 {
+		err = p.findLivingThreadFrom(observations[main].Stat)
+	} else {
+		err = p.findLivingThread()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if listingErr != nil {
+		return nil, explainAbsence(p.pid, listingErr)
+	}
+	return p.threadsOf(observations), nil
+}
+
+func isAtWork(thread procfs.Stat) bool { return !thread.Dead() && !thread.Exiting }
+
+func (p *Process) findLivingThreadFrom(mainThread procfs.Stat) error {
 	// Evidence: a pid is given out again only after its process has gone, and an exec keeps the time of the start.
 	if mainThread.StartTicks != p.startTicks {
 		return goneError(p.pid)
 	}
-	if mainThread.Dead() || mainThread.Exiting {
+	if !isAtWork(mainThread) {
 		return p.findOtherThread()
 	}
 	p.useThread(p.pid, mainThread)
@@ -81,6 +107,7 @@ func (p *Process) findOtherThread() error {
 
 func (p *Process) useThread(tid int, stat procfs.Stat) {
 	p.livingThread = tid
+	p.seenAliveAt = time.Now()
 	if stat.Program != p.program {
 		p.program = stat.Program
 		p.generation++
@@ -93,15 +120,23 @@ func (p *Process) Generation() int { return p.generation }
 
 // throughLivingThread calls read, and again with another thread if the one that it used has ended meanwhile.
 func (p *Process) throughLivingThread(read func() error) error {
+	// The steps that open a process follow each other too closely for its pid to have become another's.
+	const justNow = 2 * time.Millisecond
+	mayTrust := time.Since(p.seenAliveAt) < justNow
 	ctx := context.Background()
 	if p.outwaited {
 		ctx = transient.WithLimit(ctx, 0)
 	}
 	err := transient.Retry(ctx, func() error {
-		if err := p.findLivingThread(); err != nil {
+		var err error
+		if !mayTrust {
+			err = p.findLivingThread()
+		}
+		mayTrust = false
+		if err != nil {
 			return err
 		}
-		err := read()
+		err = read()
 		if err != nil && !p.threadStillServes() {
 			return changingError(p.pid)
 		}
@@ -114,5 +149,5 @@ func (p *Process) throughLivingThread(read func() error) error {
 // threadStillServes reports whether the chosen thread lives, and runs the program that it did.
 func (p *Process) threadStillServes() bool {
 	stat, err := procfs.ReadStat(p.pid, p.livingThread)
-	return err == nil && !stat.Dead() && !stat.Exiting && stat.Program == p.program
+	return err == nil && isAtWork(stat) && stat.Program == p.program
 }

@@ -46,6 +46,8 @@ type Process struct {
 	processor arch.Processor
 	// livingThread is the thread through which memory and files are reached. The main thread may have exited.
 	livingThread int
+	// seenAliveAt is when that thread was last looked at.
+	seenAliveAt time.Time
 	// program is the one that was last seen, and generation counts those seen.
 	program    procfs.Program
 	generation int
@@ -113,6 +115,9 @@ func (p *Process) identify(tid int) error {
 	}
 	p.pid = status.Process
 	p.startTicks = stat.StartTicks
+	if isAtWork(stat) {
+		p.useThread(p.pid, stat)
+	}
 	return nil
 }
 
@@ -225,11 +230,8 @@ func (p *Process) stopOnce(ctx context.Context, read func()) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := p.findLivingThread(); err != nil {
-		return err
-	}
 	// The threads are listed first: that keeps the pause short, and a stop would hide what each was doing.
-	threads, err := p.Threads()
+	threads, err := p.threadsIfAlive()
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package live
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/rankscope/rankscope/internal/linux/freezer"
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
@@ -16,13 +15,17 @@ func (p *Process) Threads() ([]target.Thread, error) {
 	if p.heldThreads != nil {
 		return p.heldThreads, nil
 	}
-	tids, err := p.threadIDs()
+	observations, err := procfs.ObserveAll(p.pid, p.passedOver)
 	if err != nil {
 		return nil, explainAbsence(p.pid, err)
 	}
+	return p.threadsOf(observations), nil
+}
+
+func (p *Process) threadsOf(observations []procfs.Observation) []target.Thread {
 	var threads []target.Thread
-	for _, tid := range tids {
-		if thread, alive := p.observe(tid); alive {
+	for _, observation := range observations {
+		if thread, alive := threadOf(observation); alive {
 			threads = append(threads, thread)
 		}
 	}
@@ -34,38 +37,26 @@ func (p *Process) Threads() ([]target.Thread, error) {
 		}
 	}
 	linuxabi.SortThreads(threads, p.pid)
-	return threads, nil
+	return threads
 }
 
 // PassOver names threads that are from now on neither stopped nor listed, such
 // as a runtime's idle helpers. That makes a stop shorter.
 func (p *Process) PassOver(threads []int) { p.passedOver = threads }
 
-// threadIDs leaves out the threads that are passed over.
-func (p *Process) threadIDs() ([]int, error) {
-	tids, err := procfs.ThreadIDs(p.pid)
-	isPassedOver := func(tid int) bool { return slices.Contains(p.passedOver, tid) }
-	return slices.DeleteFunc(tids, isPassedOver), err
-}
-
 // observe asks the scheduler about a thread, without stopping it.
 func (p *Process) observe(tid int) (thread target.Thread, alive bool) {
-	stat, err := procfs.ReadStat(p.pid, tid)
-	if errors.Is(err, procfs.ErrStuck) {
-		return target.Thread{ID: tid, Activity: target.InIO}, true
+	return threadOf(procfs.Observe(p.pid, tid))
+}
+
+func threadOf(o procfs.Observation) (thread target.Thread, alive bool) {
+	if errors.Is(o.Err, procfs.ErrStuck) {
+		return target.Thread{ID: o.ID, Activity: target.InIO}, true
 	}
-	if err != nil || stat.Dead() {
+	if o.Err != nil || o.Stat.Dead() {
 		return target.Thread{}, false
 	}
-	thread = target.Thread{ID: tid, Activity: activityOf(stat.State), CPUTime: stat.CPUTime}
-	// The time in stat is only in ticks of the clock.
-	if exact, ok := procfs.RunTime(p.pid, tid); ok {
-		thread.CPUTime = exact
-	}
-	if thread.Activity == target.Sleeping {
-		thread.Channel = procfs.WaitChannel(p.pid, tid)
-	}
-	return thread, true
+	return target.Thread{ID: o.ID, Activity: activityOf(o.Stat.State), CPUTime: o.Stat.CPUTime, Channel: o.Channel}, true
 }
 
 // activityOf takes a state's letter, as in /proc/PID/stat.

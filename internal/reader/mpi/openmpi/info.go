@@ -14,9 +14,19 @@ const Implementation = "Open MPI"
 
 const maxHostName = 255
 
-// Info implements [mpi.Library].
-func (r *library) Info() mpi.Info {
-	info := mpi.Info{
+// Identify implements [reader.Identifier].
+func (r *library) Identify() (info mpi.Info, isEnough bool) {
+	return r.infoWithoutLayout(), r.isOnlyWorld()
+}
+
+// isOnlyWorld goes by the library's count of the communicators that reach another.
+func (r *library) isOnlyWorld() bool {
+	count, isKnown := r.globalInt("ompi_comm_num_dyncomm")
+	return isKnown && count == 0
+}
+
+func (r *library) infoWithoutLayout() mpi.Info {
+	return mpi.Info{
 		Implementation: Implementation,
 		Version:        r.selected.version,
 		Transport:      r.selected.name,
@@ -25,6 +35,11 @@ func (r *library) Info() mpi.Info {
 		Rank:           mpi.Unknown,
 		Size:           mpi.Unknown,
 	}
+}
+
+// Info implements [mpi.Library].
+func (r *library) Info() mpi.Info {
+	info := r.infoWithoutLayout()
 	if !r.readable() {
 		return info
 	}

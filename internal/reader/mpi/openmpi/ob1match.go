@@ -26,7 +26,7 @@ func (r *ob1Reader) readMatching(comm mpi.Communicator, q *queues) {
 	if matching.Err() == nil {
 		q.receiveErr = r.readPosted(matching.Inner(f.OB1Communicator.Wildcards).Address())
 	}
-	for rank, peer := range r.sparseArray(matching.Follow(f.OB1Communicator.Peers), size) {
+	for rank, peer := range r.peersOf(matching.Follow(f.OB1Communicator.Peers), comm.Peers()) {
 		r.readPeer(peer, comm, rank, q)
 	}
 	if r.At(comm.Address).Uint32(f.Communicator.Assertions)&assertAllowOvertaking != 0 {

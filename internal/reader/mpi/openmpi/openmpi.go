@@ -87,6 +87,9 @@ func (r *library) Refresh() {
 		r.selected = r.selectedPML()
 		r.pml = r.newPML(r.selected.name)
 	}
+	if r.OnlyStacks && r.isOnlyWorld() {
+		return
+	}
 	if r.active() && r.needsLayout() {
 		r.resolveLayout()
 	}

@@ -63,6 +63,8 @@ type ob1Reader struct {
 	pmlOB1
 	set       *requestSet
 	datatypes map[target.Address]datatype
+	// met has the result of readMetRanks, once that is needed.
+	met *[]mpi.Value
 }
 
 func (p pmlOB1) readQueues(set *requestSet) error {

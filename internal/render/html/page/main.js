@@ -37,6 +37,7 @@ async function main() {
   if (data.Timeline) {
     setUpTimeline(data.Timeline);
   }
+  setUpFlameGraph();
   setUpFilter();
   // Tests wait for this, and read from it how many milliseconds the page took.
   document.body.dataset.ready = Math.round(performance.now());
