@@ -79,6 +79,7 @@ type Inspector struct {
 	readsLocals bool
 	// rehearsed has the [codeAddress] of each function whose debug information is loaded.
 	rehearsed sync.Map
+	rehearsal rehearsal
 }
 
 // New returns an Inspector, which must be closed.

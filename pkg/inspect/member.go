@@ -129,6 +129,10 @@ func (m *member) sampleOrRecover(
 	}
 	defer m.closeTarget()
 
+	// In a pass with all processes stopped, the others would be held meanwhile.
+	if t.allStop == nil {
+		m.rehearse(ctx)
+	}
 	return m.sample(ctx, builder, t)
 }
 
@@ -188,7 +192,7 @@ func (m *member) openProcess() error {
 	if m.process != nil {
 		return nil
 	}
-	process, err := m.inspector.open(m.target, m.inspector.onlyStacks && m.Known.HasRank)
+	process, err := m.inspector.open(m.target, m.opensOnlyStacks())
 	if err != nil {
 		return err
 	}
@@ -200,6 +204,8 @@ func (m *member) openProcess() error {
 	m.arch = process.image.ABI().Name()
 	return nil
 }
+
+func (m *member) opensOnlyStacks() bool { return m.inspector.onlyStacks && m.Known.HasRank }
 
 // generationOf is always 0 for a target that cannot tell.
 func generationOf(t target.Target) int {

@@ -20,27 +20,35 @@ type Observation struct {
 // Observe reads one thread.
 func Observe(pid, tid int) Observation { return observeWith(readFile, pid, tid) }
 
-// ObserveAll reads the threads of a process but some, in the order of their ids. One time limit covers all of that,
-// which costs far less than one for each file. Only if that runs out does each file get its own.
-func ObserveAll(pid int, except []int) ([]Observation, error) {
-	folder := Path(pid, "task")
-	observeAll := func(list folderReader, read fileReader) ([]Observation, error) {
-		tids, err := numberedEntriesWith(list, folder)
-		var observations []Observation
-		for _, tid := range tids {
-			if !slices.Contains(except, tid) {
-				observations = append(observations, observeWith(read, pid, tid))
-			}
-		}
-		return observations, err
-	}
-	observations, err := withLimit(folder+"/*", func() ([]Observation, error) {
-		return observeAll(readNames, ReadWithoutLimit)
+// ObserveAll reads the threads of a process in the order of their ids, and counts those of them that it is to skip.
+// One time limit covers all of that, which costs far less than one for each file. Only if that runs out does each
+// file get its own.
+func ObserveAll(pid int, except []int) (observations []Observation, skipped int, err error) {
+	all, err := withLimit(Path(pid, "task/*"), func() (listing, error) {
+		return observeAllWith(readNames, ReadWithoutLimit, pid, except)
 	})
 	if err != nil {
-		return observeAll(readNamesWithLimit, readFile)
+		all, err = observeAllWith(readNamesWithLimit, readFile, pid, except)
 	}
-	return observations, nil
+	return all.observations, all.skipped, err
+}
+
+type listing struct {
+	observations []Observation
+	skipped      int
+}
+
+func observeAllWith(list folderReader, read fileReader, pid int, except []int) (listing, error) {
+	tids, err := numberedEntriesWith(list, Path(pid, "task"))
+	var all listing
+	for _, tid := range tids {
+		if slices.Contains(except, tid) {
+			all.skipped++
+		} else {
+			all.observations = append(all.observations, observeWith(read, pid, tid))
+		}
+	}
+	return all, err
 }
 
 func observeWith(read fileReader, pid, tid int) Observation {

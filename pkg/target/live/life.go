@@ -61,7 +61,7 @@ func (p *Process) findLivingThread() error {
 
 // threadsIfAlive is findLivingThread and [Process.Threads], which both read the main thread's state.
 func (p *Process) threadsIfAlive() ([]target.Thread, error) {
-	observations, listingErr := procfs.ObserveAll(p.pid, p.passedOver)
+	observations, skipped, listingErr := procfs.ObserveAll(p.pid, p.passedOver)
 	main := slices.IndexFunc(observations, func(o procfs.Observation) bool { return o.ID == p.pid && o.Err == nil })
 	var err error
 	if main >= 0 {
@@ -75,6 +75,7 @@ func (p *Process) threadsIfAlive() ([]target.Thread, error) {
 	if listingErr != nil {
 		return nil, explainAbsence(p.pid, listingErr)
 	}
+	p.passedOverCount = skipped
 	return p.threadsOf(observations), nil
 }
 

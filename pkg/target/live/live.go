@@ -71,7 +71,9 @@ type Process struct {
 	execSeenAt time.Duration
 	// passedOver are the ids of threads that are neither stopped nor listed.
 	passedOver []int
-	lastPause  time.Duration
+	// passedOverCount is how many of those lived when the threads were last listed for a stop.
+	passedOverCount int
+	lastPause       time.Duration
 	// stuckAt has the processor time of each thread that did not stop the last time, by its id.
 	stuckAt map[int]time.Duration
 	// restless has the ids of the threads that were not asked to stop the last time, and have woken during that stop.

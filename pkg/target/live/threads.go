@@ -15,7 +15,7 @@ func (p *Process) Threads() ([]target.Thread, error) {
 	if p.heldThreads != nil {
 		return p.heldThreads, nil
 	}
-	observations, err := procfs.ObserveAll(p.pid, p.passedOver)
+	observations, _, err := procfs.ObserveAll(p.pid, p.passedOver)
 	if err != nil {
 		return nil, explainAbsence(p.pid, err)
 	}

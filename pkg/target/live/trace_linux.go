@@ -80,7 +80,7 @@ func (p *Process) trace(ctx context.Context, threads []target.Thread, read func(
 		start := time.Now()
 		defer func() {
 			reusable = t.detachAll()
-			p.lastPause = time.Since(start)
+			p.lastPause = t.lastDetach.Sub(start)
 			if result.err == nil && t.wasKilled() {
 				result.err = changingError(p.pid)
 			}
@@ -107,6 +107,8 @@ type tracer struct {
 	seized map[int]*tracee
 	// aside are the threads that are listed, but not seized.
 	aside []target.Thread
+	// lastDetach is when the last thread was about to be let go. The tracer may lose its processor to that at once.
+	lastDetach time.Time
 }
 
 // spare sets aside the threads that a stop would harm, and returns the others.
@@ -180,7 +182,7 @@ func (t *tracer) newThreads() ([]target.Thread, error) {
 func (t *tracer) listUnseized() (threads []target.Thread, isWhole bool) {
 	pid := t.process.pid
 	// The usual pause makes no read with a time limit, which would have to wake another thread.
-	if procfs.ThreadCount(pid) == len(t.livingThreads()) {
+	if procfs.ThreadCount(pid) == len(t.livingThreads())+t.process.passedOverCount {
 		return nil, true
 	}
 	stat, err := procfs.ReadStat(pid, pid)
@@ -338,9 +340,14 @@ func sleepBetweenPolls(waited time.Duration) {
 // detachAll lets every thread go, and reports whether none is left seized.
 func (t *tracer) detachAll() (allFree bool) {
 	allFree = true
-	for _, tracee := range t.tracees {
+	t.lastDetach = time.Now()
+	// A thread that computes can take the tracer's processor for milliseconds, so those come last.
+	asleep := slices.DeleteFunc(slices.Clone(t.tracees), (*tracee).wasRunnable)
+	runnable := slices.DeleteFunc(slices.Clone(t.tracees), func(other *tracee) bool { return !other.wasRunnable() })
+	for _, tracee := range slices.Concat(asleep, runnable) {
 		// A thread may have stopped since the last poll, with a signal that it must get back.
 		tracee.poll()
+		t.lastDetach = time.Now()
 		tracee.detach()
 		allFree = allFree && tracee.detached
 	}

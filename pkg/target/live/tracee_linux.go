@@ -23,6 +23,8 @@ type tracee struct {
 	pendingSignal unix.Signal
 }
 
+func (t *tracee) wasRunnable() bool { return t.thread.Activity == target.Runnable }
+
 // waitInfo is siginfo_t as waitid fills it. Package unix hides the members after si_code.
 type waitInfo struct {
 	_      int32 // si_signo
