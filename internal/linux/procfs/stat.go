@@ -24,6 +24,8 @@ type Stat struct {
 	Threads int
 	// Program changes with an exec.
 	Program Program
+	// Core is the one on which the thread has run last.
+	Core int
 }
 
 // Program is where the kernel has put a process's executable and stack.
@@ -60,6 +62,7 @@ const (
 	codeStartField   = 23
 	codeEndField     = 24
 	stackStartField  = 25
+	coreField        = 36
 )
 
 // These are the kernel's PF_EXITING and PF_FORKNOEXEC.
@@ -79,8 +82,10 @@ func parseStat(text string) (Stat, bool) {
 		return Stat{}, false
 	}
 	number := func(field int) uint64 {
-		value, _ := strconv.ParseUint(fields[field], 10, 64)
-		return value
+		if field >= len(fields) {
+			return 0
+		}
+		return parseDecimal(fields[field])
 	}
 	return Stat{
 		Name:       text[opening+1 : closing],
@@ -91,6 +96,7 @@ func parseStat(text string) (Stat, bool) {
 		Exiting:    number(flagsField)&exitingFlag != 0,
 		OnlyForked: number(flagsField)&onlyForkedFlag != 0,
 		Threads:    int(number(threadsField)),
+		Core:       int(number(coreField)),
 		Program: Program{
 			CodeStart:  number(codeStartField),
 			CodeEnd:    number(codeEndField),

@@ -76,6 +76,12 @@ func (p *Process) threadsIfAlive() ([]target.Thread, error) {
 		return nil, explainAbsence(p.pid, listingErr)
 	}
 	p.passedOverCount = skipped
+	p.busyCores = nil
+	for _, o := range observations {
+		if o.Err == nil && activityOf(o.Stat.State) == target.Runnable && !slices.Contains(p.passedOver, o.ID) {
+			p.busyCores = append(p.busyCores, o.Stat.Core)
+		}
+	}
 	return p.threadsOf(observations), nil
 }
 

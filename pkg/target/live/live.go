@@ -73,7 +73,9 @@ type Process struct {
 	passedOver []int
 	// passedOverCount is how many of those lived when the threads were last listed for a stop.
 	passedOverCount int
-	lastPause       time.Duration
+	// busyCores are those on which its other threads were running then.
+	busyCores []int
+	lastPause time.Duration
 	// stuckAt has the processor time of each thread that did not stop the last time, by its id.
 	stuckAt map[int]time.Duration
 	// restless has the ids of the threads that were not asked to stop the last time, and have woken during that stop.
@@ -244,7 +246,8 @@ func (p *Process) stopOnce(ctx context.Context, read func()) error {
 	return p.trace(ctx, threads, read)
 }
 
-// LastPause is how long the last stop took, from the first attach to the last detach.
+// LastPause is how long the last stop took, from the first attach to the last detach. If a thread was computing, it
+// leaves out the time in which only those that slept were held.
 func (p *Process) LastPause() time.Duration { return p.lastPause }
 
 // WasDisturbed reports whether a thread that FUSE held has woken during the last stop, so that what was read may not

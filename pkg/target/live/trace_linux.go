@@ -77,10 +77,11 @@ func (p *Process) trace(ctx context.Context, threads []target.Thread, read func(
 	onDisposableThread(func() (reusable bool) {
 		restoreName := nameThread(tracerName)
 		defer restoreName()
-		start := time.Now()
+		t.start = time.Now()
 		defer func() {
+			t.leaveCores()
 			reusable = t.detachAll()
-			p.lastPause = t.lastDetach.Sub(start)
+			p.lastPause = t.lastDetach.Sub(t.start)
 			if result.err == nil && t.wasKilled() {
 				result.err = changingError(p.pid)
 			}
@@ -107,8 +108,12 @@ type tracer struct {
 	seized map[int]*tracee
 	// aside are the threads that are listed, but not seized.
 	aside []target.Thread
+	// start is when the first thread that computes was seized or, if none does, the first of all.
+	start time.Time
 	// lastDetach is when the last thread was about to be let go. The tracer may lose its processor to that at once.
 	lastDetach time.Time
+	// ownCores is nil unless the tracer has moved to the process's. It has those that it was allowed before.
+	ownCores *unix.CPUSet
 }
 
 // spare sets aside the threads that a stop would harm, and returns the others.
@@ -122,10 +127,7 @@ func (t *tracer) spare(threads []target.Thread) []target.Thread {
 // stopAll seizes threads until a listing shows no new one, and then gives them to the process.
 func (t *tracer) stopAll(ctx context.Context, threads []target.Thread) error {
 	for len(threads) > 0 {
-		if err := t.seizeAll(threads); err != nil {
-			return err
-		}
-		if err := t.awaitStops(ctx); err != nil {
+		if err := t.stopInTurn(ctx, threads); err != nil {
 			return err
 		}
 		started, err := t.newThreads()
@@ -143,6 +145,29 @@ func (t *tracer) stopAll(ctx context.Context, threads []target.Thread) error {
 	t.process.holdsAll = !slices.ContainsFunc(held, func(thread target.Thread) bool { return thread.Registers == nil })
 	t.process.livingThread = held[0].ID
 	return nil
+}
+
+// stopInTurn lets the threads that compute go on until the others stand. A thread that sleeps needs a processor to
+// stop, and on a busy node it may wait milliseconds for one.
+func (t *tracer) stopInTurn(ctx context.Context, threads []target.Thread) error {
+	isAsleep := func(thread target.Thread) bool { return thread.Activity == target.Sleeping }
+	rest := slices.DeleteFunc(slices.Clone(threads), isAsleep)
+	if len(t.tracees) == 0 && len(t.process.busyCores) > 0 && len(rest) < len(threads) {
+		asleep := slices.DeleteFunc(slices.Clone(threads), func(thread target.Thread) bool { return !isAsleep(thread) })
+		if err := t.seizeAll(asleep); err != nil {
+			return err
+		}
+		if err := t.awaitStops(ctx); err != nil {
+			return err
+		}
+		t.start = time.Now()
+		threads = rest
+	}
+	if err := t.seizeAll(threads); err != nil {
+		return err
+	}
+	t.takeCores()
+	return t.awaitStops(ctx)
 }
 
 // describeStuckThreads asks the kernel about those that have not stopped.
