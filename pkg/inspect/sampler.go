@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/rankscope/rankscope/pkg/snapshot"
@@ -11,11 +12,15 @@ import (
 // process, so a pass costs less than [Inspector.Look]. It is not safe for concurrent use.
 type Sampler struct {
 	capture *capture
-	// lastFullPass is when the fabric, the helper threads and the lists of libraries were last read.
-	lastFullPass time.Time
+	// lastFabric is when the fabric was last read, and lastFullPass when the helper threads and the libraries were.
+	lastFabric, lastFullPass time.Time
 }
 
-const fullPassInterval = time.Second
+const (
+	fabricInterval = time.Second
+	// A full pass costs three others. A process that runs the code of a new library is opened anew in any pass.
+	fullPassInterval = 10 * time.Second
+)
 
 // NewSampler does not touch the processes yet.
 func (in *Inspector) NewSampler(members []Member) *Sampler {
@@ -23,7 +28,7 @@ func (in *Inspector) NewSampler(members []Member) *Sampler {
 }
 
 // Look takes one pass. Only about once a second does it have the fabric's counters, each of
-// which is a query to the adapter, and the helper threads of the processes that it has opened itself.
+// which is a query to the adapter. The helper threads of the processes that it has opened itself are rarer still.
 func (s *Sampler) Look(ctx context.Context) (*snapshot.Snapshot, error) { return s.look(ctx, false) }
 
 // LookAtStacks takes a pass as with [Options.OnlyStacks], which never has the fabric or known helper threads.
@@ -42,10 +47,17 @@ func (s *Sampler) look(ctx context.Context, onlyStacks bool) (*snapshot.Snapshot
 		}
 	}
 
-	var err error
-	if !onlyStacks && time.Since(s.lastFullPass) >= fullPassInterval {
+	if !onlyStacks && s.needsFullPass() {
 		s.lastFullPass = time.Now()
-		err = c.addFullPass(ctx)
+		c.forgetHelpersAndLibraries()
+	}
+	for _, m := range c.members {
+		m.skipHelperThreads()
+	}
+	var err error
+	if !onlyStacks && time.Since(s.lastFabric) >= fabricInterval {
+		s.lastFabric = time.Now()
+		err = c.addFirstPass(ctx)
 	} else {
 		err = c.addLightPass(ctx)
 	}
@@ -59,8 +71,15 @@ func (s *Sampler) look(ctx context.Context, onlyStacks bool) (*snapshot.Snapshot
 	return c.snapshot(), nil
 }
 
-// addFullPass finds new libraries, and learns anew which threads are helpers.
-func (c *capture) addFullPass(ctx context.Context) error {
+// needsFullPass comes sooner while a process may yet load its runtime, as a script does.
+func (s *Sampler) needsFullPass() bool {
+	lacksRuntime := func(m *member) bool { return m.process != nil && len(m.process.readers.ofParallelRuntimes()) == 0 }
+	age := time.Since(s.lastFullPass)
+	return age >= fullPassInterval || age >= fabricInterval && slices.ContainsFunc(s.capture.members, lacksRuntime)
+}
+
+// forgetHelpersAndLibraries has the next pass find new libraries, and learn anew which threads are helpers.
+func (c *capture) forgetHelpersAndLibraries() {
 	for _, m := range c.members {
 		if m.process != nil && m.process.image.Outdated() {
 			m.process = nil
@@ -68,16 +87,11 @@ func (c *capture) addFullPass(ctx context.Context) error {
 		if m.process != nil {
 			m.process.helperThreads = nil
 		}
-		m.skipHelperThreads()
 	}
-	return c.addFirstPass(ctx)
 }
 
-// addLightPass leaves out the fabric, and the helper threads that are known.
+// addLightPass leaves out the fabric, and all else that lies around the processes.
 func (c *capture) addLightPass(ctx context.Context) error {
-	for _, m := range c.members {
-		m.skipHelperThreads()
-	}
 	processes, err := c.sampleRequiringOne(ctx)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/rankscope/rankscope/pkg/mpi"
@@ -49,14 +50,27 @@ func (b *Builder) Stack(stack Stack) int {
 
 // stackKey has all that tells two stacks apart. A frame's flags follow from its place, so they are left out.
 func stackKey(stack Stack) []byte {
-	key := fmt.Appendln(nil, stack.Site, stack.User, stack.Incomplete)
-	for _, frame := range stack.Frames {
+	const usualFrameBytes = 96
+	key := make([]byte, 0, usualFrameBytes*(len(stack.Frames)+1))
+	key = appendTexts(appendSite(key, stack.Site), stack.Incomplete)
+	if user := stack.User; user != nil {
+		key = appendTexts(appendSite(key, user.Site), user.Call.Script, user.Call.Compiled, strconv.FormatBool(user.Erased))
+	}
+	for i := range stack.Frames {
+		frame := &stack.Frames[i]
 		key = binary.AppendUvarint(key, frame.Offset)
-		key = binary.AppendUvarint(key, uint64(frame.Line))
-		for _, name := range []string{frame.Module, frame.Function, frame.File} {
-			key = append(key, name...)
-			key = append(key, 0)
-		}
+		key = appendTexts(appendSite(key, frame.Site), frame.Module)
+	}
+	return key
+}
+
+func appendSite(key []byte, site Site) []byte {
+	return appendTexts(binary.AppendUvarint(key, uint64(site.Line)), site.Function, site.File)
+}
+
+func appendTexts(key []byte, texts ...string) []byte {
+	for _, text := range texts {
+		key = append(append(key, text...), 0)
 	}
 	return key
 }

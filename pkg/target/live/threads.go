@@ -2,6 +2,7 @@ package live
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/rankscope/rankscope/internal/linux/freezer"
 	"github.com/rankscope/rankscope/internal/linux/linuxabi"
@@ -30,7 +31,8 @@ func (p *Process) threadsOf(observations []procfs.Observation) []target.Thread {
 		}
 	}
 	// The scheduler shows a frozen thread as one that sleeps.
-	p.frozen = freezer.IsFrozen(p.livingThread)
+	allRun := !slices.ContainsFunc(threads, func(thread target.Thread) bool { return thread.Activity != target.Runnable })
+	p.frozen = !allRun && freezer.IsFrozen(p.livingThread)
 	if p.frozen {
 		for i := range threads {
 			threads[i].Activity = target.Stopped

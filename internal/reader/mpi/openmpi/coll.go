@@ -2,6 +2,7 @@ package openmpi
 
 import (
 	"github.com/rankscope/rankscope/internal/catalog/calls"
+	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/target"
@@ -67,19 +68,33 @@ func (r *library) collModules(comm target.Address) []collModule {
 // for each collective, and then the list.
 func (r *library) collModuleList(comm target.Address) (layout.Cursor, bool) {
 	const longestTable = 256
+	if known := image.Shared[collListPlace](r.Image); known != nil {
+		table := r.At(comm).Element(known.table)
+		if list := table.Element(known.slot); r.isCollTable(table) && r.isA(list, listClass) {
+			return list, true
+		}
+	}
 	afterGroups := int(r.fields.Communicator.RemoteGroup.Offset/word) + 1
 	for i := afterGroups; i < int(r.fields.Communicator.Whole.Size/word); i++ {
 		table := r.At(comm).Element(i)
-		if table.Address()%word != 0 || !r.isA(table.Element(1), collModuleClass) {
+		if !r.isCollTable(table) {
 			continue
 		}
 		for slot := range longestTable {
 			if list := table.Element(slot); r.isA(list, listClass) {
+				image.Share(r.Image, &collListPlace{table: i, slot: slot})
 				return list, true
 			}
 		}
 	}
 	return r.At(0), false
+}
+
+// collListPlace has the words at which a search has found the table in a communicator, and the list in that.
+type collListPlace struct{ table, slot int }
+
+func (r *library) isCollTable(table layout.Cursor) bool {
+	return table.Address()%word == 0 && r.isA(table.Element(1), collModuleClass)
 }
 
 // ownTransportOn gives a component that may carry a communicator's collectives where no counter sees them, or "".
