@@ -116,6 +116,7 @@ func mayBeLostCore(entry fs.DirEntry, refusal error) bool {
 
 // LoadSnapshots merges the snapshot files of one job.
 func LoadSnapshots(paths []string) (*snapshot.Snapshot, error) {
+	postponeCollection(paths)
 	parts := make([]*snapshot.Snapshot, len(paths))
 	for i, path := range paths {
 		part, err := snapshot.Load(path)

@@ -1,5 +1,7 @@
 package diagnose
 
+import "github.com/rankscope/rankscope/internal/base/slab"
+
 // node is a condition, such as "this thread can act", "this rank can send" or "this message can arrive".
 type node struct {
 	// needs are the conditions that this one waits for: all of them, or one if anyOf is set. So a node without needs is
@@ -74,12 +76,13 @@ func (n *node) blamedNeeds() []*node {
 // graph is a wait-for graph. It keeps its nodes in blocks, so that they never move.
 type graph struct {
 	blocks [][]node
+	memory slab.Pool[node]
 }
 
 func (g *graph) add(n node) *node {
-	const blockSize = 1024
+	const blockSize = 64
 	if len(g.blocks) == 0 || len(g.blocks[len(g.blocks)-1]) == blockSize {
-		g.blocks = append(g.blocks, make([]node, 0, blockSize))
+		g.blocks = append(g.blocks, g.memory.Take(blockSize)[:0])
 	}
 	block := &g.blocks[len(g.blocks)-1]
 	*block = append(*block, n)

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/rankscope/rankscope/internal/base/rankset"
+	"github.com/rankscope/rankscope/internal/base/slab"
 	"github.com/rankscope/rankscope/pkg/mpi"
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
@@ -28,6 +29,14 @@ type job struct {
 	// byPID has processes and children. It is nil until processAt needs it.
 	byPID  map[pidOnHost]*process
 	worlds []world
+	memory jobMemory
+}
+
+// jobMemory has the short lists of all processes.
+type jobMemory struct {
+	results slab.Pool[Thread]
+	threads slab.Pool[thread]
+	samples slab.Pool[*snapshot.Process]
 }
 
 // evidence says what the passes of a snapshot are able to prove.
@@ -41,13 +50,21 @@ type evidence struct {
 	progressed func() bool
 }
 
+// largeJob is a number of processes from which a second goroutine saves more than it costs.
+const largeJob = 2000
+
 func newJob(s *snapshot.Snapshot) *job {
 	latest := s.Latest()
 	j := &job{
 		snapshot:  s,
-		join:      s.Join(),
-		processes: make([]process, len(latest)),
-		results:   make([]Process, len(latest)),
+		processes: slab.Make[process](len(latest)),
+		results:   slab.Make[Process](len(latest)),
+	}
+	var joining sync.WaitGroup
+	if len(latest) >= largeJob {
+		joining.Go(func() { j.join = s.Join() })
+	} else {
+		j.join = s.Join()
 	}
 	j.addWorlds()
 	anyLive := false
@@ -55,7 +72,7 @@ func newJob(s *snapshot.Snapshot) *job {
 		j.results[i].Process = &latest[i]
 		p := &j.processes[i]
 		p.Process = &j.results[i]
-		p.addThreads(s.Stacks)
+		p.addThreads(s.Stacks, &j.memory)
 		if position, isRank := j.index.Position(int(p.Rank)); isRank && p.State != snapshot.Unreadable {
 			j.byRank[position] = p
 		}
@@ -64,6 +81,7 @@ func newJob(s *snapshot.Snapshot) *job {
 	for _, pass := range s.Passes[:len(s.Passes)-1] {
 		j.addEarlierPass(pass.Processes)
 	}
+	joining.Wait()
 	j.addChildren()
 	j.singlePass = !anyLive
 	j.progressed = sync.OnceValue(j.anyProcessProgressed)
@@ -87,6 +105,9 @@ func (j *job) addEarlierPass(samples []snapshot.Process) {
 			continue
 		}
 		if order == 0 && sample.State != snapshot.Unreadable {
+			if p.earlier == nil {
+				p.earlier = j.memory.samples.Take(len(j.snapshot.Passes) - 1)[:0]
+			}
 			p.earlier = append(p.earlier, sample)
 		}
 		samples = samples[1:]

@@ -61,7 +61,7 @@ func (j *job) addChildren() {
 			Process: &result.Process,
 			kin:     &kinship{result: result, parent: parent, owner: parent.owner(), allKinRead: sample.AllKinRead},
 		}
-		child.addThreads(j.snapshot.Stacks)
+		child.addThreads(j.snapshot.Stacks, &j.memory)
 		child.kin.inMPI = j.hasThreadInMPI(child)
 		j.children = append(j.children, child)
 		j.byPID[placeOf(child.sample())] = child

@@ -38,12 +38,19 @@ func (p *process) sample() *snapshot.Process {
 //
 // Evidence: a helper's start routine is the runtime's, and it runs no other code. An idle worker is in the runtime's
 // pool, and only a thread that acts can give it work.
-func (p *process) addThreads(stacks []snapshot.Stack) {
+func (p *process) addThreads(stacks []snapshot.Stack, memory *jobMemory) {
 	all := p.sample().Threads
+	count := 0
 	for i := range all {
-		omp := p.OpenMP.Thread(all[i].ID)
-		idleWorker := omp != nil && omp.State == ompd.Idle
-		if all[i].Helper || idleWorker {
+		if p.isApplications(&all[i]) {
+			count++
+		}
+	}
+	if count > 0 {
+		p.Threads = memory.results.Take(count)[:0]
+	}
+	for i := range all {
+		if !p.isApplications(&all[i]) {
 			continue
 		}
 		stack := &stacks[all[i].Stack]
@@ -57,7 +64,7 @@ func (p *process) addThreads(stacks []snapshot.Stack) {
 		})
 	}
 
-	p.threads = make([]thread, len(p.Threads))
+	p.threads = memory.threads.Take(count)
 	for i := range p.threads {
 		t := &p.threads[i]
 		t.Thread = &p.Threads[i]
@@ -73,6 +80,12 @@ func (p *process) addThreads(stacks []snapshot.Stack) {
 			p.threadsByID[p.threads[i].ID] = &p.threads[i]
 		}
 	}
+}
+
+func (p *process) isApplications(sample *snapshot.Thread) bool {
+	omp := p.OpenMP.Thread(sample.ID)
+	isIdleWorker := omp != nil && omp.State == ompd.Idle
+	return !sample.Helper && !isIdleWorker
 }
 
 // threadByID gives nil for a thread that is not the application's.

@@ -185,10 +185,15 @@ func sortThreads(threads []*thread) {
 // having returns the threads that pass a test.
 func having(threads []*thread, test func(*thread) bool) []*thread {
 	var passed []*thread
-	for _, t := range threads {
-		if test(t) {
-			passed = append(passed, t)
+	for i, t := range threads {
+		if !test(t) {
+			continue
 		}
+		if passed == nil {
+			// Growing step by step would leave four times a long list as garbage.
+			passed = make([]*thread, 0, len(threads)-i)
+		}
+		passed = append(passed, t)
 	}
 	return passed
 }

@@ -29,7 +29,8 @@ type searchStep struct {
 
 // findKnots returns the knots that some nodes of a reduced graph lead to. None of those nodes may be releasable.
 func findKnots(from []*node) []knot {
-	var search knotSearch
+	// A chain of waits has about two nodes for each thread. Room that is not used costs no memory.
+	search := knotSearch{path: make([]searchStep, 0, 2*len(from)), open: make([]*node, 0, 2*len(from))}
 	for _, root := range from {
 		if root.order == 0 {
 			search.enter(root)

@@ -5,6 +5,8 @@ import (
 	"io"
 	"reflect"
 	"sync/atomic"
+
+	"github.com/rankscope/rankscope/internal/base/slab"
 )
 
 // A file may take baseBudget bytes of memory, and budgetPerByte more for each of its own.
@@ -52,17 +54,29 @@ func sizeOf[T any]() int {
 }
 
 // allocate makes a list whose length a file has claimed.
-func allocate[T any](budget *memoryBudget, length uint64) ([]T, error) {
+func allocate[T any](budget *memoryBudget, pool *slab.Pool[T], length uint64) ([]T, error) {
 	if length > longestList {
 		return nil, errTooLarge
 	}
 	if err := budget.take(int(length) * sizeOf[T]()); err != nil {
 		return nil, err
 	}
-	items := make([]T, length)
+	items := pool.Take(int(length))
 	// Fresh pages would be read first, by the checks for nil or by the collector, and so fault twice.
 	clear(items)
 	return items, nil
+}
+
+// pools has the *slab.Pool of each type, for the blocks that one goroutine decodes.
+type pools map[reflect.Type]any
+
+func poolOf[T any](all pools) *slab.Pool[T] {
+	pool, exists := all[reflect.TypeFor[T]()].(*slab.Pool[T])
+	if !exists {
+		pool = &slab.Pool[T]{}
+		all[reflect.TypeFor[T]()] = pool
+	}
+	return pool
 }
 
 // readGrowing reads size bytes into buffer, which grows only as data comes, whatever size a file has claimed.

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/rankscope/rankscope/internal/base/slab"
 	"github.com/rankscope/rankscope/pkg/mpi"
 )
 
@@ -169,7 +170,7 @@ func v1Allocate[T any](d *v1Decoder, count int) []T {
 	if d.err != nil {
 		return nil
 	}
-	items, err := allocate[T](d.budget, uint64(count))
+	items, err := allocate(d.budget, &slab.Pool[T]{}, uint64(count))
 	d.fail(err)
 	return items
 }

@@ -112,7 +112,7 @@ func (e *snapshotEncoder) encodeBlock(number int, packer *zstd.Encoder) {
 
 func readFormat2(source *bufio.Reader, budget *memoryBudget) (*Snapshot, error) {
 	d := &snapshotDecoder{stream: &blockStream{source: source, budget: budget}, snapshot: &Snapshot{}}
-	first := &unpacker{stream: d.stream}
+	first := &unpacker{stream: d.stream, pools: pools{}}
 	defer first.close()
 	if err := d.decodeFirstBlock(first); err != nil {
 		return nil, err
@@ -122,7 +122,7 @@ func readFormat2(source *bufio.Reader, budget *memoryBudget) (*Snapshot, error) 
 	group.Go(func() error { return d.decodeBlocks(first) })
 	for range workerCount() - 1 {
 		group.Go(func() error {
-			u := &unpacker{stream: d.stream}
+			u := &unpacker{stream: d.stream, pools: pools{}}
 			defer u.close()
 			return d.decodeBlocks(u)
 		})
@@ -154,7 +154,7 @@ func (d *snapshotDecoder) decodeFirstBlock(u *unpacker) error {
 	if !found {
 		return errors.New("it has no block")
 	}
-	block, err := newBlockDecoder(content, d.stream.budget)
+	block, err := newBlockDecoder(content, d.stream.budget, u.pools)
 	if err != nil {
 		return err
 	}
@@ -204,7 +204,7 @@ func (d *snapshotDecoder) decodeBlocks(u *unpacker) error {
 		if err != nil || !found {
 			return err
 		}
-		block, err := newBlockDecoder(content, d.stream.budget)
+		block, err := newBlockDecoder(content, d.stream.budget, u.pools)
 		if err != nil {
 			return err
 		}

@@ -172,25 +172,25 @@ func (addressCodec) Decoder(block *blockDecoder, p *part) decodeFunc[target.Addr
 	}
 }
 
-// slab is the memory for all the objects that one part makes. The part says
+// objectStore is the memory for all the objects that one part makes. The part says
 // how many they are, so it is one allocation with nothing to spare.
-type slab[T any] struct {
+type objectStore[T any] struct {
 	objects []T
 	used    int
 }
 
-func newSlab[T any](block *blockDecoder, p *part) *slab[T] {
-	objects, err := allocate[T](block.budget, p.objects)
+func newObjectStore[T any](block *blockDecoder, p *part) *objectStore[T] {
+	objects, err := allocate(block.budget, poolOf[T](block.pools), p.objects)
 	block.err = cmp.Or(block.err, err)
-	return &slab[T]{objects: objects}
+	return &objectStore[T]{objects: objects}
 }
 
-func (s *slab[T]) left() int {
+func (s *objectStore[T]) left() int {
 	return len(s.objects) - s.used
 }
 
 // take leaves the list no spare capacity, so that appending to it cannot overwrite the next one.
-func (s *slab[T]) take(count int) []T {
+func (s *objectStore[T]) take(count int) []T {
 	start := s.used
 	s.used += count
 	return s.objects[start:s.used:s.used]
@@ -236,7 +236,7 @@ func (c listCodec[T]) Encoder(block *blockEncoder, p *part) encodeFunc[[]T] {
 
 func (c listCodec[T]) Decoder(block *blockDecoder, p *part) decodeFunc[[]T] {
 	decodeItem := c.item.Decoder(block, p)
-	memory := newSlab[T](block, p)
+	memory := newObjectStore[T](block, p)
 	zero := new(T)
 	return func(value *[]T) {
 		stored := p.takeUpTo(memory.left() + 1)
@@ -302,7 +302,7 @@ func (c optionalCodec[T]) Encoder(block *blockEncoder, p *part) encodeFunc[*T] {
 
 func (c optionalCodec[T]) Decoder(block *blockDecoder, p *part) decodeFunc[*T] {
 	decodeObject := c.object.Decoder(block, p)
-	memory := newSlab[T](block, p)
+	memory := newObjectStore[T](block, p)
 	return func(value **T) {
 		switch stored := p.takeUpTo(objectFollows); {
 		case stored == asModel:

@@ -6,6 +6,8 @@ package snapshot
 import (
 	"math"
 	"slices"
+
+	"github.com/rankscope/rankscope/internal/base/slab"
 )
 
 const (
@@ -107,6 +109,7 @@ func nearest(values []int64, wanted int64) (index int) {
 type blockDecoder struct {
 	root   *part
 	budget *memoryBudget
+	pools  pools
 	// err is the first failure to allocate. Other failures are noted in the parts.
 	err error
 	// texts are by number.
@@ -115,7 +118,7 @@ type blockDecoder struct {
 	shifts []int64
 }
 
-func newBlockDecoder(content []byte, budget *memoryBudget) (*blockDecoder, error) {
+func newBlockDecoder(content []byte, budget *memoryBudget, memory pools) (*blockDecoder, error) {
 	root, err := parseParts(content, budget)
 	if err != nil {
 		return nil, err
@@ -127,6 +130,7 @@ func newBlockDecoder(content []byte, budget *memoryBudget) (*blockDecoder, error
 	return &blockDecoder{
 		root:   root,
 		budget: budget,
+		pools:  memory,
 		texts:  texts,
 		shifts: []int64{0},
 	}, nil
@@ -139,7 +143,7 @@ func decodeTexts(p *part, budget *memoryBudget) ([]string, error) {
 	if p.objects > uint64(len(p.data)) {
 		return nil, errDirectory
 	}
-	texts, err := allocate[string](budget, firstStoredText+p.objects)
+	texts, err := allocate(budget, &slab.Pool[string]{}, firstStoredText+p.objects)
 	if err != nil {
 		return nil, err
 	}

@@ -139,6 +139,8 @@ type unpacker struct {
 	zstd     *zstd.Decoder
 	packed   []byte
 	unpacked []byte
+	// pools are for what its blocks are decoded into.
+	pools pools
 }
 
 // next gives the content of a block, which is valid until the next call. At the end, found is false.

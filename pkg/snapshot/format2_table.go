@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"github.com/rankscope/rankscope/internal/base/slab"
 )
 
 const (
@@ -201,7 +203,7 @@ func (r *tableReaderOf[T]) reserve(budget *memoryBudget) error {
 	r.claimed = make([][]bool, len(r.items))
 	for i, length := range r.lengths {
 		if length > 0 {
-			*r.items[i] = make([]T, length)
+			*r.items[i] = slab.Make[T](length)
 			r.claimed[i] = make([]bool, length)
 		}
 	}

@@ -1,4 +1,5 @@
-// Package simjob simulates the snapshots of very large hung jobs, as Open MPI's ob1 would give them.
+// Package simjob simulates the snapshots of very large hung jobs, as Open MPI's ob1 would give them unless a shape
+// says otherwise.
 //
 // What differs by chance between real ranks is random here too, so that the
 // snapshots are as hard to compress. Each node has a fixed seed.
@@ -24,18 +25,22 @@ type Shape struct {
 	Culprits func(size int) []int
 	// hang puts one rank into its part of the hang.
 	hang func(*rank)
+	// passes is the least number that confirms it.
+	passes int
 }
 
 // Shapes lists the hangs.
 func Shapes() []Shape {
 	return []Shape{
-		{Name: "ring", Culprits: ringCulprits, hang: ring},
-		{Name: "skipped-collective", Culprits: skippedCollectiveCulprits, hang: skippedCollective},
-		{Name: "halo", Culprits: haloCulprits, hang: halo},
+		{Name: "ring", Culprits: ringCulprits, hang: ring, passes: 2},
+		{Name: "skipped-collective", Culprits: skippedCollectiveCulprits, hang: skippedCollective, passes: 2},
+		{Name: "halo", Culprits: haloCulprits, hang: halo, passes: 2},
+		{Name: "mpich", Culprits: skippedCollectiveCulprits, hang: skippedCollectiveOnMPICH, passes: mpichPasses},
+		{Name: "hybrid", Culprits: ringCulprits, hang: hybridRing, passes: 2},
 	}
 }
 
-// Job merges a snapshot of each node, with the two passes that confirm a deadlock.
+// Job merges a snapshot of each node, with the passes that confirm a deadlock.
 // Its size is a multiple of [RanksPerNode].
 func (s Shape) Job(size int) (*snapshot.Snapshot, error) {
 	var parts []*snapshot.Snapshot
@@ -50,8 +55,10 @@ func (s Shape) Job(size int) (*snapshot.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	// As with --slurm, the second pass waits for the first on all nodes.
-	merged.Passes[1].Overlaps = false
+	// As with --slurm, each pass waits for the last on all nodes.
+	for i := range merged.Passes {
+		merged.Passes[i].Overlaps = false
+	}
 	return merged, nil
 }
 
@@ -83,16 +90,19 @@ func (n *node) upTo(most time.Duration) time.Duration {
 }
 
 func (n *node) capture(shape Shape) (*snapshot.Snapshot, error) {
-	first := make([]snapshot.Process, RanksPerNode)
-	second := make([]snapshot.Process, RanksPerNode)
-	for i := range RanksPerNode {
-		first[i] = n.sample(shape, n.firstRank+i)
-		second[i] = n.sampleAgain(first[i])
+	pass := make([]snapshot.Process, RanksPerNode)
+	for i := range pass {
+		pass[i] = n.sample(shape, n.firstRank+i)
 	}
-	for _, pass := range [][]snapshot.Process{first, second} {
+	for range shape.passes {
+		next := make([]snapshot.Process, RanksPerNode)
+		for i := range next {
+			next[i] = n.sampleAgain(pass[i])
+		}
 		if err := n.builder.AddPass(pass); err != nil {
 			return nil, err
 		}
+		pass = next
 	}
 	taken := n.builder.Snapshot()
 	taken.Arch = target.AMD64
@@ -107,9 +117,9 @@ func (n *node) sample(shape Shape, number int) snapshot.Process {
 	r.Time = n.now
 	r.Paused = n.upTo(time.Millisecond)
 	r.mainThread().CPUTime = time.Hour + n.upTo(10*time.Second)
-	helpers := r.Threads[1:]
-	for i := range helpers {
-		helpers[i].CPUTime = n.upTo(20 * time.Millisecond)
+	sleepers := r.Threads[1:]
+	for i := range sleepers {
+		sleepers[i].CPUTime = n.upTo(20 * time.Millisecond)
 	}
 	return r.Process
 }
