@@ -33,7 +33,7 @@ func heldInWaitall(b *testing.B, build testjob.MPI, requests int) time.Duration 
 	defer job.End()
 	var longest []time.Duration
 	for range 5 {
-		longest = append(longest, slices.Max(pauses(b, job, 1)))
+		longest = append(longest, slices.Max(pauses(b, 1, job.Target())))
 	}
 	return median(longest)
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/rankscope/rankscope/internal/dev/testjob"
-	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
 // stoppedRing is a deadlock whose ranks leave the processors to what is measured.
@@ -39,22 +38,17 @@ func BenchmarkStacksOf32RanksAgainstEUStack(b *testing.B) {
 	job := stoppedRing(b, testjob.Debian(), 32)
 	ours := measure(b, 9, "recv_ring.c:", binary(b), "stacks", job.Target())
 	loop := append([]string{"sh", "-c", `for pid; do eu-stack -p "$pid"; done`, "sh"}, words(job.PIDs)...)
-	compare(b, ours, measure(b, 5, " main\n", loop...).time, 8)
+	compare(b, ours, measure(b, 5, " main\n", loop...).time, 20)
 }
 
-// pauses gives the time from the first attach to the last detach, of each rank in each pass of some captures.
-func pauses(b *testing.B, job *testjob.Job, captures int) []time.Duration {
-	var all []time.Duration
-	for range captures {
-		s, err := snapshot.Read(strings.NewReader(rankscope(b, "capture", job.Target(), "-o", "-").stdout))
-		must(b, err)
-		for _, pass := range s.Passes {
-			for _, p := range pass.Processes {
-				all = append(all, p.Paused)
-			}
-		}
-	}
-	return all
+func BenchmarkPrintOn32RanksAgainstGDB(b *testing.B) {
+	testjob.Need(b, "gdb")
+	job := testjob.Debian().Run(b, "mpi/gaps.c", 32)
+	job.Stop()
+	ours := measure(b, 9, "41 [0-31]", binary(b), "print", "step", job.Target())
+	const script = `for pid; do gdb -nx -batch -p "$pid" -ex 'print step'; done`
+	loop := append([]string{"sh", "-c", script, "sh"}, words(job.PIDs)...)
+	compare(b, ours, measure(b, 1, "$1 = 41", loop...).time, 100)
 }
 
 // The ranks are stopped already, so that none of the time is a wait for a processor.
@@ -67,7 +61,7 @@ func BenchmarkHowLongARankIsHeld(b *testing.B) {
 	}
 	for _, build := range builds {
 		b.Run(build.Name, func(b *testing.B) {
-			held := pauses(b, stoppedRing(b, build, 12), 9)
+			held := pauses(b, 9, stoppedRing(b, build, 12).Target())
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(milliseconds(slices.Max(held)), "longest-ms")
 			b.ReportMetric(milliseconds(median(held)), "ms")
@@ -152,7 +146,17 @@ func BenchmarkAJobWatchedAt10Hz(b *testing.B) {
 		b.ReportMetric(float64(summary.Samples), "samples")
 		return job
 	}
-	overhead{limitPercent: 2, runs: 5, seconds: 4}.verify(b, observed)
+	overhead{limitPercent: 1.5, runs: 5, seconds: 4}.verify(b, observed)
+}
+
+func BenchmarkAJobProfiledAt10Hz(b *testing.B) {
+	observed := func(env, command []string) *testjob.Job {
+		job := testjob.Start(b, env, command...)
+		job.AwaitReady(2)
+		contains(b, rankscope(b, "stacks", job.Target(), "--for", "1m", "--interval", "100ms").stdout, "MPI_Allreduce")
+		return job
+	}
+	overhead{limitPercent: 1.5, runs: 5, seconds: 4}.verify(b, observed)
 }
 
 // overhead is a limit on how much slower a job gets when it is observed.

@@ -15,7 +15,7 @@ import (
 const peerField = "mca_pml_base_request_t.req_peer"
 
 // shownLayout returns one runtime's table from `layout show`, which must have no warning.
-func shownLayout(t *testing.T, runtime string, args ...string) layout.Table {
+func shownLayout(t testing.TB, runtime string, args ...string) layout.Table {
 	t.Helper()
 	r := rankscope(t, append([]string{"layout", "show", "--format", "json"}, args...)...)
 	same(t, "warnings", "", r.stderr)

@@ -6,7 +6,6 @@ import (
 	"runtime/debug"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/rankscope/rankscope/internal/dev/simjob"
 )
@@ -50,22 +49,38 @@ func TestSimulatedLargeJobsAreSmallOnDiskAndOnScreen(t *testing.T) {
 }
 
 func BenchmarkWhyOnSimulatedJobs(b *testing.B) {
+	release := buildFirstRelease(b)
 	for _, shape := range simjob.Shapes() {
 		var base cost
 		b.Run(shape.Name+"/100000", func(b *testing.B) {
 			var bytes float64
 			base, bytes = measureWhy(b, shape, 100_000)
-			if base.time > 2*time.Second || base.memory > 500 || bytes > 100 {
-				b.Errorf("%v, %.0f MB and %.0f bytes a rank miss the targets of 2s, 500 and 100",
-					base.time, base.memory, bytes)
+			if bytes > 100 {
+				b.Errorf("it takes %.0f bytes a rank, and the limit is 100", bytes)
 			}
+			compareWithRelease(b, base, release, shape)
 		})
 		b.Run(shape.Name+"/1000000", func(b *testing.B) {
 			ours, _ := measureWhy(b, shape, 1_000_000)
 			if base.time > 0 {
-				ours.atMostTimes(b, 12, base)
+				ours.atMostTimes(b, 11, base)
 			}
 		})
+	}
+}
+
+// compareWithRelease does nothing for a shape that the release does not have.
+func compareWithRelease(b *testing.B, ours cost, release string, shape simjob.Shape) {
+	path := filepath.Join(release, shape.Name+".snapshot")
+	_, err := os.Stat(path)
+	if err != nil {
+		return
+	}
+	theirs := measure(b, 3, "Confirmed", filepath.Join(release, "rankscope"), "why", path)
+	compare(b, ours, theirs.time, 3)
+	b.ReportMetric(theirs.memory, "peer-MB")
+	if ours.memory > theirs.memory/2 {
+		b.Errorf("%.0f MB is more than half of the release's %.0f", ours.memory, theirs.memory)
 	}
 }
 

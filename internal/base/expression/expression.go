@@ -83,7 +83,7 @@ func Parse(text string) (*Expression, error) {
 }
 
 var (
-	tokenPattern = regexp.MustCompile(`[\pL\pN_$]+|->|::|'[^']*'|"[^"]*"|\S`)
+	tokenPattern = regexp.MustCompile(`[\pL\pN_$]+|->|::|'[^']*'|"[^"]*"|[^\s\pZ]`)
 	namePattern  = regexp.MustCompile(`^[\pL_$]`)
 )
 
