@@ -24,6 +24,11 @@ func withDamagedDebugInformation(t *testing.T, program string, random *rand.Rand
 	for range 1 + random.IntN(20) {
 		content[section.Offset+random.Uint64N(section.Size)] = byte(random.Uint32())
 	}
+	if random.IntN(4) == 0 {
+		// The last entry then ends within a number.
+		info := file.Section(".debug_info")
+		content[info.Offset+info.Size-1] = 0x80
+	}
 	path := filepath.Join(t.TempDir(), "damaged")
 	must(t, os.WriteFile(path, content, 0o700))
 	return path

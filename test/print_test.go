@@ -179,6 +179,7 @@ func TestPrintShowsTheSimpleValuesOfEachPython(t *testing.T) {
 				"os.sep":           "'/'",
 				"later":            "not-found: assigned",
 				"thing":            "unreadable: Opaque",
+				"impostor":         "unreadable: complex",
 			})
 			contains(t, rankscope(t, "stacks", "--locals", job.Target()).stdout, "\n    step = 7\n", "\n    ratio = 2.0\n")
 		})
@@ -240,6 +241,8 @@ func TestPrintFoldsTheRanksLiveAndFromCores(t *testing.T) {
 		contains(t, withLocals("stacks", "--locals").stdout, "extra = 5")
 		contains(t, withLocals("report", "--locals", "-o", "-").stdout, "extra = 5")
 		lacks(t, withLocals("report", "-o", "-").stdout, "extra = 5")
+		copied := on(capture(t, capture(t, "--locals", job.Target())))
+		fails(t, copied("stacks", "--locals"), statusFailed, "capture --locals")
 		lacks(t, withLocals("stacks", "--format", "json").stdout, "extra")
 	})
 	expectFoldedValues(t, on(job.KernelCores()))

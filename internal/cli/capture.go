@@ -51,6 +51,9 @@ func (a *app) capture(ctx context.Context, sel *selection, args []string, output
 	if sel.ranks.set != nil {
 		keepOnlyRanks(s, &sel.ranks)
 	}
+	if !sel.locals {
+		dropVariables(s)
+	}
 	a.warnOfProblems(s)
 
 	if output == stdoutPath {
@@ -63,6 +66,15 @@ func (a *app) capture(ctx context.Context, sel *selection, args []string, output
 		return json.Capture(a.stdout, s, output)
 	}
 	return text.Capture(a.stdout, s, output)
+}
+
+// dropVariables keeps those of a snapshot that is given as a target out of the new one.
+func dropVariables(s *snapshot.Snapshot) {
+	for _, pass := range s.Passes {
+		for i := range pass.Processes {
+			pass.Processes[i].Variables = nil
+		}
+	}
 }
 
 func keepOnlyRanks(s *snapshot.Snapshot, ranks *ranksFlag) {

@@ -80,7 +80,7 @@ func findSlow(profile *snapshot.Profile, ranks []*Rank) []*Slowness {
 		}
 	}
 	// Among many ranks, some differ by chance.
-	deviations := max(3, 1+math.Sqrt(2*math.Log(float64(len(ranks)+1))))
+	deviations := max(3.5, 1.5+math.Sqrt(2*math.Log(float64(len(ranks)+1))))
 	var slow, others []*Rank
 	for _, rank := range ranks {
 		if rank.weighLateness(deviations) {

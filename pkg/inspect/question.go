@@ -1,6 +1,6 @@
 package inspect
 
-// This file answers an expression: it chooses the threads, and the variable that a name means.
+// This file answers an expression: it chooses the threads and their frames.
 
 import (
 	"cmp"
@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/base/expression"
-	"github.com/rankscope/rankscope/internal/proc/image"
 	"github.com/rankscope/rankscope/internal/proc/naming"
 	"github.com/rankscope/rankscope/internal/proc/values"
 	"github.com/rankscope/rankscope/pkg/ompd"
@@ -178,70 +177,9 @@ func (a *asked) print(parsed *expression.Expression) (printed snapshot.Printed, 
 		printed.Value = describeValue(values.Failed(err))
 		return printed, false
 	}
-	answer := found.Answer(parsed.Steps, a.resolverFrom(found.frames))
+	indices := indexFinder{asked: a, frames: found.frames}
+	answer := found.Answer(parsed.Steps, indices.resolve)
 	printed.Value = describeValue(answer)
-	printed.Place = answer.Place
-	if found.function != "" {
-		printed.Place += " in " + found.function
-	}
+	printed.Place = found.place(answer) + indices.places
 	return printed, true
-}
-
-// meaning is the variable that a name stands for.
-type meaning struct {
-	values.Found
-	// function is empty for a global. The variables of its indices are looked up in the frames.
-	function string
-	frames   []scopedFrame
-}
-
-func (a *asked) find(name expression.Name, frames []scopedFrame) (meaning, error) {
-	if local, found := findLocal(name, frames); found {
-		return local, nil
-	}
-	var compiled []values.Scope
-	for _, frame := range frames {
-		switch scope := frame.scope.(type) {
-		case values.Scope:
-			compiled = append(compiled, scope)
-		case scriptScope:
-			if global, found := scope.FindGlobal(name); found {
-				return meaning{Found: global, frames: frames}, nil
-			}
-		}
-	}
-	global, err := a.reader.FindGlobal(name, compiled, isUsersModule)
-	if err == nil {
-		return meaning{Found: global, frames: frames}, nil
-	}
-	if local, found := findLocal(name, a.ofLibraries); found {
-		return local, nil
-	}
-	return meaning{}, err
-}
-
-func isUsersModule(module *image.Module) bool {
-	return isApplicationModule(module) && !isInterpreter(module)
-}
-
-func findLocal(name expression.Name, frames []scopedFrame) (meaning, bool) {
-	for i, frame := range frames {
-		if local, found := frame.scope.Find(name); found {
-			return meaning{Found: local, function: frame.Function, frames: frames[i:]}, true
-		}
-	}
-	return meaning{}, false
-}
-
-func (a *asked) resolverFrom(frames []scopedFrame) values.Resolver {
-	var resolve values.Resolver
-	resolve = func(index *expression.Expression) (int64, error) {
-		found, err := a.find(index.Name, frames)
-		if err != nil {
-			return 0, values.AboutIndex(index.Name, err)
-		}
-		number, err := found.Integer(index.Steps, resolve)
-		return number, values.AboutIndex(index.Name, err)
-	}
-	return resolve
 }

@@ -11,6 +11,10 @@ class Opaque:
     pass
 
 
+class complex:
+    pass
+
+
 def solve(count, *rest, label="it's"):
     step = -(2**70)
     ratio = 2.0
@@ -20,6 +24,7 @@ def solve(count, *rest, label="it's"):
     raw = b"a\0"
     many = list(range(100))
     thing = Opaque()
+    impostor = complex()
 
     def sleep():
         print("ready 0", os.getpid(), flush=True)
@@ -27,7 +32,7 @@ def solve(count, *rest, label="it's"):
 
     sleep()
     later = 1
-    return step, ratio, flags, wide, empty, raw, many, thing, later
+    return step, ratio, flags, wide, empty, raw, many, thing, impostor, later
 
 
 solve(3, 4.5)

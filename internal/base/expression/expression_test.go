@@ -37,15 +37,15 @@ func TestEachSpellingGivesItsSteps(t *testing.T) {
 
 func TestABadExpressionIsRefusedWithItsCause(t *testing.T) {
 	causes := map[string]string{
-		"":                         "it ends where a name should follow",
-		"a.":                       "it ends where a name should follow",
-		"a[1":                      `it ends where "]" should follow`,
-		"a[1:3]":                   `it has ":" in place of "]"`,
-		"a b":                      `it has "b" in place of its end`,
-		"a+1":                      "the operator +",
-		"f()":                      "no code of the program is ever run",
-		"a[99999999999999999999]":  "a whole number",
-		strings.Repeat("(", 5000):  "longer than",
+		"":                        "it ends where a name should follow",
+		"a.":                      "it ends where a name should follow",
+		"a[1":                     `it ends where "]" should follow`,
+		"a[1:3]":                  `it has ":" in place of "]"`,
+		"a b":                     `it has "b" in place of its end`,
+		"a+1":                     "the operator +",
+		"f()":                     "no code of the program is ever run",
+		"a[99999999999999999999]": "a whole number",
+		strings.Repeat("(", 5000): "longer than",
 	}
 	for text, cause := range causes {
 		_, err := Parse(text)

@@ -24,7 +24,7 @@ func (t *Tree) indexNames() map[string][]dwarf.Offset {
 	names := map[string][]dwarf.Offset{}
 	reader := t.data.Reader()
 	for {
-		raw, _ := reader.Next()
+		raw := NextEntry(reader)
 		if raw == nil {
 			return names
 		}

@@ -57,7 +57,7 @@ func (t *Tree) listUnits() []*Unit {
 	var units []*Unit
 	reader := t.data.Reader()
 	for {
-		header, _ := reader.Next()
+		header := NextEntry(reader)
 		if header == nil {
 			return units
 		}

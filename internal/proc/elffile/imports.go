@@ -15,6 +15,16 @@ func (f *File) ImportAt(slot uint64) (string, bool) {
 	return name, ok
 }
 
+// SlotOf gives the GOT slot in which the dynamic linker stores the address of a symbol.
+func (f *File) SlotOf(name string) (uint64, bool) {
+	for slot, imported := range f.importsBySlot() {
+		if imported == name && f.InGOT(slot) {
+			return slot, true
+		}
+	}
+	return 0, false
+}
+
 // Imports reports whether the file takes from others a symbol that starts with any of the prefixes.
 func (f *File) Imports(prefixes ...string) bool {
 	names := f.importNames()

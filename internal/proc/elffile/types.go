@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
+
+	"github.com/rankscope/rankscope/internal/proc/debuginfo"
 )
 
 // Member finds a member of a C structure by a dotted path, and gives the whole
@@ -42,7 +44,7 @@ func (d *debugInfo) indexStructures() map[string]dwarf.Offset {
 	structures := map[string]dwarf.Offset{}
 	reader := d.data.Reader()
 	for {
-		entry, _ := reader.Next()
+		entry := debuginfo.NextEntry(reader)
 		if entry == nil {
 			return structures
 		}

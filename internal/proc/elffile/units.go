@@ -3,6 +3,8 @@ package elffile
 import (
 	"debug/dwarf"
 	"slices"
+
+	"github.com/rankscope/rankscope/internal/proc/debuginfo"
 )
 
 // unit is a compilation unit, whose tables are read on first use.
@@ -76,7 +78,7 @@ func (d *debugInfo) indexUnits() []unitRange {
 	index := []unitRange{}
 	reader := d.data.Reader()
 	for {
-		entry, _ := reader.Next()
+		entry := debuginfo.NextEntry(reader)
 		if entry == nil {
 			return index
 		}

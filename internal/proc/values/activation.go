@@ -2,6 +2,7 @@ package values
 
 import (
 	"debug/dwarf"
+	"encoding/binary"
 	"errors"
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
@@ -228,18 +229,33 @@ func constantOf(variable *debuginfo.Entry) []byte {
 	return variable.Bytes(dwarf.AttrConstValue)
 }
 
-// staticAddress turns an address of the file into that of the variable which the process uses. The executable has
-// its own copy of a library's variables that it refers to, and its definition of a common block wins.
+// staticAddress turns an address of the file into that of the variable which the process uses. The dynamic linker can
+// bind a library's name to another module's copy: the executable's, or the first definition of a common block.
 func (a *activation) staticAddress(inFile uint64) target.Address {
 	address := a.module.LoadedAddress(inFile)
 	if a.module.IsExecutable() {
 		return address
 	}
 	symbol, found := a.img.SymbolAt(address)
-	executable := a.img.Modules()[0]
-	if !found || !a.module.Exports(symbol.Name) || !executable.Exports(symbol.Name) {
+	if !found || !a.module.Exports(symbol.Name) {
 		return address
 	}
+	return a.boundAddress(symbol) + (address - symbol.Address)
+}
+
+// boundAddress takes a variable that the module exports.
+func (a *activation) boundAddress(symbol image.Symbol) target.Address {
+	file, _ := a.module.File()
+	slot, isUsed := file.SlotOf(symbol.Name)
+	var content [8]byte
+	if isUsed && readMemory(a.img, content[:], a.module.LoadedAddress(slot)) == nil {
+		return target.Address(binary.LittleEndian.Uint64(content[:]))
+	}
+	// The library itself does not use the variable, but the executable may.
+	executable := a.img.Modules()[0]
+	if !executable.Exports(symbol.Name) {
+		return symbol.Address
+	}
 	copied, _ := executable.Lookup(symbol.Name)
-	return copied.Address + (address - symbol.Address)
+	return copied.Address
 }

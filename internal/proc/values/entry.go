@@ -50,6 +50,9 @@ func (a *activation) findEntry() {
 		return
 	}
 	search := chainSearch{goal: a.start(), caller: caller}
+	if a.function != nil {
+		search.goalModule = a.module
+	}
 	search.follow([]link{{module: caller.module, function: caller.function, call: calls[found]}})
 	if len(search.chains) != 1 || search.isUncertain {
 		return
@@ -81,7 +84,9 @@ func (a *activation) start() target.Address {
 type chainSearch struct {
 	caller *activation
 	goal   target.Address
-	chains [][]link
+	// goalModule is nil unless its debug information is loaded.
+	goalModule *image.Module
+	chains     [][]link
 	// isUncertain says that there may be more of them.
 	isUncertain bool
 	visits      int
@@ -99,18 +104,19 @@ func (s *chainSearch) follow(chain []link) {
 	if destination == s.goal {
 		s.chains = append(s.chains, slices.Clone(chain))
 	}
-	// A call that leaves the module is not taken to come back by tail calls.
-	if s.caller.img.ModuleAt(destination) != last.module {
+	// A call into a third module is not taken to come back by tail calls.
+	module := s.caller.img.ModuleAt(destination)
+	if module == nil || module != last.module && module != s.goalModule {
 		return
 	}
-	function := last.function.Unit.Tree().FunctionAt(last.module.FileAddress(destination))
+	function := treeOf(module).FunctionAt(module.FileAddress(destination))
 	if function == nil {
 		return
 	}
 	s.isUncertain = s.isUncertain || !function.ListsAllTailCalls()
 	for _, call := range function.Calls() {
 		if call.IsTail {
-			s.follow(append(chain, link{module: last.module, function: function, call: call}))
+			s.follow(append(chain, link{module: module, function: function, call: call}))
 		}
 	}
 }

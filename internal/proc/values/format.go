@@ -178,6 +178,11 @@ func (f *formatter) writeString(o object, characters storage, length int64) erro
 	if length < 0 {
 		return errNotConstructed
 	}
+	// An absent optional argument has no length either, so the read would not fail.
+	address, err := characters.address()
+	if err == nil && address == 0 && o.isFortran() {
+		return errors.New("it is absent, or not allocated")
+	}
 	content, err := characters.read(o.img, min(length, int64(f.limits.Characters)+1))
 	if err == nil {
 		f.writeText(o, content, false)

@@ -4,10 +4,12 @@ package values
 
 import (
 	"debug/dwarf"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/rankscope/rankscope/internal/base/expression"
 	"github.com/rankscope/rankscope/internal/proc/debuginfo"
@@ -20,29 +22,61 @@ type global struct {
 	variable *debuginfo.Entry
 }
 
-// FindGlobal takes the scopes from which the name is meant, the nearest first. Of the modules that are not the
-// program's own, it searches only those that export the name.
-func (t *Thread) FindGlobal(name expression.Name, from []Scope, isOwn func(*image.Module) bool) (Found, error) {
-	t.steps = 0
-	for _, scope := range from {
-		if variable := scope.importedAs(name); variable != nil {
-			return t.found(global{module: scope.activation.module, variable: variable}), nil
+// GlobalSearch looks for the global that one name means.
+type GlobalSearch struct {
+	thread *Thread
+	name   expression.Name
+	isOwn  func(*image.Module) bool
+	// candidates loads debug information, so it is put off until it is needed.
+	candidates func() []global
+}
+
+// SearchGlobals looks into all modules that are the program's own, and into those others that export the name.
+func (t *Thread) SearchGlobals(name expression.Name, isOwn func(*image.Module) bool) GlobalSearch {
+	list := func() []global {
+		var candidates []global
+		for _, module := range t.img.Modules() {
+			if mayDefine(module, name, isOwn) {
+				candidates = append(candidates, globalsOf(module, name)...)
+			}
+		}
+		return candidates
+	}
+	return GlobalSearch{thread: t, name: name, isOwn: isOwn, candidates: sync.OnceValue(list)}
+}
+
+// SeenFrom gives nil, and no error, unless it is sure that a scope's source means a global by the name.
+func (s GlobalSearch) SeenFrom(scope Scope) (Found, error) {
+	imported := scope.importedAs(s.name)
+	if imported != nil {
+		return s.choose([]global{{module: scope.activation.module, variable: imported}})
+	}
+	for _, container := range scope.containers() {
+		within := keep(s.candidates(), func(g global) bool { return scope.seesIn(container, g, s.name) })
+		if len(within) > 0 {
+			return s.choose(preferring(within, func(g global) bool { return !g.variable.Flag(dwarf.AttrExternal) }))
 		}
 	}
-	var candidates []global
-	for _, module := range t.img.Modules() {
-		if mayDefine(module, name, isOwn) {
-			candidates = append(candidates, globalsOf(module, name)...)
-		}
-	}
+	return nil, nil
+}
+
+// Anywhere prefers the globals whose whole name was written, and then those that all files share.
+func (s GlobalSearch) Anywhere() (Found, error) {
+	candidates := s.candidates()
 	if len(candidates) == 0 {
-		return nil, t.explainAbsence(name, isOwn)
+		return nil, s.thread.explainAbsence(s.name, s.isOwn)
 	}
-	candidates = distinct(nearest(candidates, name, from))
+	candidates = preferring(candidates, func(g global) bool { return len(g.variable.Path()) == len(s.name.Path) })
+	return s.choose(preferring(candidates, func(g global) bool { return g.variable.Flag(dwarf.AttrExternal) }))
+}
+
+func (s GlobalSearch) choose(candidates []global) (Found, error) {
+	candidates = distinct(candidates)
 	if len(candidates) > 1 {
 		return nil, ambiguity(candidates)
 	}
-	return t.found(candidates[0]), nil
+	s.thread.steps = 0
+	return s.thread.found(candidates[0]), nil
 }
 
 // mayDefine spares the loading of debug information, which can take seconds for a large library.
@@ -85,7 +119,7 @@ func globalsOf(module *image.Module, name expression.Name) []global {
 	entries := tree.Named(name.Last())
 	if len(name.Path) > 1 {
 		for _, function := range tree.Named(name.Path[len(name.Path)-2]) {
-			entries = append(entries, staticsOf(function)...)
+			entries = append(entries, staticsOf(function, map[*debuginfo.Entry]bool{})...)
 		}
 	}
 	var found []global
@@ -97,12 +131,17 @@ func globalsOf(module *image.Module, name expression.Name) []global {
 	return found
 }
 
-func staticsOf(block *debuginfo.Entry) []*debuginfo.Entry {
+// staticsOf takes the blocks that it has seen, since a damaged one can hold itself.
+func staticsOf(block *debuginfo.Entry, seen map[*debuginfo.Entry]bool) []*debuginfo.Entry {
+	if seen[block] {
+		return nil
+	}
+	seen[block] = true
 	var statics []*debuginfo.Entry
 	for _, entry := range block.Declared() {
 		location, _ := entry.Expression(dwarf.AttrLocation, 0)
 		if entry.Tag == dwarf.TagLexDwarfBlock {
-			statics = append(statics, staticsOf(entry)...)
+			statics = append(statics, staticsOf(entry, seen)...)
 		} else if !location.IsFromList && isStatic(location) {
 			statics = append(statics, entry)
 		}
@@ -118,89 +157,6 @@ func isNamed(variable *debuginfo.Entry, name expression.Name) bool {
 	file := variable.Declaration().Unit.File()
 	isOfFile := name.File == "" || strings.HasSuffix("/"+file, "/"+name.File)
 	return isOfFile && endsWith(qualified, name.Path, variable.Unit)
-}
-
-// enclosing lists the blocks around a scope's place, and then what stands around its function in the source.
-func (s Scope) enclosing() []*debuginfo.Entry {
-	entries := slices.Clone(s.scope.Blocks)
-	for outer := s.scope.Function.Declaration().Parent; outer != nil; outer = outer.Parent {
-		entries = append(entries, outer)
-	}
-	return entries
-}
-
-// importedAs follows Fortran's `use, only` and C++'s `using`, which may give a variable another name.
-func (s Scope) importedAs(name expression.Name) *debuginfo.Entry {
-	if !name.IsPlain() {
-		return nil
-	}
-	for _, imported := range s.imports() {
-		variable := imported.Reference(dwarf.AttrImport)
-		if imported.Tag != dwarf.TagImportedDeclaration || variable == nil || !variable.IsVariable() {
-			continue
-		}
-		alias := imported.Name()
-		if alias == "" {
-			alias = variable.Name()
-		}
-		if imported.Unit.IsSameName(alias, name.Last()) {
-			return variable
-		}
-	}
-	return nil
-}
-
-func (s Scope) imports() []*debuginfo.Entry {
-	var imports []*debuginfo.Entry
-	for _, block := range s.enclosing() {
-		for _, entry := range block.Declared() {
-			if entry.Tag == dwarf.TagImportedDeclaration || entry.Tag == dwarf.TagImportedModule {
-				// The children of a module are the variables that it is imported with under other names.
-				imports = append(append(imports, entry), entry.Children...)
-			}
-		}
-	}
-	return imports
-}
-
-// nearest keeps the candidates that the first scope which sees any would mean. If none does, it prefers those whose
-// whole name was written, and then those that all files share.
-func nearest(candidates []global, name expression.Name, from []Scope) []global {
-	for _, scope := range from {
-		for _, container := range scope.containers() {
-			within := keep(candidates, func(g global) bool { return scope.seesIn(container, g, name) })
-			if len(within) > 0 {
-				return preferring(within, func(g global) bool { return !g.variable.Flag(dwarf.AttrExternal) })
-			}
-		}
-	}
-	candidates = preferring(candidates, func(g global) bool { return len(g.variable.Path()) == len(name.Path) })
-	return preferring(candidates, func(g global) bool { return g.variable.Flag(dwarf.AttrExternal) })
-}
-
-// containers gives the paths of the namespaces and modules whose names the scope sees, the nearest first.
-func (s Scope) containers() [][]string {
-	var containers [][]string
-	qualified := s.scope.Function.Path()
-	for length := len(qualified) - 1; length > 0; length-- {
-		containers = append(containers, qualified[:length])
-	}
-	for _, imported := range s.imports() {
-		if module := imported.Reference(dwarf.AttrImport); module != nil && imported.Tag == dwarf.TagImportedModule {
-			containers = append(containers, module.Path())
-		}
-	}
-	return append(containers, nil)
-}
-
-func (s Scope) seesIn(container []string, g global, name expression.Name) bool {
-	unit := s.scope.Function.Declaration().Unit
-	if !slices.EqualFunc(g.variable.Path(), slices.Concat(container, name.Path), unit.IsSameName) {
-		return false
-	}
-	// Only a global that is sure to be meant ends the search. A frame further out may have a static of the name.
-	isOfContainer := container != nil && g.variable.Flag(dwarf.AttrExternal)
-	return g.variable.Declaration().Unit == unit || isOfContainer
 }
 
 func keep(candidates []global, fits func(global) bool) []global {
@@ -308,9 +264,20 @@ func (a *activation) declaredVariable(variable *debuginfo.Entry) object {
 		isElsewhere = isElsewhere && (!isSame || other.IsDeclaration())
 	}
 	declared := a.objectOf(variable)
+	if isElsewhere && lacksMangledName(variable) {
+		declared.storage = missing(errors.New("its definition has no debug information"))
+		return declared
+	}
 	symbol, found := a.img.Lookup(variable.LinkageName())
 	if isElsewhere && found && !isCode(symbol) {
 		declared.storage = inMemory(symbol.Address)
 	}
 	return declared
+}
+
+// lacksMangledName reports a member of a class or a namespace for which only the plain name is given. A symbol with
+// that name is another variable.
+func lacksMangledName(variable *debuginfo.Entry) bool {
+	qualifying := []dwarf.Tag{dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagNamespace}
+	return slices.Contains(qualifying, variable.Declaration().Parent.Tag) && variable.LinkageName() == variable.Name()
 }

@@ -89,7 +89,8 @@ func (o object) findMember(name string, depth int) (object, bool) {
 	if static, found := o.findStaticMember(structure, name); found {
 		return static, true
 	}
-	for _, member := range members {
+	// Base classes come first in the list, and the members of an unnamed union hide theirs.
+	for _, member := range slices.Backward(members) {
 		if !isTransparent(member) {
 			continue
 		}

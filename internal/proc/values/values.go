@@ -1,6 +1,6 @@
 // Package values reads the variables of a stopped process by its debug information. It runs none of its code.
 //
-// A [Scope] is one function of a thread's stack. It finds a variable (lookup.go, globals.go), and runs DWARF's stack
+// A [Scope] is one function of a thread's stack. It finds a variable (scope.go, globals.go), and runs DWARF's stack
 // machine for its place (machine*.go), which gives a [storage]. With a type that is an [object], which the steps of an
 // expression take apart (steps.go, members.go, arrays.go) and a [formatter] words (format*.go).
 //

@@ -34,6 +34,16 @@ func (p *Program) answer(object target.Address, limits values.Limits) values.Ans
 	return answer
 }
 
+// builtInTypeName keeps a class of the program's from being taken for the built-in type of the same name.
+func (p *Program) builtInTypeName(object target.Address) string {
+	name := p.TypeName(object)
+	isCompiledIn := p.in.ModuleAt(p.in.At(object).Pointer(p.in.fields.Object.Type)) != nil
+	if name == "" || isCompiledIn {
+		return name
+	}
+	return "class " + name
+}
+
 // write shows only the type of an object that is not read.
 func (d describer) write(object target.Address, depth int) {
 	const deepest = 4
@@ -46,7 +56,7 @@ func (d describer) write(object target.Address, depth int) {
 
 // writeOrFail has written nothing if it fails.
 func (d describer) writeOrFail(object target.Address, depth int) error {
-	switch d.TypeName(object) {
+	switch d.builtInTypeName(object) {
 	case "str":
 		return d.writeString(object)
 	case "bytes":
@@ -69,7 +79,7 @@ func (d describer) writeOrFail(object target.Address, depth int) error {
 func (p *Program) scalarText(object target.Address) (string, error) {
 	// A float, a complex and a number of NumPy's all keep their value just after the header.
 	body, err := p.in.Word(p.Body(object))
-	switch typeName := p.TypeName(object); typeName {
+	switch typeName := p.builtInTypeName(object); typeName {
 	case "":
 		return "", errDamagedObject
 	case "NoneType":
@@ -93,7 +103,7 @@ func (p *Program) scalarText(object target.Address) (string, error) {
 		imaginary := math.Float64frombits(uint64(p.word(p.Body(object), reader.PointerSize)))
 		return fmt.Sprintf("(%g%+gj)", math.Float64frombits(body), imaginary), err
 	default:
-		return "", fmt.Errorf("the type %s is not simple enough to be read", typeName)
+		return "", fmt.Errorf("the type %s is not simple enough to be read", p.TypeName(object))
 	}
 }
 

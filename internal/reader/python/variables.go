@@ -168,7 +168,7 @@ func (p *Program) attribute(object target.Address, name string) (target.Address,
 }
 
 func (p *Program) item(object target.Address, index expression.Index, resolve values.Resolver) (target.Address, error) {
-	typeName := p.TypeName(object)
+	typeName := p.builtInTypeName(object)
 	if typeName == "dict" && index.Key != nil {
 		return p.entry(object, func(key target.Address) bool { return p.TypeName(key) == "str" && p.Text(key) == *index.Key })
 	}
@@ -183,7 +183,7 @@ func (p *Program) item(object target.Address, index expression.Index, resolve va
 		})
 	}
 	if typeName != "list" && typeName != "tuple" {
-		return 0, fmt.Errorf("the items of the type %s cannot be read", typeName)
+		return 0, fmt.Errorf("the items of the type %s cannot be read", p.TypeName(object))
 	}
 	length := p.in.At(object).Int64(p.in.fields.Sized.Size)
 	if position < -length || position >= length {

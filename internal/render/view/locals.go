@@ -20,18 +20,15 @@ func (m *stackMerger) addLocals(process *snapshot.Process, thread *snapshot.Thre
 		return
 	}
 	frames := m.snapshot.Stacks[thread.Stack].Frames
-	// The path is from the outermost frame in, and may lack some.
-	for _, listed := range slices.Backward(process.Variables.Frames) {
+	for _, listed := range process.Variables.Frames {
 		if listed.Thread != thread.ID || listed.Frame < 0 || listed.Frame >= len(frames) {
 			continue
 		}
-		frame := NewFrame(frames[listed.Frame])
-		position := slices.IndexFunc(path, func(node *StackNode) bool { return node.words() == frame.words() })
-		if position < 0 {
+		node := nodeOfFrame(path, frames, listed.Frame, m.options.continuesStack(thread))
+		if node == nil {
 			continue
 		}
-		locals := &path[position].locals
-		path = path[position+1:]
+		locals := &node.locals
 		locals.omitted = max(locals.omitted, listed.Omitted)
 		for _, variable := range listed.Variables {
 			folder := locals.variables.at(variable.Name)
@@ -40,6 +37,34 @@ func (m *stackMerger) addLocals(process *snapshot.Process, thread *snapshot.Thre
 			folder.add(process, variable.Value)
 		}
 	}
+}
+
+// nodeOfFrame gives nil if the path has folded the frame away. The path is from the outermost frame in, and starts
+// with another thread's frames if the stack is continued.
+func nodeOfFrame(path []*StackNode, frames []snapshot.Frame, index int, isContinued bool) *StackNode {
+	words := NewFrame(frames[index]).words()
+	nodes := slices.DeleteFunc(slices.Clone(path), func(node *StackNode) bool { return node.words() != words })
+	inner, outer := countAlike(frames[:index], frames[index]), countAlike(frames[index+1:], frames[index])
+	switch {
+	case len(nodes) > inner+outer:
+		return nodes[len(nodes)-1-inner]
+	case len(nodes) > 0 && outer == 0 && !isContinued:
+		// Of a folded recursion, the outermost frame is shown.
+		return nodes[0]
+	default:
+		return nil
+	}
+}
+
+func countAlike(frames []snapshot.Frame, frame snapshot.Frame) int {
+	words := NewFrame(frame).words()
+	count := 0
+	for i := range frames {
+		if frames[i].Site == frame.Site && NewFrame(frames[i]).words() == words {
+			count++
+		}
+	}
+	return count
 }
 
 // Locals gives a line for each variable of the frame, such as "step = 42 [2]; 41 [0-1,3]".

@@ -88,7 +88,7 @@ func TestChanceMakesNoRankSlowAndHidesNone(t *testing.T) {
 			}
 		}
 	}
-	if falseAlarms > 1 {
+	if falseAlarms > 0 {
 		t.Errorf("%d of %d balanced jobs had a slow rank", falseAlarms, 3*rounds)
 	}
 }

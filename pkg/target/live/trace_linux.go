@@ -160,14 +160,29 @@ func (t *tracer) stopInTurn(ctx context.Context, threads []target.Thread) error 
 		if err := t.awaitStops(ctx); err != nil {
 			return err
 		}
+		threads = t.stillHarmless(rest)
 		t.start = time.Now()
-		threads = rest
 	}
 	if err := t.seizeAll(threads); err != nil {
 		return err
 	}
 	t.takeCores()
 	return t.awaitStops(ctx)
+}
+
+// stillHarmless looks at threads again if they have run for long, since one may have entered a call that a stop ends.
+func (t *tracer) stillHarmless(threads []target.Thread) []target.Thread {
+	const freshEnough = 300 * time.Microsecond
+	if time.Since(t.start) < freshEnough {
+		return threads
+	}
+	for i := range threads {
+		now, isAlive := t.process.observe(threads[i].ID)
+		if isAlive {
+			threads[i] = now
+		}
+	}
+	return t.spare(threads)
 }
 
 // describeStuckThreads asks the kernel about those that have not stopped.
