@@ -19,7 +19,15 @@ type valueOfGDB struct {
 // valuesOfGDB takes the arguments that name a process or a core.
 func valuesOfGDB(t *testing.T, process ...string) []valueOfGDB {
 	testjob.Need(t, "gdb")
-	command := []string{"gdb", "-nx", "-batch", "-iex", "set debug-file-directory", "-x", testjob.Source("values/oracle.py")}
+	command := []string{
+		"gdb",
+		"-nx",
+		"-batch",
+		"-iex",
+		"set debug-file-directory",
+		"-x",
+		testjob.Source("values/oracle.py"),
+	}
 	r := run(t, append(command, process...)...)
 	var values []valueOfGDB
 	for _, line := range having(strings.Split(r.stdout, "\n"), `{"function"`) {

@@ -181,7 +181,8 @@ func TestPrintShowsTheSimpleValuesOfEachPython(t *testing.T) {
 				"thing":            "unreadable: Opaque",
 				"impostor":         "unreadable: complex",
 			})
-			contains(t, rankscope(t, "stacks", "--locals", job.Target()).stdout, "\n    step = 7\n", "\n    ratio = 2.0\n")
+			contains(t, rankscope(t, "stacks", "--locals", job.Target()).stdout, "\n    step = 7\n",
+				"\n    ratio = 2.0\n")
 		})
 	}
 }
@@ -226,7 +227,8 @@ func TestPrintFoldsTheRanksLiveAndFromCores(t *testing.T) {
 	}
 	live := on(job.Target())
 	expectFoldedValues(t, live)
-	contains(t, live("print", "mine", "--thread", "all", "--ranks", "2").stdout, "10 [2]  thread 1\n", "20 [2]  thread 2\n")
+	contains(t, live("print", "mine", "--thread", "all", "--ranks", "2").stdout, "10 [2]  thread 1\n",
+		"20 [2]  thread 2\n")
 	contains(t, live("print", "parity", "--frame", "ahead").stdout, "<not found> [0-1,3]  it has no frame of ahead")
 	contains(t, live("print", "parity", "--frame", "main").stdout, "0 [0,2]\n1 [1,3]\n")
 	same(t, "the lines of --all", 4, strings.Count(live("print", "work", "--all").stdout, "size = 8"))

@@ -102,14 +102,16 @@ func TestSavedSamplesOpenAsTextInFlameGraphToolsAndInTheReport(t *testing.T) {
 	if inRefine == 0 {
 		t.Fatalf("no sample is in refine:\n%s", stacks("folded"))
 	}
-	same(t, "the samples in refine, by rank", map[string]int64{"2": inRefine}, pprofCounts(t, stacks("pprof"), "refine"))
+	same(t, "the samples in refine, by rank", map[string]int64{"2": inRefine},
+		pprofCounts(t, stacks("pprof"), "refine"))
 
 	b := newBrowser(t)
 	b.report(saved)
 	contains(t, b.text("#time"), "The others wait most for rank 2", "WAITS IN MPI")
 	const refine = `#flame button[title^="refine"]`
 	b.click(refine)
-	b.await(`document.querySelector('`+refine+`').offsetWidth > 0.95 * document.querySelector("#flame").clientWidth`, "true")
+	const width = `document.querySelector('` + refine + `').offsetWidth`
+	b.await(width+` > 0.95 * document.querySelector("#flame").clientWidth`, "true")
 	contains(t, b.text("#flame-pointed"), "refine")
 }
 

@@ -37,7 +37,8 @@ a static or a variable of a Fortran module. It may go on with .member, ->member,
 	}
 	a.addTargets(command, sel)
 	flags := command.Flags()
-	flags.StringVar(&sel.question.Function, "frame", "", "look only in the frames of this `function`, and at the globals")
+	flags.StringVar(&sel.question.Function, "frame", "",
+		"look only in the frames of this `function`, and at the globals")
 	flags.Var(threadFlag{sel.question}, "thread", "an OpenMP thread's number, a thread's id, or all")
 	flags.BoolVarP(&options.All, "all", "a", false, "list every value, and fold no addresses")
 	return command

@@ -113,7 +113,9 @@ func (v *stacksView) showSamples(s *snapshot.Snapshot, options view.Options) err
 	}
 }
 
-func (a *app) sampleStacks(ctx context.Context, query *job.Query, sampling cluster.Sampling) (*snapshot.Snapshot, error) {
+func (a *app) sampleStacks(
+	ctx context.Context, query *job.Query, sampling cluster.Sampling,
+) (*snapshot.Snapshot, error) {
 	a.showProgress("sampling for " + brief.Duration(sampling.Duration))
 	defer a.clearProgress()
 	return query.Profile(ctx, sampling)

@@ -68,7 +68,9 @@ func (s cachedLocalSource) profile(ctx context.Context, sampling cluster.Samplin
 	return last, nil
 }
 
-func (s cachedLocalSource) lookAfter(ctx context.Context, pause time.Duration, readsQueues bool) (*snapshot.Snapshot, error) {
+func (s cachedLocalSource) lookAfter(
+	ctx context.Context, pause time.Duration, readsQueues bool,
+) (*snapshot.Snapshot, error) {
 	select {
 	case <-ctx.Done():
 		return nil, ctx.Err()

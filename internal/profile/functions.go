@@ -110,7 +110,9 @@ func (t functionTable) excessOf(ranks []*Rank, usual map[string]float64) Excess 
 	// A caller is innermost only in the samples that its callees leave, so it comes after them.
 	candidates := slices.Sorted(maps.Keys(innermost))
 	function := slices.MinFunc(candidates, func(a, b string) int {
-		return cmp.Or(cmp.Compare(shares[a]-innermost[a], shares[b]-innermost[b]), cmp.Compare(usual[a]-shares[a], usual[b]-shares[b]))
+		byCallees := cmp.Compare(shares[a]-innermost[a], shares[b]-innermost[b])
+		byExcess := cmp.Compare(usual[a]-shares[a], usual[b]-shares[b])
+		return cmp.Or(byCallees, byExcess)
 	})
 	excess := Excess{Share: shares[function], OthersShare: usual[function]}
 	excess.Site, excess.Callee = t.hottestPlace(ranks, function, excess.Share)

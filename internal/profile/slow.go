@@ -38,7 +38,11 @@ func (w *waiters) add(other waiters) {
 }
 
 func (w waiters) without(other waiters) waiters {
-	return waiters{weight: w.weight - other.weight, waiting: w.waiting - other.waiting, variance: w.variance - other.variance}
+	return waiters{
+		weight:   w.weight - other.weight,
+		waiting:  w.waiting - other.waiting,
+		variance: w.variance - other.variance,
+	}
 }
 
 // variance is that of its share of waiting. It is above 0 even if all looks agree.
@@ -130,7 +134,9 @@ func (g *awaitedGroup) members(world []*Rank) []*Rank {
 	}
 	var members []*Rank
 	for _, number := range g.ranks.Members() {
-		i, found := slices.BinarySearchFunc(world, number, func(r *Rank, n mpi.Value) int { return cmp.Compare(r.ownRank(), n) })
+		i, found := slices.BinarySearchFunc(world, number, func(r *Rank, n mpi.Value) int {
+			return cmp.Compare(r.ownRank(), n)
+		})
 		if found {
 			members = append(members, world[i])
 		}

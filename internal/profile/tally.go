@@ -107,7 +107,8 @@ func (t *Tally) placeOf(
 // own, which is all that tells it from others.
 func (t *Tally) indexOf(stack snapshot.Stack) int {
 	if len(t.stacks.Snapshot().Stacks) >= mostStacks {
-		return t.stacks.Stack(snapshot.Stack{Frames: []snapshot.Frame{{Site: snapshot.Site{Function: "(later stacks)"}}}})
+		later := snapshot.Frame{Site: snapshot.Site{Function: "(later stacks)"}}
+		return t.stacks.Stack(snapshot.Stack{Frames: []snapshot.Frame{later}})
 	}
 	stack.Frames = slices.Clone(stack.Frames)
 	for i := range stack.Frames {

@@ -18,7 +18,11 @@ func (s *sample) addLoad() {
 	s.loadReadAt = time.Now()
 	pid := s.result.PID
 	paging := procfs.ReadPaging(pid)
-	load := &snapshot.ProcessLoad{Time: s.loadReadAt, MajorFaults: paging.MajorFaults, SwappedBytes: paging.SwappedBytes}
+	load := &snapshot.ProcessLoad{
+		Time:         s.loadReadAt,
+		MajorFaults:  paging.MajorFaults,
+		SwappedBytes: paging.SwappedBytes,
+	}
 	for _, thread := range s.result.Threads {
 		if thread.Helper {
 			continue

@@ -22,7 +22,10 @@ func (s *sample) readLibrary() {
 		return
 	}
 	if info, isEnough := s.identifyLibrary(library); isEnough {
-		s.result.MPI = &snapshot.MPI{Info: info, Outcome: snapshot.Outcome{State: snapshot.NotReadable, Reason: notAsked}}
+		s.result.MPI = &snapshot.MPI{
+			Info:    info,
+			Outcome: snapshot.Outcome{State: snapshot.NotReadable, Reason: notAsked},
+		}
 		s.calls = mpicall.Read(s.image, s.traces, nil).List
 		return
 	}

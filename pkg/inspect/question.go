@@ -35,7 +35,8 @@ type asked struct {
 	// index is among the process's stacks.
 	index, number int
 	reader        *values.Thread
-	// own are the frames that are searched first, and ofLibraries those that are searched last. Both are loaded at once.
+	// own are the frames that are searched first, and ofLibraries those that are searched last. Both are loaded
+	// at once.
 	own, ofLibraries []scopedFrame
 	isLoaded         bool
 }
@@ -138,7 +139,8 @@ func (a *asked) loadFrames() {
 		a.own = slices.DeleteFunc(a.own, func(frame scopedFrame) bool { return !isFrameOf(frame.Frame, function) })
 		return
 	}
-	for _, frame := range a.scopedFrames(a.index, a.reader, func(frame snapshot.Frame) bool { return frame.Application }) {
+	isApplications := func(frame snapshot.Frame) bool { return frame.Application }
+	for _, frame := range a.scopedFrames(a.index, a.reader, isApplications) {
 		if frame.IsUsers() {
 			a.own = append(a.own, frame)
 		} else {

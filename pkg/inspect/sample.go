@@ -64,24 +64,24 @@ func (p *Process) sample(ctx context.Context, builder *snapshot.Builder, t *tick
 			s.rehearseVariables()
 			continue
 		}
-		if s.cameAtBadMoment() && !t.isLast(attempt) && t.mayRepeatAlone() {
-			time.Sleep(time.Duration(attempt) * time.Millisecond)
-			continue
-		}
-		mayBeChanging := s.inconsistent && s.result.State == snapshot.Live
-		if !mayBeChanging {
-			return s.finish(), nil
-		}
-		if t.isLast(attempt) {
-			s.warn(fmt.Sprintf("its lists contradict themselves in %d looks: "+
-				"they change all the time, or the program has overwritten them", mostAttempts))
-			return s.finish(), nil
-		}
-		if !t.mayRepeatAlone() {
+		if !s.isReadAgain(t, attempt) {
 			return s.finish(), nil
 		}
 		time.Sleep(time.Duration(attempt) * time.Millisecond)
 	}
+}
+
+// isReadAgain warns if the process is not, although it should be.
+func (s *sample) isReadAgain(t *ticket, attempt int) bool {
+	mayBeChanging := s.inconsistent && s.result.State == snapshot.Live
+	if !t.isLast(attempt) {
+		return (s.cameAtBadMoment() || mayBeChanging) && t.mayRepeatAlone()
+	}
+	if mayBeChanging {
+		s.warn(fmt.Sprintf("its lists contradict themselves in %d looks: "+
+			"they change all the time, or the program has overwritten them", mostAttempts))
+	}
+	return false
 }
 
 // cameAtBadMoment reports whether a thread has run during the stop, or was caught between two sleeps.

@@ -156,7 +156,11 @@ func (s *sample) framesOfScript(running script, frames []snapshot.Frame, first i
 	var scoped []scopedFrame
 	for i := range running.Frames {
 		if program != nil {
-			scoped = append(scoped, scopedFrame{Frame: frames[first+i], scope: program.Scope(running, i), index: first + i})
+			scoped = append(scoped, scopedFrame{
+				Frame: frames[first+i],
+				scope: program.Scope(running, i),
+				index: first + i,
+			})
 		}
 	}
 	return scoped

@@ -54,7 +54,8 @@ func stackKey(stack Stack) []byte {
 	key := make([]byte, 0, usualFrameBytes*(len(stack.Frames)+1))
 	key = appendTexts(appendSite(key, stack.Site), stack.Incomplete)
 	if user := stack.User; user != nil {
-		key = appendTexts(appendSite(key, user.Site), user.Call.Script, user.Call.Compiled, strconv.FormatBool(user.Erased))
+		key = appendTexts(appendSite(key, user.Site), user.Call.Script, user.Call.Compiled,
+			strconv.FormatBool(user.Erased))
 	}
 	for i := range stack.Frames {
 		frame := &stack.Frames[i]

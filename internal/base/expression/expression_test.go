@@ -15,13 +15,14 @@ func TestEachSpellingGivesItsSteps(t *testing.T) {
 	member := func(name string) Step { return Step{Kind: Member, Member: name} }
 	subscript := func(index Index) Step { return Step{Kind: Subscript, Indices: []Index{index}} }
 	fortran := Step{Kind: Subscript, Indices: []Index{{Number: -1}, {Number: 10}}, InParentheses: true}
+	byMember := Index{Variable: variable("b", member("n"))}
 	want := map[string]*Expression{
 		" step\u00a0\r\n": variable("step"),
 		"größe":           variable("größe"),
 		"a . b->c%d":      variable("a", member("b"), member("c"), member("d")),
 		"*a.b":            variable("a", member("b"), Step{Kind: Dereference}),
 		"(*a).b":          variable("a", Step{Kind: Dereference}, member("b")),
-		"a[0x10][b.n]":    variable("a", subscript(Index{Number: 16}), subscript(Index{Variable: variable("b", member("n"))})),
+		"a[0x10][b.n]":    variable("a", subscript(Index{Number: 16}), subscript(byMember)),
 		"a(-1, 010)":      variable("a", fortran),
 		`a["x y"]`:        variable("a", subscript(Index{Key: new("x y")})),
 		"::a":             {Name: Name{Path: []string{"a"}, IsGlobal: true}},

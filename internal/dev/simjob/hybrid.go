@@ -90,7 +90,12 @@ func (r *rank) joinTeam(thread ompd.Thread) {
 func (r *rank) addWaitingWorker() int {
 	site := snapshot.Site{Function: "step", File: "solver.c", Line: 36}
 	stack := r.node.builder.Stack(snapshot.Stack{Site: site, Frames: []snapshot.Frame{
-		{Site: snapshot.Site{Function: "GOMP_critical_name_start"}, Module: libgompPath, Offset: 0x1f652, InOpenMP: true},
+		{
+			Site:     snapshot.Site{Function: "GOMP_critical_name_start"},
+			Module:   libgompPath,
+			Offset:   0x1f652,
+			InOpenMP: true,
+		},
 		{Site: site, Module: programPath, Offset: 0x1330, Application: true},
 	}})
 	id := r.Threads[len(r.Threads)-1].ID + 1 + r.node.random.IntN(RanksPerNode)

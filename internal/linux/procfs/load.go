@@ -18,7 +18,10 @@ func ReadPaging(pid int) Paging {
 			return Paging{}, nil
 		}
 		kibibytes := strings.TrimSuffix(valueIn(status, "VmSwap"), " kB")
-		return Paging{MajorFaults: parseDecimal(fields[majorFaultsField]), SwappedBytes: parseDecimal(kibibytes) << 10}, nil
+		return Paging{
+			MajorFaults:  parseDecimal(fields[majorFaultsField]),
+			SwappedBytes: parseDecimal(kibibytes) << 10,
+		}, nil
 	})
 	return paging
 }

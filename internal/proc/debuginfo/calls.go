@@ -55,7 +55,12 @@ func newCall(entry *Entry) Call {
 
 // ListsAllTailCalls reports whether the compiler claims that [Entry.Calls] has them all.
 func (e *Entry) ListsAllTailCalls() bool {
-	claims := []dwarf.Attr{dwarf.AttrCallAllCalls, dwarf.AttrCallAllTailCalls, AttrGNUAllCallSites, AttrGNUAllTailCallSites}
+	claims := []dwarf.Attr{
+		dwarf.AttrCallAllCalls,
+		dwarf.AttrCallAllTailCalls,
+		AttrGNUAllCallSites,
+		AttrGNUAllTailCallSites,
+	}
 	return slices.ContainsFunc(claims, e.Flag)
 }
 

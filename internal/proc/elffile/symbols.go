@@ -68,7 +68,8 @@ func (f *File) Lookup(name string) (Symbol, bool) {
 
 // HasInSymbolNames reports whether a text is part of any symbol's name, as that of a variable is of its mangled one.
 func (f *File) HasInSymbolNames(part string) bool {
-	return bytes.Contains(f.staticSymbols().names, []byte(part)) || bytes.Contains(f.dynamicSymbols().names, []byte(part))
+	text := []byte(part)
+	return bytes.Contains(f.staticSymbols().names, text) || bytes.Contains(f.dynamicSymbols().names, text)
 }
 
 // WithPrefix ranges over the symbols, exported or not, whose names start with a prefix.

@@ -26,7 +26,10 @@ func (resolve Resolver) Index(index expression.Index) (int64, error) {
 }
 
 // ErrCall is the error for parentheses that are no subscript.
-var ErrCall error = failure{state: NotFound, reason: "only Fortran has an index in parentheses, and no function is called"}
+var ErrCall error = failure{
+	state:  NotFound,
+	reason: "only Fortran has an index in parentheses, and no function is called",
+}
 
 func (o object) follow(steps []expression.Step, resolve Resolver) (object, error) {
 	for _, step := range steps {
@@ -128,7 +131,8 @@ func (o object) subscript(step expression.Step, resolve Resolver) (object, error
 		return o, err
 	}
 	if len(indices) != len(o.dimensions) {
-		return o, ErrorNotFound(fmt.Sprintf("the array has rank %d. Give that many indices, with commas", len(o.dimensions)))
+		reason := fmt.Sprintf("the array has rank %d. Give that many indices, with commas", len(o.dimensions))
+		return o, ErrorNotFound(reason)
 	}
 	slices.Reverse(indices)
 	return o.elementAt(indices)

@@ -69,7 +69,8 @@ func (s Scope) globals() []binding {
 	var globals []binding
 	for key, object := range p.Entries(s.call.globals) {
 		name := p.Text(key)
-		isCode := p.IsClass(object) || p.TypeName(object) == "module" || strings.Contains(p.TypeName(object), "function")
+		typeName := p.TypeName(object)
+		isCode := p.IsClass(object) || typeName == "module" || strings.Contains(typeName, "function")
 		if !isCode && !strings.HasPrefix(name, "__") {
 			globals = append(globals, binding{program: p, name: name, object: object})
 		}
@@ -162,7 +163,8 @@ func (b binding) follow(steps []expression.Step, resolve values.Resolver) (targe
 func (p *Program) attribute(object target.Address, name string) (target.Address, error) {
 	variables := p.ModuleDict(object)
 	if variables == 0 {
-		return 0, fmt.Errorf("only the attributes of a module can be read, and not those of the type %s", p.TypeName(object))
+		return 0, fmt.Errorf("only the attributes of a module can be read, and not those of the type %s",
+			p.TypeName(object))
 	}
 	return p.entry(variables, func(key target.Address) bool { return p.Text(key) == name })
 }
@@ -170,7 +172,9 @@ func (p *Program) attribute(object target.Address, name string) (target.Address,
 func (p *Program) item(object target.Address, index expression.Index, resolve values.Resolver) (target.Address, error) {
 	typeName := p.builtInTypeName(object)
 	if typeName == "dict" && index.Key != nil {
-		return p.entry(object, func(key target.Address) bool { return p.TypeName(key) == "str" && p.Text(key) == *index.Key })
+		return p.entry(object, func(key target.Address) bool {
+			return p.TypeName(key) == "str" && p.Text(key) == *index.Key
+		})
 	}
 	position, err := resolve.Index(index)
 	if err != nil {

@@ -87,7 +87,11 @@ func (b *builder) locationOf(frame view.Frame) *pprof.Location {
 	}
 	line := pprof.Line{Function: function, Line: int64(frame.Line)}
 	if b.locations[line] == nil {
-		b.locations[line] = &pprof.Location{ID: uint64(len(b.Location) + 1), Mapping: b.Mapping[0], Line: []pprof.Line{line}}
+		b.locations[line] = &pprof.Location{
+			ID:      uint64(len(b.Location) + 1),
+			Mapping: b.Mapping[0],
+			Line:    []pprof.Line{line},
+		}
 		b.Location = append(b.Location, b.locations[line])
 	}
 	return b.locations[line]

@@ -52,10 +52,11 @@ func (t *timeSection) addFlames(node *view.TimeNode, row int, start float64) {
 	number := func(part float64) string { return strconv.FormatFloat(part, 'f', 7, 64) }
 	box := flame{
 		Function: node.Function,
-		Title:    fmt.Sprintf("%s: %s of the time, on %v", view.JoinCells(node.Function, node.Place()), view.Percent(node.Share), node.Members),
-		Row:      row,
-		Start:    number(start),
-		Share:    number(node.Share),
+		Title: fmt.Sprintf("%s: %s of the time, on %v",
+			view.JoinCells(node.Function, node.Place()), view.Percent(node.Share), node.Members),
+		Row:   row,
+		Start: number(start),
+		Share: number(node.Share),
 	}
 	switch {
 	case node.IsMPI:

@@ -48,13 +48,20 @@ func Print(w io.Writer, s *snapshot.Snapshot, expression string, o view.Options)
 	document := printDocument{jobKeys: newJobKeys(s), Expression: expression, Processes: []printProcess{}}
 	for _, process := range o.Listed(s) {
 		values := convertAll(view.AnswersOf(process), newPrintedValue)
-		document.Processes = append(document.Processes, printProcess{processKeys: newProcessKeys(process), Values: values})
+		document.Processes = append(document.Processes, printProcess{
+			processKeys: newProcessKeys(process),
+			Values:      values,
+		})
 	}
 	return Write(w, document)
 }
 
 func newPrintedValue(answer *snapshot.Printed) printedValue {
-	value := printedValue{OSThread: orNull(answer.Thread), Place: orNull(answer.Place), valueKeys: newValueKeys(answer.Value)}
+	value := printedValue{
+		OSThread:  orNull(answer.Thread),
+		Place:     orNull(answer.Place),
+		valueKeys: newValueKeys(answer.Value),
+	}
 	if answer.ThreadNumber >= 0 {
 		value.Thread = &answer.ThreadNumber
 	}

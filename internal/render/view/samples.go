@@ -22,17 +22,11 @@ type Sample struct {
 // Samples ranges over those of the ranks that are listed.
 func Samples(report *profile.Report, o Options) iter.Seq2[*profile.Rank, Sample] {
 	return func(yield func(*profile.Rank, Sample) bool) {
-		shown := map[pathKey][]Frame{}
+		shown := shownStacks{}
 		for _, rank := range listedRanks(report, o) {
 			for _, counted := range rank.Samples {
-				key := pathKey{stack: counted.Stack, call: counted.Call}
-				if o.Logical {
-					key.stack = counted.Logical
-				}
-				if shown[key] == nil {
-					shown[key] = sampledFrames(&report.Stacks[key.stack], key.call, o)
-				}
-				if !yield(rank, Sample{Frames: shown[key], Call: counted.Call, Count: counted.Count}) {
+				frames := shown.framesOf(report, counted, o)
+				if !yield(rank, Sample{Frames: frames, Call: counted.Call, Count: counted.Count}) {
 					return
 				}
 			}
@@ -40,8 +34,24 @@ func Samples(report *profile.Report, o Options) iter.Seq2[*profile.Rank, Sample]
 	}
 }
 
+// shownStacks has the frames of the stacks that have been met.
+type shownStacks map[pathKey][]Frame
+
+func (s shownStacks) framesOf(report *profile.Report, counted snapshot.StackCount, o Options) []Frame {
+	key := pathKey{stack: counted.Stack, call: counted.Call}
+	if o.Logical {
+		key.stack = counted.Logical
+	}
+	if s[key] == nil {
+		s[key] = sampledFrames(&report.Stacks[key.stack], key.call, o)
+	}
+	return s[key]
+}
+
 func listedRanks(report *profile.Report, o Options) []*profile.Rank {
-	return slices.DeleteFunc(slices.Clone(report.Ranks), func(rank *profile.Rank) bool { return !o.Lists(rank.Process) })
+	return slices.DeleteFunc(slices.Clone(report.Ranks), func(rank *profile.Rank) bool {
+		return !o.Lists(rank.Process)
+	})
 }
 
 // sampledFrames names a function without a name after its module, as profilers do.
@@ -144,7 +154,11 @@ func (n *TimeNode) child(frame Frame, callers []Frame, call string) (*TimeNode, 
 		n.byKey = map[Frame]*TimeNode{}
 	}
 	if n.byKey[key] == nil {
-		n.byKey[key] = &TimeNode{Function: frame.Function, Application: frame.Application, IsMPI: isMPI || n.IsMPI && !frame.Application}
+		n.byKey[key] = &TimeNode{
+			Function:    frame.Function,
+			Application: frame.Application,
+			IsMPI:       isMPI || n.IsMPI && !frame.Application,
+		}
 		n.Children = append(n.Children, n.byKey[key])
 	}
 	return n.byKey[key], place

@@ -78,7 +78,9 @@ func TimeRows(report *profile.Report, o Options) []Row {
 	var rows []Row
 	for _, key := range keys {
 		group := groups.at(key)
-		rows = append(rows, PlainRow(group.members.String(), percentRange(group.waiting), percentRange(group.processors), OrDash(key.place)))
+		rows = append(rows,
+			PlainRow(group.members.String(), percentRange(group.waiting), percentRange(group.processors),
+				OrDash(key.place)))
 	}
 	return rows
 }
@@ -113,7 +115,12 @@ const (
 func Findings(report *profile.Report) []Finding {
 	var findings []Finding
 	for _, slow := range report.Slow {
-		findings = append(findings, Finding{Kind: kindAwaited, Ranks: slow.Ranks, Site: slow.Site, Summary: slowText(slow)})
+		findings = append(findings, Finding{
+			Kind:    kindAwaited,
+			Ranks:   slow.Ranks,
+			Site:    slow.Site,
+			Summary: slowText(slow),
+		})
 	}
 	for _, shortage := range report.Shortages {
 		findings = append(findings, findingOfShortage(shortage))
@@ -165,8 +172,8 @@ func balanceNote(report *profile.Report) string {
 	case report.Looks < enoughLooks:
 		return "No rank stands out as the one that the others wait for, but the samples are few."
 	default:
-		return "No rank stands out as the one that the others wait for. Each waits in MPI for " + percentRange(waiting) +
-			" of its time."
+		return "No rank stands out as the one that the others wait for. Each waits in MPI for " +
+			percentRange(waiting) + " of its time."
 	}
 }
 
@@ -231,16 +238,19 @@ func findingOfShortage(s *profile.Shortage) Finding {
 	}
 	cores += " of " + s.Host
 	got := Percent(s.Got/s.Wanted) + " of the processor time that"
-	const checkBinding = " Check how the launcher binds ranks and threads, and how many it starts."
+	const checkBinding = "Check how the launcher binds ranks and threads, and how many it starts."
 	finding := Finding{Kind: kindSharedCores, Ranks: s.Ranks}
 	switch {
 	case s.IsOwn() && len(s.Ranks) > 1:
-		finding.Summary = fmt.Sprintf("%s %s, and get %s they want.", subjectWith(s.Ranks, "share"), cores, got) + checkBinding
+		finding.Summary = fmt.Sprintf("%s %s, and get %s they want. %s",
+			subjectWith(s.Ranks, "share"), cores, got, checkBinding)
 	case s.IsOwn():
-		finding.Summary = fmt.Sprintf("The threads of %s share %s, and get %s they want.", namedRanks(s.Ranks), cores, got) + checkBinding
+		finding.Summary = fmt.Sprintf("The threads of %s share %s, and get %s they want. %s",
+			namedRanks(s.Ranks), cores, got, checkBinding)
 	default:
 		finding.Kind = kindLittleProcessor
-		finding.Summary = fmt.Sprintf("%s only %s is wanted on %s. Other processes run there, or a cgroup sets a limit.",
+		finding.Summary = fmt.Sprintf(
+			"%s only %s is wanted on %s. Other processes run there, or a cgroup sets a limit.",
 			subjectWith(s.Ranks, "get"), got, cores)
 	}
 	return finding
@@ -266,10 +276,12 @@ func findingsOfPaging(ranks []*profile.Rank) []Finding {
 			swapped = max(swapped, rank.SwappedBytes)
 		}
 		if kind == kindSwap {
-			finding.Summary = fmt.Sprintf("%s: up to %d MB are swapped out, and %.0f pages a second come back. Give each rank more memory.",
+			finding.Summary = fmt.Sprintf(
+				"%s: up to %d MB are swapped out, and %.0f pages a second come back. Give each rank more memory.",
 				subjectWith(finding.Ranks, "swap"), (swapped+1<<20-1)>>20, rate)
 		} else {
-			finding.Summary = fmt.Sprintf("%s up to %.0f pages a second from mapped files. Memory may be too short to keep them.",
+			finding.Summary = fmt.Sprintf(
+				"%s up to %.0f pages a second from mapped files. Memory may be too short to keep them.",
 				subjectWith(finding.Ranks, "load"), rate)
 		}
 		findings = append(findings, finding)

@@ -59,30 +59,31 @@ func TestWhatARankLacksIsNamed(t *testing.T) {
 	}
 }
 
-func TestChanceMakesNoRankSlowAndHidesNone(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	// waitingFor has rank 1 wait for one share of its time, and all others for another.
-	waitingFor := func(odd, usual float64) func(int, *snapshot.Profiled) {
-		return func(rank int, p *snapshot.Profiled) {
-			share := usual
-			if rank == 1 {
-				share = odd
-			}
-			for range p.Looks {
-				if random.Float64() < share {
-					p.Waiting++
-				}
+// waitingFor has rank 1 wait for one share of its time, and all others for another.
+func waitingFor(random *rand.Rand, odd, usual float64) func(int, *snapshot.Profiled) {
+	return func(rank int, p *snapshot.Profiled) {
+		share := usual
+		if rank == 1 {
+			share = odd
+		}
+		for range p.Looks {
+			if random.Float64() < share {
+				p.Waiting++
 			}
 		}
 	}
+}
+
+func TestChanceMakesNoRankSlowAndHidesNone(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
 	const rounds = 50
 	falseAlarms := 0
 	for _, ranks := range []int{4, 64, 2000} {
 		for range rounds {
-			if !strings.HasPrefix(notesOn(ranks, waitingFor(0.5, 0.5)), "No rank stands out") {
+			if !strings.HasPrefix(notesOn(ranks, waitingFor(random, 0.5, 0.5)), "No rank stands out") {
 				falseAlarms++
 			}
-			got := notesOn(ranks, waitingFor(0.05, 0.6))
+			got := notesOn(ranks, waitingFor(random, 0.05, 0.6))
 			if !strings.HasPrefix(got, "The others wait most for rank 1.") {
 				t.Errorf("of %d ranks: %s", ranks, got)
 			}

@@ -31,7 +31,9 @@ func (p *Process) threadsOf(observations []procfs.Observation) []target.Thread {
 		}
 	}
 	// The scheduler shows a frozen thread as one that sleeps.
-	allRun := !slices.ContainsFunc(threads, func(thread target.Thread) bool { return thread.Activity != target.Runnable })
+	allRun := !slices.ContainsFunc(threads, func(thread target.Thread) bool {
+		return thread.Activity != target.Runnable
+	})
 	p.frozen = !allRun && freezer.IsFrozen(p.livingThread)
 	if p.frozen {
 		for i := range threads {
@@ -58,7 +60,12 @@ func threadOf(o procfs.Observation) (thread target.Thread, alive bool) {
 	if o.Err != nil || o.Stat.Dead() {
 		return target.Thread{}, false
 	}
-	return target.Thread{ID: o.ID, Activity: activityOf(o.Stat.State), CPUTime: o.Stat.CPUTime, Channel: o.Channel}, true
+	return target.Thread{
+		ID:       o.ID,
+		Activity: activityOf(o.Stat.State),
+		CPUTime:  o.Stat.CPUTime,
+		Channel:  o.Channel,
+	}, true
 }
 
 // activityOf takes a state's letter, as in /proc/PID/stat.
