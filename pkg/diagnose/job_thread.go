@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/rankscope/rankscope/internal/base/rankset"
@@ -168,18 +167,33 @@ func (t *thread) firstAwaited(test func(operation) bool) (operation, bool) {
 	return t.awaits[i], true
 }
 
-func compareThreads(a, b *thread) int {
-	return cmp.Or(
-		cmp.Compare(a.process.owner().Rank, b.process.owner().Rank),
-		cmp.Compare(a.process.owner().PID, b.process.owner().PID),
-		cmp.Compare(a.process.generation(), b.process.generation()),
-		cmp.Compare(a.process.PID, b.process.PID),
-		cmp.Compare(a.ID, b.ID),
-	)
+// threadOrder is what threads are sorted by.
+type threadOrder [5]int
+
+func (t *thread) order() threadOrder {
+	owner := t.process.owner()
+	return threadOrder{int(owner.Rank), owner.PID, t.process.generation(), t.process.PID, t.ID}
 }
 
+func compareThreads(a, b *thread) int {
+	orderA, orderB := a.order(), b.order()
+	return slices.Compare(orderA[:], orderB[:])
+}
+
+// sortThreads looks at each thread once. In a large job, each look misses the processor's caches.
 func sortThreads(threads []*thread) {
-	slices.SortFunc(threads, compareThreads)
+	type entry struct {
+		order  threadOrder
+		thread *thread
+	}
+	entries := make([]entry, len(threads))
+	for i, t := range threads {
+		entries[i] = entry{order: t.order(), thread: t}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return slices.Compare(a.order[:], b.order[:]) })
+	for i := range entries {
+		threads[i] = entries[i].thread
+	}
 }
 
 // having returns the threads that pass a test.
