@@ -55,7 +55,8 @@ func reportSpread(b *testing.B, name string, times []time.Duration) time.Duratio
 func verifyPause(b *testing.B, times []time.Duration) {
 	high := reportSpread(b, "", times)
 	if high >= pauseTarget {
-		b.Errorf("the 99th percentile of %d pauses is %v, and the limit is %v", len(times), high, pauseTarget)
+		b.Errorf("of %d pauses the median is %v and the 99th percentile %v, whose limit is %v",
+			len(times), median(times), high, pauseTarget)
 	}
 }
 

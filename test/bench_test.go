@@ -37,8 +37,13 @@ func BenchmarkStacksOf32RanksAgainstEUStack(b *testing.B) {
 	testjob.Need(b, "eu-stack")
 	job := stoppedRing(b, testjob.Debian(), 32)
 	ours := measure(b, 9, "recv_ring.c:", binary(b), "stacks", job.Target())
-	loop := append([]string{"sh", "-c", `for pid; do eu-stack -p "$pid"; done`, "sh"}, words(job.PIDs)...)
-	compare(b, ours, measure(b, 5, " main\n", loop...).time, 20)
+	loop := func(flags string) []string {
+		return append([]string{"sh", "-c", `for pid; do eu-stack ` + flags + ` "$pid"; done`, "sh"}, words(job.PIDs)...)
+	}
+	// The target is against the loop that finds no lines.
+	withLines := measure(b, 1, "recv_ring.c:", loop("-s -p")...)
+	b.ReportMetric(milliseconds(withLines.time), "peer-with-lines-ms")
+	compare(b, ours, measure(b, 5, " main\n", loop("-p")...).time, 20)
 }
 
 func BenchmarkPrintOn32RanksAgainstGDB(b *testing.B) {
