@@ -22,6 +22,8 @@ func runnable(line string, job *testjob.Job) string {
 	const pidInTheDocs = "41877"
 	line = strings.ReplaceAll(line, pidInTheDocs, job.Target())
 	line = strings.ReplaceAll(line, "--for 30s", "--for 0.3s")
+	line = strings.ReplaceAll(line, "--for 10s", "--for 0.3s")
+	line = strings.ReplaceAll(line, "print step", "print rank")
 	if !needsOwnJob.MatchString(line) {
 		return line
 	}

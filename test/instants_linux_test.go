@@ -136,6 +136,7 @@ func TestStoppedRanksGetOneVerdictAtEveryInstruction(t *testing.T) {
 	setUps := testjob.Tiered(always,
 		setUp{build: testjob.Debian(), env: []string{"WINDOW=shared"}, list: windows},
 		setUp{build: testjob.Debian(), env: []string{"THREADS=1"}, list: waits},
+		setUp{build: testjob.OpenMPI4(), list: deadlocks},
 		setUp{build: testjob.OpenMPI5(), list: all},
 		setUp{build: testjob.OpenMPI5(), env: []string{"OMPI_MCA_osc=rdma"}, list: windows},
 		setUp{build: testjob.OpenMPI5().OverUCX(), list: deadlocks},

@@ -34,7 +34,7 @@ func Reaches(img *image.Image, caller, callee *stack.Frame, trusted func(*image.
 	case entered == callee.Module:
 		return true
 	}
-	search := tailCallSearch{img: img, goal: callee.Function, trusted: trusted}
+	search := newTailCallSearch(img, callee.Function, trusted)
 	return search.succeedsFrom(destination, mostTailCalls)
 }
 
@@ -51,7 +51,7 @@ func bothInSystem(a, b *image.Module) bool {
 
 // Enters reports whether a jump leads to a function, at once or by tail calls within the system's libraries.
 func Enters(img *image.Image, jump arch.Branch, function target.Address) bool {
-	search := tailCallSearch{img: img, goal: function, trusted: stack.IsSystemLibrary}
+	search := newTailCallSearch(img, function, stack.IsSystemLibrary)
 	return search.succeedsFrom(resolve(img, jump), mostTailCalls)
 }
 
@@ -60,6 +60,13 @@ type tailCallSearch struct {
 	img     *image.Image
 	goal    target.Address
 	trusted func(*image.Module) bool
+	// searched has, by a function's start, the most tail calls that were left when it was searched. A function
+	// can have hundreds of jumps to one other.
+	searched map[target.Address]int
+}
+
+func newTailCallSearch(img *image.Image, goal target.Address, trusted func(*image.Module) bool) tailCallSearch {
+	return tailCallSearch{img: img, goal: goal, trusted: trusted, searched: map[target.Address]int{}}
 }
 
 func (s tailCallSearch) succeedsFrom(address target.Address, tailCalls int) bool {
@@ -72,9 +79,10 @@ func (s tailCallSearch) succeedsFrom(address target.Address, tailCalls int) bool
 	}
 	module := s.img.ModuleAt(address)
 	mayPassOn := stack.IsSystemLibrary(module) || s.trusted(module)
-	if tailCalls == 0 || !mayPassOn {
+	if tailCalls <= s.searched[function.Start] || !mayPassOn {
 		return false
 	}
+	s.searched[function.Start] = tailCalls
 	for jump := range Exits(s.img, function) {
 		if s.succeedsFrom(resolve(s.img, jump), tailCalls-1) {
 			return true

@@ -76,7 +76,9 @@ func continuesMPI(img *image.Image, caller, frame *stack.Frame) bool {
 // mayCallProgram reports whether a frame could have called a function of the program. Only MPI and its bindings are
 // given those, and not the libraries below them.
 func mayCallProgram(frame *stack.Frame) bool {
-	if frame.InSystemLibrary() {
+	// Open MPI 4 can have its own copy of libevent, whose functions it renames.
+	isLibevent := strings.HasPrefix(frame.Symbol, "opal_libevent")
+	if frame.InSystemLibrary() || isLibevent {
 		return false
 	}
 	isStaticMPI := !isSharedLibrary(frame.Module)
