@@ -60,10 +60,10 @@ func TestAProfileNamesTheSlowRankAndItsFunction(t *testing.T) {
 	contains(t, r.stdout, "TIME   OWN", "MPI_Barrier", "The others wait most for rank 0, in main at imbalance.c:13")
 }
 
-func TestAProfileBlamesNoRankThatOnlyPassesADelayOnOrIsNotNeeded(t *testing.T) {
+func TestAProfileBlamesOnlyTheRankThatCausesTheDelay(t *testing.T) {
 	builds := testjob.Tiered([]testjob.MPI{testjob.Debian()}, testjob.OpenMPI5(), testjob.MPICH("debian-mpich"))
 	testjob.Each(t, builds, func(t *testing.T, build testjob.MPI) {
-		for mode, slow := range map[string]int{"pipeline": 2, "bystander": 1} {
+		for mode, slow := range map[string]int{"pipeline": 2, "bystander": 1, "polling": 3} {
 			job := build.Run(t, slowSource, 4, mode)
 			profileOf(t, job).expect(t, "awaited", "refine", slow)
 			job.End()

@@ -142,7 +142,7 @@ func waits(look *snapshot.Snapshot, p *snapshot.Process) bool {
 		frames := look.Stacks[thread.Stack].Frames
 		switch {
 		case thread.Helper:
-		case thread.Distributed != nil, isWaitingCall(thread.Call):
+		case thread.Distributed != nil, isWaitingCall(thread.Call), waitsByPolling(thread.Poll):
 			isInCall = true
 		case thread.Activity == target.Runnable && len(frames) > 0 && !frames[0].InOpenMP:
 			return false
@@ -153,6 +153,11 @@ func waits(look *snapshot.Snapshot, p *snapshot.Process) bool {
 
 func isWaitingCall(call *mpi.Call) bool {
 	return call != nil && call.State != mpi.CallInCallback && isCommunication(call.Name)
+}
+
+// waitsByPolling takes nil.
+func waitsByPolling(poll *mpi.Poll) bool {
+	return poll != nil && (poll.Sleeps || poll.Work == mpi.NoWork)
 }
 
 // isCommunication takes the name of an MPI call. It errs towards true, since only a few kinds are the rank's own work.

@@ -37,10 +37,16 @@ static void bystander(MPI_Comm workers) {
   if (rank != size - 1) MPI_Barrier(workers);
 }
 
-/* Each rank is the slow one in its turn. */
-static void turns(int step) {
-  if (step % size == rank) refine(15);
-  MPI_Barrier(MPI_COMM_WORLD);
+/* The others wait for rank 3 by tests, and are hardly ever in MPI. */
+static void polling(void) {
+  MPI_Request request;
+  int done;
+  if (rank == 3) refine(60);
+  MPI_Ibarrier(MPI_COMM_WORLD, &request);
+  do {
+    usleep(500);
+    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+  } while (!done);
 }
 
 static void bind_to_first_core(void) {
@@ -74,10 +80,10 @@ int main(int argc, char **argv) {
   const char *mode = argv[1];
   if (!strcmp(mode, "one_core")) bind_to_first_core();
   ready(rank);
-  for (int step = 0;; step++) {
+  for (;;) {
     if (!strcmp(mode, "pipeline")) pipeline();
     if (!strcmp(mode, "bystander")) bystander(workers);
-    if (!strcmp(mode, "turns")) turns(step);
+    if (!strcmp(mode, "polling")) polling();
     if (!strcmp(mode, "paging")) rank == 1 ? fetch_pages(argv[2]) : smooth(100);
   }
 }

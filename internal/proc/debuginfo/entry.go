@@ -32,7 +32,7 @@ func (e *Entry) Origin() *Entry {
 func (e *Entry) Declaration() *Entry {
 	for range mostIndirections {
 		origin := e.Origin()
-		if origin == nil {
+		if origin == nil || origin.Parent == nil {
 			break
 		}
 		e = origin

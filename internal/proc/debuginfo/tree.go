@@ -110,6 +110,9 @@ func (c *unitContent) add(u *Unit, raw *dwarf.Entry, parent *Entry) *Entry {
 	c.entries = append(c.entries, entry)
 	if parent != nil {
 		parent.Children = append(parent.Children, entry)
+	} else if entry.Tag != dwarf.TagPartialUnit {
+		// Even in damaged data, nothing but a unit lacks a parent.
+		entry.Tag = dwarf.TagCompileUnit
 	}
 	if entry.IsFunction() || entry.Tag == dwarf.TagLexDwarfBlock {
 		entry.ranges = u.tree.rangesOf(raw)

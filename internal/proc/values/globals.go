@@ -268,6 +268,11 @@ func (a *activation) declaredVariable(variable *debuginfo.Entry) object {
 		declared.storage = missing(errors.New("its definition has no debug information"))
 		return declared
 	}
+	threadLocal, isThreadLocal := a.threadLocalBySymbol(variable)
+	if isThreadLocal {
+		declared.storage = threadLocal
+		return declared
+	}
 	symbol, found := a.img.Lookup(variable.LinkageName())
 	if isElsewhere && found && !isCode(symbol) {
 		declared.storage = inMemory(symbol.Address)

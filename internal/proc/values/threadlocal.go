@@ -1,10 +1,12 @@
 package values
 
 import (
+	"debug/dwarf"
 	"errors"
 
 	"github.com/rankscope/rankscope/internal/linux/linkmap"
 	"github.com/rankscope/rankscope/internal/proc/arch"
+	"github.com/rankscope/rankscope/internal/proc/debuginfo"
 	"github.com/rankscope/rankscope/pkg/layout"
 	"github.com/rankscope/rankscope/pkg/target"
 )
@@ -24,6 +26,27 @@ func (a *activation) threadLocalAddress(offset uint64) (target.Address, error) {
 	}
 	block, err := a.threadLocalBlockOfLibrary(pointer)
 	return block + target.Address(offset), err
+}
+
+// threadLocalBySymbol takes a global that has no location, as no thread-local one has on arm64.
+func (a *activation) threadLocalBySymbol(variable *debuginfo.Entry) (storage, bool) {
+	file, err := a.module.File()
+	if err != nil || lacksMangledName(variable) {
+		return storage{}, false
+	}
+	offsets := file.ThreadLocalOffsets(variable.LinkageName())
+	if len(offsets) == 0 {
+		return storage{}, false
+	}
+	hasNamesakes := len(variable.Unit.Tree().Named(variable.Name())) > 1
+	if len(offsets) > 1 || hasNamesakes && !variable.Flag(dwarf.AttrExternal) {
+		return missing(errNoThreadStorage), true
+	}
+	address, err := a.threadLocalAddress(offsets[0])
+	if err != nil {
+		return missing(err), true
+	}
+	return inMemory(address), true
 }
 
 // threadLocalBlockOfLibrary asks glibc's records, whose places it publishes for libthread_db.
