@@ -20,35 +20,28 @@ type Observation struct {
 // Observe reads one thread.
 func Observe(pid, tid int) Observation { return observeWith(readFile, pid, tid) }
 
-// ObserveAll reads the threads of a process in the order of their ids, and counts those of them that it is to skip.
+// ObserveAll reads the threads of a process in the order of their ids, except some.
 // One time limit covers all of that, which costs far less than one for each file. Only if that runs out does each
 // file get its own.
-func ObserveAll(pid int, except []int) (observations []Observation, skipped int, err error) {
-	all, err := withLimit(Path(pid, "task/*"), func() (listing, error) {
+func ObserveAll(pid int, except []int) ([]Observation, error) {
+	observations, err := withLimit(Path(pid, "task/*"), func() ([]Observation, error) {
 		return observeAllWith(readNames, ReadWithoutLimit, pid, except)
 	})
 	if err != nil {
-		all, err = observeAllWith(readNamesWithLimit, readFile, pid, except)
+		return observeAllWith(readNamesWithLimit, readFile, pid, except)
 	}
-	return all.observations, all.skipped, err
+	return observations, nil
 }
 
-type listing struct {
-	observations []Observation
-	skipped      int
-}
-
-func observeAllWith(list folderReader, read fileReader, pid int, except []int) (listing, error) {
+func observeAllWith(list folderReader, read fileReader, pid int, except []int) ([]Observation, error) {
 	tids, err := numberedEntriesWith(list, Path(pid, "task"))
-	var all listing
+	var observations []Observation
 	for _, tid := range tids {
-		if slices.Contains(except, tid) {
-			all.skipped++
-		} else {
-			all.observations = append(all.observations, observeWith(read, pid, tid))
+		if !slices.Contains(except, tid) {
+			observations = append(observations, observeWith(read, pid, tid))
 		}
 	}
-	return all, err
+	return observations, err
 }
 
 func observeWith(read fileReader, pid, tid int) Observation {

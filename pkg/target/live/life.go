@@ -61,7 +61,7 @@ func (p *Process) findLivingThread() error {
 
 // threadsIfAlive is findLivingThread and [Process.Threads], which both read the main thread's state.
 func (p *Process) threadsIfAlive() ([]target.Thread, error) {
-	observations, skipped, listingErr := procfs.ObserveAll(p.pid, p.passedOver)
+	observations, listingErr := procfs.ObserveAll(p.pid, p.passedOver)
 	main := slices.IndexFunc(observations, func(o procfs.Observation) bool { return o.ID == p.pid && o.Err == nil })
 	var err error
 	if main >= 0 {
@@ -75,10 +75,9 @@ func (p *Process) threadsIfAlive() ([]target.Thread, error) {
 	if listingErr != nil {
 		return nil, explainAbsence(p.pid, listingErr)
 	}
-	p.passedOverCount = skipped
 	p.busyCores = nil
 	for _, o := range observations {
-		if o.Err == nil && activityOf(o.Stat.State) == target.Runnable && !slices.Contains(p.passedOver, o.ID) {
+		if o.Err == nil && activityOf(o.Stat.State) == target.Runnable {
 			p.busyCores = append(p.busyCores, o.Stat.Core)
 		}
 	}

@@ -71,9 +71,7 @@ type Process struct {
 	execSeenAt time.Duration
 	// passedOver are the ids of threads that are neither stopped nor listed.
 	passedOver []int
-	// passedOverCount is how many of those lived when the threads were last listed for a stop.
-	passedOverCount int
-	// busyCores are those on which its other threads were running then.
+	// busyCores are those on which its threads were running when they were last listed for a stop.
 	busyCores []int
 	lastPause time.Duration
 	// stuckAt has the processor time of each thread that did not stop the last time, by its id.

@@ -16,7 +16,7 @@ func (p *Process) Threads() ([]target.Thread, error) {
 	if p.heldThreads != nil {
 		return p.heldThreads, nil
 	}
-	observations, _, err := procfs.ObserveAll(p.pid, p.passedOver)
+	observations, err := procfs.ObserveAll(p.pid, p.passedOver)
 	if err != nil {
 		return nil, explainAbsence(p.pid, err)
 	}

@@ -222,7 +222,8 @@ func (t *tracer) newThreads() ([]target.Thread, error) {
 func (t *tracer) listUnseized() (threads []target.Thread, isWhole bool) {
 	pid := t.process.pid
 	// The usual pause makes no read with a time limit, which would have to wake another thread.
-	if procfs.ThreadCount(pid) == len(t.livingThreads())+t.process.passedOverCount {
+	count := procfs.ThreadCount(pid)
+	if count == len(t.livingThreads())+t.process.countPassedOver() {
 		return nil, true
 	}
 	stat, err := procfs.ReadStat(pid, pid)
@@ -244,6 +245,22 @@ func (t *tracer) listUnseized() (threads []target.Thread, isWhole bool) {
 		}
 	}
 	return threads, isWhole
+}
+
+// countPassedOver counts the threads that are passed over and still exist.
+//
+// Evidence: a thread that exists now was in any count that the kernel gave since it was passed over. An earlier
+// listing would not do, because a new thread can take the place of one that has ended.
+func (p *Process) countPassedOver() int {
+	count := 0
+	for _, tid := range p.passedOver {
+		// The signal 0 is not sent. It only asks whether the thread exists.
+		err := unix.Tgkill(p.pid, tid, 0)
+		if err == nil {
+			count++
+		}
+	}
+	return count
 }
 
 func (t *tracer) livingThreads() []target.Thread {
