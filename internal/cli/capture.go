@@ -68,7 +68,7 @@ func (a *app) capture(ctx context.Context, sel *selection, args []string, output
 	return text.Capture(a.stdout, s, output)
 }
 
-// dropVariables keeps those of a snapshot that is given as a target out of the new one.
+// dropVariables is for a target that is itself a snapshot with variables. They are saved again only on request.
 func dropVariables(s *snapshot.Snapshot) {
 	for _, pass := range s.Passes {
 		for i := range pass.Processes {

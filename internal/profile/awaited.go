@@ -77,7 +77,7 @@ func awaitedPeers(p *snapshot.Process, comm *snapshot.Communicator) (peers []mpi
 	return peers, false
 }
 
-// isInCollective takes nil.
+// isInCollective reports a call that is, or waits for, a collective on the communicator. The call may be nil.
 func isInCollective(call *mpi.Call, comm *snapshot.Communicator) bool {
 	if call == nil {
 		return false

@@ -34,7 +34,7 @@ type processTally struct {
 	snapshot.Profiled
 	// positions has the index of each entry of Samples, which is its key without a count.
 	positions map[snapshot.StackCount]int
-	// awaitedAt does the same for Awaited.
+	// awaitedAt has the index of each entry of Awaited, by its key.
 	awaitedAt map[string]int
 	lastLoad  *snapshot.ProcessLoad
 }
@@ -155,7 +155,7 @@ func isWaitingCall(call *mpi.Call) bool {
 	return call != nil && call.State != mpi.CallInCallback && isCommunication(call.Name)
 }
 
-// waitsByPolling takes nil.
+// waitsByPolling reports a loop of tests that sleeps or does no other work. The poll may be nil.
 func waitsByPolling(poll *mpi.Poll) bool {
 	return poll != nil && (poll.Sleeps || poll.Work == mpi.NoWork)
 }
@@ -166,7 +166,7 @@ func isCommunication(name string) bool {
 	return !call.IsLocal() && (!call.IsOnFile() || call.InvolvesOthers())
 }
 
-// addLoad takes nil.
+// addLoad adds the change since the last counters. Most passes have none, and give nil.
 func (p *processTally) addLoad(load *snapshot.ProcessLoad) {
 	if load == nil {
 		return

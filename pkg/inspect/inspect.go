@@ -39,7 +39,8 @@ type Options struct {
 	NoChildren bool
 	// Usage adds each process's [snapshot.Usage], for a [diagnose.Tally]. It is only for live processes of this node.
 	Usage bool
-	// Load adds its [snapshot.ProcessLoad] in the same way, to about two passes a second.
+	// Load adds each process's [snapshot.ProcessLoad] to about two passes a second. It too is only for live
+	// processes of this node.
 	Load bool
 	// OnlyStacks lets a pass leave out the queues of MPI, and all else that only a verdict needs. A process is then
 	// held for a shorter time.

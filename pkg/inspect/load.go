@@ -9,7 +9,7 @@ import (
 	"github.com/rankscope/rankscope/pkg/snapshot"
 )
 
-// addLoad does so about twice a second, since only the change over a longer time means anything.
+// addLoad reads the counters only about twice a second, since their change over a shorter time means nothing.
 func (s *sample) addLoad() {
 	const pause = 400 * time.Millisecond
 	if !s.inspector.readsLoad || s.onlyStacks || !s.runsHere() || time.Since(s.loadReadAt) < pause {

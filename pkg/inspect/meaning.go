@@ -16,11 +16,12 @@ type meaning struct {
 	frames   []scopedFrame
 }
 
-func (m meaning) place(answer values.Answer) string {
+// placeWithFunction gives "global", or "local in solve".
+func (m meaning) placeWithFunction() string {
 	if m.function == "" {
-		return answer.Place
+		return m.Place()
 	}
-	return answer.Place + " in " + m.function
+	return m.Place() + " in " + m.function
 }
 
 // find prefers any frame's local to a global, since a caller's variable is often what is wanted.
@@ -92,7 +93,7 @@ func (f *indexFinder) resolve(index *expression.Expression) (int64, error) {
 	if err != nil {
 		return 0, values.AboutIndex(index.Name, err)
 	}
-	f.places += "; " + index.Name.String() + ": " + found.place(found.Answer(nil, nil))
+	f.places += "; " + index.Name.String() + ": " + found.placeWithFunction()
 	number, err := found.Integer(index.Steps, f.resolve)
 	return number, values.AboutIndex(index.Name, err)
 }

@@ -71,7 +71,7 @@ func (in *Inspector) Open(t target.Target) (*Process, error) {
 	return in.open(t, false)
 }
 
-// open takes whether only samples of stacks will be taken, of a process whose rank is known.
+// open with onlyStacks lets the readers skip their layouts. That needs a process whose rank is known already.
 func (in *Inspector) open(t target.Target, onlyStacks bool) (*Process, error) {
 	p := &Process{inspector: in}
 	if err := p.open(t, onlyStacks); err != nil {

@@ -182,6 +182,6 @@ func (a *asked) print(parsed *expression.Expression) (printed snapshot.Printed, 
 	indices := indexFinder{asked: a, frames: found.frames}
 	answer := found.Answer(parsed.Steps, indices.resolve)
 	printed.Value = describeValue(answer)
-	printed.Place = found.place(answer) + indices.places
+	printed.Place = found.placeWithFunction() + indices.places
 	return printed, true
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/rankscope/rankscope/pkg/target"
 )
 
-// rehearsal is held while one is made, so that the other processes wait for it unstopped.
+// rehearsal is locked while the first process is rehearsed. The other processes are not stopped until that is done.
 type rehearsal struct {
 	sync.Mutex
 	isDone bool

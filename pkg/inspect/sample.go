@@ -71,7 +71,7 @@ func (p *Process) sample(ctx context.Context, builder *snapshot.Builder, t *tick
 	}
 }
 
-// isReadAgain warns if the process is not, although it should be.
+// isReadAgain reports whether another attempt follows. After the last, it warns of lists that are still inconsistent.
 func (s *sample) isReadAgain(t *ticket, attempt int) bool {
 	mayBeChanging := s.inconsistent && s.result.State == snapshot.Live
 	if !t.isLast(attempt) {

@@ -25,11 +25,12 @@ type Profile struct {
 type Profiled struct {
 	Host string
 	PID  int
-	// Looks have found it alive. So many of them found it Waiting in MPI, and so many Stopped by a signal.
+	// Looks counts those that found it alive. Of these, Waiting counts those that found it waiting in MPI, and
+	// Stopped those that found it stopped by a signal.
 	Looks, Waiting, Stopped int
 	// Samples are those of the program's own threads.
 	Samples []StackCount
-	// Awaited has the ranks that it waited for, in so many looks as AwaitingLooks has. The others did not show that.
+	// Awaited has the ranks that it waited for. Only some looks show those, and AwaitingLooks counts them.
 	Awaited       []AwaitedCount
 	AwaitingLooks int
 
@@ -44,7 +45,8 @@ type Profiled struct {
 
 // StackCount says how often a thread of a process was found at one place.
 type StackCount struct {
-	// Stack indexes [Profile.Stacks]. Logical does so too, with the stack that [Snapshot.LogicalStack] gives.
+	// Both are indexes into [Profile.Stacks]. Stack is the thread's own, and Logical the one that
+	// [Snapshot.LogicalStack] gives.
 	Stack, Logical int
 	// Call is the thread's MPI call, or empty.
 	Call  string

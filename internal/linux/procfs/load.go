@@ -9,17 +9,13 @@ type Paging struct {
 
 // ReadPaging gives zero for a process that has ended.
 func ReadPaging(pid int) Paging {
-	const majorFaultsField = 9
 	paging, _ := withLimit(Path(pid, "stat"), func() (Paging, error) {
-		stat, _ := ReadWithoutLimit(Path(pid, "stat"))
+		text, _ := ReadWithoutLimit(Path(pid, "stat"))
+		stat, _ := parseStat(text)
 		status, _ := ReadWithoutLimit(Path(pid, "status"))
-		fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
-		if len(fields) <= majorFaultsField {
-			return Paging{}, nil
-		}
 		kibibytes := strings.TrimSuffix(valueIn(status, "VmSwap"), " kB")
 		return Paging{
-			MajorFaults:  parseDecimal(fields[majorFaultsField]),
+			MajorFaults:  stat.MajorFaults,
 			SwappedBytes: parseDecimal(kibibytes) << 10,
 		}, nil
 	})

@@ -26,6 +26,8 @@ type Stat struct {
 	Program Program
 	// Core is the one on which the thread has run last.
 	Core int
+	// MajorFaults counts the pages that had to be fetched from a file or from swap.
+	MajorFaults uint64
 }
 
 // Program is where the kernel has put a process's executable and stack.
@@ -55,6 +57,7 @@ const (
 	stateField       = 0
 	parentField      = 1
 	flagsField       = 6
+	majorFaultsField = 9
 	userTicksField   = 11
 	systemTicksField = 12
 	threadsField     = 17
@@ -88,15 +91,16 @@ func parseStat(text string) (Stat, bool) {
 		return parseDecimal(fields[field])
 	}
 	return Stat{
-		Name:       text[opening+1 : closing],
-		State:      fields[stateField][0],
-		Parent:     int(number(parentField)),
-		CPUTime:    time.Duration(number(userTicksField)+number(systemTicksField)) * clockTick,
-		StartTicks: number(startTicksField),
-		Exiting:    number(flagsField)&exitingFlag != 0,
-		OnlyForked: number(flagsField)&onlyForkedFlag != 0,
-		Threads:    int(number(threadsField)),
-		Core:       int(number(coreField)),
+		Name:        text[opening+1 : closing],
+		State:       fields[stateField][0],
+		Parent:      int(number(parentField)),
+		CPUTime:     time.Duration(number(userTicksField)+number(systemTicksField)) * clockTick,
+		StartTicks:  number(startTicksField),
+		Exiting:     number(flagsField)&exitingFlag != 0,
+		OnlyForked:  number(flagsField)&onlyForkedFlag != 0,
+		Threads:     int(number(threadsField)),
+		MajorFaults: number(majorFaultsField),
+		Core:        int(number(coreField)),
 		Program: Program{
 			CodeStart:  number(codeStartField),
 			CodeEnd:    number(codeEndField),

@@ -53,14 +53,22 @@ func (t symbolTable) address(i int) uint64 {
 	return binary.LittleEndian.Uint64(t.entries[i*elf.Sym64Size+symbolValue:])
 }
 
+func (t symbolTable) section(i int) elf.SectionIndex {
+	return elf.SectionIndex(binary.LittleEndian.Uint16(t.entries[i*elf.Sym64Size+symbolSection:]))
+}
+
+func (t symbolTable) kind(i int) elf.SymType {
+	return elf.ST_TYPE(t.entries[i*elf.Sym64Size+symbolInfo])
+}
+
 // defined returns entry i if it is a function or variable of this file.
 func (t symbolTable) defined(i int) (Symbol, bool) {
 	entry := t.entries[i*elf.Sym64Size:]
-	section := elf.SectionIndex(binary.LittleEndian.Uint16(entry[symbolSection:]))
+	section := t.section(i)
 	if section == elf.SHN_UNDEF || section == elf.SHN_ABS {
 		return Symbol{}, false
 	}
-	kind := elf.ST_TYPE(entry[symbolInfo])
+	kind := t.kind(i)
 	if kind != elf.STT_FUNC && kind != elf.STT_OBJECT && kind != elf.STT_GNU_IFUNC {
 		return Symbol{}, false
 	}
@@ -96,8 +104,7 @@ func (t symbolTable) leavesUndefined(name string) bool {
 		return false
 	}
 	for i := range t.count() {
-		section := elf.SectionIndex(binary.LittleEndian.Uint16(t.entries[i*elf.Sym64Size+symbolSection:]))
-		if section == elf.SHN_UNDEF && string(t.name(i)) == name {
+		if t.section(i) == elf.SHN_UNDEF && string(t.name(i)) == name {
 			return true
 		}
 	}

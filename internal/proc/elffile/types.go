@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/rankscope/rankscope/internal/proc/arch"
-
 	"github.com/rankscope/rankscope/internal/proc/debuginfo"
 )
 

@@ -28,11 +28,15 @@ func FunctionAt(img *image.Image, address target.Address) (arch.Code, bool) {
 	return arch.Code{Start: module.LoadedAddress(rules.Start), Size: int64(rules.End - rules.Start)}, true
 }
 
+// SmallestControlBlock is the size of a thread's control block in glibc 2.17 on arm64. x86-64 and later releases have
+// only added to it.
+const SmallestControlBlock = 1776
+
 // IsStartRoutine reports whether a function is the one that a thread was created with. The thread's control block keeps
 // that address for good, and no other that is code, so the place of the member need not be known.
 func IsStartRoutine(img *image.Image, trace Trace, function target.Address) bool {
-	// Every glibc since 2.17 has a block of at least this size, with the start routine in this part.
-	var block [1776]byte
+	// Every glibc has the start routine in this part of the block.
+	var block [SmallestControlBlock]byte
 	if trace.Pthread == 0 || function == 0 || img.ReadMemory(block[:], trace.Pthread) != nil {
 		return false
 	}

@@ -101,6 +101,8 @@ func isCompilersOwn(variable *debuginfo.Entry) bool {
 
 // Found is a variable that a name stands for, in any language.
 type Found interface {
+	// Place says which variable it is, as in "local" or "static of solver.c".
+	Place() string
 	// Answer takes the steps of an expression from the variable, and reads what they lead to.
 	Answer([]expression.Step, Resolver) Answer
 	// Integer is Answer for an index.
@@ -114,7 +116,6 @@ type compiledVariable struct {
 }
 
 // Find looks among the function's own variables, and the members of the object that it is a method of.
-// The place of an answer says only which of these it is.
 func (s Scope) Find(name expression.Name) (Found, bool) {
 	function := s.scope.Function
 	qualifiers := name.Path[:len(name.Path)-1]
@@ -163,16 +164,14 @@ func endsWith(path, names []string, unit *debuginfo.Unit) bool {
 	return len(names) <= len(path) && slices.EqualFunc(path[len(path)-len(names):], names, unit.IsSameName)
 }
 
+func (f compiledVariable) Place() string { return f.place }
+
 func (f compiledVariable) Answer(steps []expression.Step, resolve Resolver) Answer {
 	part, err := f.object.follow(steps, resolve)
-	var answer Answer
-	if err == nil {
-		answer = part.answer(PrintLimits())
-	} else {
-		answer = Failed(err)
+	if err != nil {
+		return Failed(err)
 	}
-	answer.Place = f.place
-	return answer
+	return part.answer(PrintLimits())
 }
 
 func (f compiledVariable) Integer(steps []expression.Step, resolve Resolver) (int64, error) {

@@ -35,8 +35,8 @@ type Answer struct {
 	IsCut bool
 	// Reason may say more of any other state.
 	Reason string
-	// Type is that of the value, and Place says which variable it is, as in "static of solver.c". Either may be empty.
-	Type, Place string
+	// Type is that of the value. It may be empty.
+	Type string
 }
 
 // Variable is one of a function.

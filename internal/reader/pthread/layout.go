@@ -6,6 +6,7 @@ import (
 
 	"github.com/rankscope/rankscope/internal/layouts/resolve"
 	"github.com/rankscope/rankscope/internal/proc/image"
+	"github.com/rankscope/rankscope/internal/proc/stack"
 	"github.com/rankscope/rankscope/pkg/layout"
 )
 
@@ -44,11 +45,7 @@ func threadLibrary(img *image.Image) *image.Module {
 
 // assume lays out the structures as glibc 2.17 and later have them.
 func assume(idOffset int64) resolve.Builder {
-	const (
-		intSize = 4
-		// smallestControlBlock is the size on arm64, which x86-64 and later releases have only added to.
-		smallestControlBlock = 1776
-	)
+	const intSize = 4
 	b := resolve.NewBuilder(declarations())
 	f := bindFields(layout.Table{})
 
@@ -63,7 +60,7 @@ func assume(idOffset int64) resolve.Builder {
 	// struct pthread in nptl/descr.h, which is not installed. Sanitizers and debuggers rely on the place of tid.
 	thread := b.Assumed("pthread").At(idOffset)
 	thread.Member(f.Thread.ID.Name)
-	thread.At(smallestControlBlock).End()
+	thread.At(stack.SmallestControlBlock).End()
 	return b
 }
 

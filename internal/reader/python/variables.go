@@ -110,16 +110,14 @@ func (s Scope) FindGlobal(name expression.Name) (values.Found, bool) {
 	return binding{program: s.program, name: name.Last(), object: object, place: "global"}, true
 }
 
+func (b binding) Place() string { return b.place }
+
 func (b binding) Answer(steps []expression.Step, resolve values.Resolver) values.Answer {
 	object, err := b.follow(steps, resolve)
-	var answer values.Answer
-	if err == nil {
-		answer = b.program.answer(object, values.PrintLimits())
-	} else {
-		answer = values.Failed(err)
+	if err != nil {
+		return values.Failed(err)
 	}
-	answer.Place = b.place
-	return answer
+	return b.program.answer(object, values.PrintLimits())
 }
 
 func (b binding) Integer(steps []expression.Step, resolve values.Resolver) (int64, error) {

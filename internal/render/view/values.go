@@ -91,7 +91,7 @@ type ValuePlace struct {
 	Members Members
 }
 
-// AnswersOf gives a process's. One that has exited has one all the same.
+// AnswersOf gives the answers of a process. For one that has exited, it gives a single answer that says so.
 func AnswersOf(process *snapshot.Process) []snapshot.Printed {
 	if process.Variables != nil {
 		return process.Variables.Printed

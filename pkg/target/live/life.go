@@ -128,21 +128,21 @@ func (p *Process) Generation() int { return p.generation }
 func (p *Process) throughLivingThread(read func() error) error {
 	// The steps that open a process follow each other too closely for its pid to have become another's.
 	const justNow = 2 * time.Millisecond
-	mayTrust := time.Since(p.seenAliveAt) < justNow
+	needsCheck := time.Since(p.seenAliveAt) >= justNow
 	ctx := context.Background()
 	if p.outwaited {
 		ctx = transient.WithLimit(ctx, 0)
 	}
 	err := transient.Retry(ctx, func() error {
-		var err error
-		if !mayTrust {
-			err = p.findLivingThread()
+		if needsCheck {
+			err := p.findLivingThread()
+			if err != nil {
+				return err
+			}
 		}
-		mayTrust = false
-		if err != nil {
-			return err
-		}
-		err = read()
+		// Any further attempt means that the thread has ended.
+		needsCheck = true
+		err := read()
 		if err != nil && !p.threadStillServes() {
 			return changingError(p.pid)
 		}

@@ -152,7 +152,10 @@ func (t *tracer) stopAll(ctx context.Context, threads []target.Thread) error {
 func (t *tracer) stopInTurn(ctx context.Context, threads []target.Thread) error {
 	isAsleep := func(thread target.Thread) bool { return thread.Activity == target.Sleeping }
 	rest := slices.DeleteFunc(slices.Clone(threads), isAsleep)
-	if len(t.tracees) == 0 && len(t.process.busyCores) > 0 && len(rest) < len(threads) {
+	isFirstRound := len(t.tracees) == 0
+	someCompute := len(t.process.busyCores) > 0
+	someSleep := len(rest) < len(threads)
+	if isFirstRound && someCompute && someSleep {
 		asleep := slices.DeleteFunc(slices.Clone(threads), func(thread target.Thread) bool { return !isAsleep(thread) })
 		if err := t.seizeAll(asleep); err != nil {
 			return err
