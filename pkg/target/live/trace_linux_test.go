@@ -14,7 +14,7 @@ import (
 
 // A thread that is missed could be the one that ends a wait.
 func TestAThreadThatReplacesAPassedOverOneJustBeforeAStopIsHeld(t *testing.T) {
-	job := testjob.RunAlone(t, nil, testjob.Compile(t, "live/replaced_thread.c", "-pthread"))
+	job := testjob.RunBelowShell(t, nil, testjob.Compile(t, "live/replaced_thread.c", "-pthread"))
 	pid := job.PIDs[0]
 	process, err := live.Open(pid)
 	if err != nil {
